@@ -1,0 +1,60 @@
+// Imports point one way along this list; a layer may skip ahead.
+const layers = [
+  "cli",
+  "sandbox",
+  "functions",
+  "shared/google",
+  "shared/engine",
+  "shared/decide",
+  "shared/model",
+  "shared/manifest",
+];
+
+module.exports = {
+  forbidden: [
+    ...layers.slice(1).map((layer, index) => ({
+      name: `${layer.replace("shared/", "")}-imports-point-one-way`,
+      severity: "error",
+      from: { path: `^${layer}/` },
+      to: { path: `^(${layers.slice(0, index + 1).join("|")})/` },
+    })),
+    {
+      name: "pure-layers-do-no-io",
+      severity: "error",
+      from: { path: "^shared/(engine|decide|model|manifest)/" },
+      to: {
+        pathNot: "^shared/|^node_modules/(zod|yaml|temporal-polyfill|temporal-spec|@noble/hashes)/",
+      },
+    },
+    {
+      name: "simulator-shares-no-code",
+      comment: "One mistake must not be able to hide on both sides.",
+      severity: "error",
+      from: { path: "^sandbox/compute/" },
+      to: { path: "^(shared|functions)/|^sandbox/(?!compute/)" },
+    },
+    {
+      name: "convert-is-never-deployed",
+      severity: "error",
+      from: { path: "^(functions|shared)/", pathNot: "^shared/convert/" },
+      to: { path: "^shared/convert/" },
+    },
+    {
+      name: "convert-is-offline",
+      severity: "error",
+      from: { path: "^shared/convert/" },
+      to: { path: "^(cli|sandbox|functions|shared/google|shared/engine)/" },
+    },
+    {
+      name: "no-cycles",
+      severity: "error",
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+    },
+  ],
+  options: {
+    doNotFollow: { path: "node_modules" },
+    tsPreCompilationDeps: true,
+    enhancedResolveOptions: { exportsFields: ["exports"], conditionNames: ["import", "node", "default"] },
+  },
+};

@@ -1,0 +1,11 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    // Google's libraries probe the metadata address unless told not to.
+    env: { METADATA_SERVER_DETECTION: "none" },
+    testTimeout: 120_000,
+    hookTimeout: 180_000,
+  },
+});
