@@ -1,0 +1,116 @@
+import type { GroupId, GroupKey } from "../manifest/group-id.ts";
+import type { CommandTopic, Wakeup } from "../model/commands.ts";
+import type {
+  Autoscaler,
+  ComputeCall,
+  InstanceConfig,
+  InstanceFacts,
+  ManagedInstance,
+  Manager,
+  Operation,
+  TemplateFacts,
+} from "../model/compute.ts";
+import type { CloudEvent } from "../model/events.ts";
+import type { Answer, Probe } from "../model/probes.ts";
+import type { Receipt } from "../model/receipt.ts";
+import type { GroupRecord } from "../model/record.ts";
+import type { Summary } from "../model/summary.ts";
+
+/** Getters give undefined for a 404, lists give every page or nothing, and any failure is a `ComputeError`. */
+export interface Compute {
+  getManager(group: GroupId): Promise<Manager | undefined>;
+  getAutoscaler(group: GroupId, name: string): Promise<Autoscaler | undefined>;
+  listManagedInstances(group: GroupId): Promise<ManagedInstance[]>;
+  listInstanceConfigs(group: GroupId): Promise<InstanceConfig[]>;
+  /** Those of `names` that exist in the zone, in as few calls as a name filter allows. */
+  listInstances(project: string, zone: string, names: string[]): Promise<InstanceFacts[]>;
+  /** `path` is `projects/...`, global or regional. */
+  getTemplate(path: string): Promise<TemplateFacts | undefined>;
+  getOperation(group: GroupId, name: string): Promise<Operation | undefined>;
+  /** In the group's location: those with this `requestId`, or without one, all that target the group. */
+  listOperations(group: GroupId, requestId?: string): Promise<Operation[]>;
+  listManagers(project: string): Promise<Manager[]>;
+  listAutoscalers(project: string): Promise<Autoscaler[]>;
+  /** One request, never retried. `requestId` is left out for methods that take none. */
+  send(group: GroupId, call: ComputeCall, requestId: string): Promise<Operation>;
+}
+
+export interface Stored {
+  record: GroupRecord;
+  /** Opaque; changes with every save that changes the record. */
+  version: string;
+}
+
+export interface Heartbeat {
+  tickAt: number;
+  scannedAt: number;
+  round: number;
+}
+
+/** The record was written by a later release. It is never overwritten. */
+export class NewerFormatError extends Error {
+  override readonly name = "NewerFormatError";
+}
+
+/** Values are copied in and out as JSON, so `undefined` fields vanish. */
+export interface Store {
+  /** Throws `NewerFormatError` for a format above `RECORD_FORMAT`. */
+  load(group: GroupKey): Promise<Stored | undefined>;
+  /**
+   * Compare-and-swap against `expected`, or create-only without it. A receipt is created in the same commit.
+   * Gives the new version, or undefined when the record has moved on or the receipt exists; then nothing is written.
+   */
+  save(record: GroupRecord, expected: string | undefined, receipt?: Receipt): Promise<string | undefined>;
+  /** Create-only: false if it exists. */
+  addReceipt(receipt: Receipt): Promise<boolean>;
+  getReceipt(topic: CommandTopic, id: string): Promise<Receipt | undefined>;
+  /** `summarize` of each record, tombstones included. */
+  summaries(project?: string): Promise<Summary[]>;
+  /** Summaries with `dueAt` at or before `now`, earliest first. */
+  due(now: number): Promise<Summary[]>;
+  countDue(quota: string, now: number): Promise<number>;
+  getHeartbeat(): Promise<Heartbeat | undefined>;
+  setHeartbeat(heartbeat: Heartbeat): Promise<void>;
+}
+
+export interface Messenger {
+  wake(wakeups: Wakeup[]): Promise<void>;
+  /** At most 29 days ahead. Setting the same timer twice is harmless. */
+  wakeAt(at: number, wakeup: Wakeup): Promise<void>;
+  publishEvents(events: CloudEvent[]): Promise<void>;
+}
+
+export interface Prober {
+  /** Never throws and never takes longer than `CALL_DEADLINE_MS`: any failure is `noData`. */
+  ask(probe: Probe): Promise<Answer>;
+}
+
+export interface LogFields {
+  group?: GroupKey;
+  command?: string;
+  reason?: string;
+  [field: string]: unknown;
+}
+
+export type Log = Record<"info" | "warn" | "error", (fields: LogFields, message: string) => void>;
+
+export interface Settings {
+  /** The projects that Drover may act in. */
+  projects: string[] | "any";
+  /** Host names that webhooks may use; `*.example.com` covers its subdomains. */
+  webhookHosts: string[];
+  /** Compute's rate quota for one project and region. */
+  callsPerMinute: number;
+}
+
+export interface Ports {
+  compute: Compute;
+  store: Store;
+  messenger: Messenger;
+  prober: Prober;
+  log: Log;
+  settings: Settings;
+  /** Epoch milliseconds. */
+  now(): number;
+  newUuid(): string;
+}

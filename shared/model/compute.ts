@@ -1,0 +1,138 @@
+import type {
+  AutoscalerSpec,
+  FixedOrPercent,
+  ManagerSpec,
+  NamedPort,
+  PreservedState,
+  VmAction,
+} from "../manifest/types.ts";
+
+// Compute v1 resources as the API returns them. Fields and enum values not listed here pass through.
+
+export interface Version {
+  name?: string;
+  instanceTemplate: string;
+  targetSize?: FixedOrPercent & { calculated?: number };
+}
+
+export interface Manager extends ManagerSpec {
+  name: string;
+  id?: string;
+  selfLink: string;
+  instanceGroup?: string;
+  fingerprint?: string;
+  versions?: Version[];
+  currentActions?: Record<string, number>;
+  status?: {
+    isStable?: boolean;
+    autoscaler?: string;
+    versionTarget?: { isReached?: boolean };
+    stateful?: { hasStatefulConfig?: boolean; perInstanceConfigs?: { allEffective?: boolean } };
+    allInstancesConfig?: { effective?: boolean };
+  };
+}
+
+export interface Autoscaler extends AutoscalerSpec {
+  name: string;
+  selfLink: string;
+  target: string;
+  status?: string;
+  statusDetails?: { type?: string; message?: string }[];
+  recommendedSize?: number;
+  scalingScheduleStatus?: Record<string, unknown>;
+}
+
+export interface ApiError {
+  code?: string;
+  message?: string;
+}
+
+export interface ManagedInstance {
+  instance: string;
+  name?: string;
+  id?: string;
+  instanceStatus?: string;
+  targetStatus?: string;
+  currentAction?: string;
+  /** The intended version, which the VM may not run yet. */
+  version?: { name?: string; instanceTemplate?: string };
+  instanceHealth?: { detailedHealthState?: string }[];
+  lastAttempt?: { errors?: { errors?: ApiError[] } };
+  preservedStateFromConfig?: PreservedState;
+  preservedStateFromPolicy?: PreservedState;
+}
+
+export interface InstanceConfig {
+  name: string;
+  preservedState?: PreservedState;
+  status?: string;
+}
+
+/** What the VM itself shows, cut from its much larger resource. */
+export interface InstanceFacts {
+  name: string;
+  id: string;
+  /** The `instance-template` metadata item. */
+  template?: string;
+  lastStartTimestamp?: string;
+}
+
+export interface TemplateFacts {
+  /** `source` or `diskName` is set when every VM would ask for the same disk. */
+  disks: { deviceName?: string; boot?: boolean; mode?: string; source?: string; diskName?: string }[];
+}
+
+export interface Operation {
+  name: string;
+  status: string;
+  operationType?: string;
+  targetLink?: string;
+  clientOperationId?: string;
+  insertTime?: string;
+  error?: { errors?: ApiError[] };
+}
+
+export type Body = Record<string, unknown>;
+
+/** A mutation of one group or its autoscaler. `instances` are links of the form `zones/Z/instances/NAME`. */
+export type ComputeCall =
+  | { method: "insert" | "patch"; body: Body }
+  | { method: "delete" }
+  | { method: "resize"; size: number }
+  | { method: "setNamedPorts"; namedPorts: NamedPort[] }
+  | { method: "createInstances" | "updatePerInstanceConfigs"; configs: InstanceConfig[] }
+  | { method: "deletePerInstanceConfigs"; names: string[] }
+  | {
+      method: "applyUpdatesToInstances";
+      instances: string[];
+      minimalAction: VmAction;
+      mostDisruptiveAllowedAction: VmAction;
+    }
+  /** `deleteInstances` skips VMs that are already leaving. */
+  | {
+      method: "deleteInstances" | "stopInstances" | "suspendInstances" | "startInstances" | "resumeInstances";
+      instances: string[];
+    }
+  | { method: "insertAutoscaler" | "patchAutoscaler"; name: string; body: Body }
+  | { method: "deleteAutoscaler"; name: string };
+
+export function takesRequestId(method: ComputeCall["method"]): boolean {
+  return method !== "applyUpdatesToInstances" && method !== "deletePerInstanceConfigs";
+}
+
+/** Every Compute call gives up after this long, so a request cannot arrive later than that. */
+export const CALL_DEADLINE_MS = 20_000;
+
+/** A call that Compute refused, or that got no answer (status 0). */
+export class ComputeError extends Error {
+  override readonly name = "ComputeError";
+  readonly status: number;
+  /** Compute's own, such as `rateLimitExceeded`. */
+  readonly reason: string;
+
+  constructor(status: number, reason: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.status = status;
+    this.reason = reason;
+  }
+}

@@ -1,0 +1,57 @@
+import type { GroupKey } from "../manifest/group-id.ts";
+
+export interface WebhookBody {
+  /** The same for every repeat of one question. */
+  id: string;
+  group: GroupKey;
+  template: string;
+  instances: string[];
+  phase: "check" | "before" | "after";
+}
+
+/** A request to something other than the group. Each is safe to repeat. */
+export type Probe =
+  /** Without `range`, an instant query. Times are epoch milliseconds. */
+  | { kind: "promql"; project: string; query: string; range?: { from: number; to: number; stepMs: number } }
+  /** Both are `projects/...` paths. */
+  | { kind: "backendHealth"; backendService: string; instanceGroup: string }
+  | { kind: "webhook"; url: string; body: WebhookBody }
+  /** Makes `payload` the latest version of `projects/P/secrets/NAME`, creating the secret if need be. */
+  | { kind: "secret"; secret: string; payload: string };
+
+export interface Series {
+  labels: Record<string, string>;
+  /** May hold NaN and infinities. */
+  samples: { at: number; value: number }[];
+}
+
+export type Answer =
+  | { kind: "series"; series: Series[] }
+  /** By VM name: `HEALTHY` only if every port is. */
+  | { kind: "backendHealth"; states: Record<string, string> }
+  | { kind: "http"; status: number }
+  | { kind: "written" }
+  /** An error, a timeout or an oversized reply. */
+  | { kind: "noData"; message: string };
+
+export interface Measurement {
+  at: number;
+  verdict: "pass" | "fail" | "noData";
+  message: string;
+  /** For the new VMs, and for the old ones in a comparison. Always finite. */
+  value?: number;
+  baseline?: number;
+}
+
+/** What a check is asked about. */
+export interface CheckSubject {
+  group: GroupKey;
+  revision: number;
+  /** A bare name. */
+  template: string;
+  /** Ready VMs on the new template, never empty. `readySince` is when each was first seen ready. */
+  canaries: { name: string; readySince: number }[];
+  /** Ready VMs still on the old template. */
+  baseline: string[];
+  now: number;
+}

@@ -1,0 +1,22 @@
+import { DAY } from "../manifest/duration.ts";
+import type { GroupKey } from "../manifest/group-id.ts";
+import type { Command, CommandTopic } from "./commands.ts";
+
+/** As long as Pub/Sub keeps a message, so that no redelivery outlives its receipt. */
+export const RECEIPT_LIFETIME_MS = 7 * DAY;
+
+export interface Receipt {
+  topic: CommandTopic;
+  id: string;
+  accepted: boolean;
+  /** One word, such as `Accepted`, `Invalid`, `Superseded` or `NeedsAllowDestroy`. */
+  reason: string;
+  message: string;
+  at: number;
+  type?: Command["type"];
+  group?: GroupKey;
+  /** The record's generation that holds this command. */
+  generation?: number;
+  /** The rollout that this command started or acted on. */
+  revision?: number;
+}

@@ -1,0 +1,73 @@
+import type { Autoscaler, Manager } from "./compute.ts";
+import type { Cause } from "./rollout.ts";
+
+/** `Ready`: the VMs are up. `Synced`: Compute holds what was asked for. */
+export interface Condition extends Cause {
+  type: "Ready" | "Synced";
+  status: "True" | "False" | "Unknown";
+}
+
+export interface VmStatus {
+  name: string;
+  zone: string;
+  /** The bare name of the template that it runs. */
+  template: string;
+  /** Compute's instance status, or `PENDING` while there is no VM. */
+  status: string;
+  currentAction: string;
+  /** Absent without a health check. */
+  health?: string;
+  ready: boolean;
+  /** Its per-instance config's status, if it has one. */
+  config?: string;
+  waitingFor?: string;
+}
+
+export interface SizeStatus {
+  owner: "override" | "schedule" | "autoscaler" | "targetSize" | "none";
+  /** In words, such as `schedule nights: size 0`. */
+  description: string;
+  schedule?: string;
+  next?: { at: number; description: string };
+}
+
+export interface FieldChange {
+  path: string;
+  from?: unknown;
+  to?: unknown;
+}
+
+/** Who changed the group, from the audit log. */
+export interface OutsideChange {
+  by?: string;
+  method: string;
+  at: number;
+}
+
+export interface Drift {
+  detectedAt: number;
+  repairedAt?: number;
+  /** `from` is what Drover found, and `to` what the manifest says. */
+  fields: FieldChange[];
+  change?: OutsideChange;
+}
+
+/** `held` waits for a person or the clock; `failed` needs something put right. */
+export type Activity = "settled" | "working" | "held" | "failed";
+
+export interface Status {
+  /** The generation that this status has seen. */
+  generation: number;
+  activity: Activity;
+  conditions: Condition[];
+  /** VMs by bare template name. */
+  templatesInUse: Record<string, number>;
+  size?: SizeStatus;
+  drift?: Drift;
+  warnings: string[];
+  manager?: Manager;
+  autoscaler?: Autoscaler;
+  instances: VmStatus[];
+  /** A digest of the group as a project-wide list would show it. */
+  seen?: string;
+}

@@ -1,0 +1,85 @@
+import { groupId } from "../manifest/group-id.ts";
+import type { InstanceSpec, Manifest } from "../manifest/types.ts";
+import type { Autoscaler, Manager } from "./compute.ts";
+import type { Measurement } from "./probes.ts";
+import type { GroupRecord } from "./record.ts";
+import type { Phase, Revision, Strategy } from "./rollout.ts";
+import type { Activity, Condition, FieldChange, SizeStatus, VmStatus } from "./status.ts";
+
+// What `drover get` and the dashboard show. Times are ISO 8601 in UTC, and templates are bare names.
+
+export interface StepView {
+  kind: "canary" | "bake" | "approve" | "finish";
+  /** Such as `canary 25% (3 VMs)`. */
+  label: string;
+  /** `merged`: it adds no VM to the canary step before it. */
+  state: "done" | "current" | "pending" | "merged";
+  vms?: number;
+  /** From 0 to 1, for the current step. */
+  progress?: number;
+}
+
+export interface CheckView {
+  name: string;
+  dryRun: boolean;
+  min?: number;
+  max?: number;
+  failures: number;
+  failureLimit: number;
+  measurements: (Omit<Measurement, "at"> & { at: string })[];
+}
+
+export interface RolloutView {
+  revision: number;
+  phase: Phase;
+  reason: string;
+  message: string;
+  template: string;
+  rollbackTarget?: string;
+  strategy?: Strategy;
+  /** Counted from 1. */
+  step: number;
+  steps: StepView[];
+  vms: { size: number; wanted: number; ready: number };
+  checks: CheckView[];
+  unverified: boolean;
+}
+
+export type RevisionView = Omit<Revision, "startedAt" | "finishedAt"> & { startedAt: string; finishedAt?: string };
+
+export interface GroupView extends Manifest {
+  status: {
+    activity: Activity;
+    paused: boolean;
+    conditions: Condition[];
+    rollout?: RolloutView;
+    templatesInUse: Record<string, number>;
+    size?: Omit<SizeStatus, "next"> & { next?: { at: string; description: string } };
+    drift?: {
+      detectedAt: string;
+      repairedAt?: string;
+      fields: FieldChange[];
+      by?: string;
+      method?: string;
+      changedAt?: string;
+    };
+    warnings: string[];
+    manager?: Manager;
+    autoscaler?: Autoscaler;
+    instances: VmStatus[];
+  };
+}
+
+/** The last applied manifest, with the instances that later commands put or removed. */
+export function manifestOf({ group, intent, instances }: GroupRecord): Manifest {
+  const { name, project, location } = groupId(group);
+  const named: [string, InstanceSpec][] = Object.entries(instances)
+    .filter(([, instance]) => !instance.removal)
+    .map(([vm, instance]) => [vm, instance.spec]);
+  return {
+    apiVersion: "drover/v1",
+    kind: "Group",
+    metadata: { name, project, location, ...(intent.labels && { labels: intent.labels }) },
+    spec: { ...intent.spec, ...(named.length > 0 && { instances: Object.fromEntries(named) }) },
+  };
+}
