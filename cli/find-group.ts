@@ -1,0 +1,63 @@
+import { type GroupId, type GroupKey, groupId, groupKey } from "../shared/manifest/group-id.ts";
+import { parseGroupReference } from "../shared/manifest/group-reference.ts";
+import type { GroupRecord } from "../shared/model/record.ts";
+import type { Backend } from "./backend.ts";
+import type { Context, GlobalOptions } from "./context.ts";
+import { CliError, InputError } from "./errors.ts";
+import { someOf } from "./words.ts";
+
+export type GroupPattern = Partial<GroupId>;
+
+export interface FoundGroup {
+  backend: Backend;
+  group: GroupKey;
+  record: GroupRecord;
+}
+
+/** What the user typed, completed by `--project` and `--location`. */
+export function groupPattern(text: string, options: GlobalOptions): GroupPattern & { name: string } {
+  const typed = parseGroupReference(text);
+  if (!typed) {
+    throw new InputError(`"${text}" is not a group. Give project/location/name, location/name, a name or a link.`);
+  }
+  return { name: typed.name, project: typed.project ?? options.project, location: typed.location ?? options.location };
+}
+
+export function matches(group: GroupKey, pattern: GroupPattern): boolean {
+  const id = groupId(group);
+  return (["project", "location", "name"] as const).every((part) => (pattern[part] ?? id[part]) === id[part]);
+}
+
+/** The groups that Drover manages, in order. */
+export async function listGroups(backend: Backend, pattern: GroupPattern): Promise<GroupKey[]> {
+  const summaries = await backend.store.summaries(pattern.project);
+  return summaries.flatMap(({ group, deleted }) => (!deleted && matches(group, pattern) ? [group] : [])).sort();
+}
+
+/** A deleted group counts as absent. */
+export async function loadRecord(backend: Backend, group: GroupKey): Promise<GroupRecord | undefined> {
+  const record = (await backend.store.load(group))?.record;
+  return record?.intent.deletion?.finishedAt === undefined ? record : undefined;
+}
+
+export async function findGroup(context: Context, text: string): Promise<FoundGroup> {
+  const pattern = groupPattern(text, context.options);
+  const { project, location, name } = pattern;
+  const backend = await context.backend(project);
+  const candidates = project && location ? [groupKey({ project, location, name })] : await listGroups(backend, pattern);
+  if (candidates.length > 1) {
+    throw new InputError(`"${text}" matches ${someOf(candidates)}. Name one in full, or add --project or --location.`);
+  }
+  const [group] = candidates;
+  const record = group && (await loadRecord(backend, group));
+  if (group && record) return { backend, group, record };
+
+  const known = await listGroups(backend, {});
+  const namesakes = known.filter((key) => matches(key, { name }));
+  const advice =
+    known.length > 0
+      ? `It manages ${someOf([...new Set([...namesakes, ...known])], 5)}.`
+      : "It manages none yet: see drover apply and drover import.";
+  const sought = [project, location, name].filter(Boolean).join("/");
+  throw new CliError("NotFound", `Drover does not manage a group ${sought}. ${advice}`);
+}

@@ -1,0 +1,79 @@
+import { type Command, Option } from "commander";
+import {
+  allowDestroyOption,
+  define,
+  defineChange,
+  fileOption,
+  GROUP_HELP,
+  type Invoke,
+  sequenceOption,
+} from "./options.ts";
+
+export function registerGroups(program: Command, invoke: Invoke): void {
+  define(program, "validate", "Check manifests, offline", "validate -f groups/")
+    .addOption(fileOption().makeOptionMandatory())
+    .action((options) =>
+      invoke(async (context) => (await import("../commands/validate.ts")).validate(context, options)),
+    );
+
+  define(program, "plan", "Show what apply would change; reads only", "plan -f groups/")
+    .addOption(fileOption().makeOptionMandatory())
+    .addOption(allowDestroyOption())
+    .action((options) => invoke(async (context) => (await import("../commands/plan.ts")).plan(context, options)));
+
+  defineChange(
+    program,
+    "apply",
+    "Create or change groups from manifests",
+    "apply -f web.yaml --wait",
+    "apply -f groups/ --allow-destroy db",
+  )
+    .addOption(fileOption().makeOptionMandatory())
+    .addOption(allowDestroyOption())
+    .addOption(sequenceOption())
+    .action((options) => invoke(async (context) => (await import("../commands/apply.ts")).apply(context, options)));
+
+  define(program, "get", "Show the fleet, or one group", "get -l team=shop", "get web --watch")
+    .argument("[GROUP]", GROUP_HELP)
+    .option("-l, --selector <labels>", "only groups with these labels: key=value, key!=value, key or !key")
+    .option("-w, --watch", "keep the view up to date until interrupted")
+    .action((group, options) =>
+      invoke(async (context) => (await import("../commands/get.ts")).get(context, group, options)),
+    );
+
+  define(program, "history", "List a group's revisions and how each ended", "history web")
+    .argument("<GROUP>", GROUP_HELP)
+    .action((group) => invoke(async (context) => (await import("../commands/history.ts")).history(context, group)));
+
+  defineChange(
+    program,
+    "delete",
+    "Delete a group, or only stop managing it",
+    "delete web --allow-destroy --wait",
+    "delete web --orphan",
+  )
+    .usage("[options] <GROUP>")
+    .argument("[GROUP]", GROUP_HELP)
+    .option("--orphan", "forget the group and leave it running")
+    .addOption(allowDestroyOption())
+    .action((group, options) =>
+      invoke(async (context) => (await import("../commands/delete.ts")).deleteGroup(context, group, options)),
+    );
+
+  const all = new Option("--all", "every group, within --project and --location");
+
+  defineChange(program, "pause", "Stop Drover from changing a group", "pause web", "pause --all")
+    .argument("[GROUP]", GROUP_HELP)
+    .addOption(all)
+    .action((group, options) =>
+      invoke(async (context) => (await import("../commands/pause.ts")).pause(context, group, options)),
+    );
+
+  defineChange(program, "resume", "Let Drover change a paused group again", "resume web", "resume web --revert")
+    .argument("[GROUP]", GROUP_HELP)
+    .addOption(all)
+    .option("--revert", "undo what others changed during the pause")
+    .action((group, options) =>
+      invoke(async (context) => (await import("../commands/pause.ts")).resume(context, group, options)),
+    );
+}

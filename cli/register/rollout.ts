@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import {
+  define,
+  defineChange,
+  GROUP_HELP,
+  type Invoke,
+  sequenceOption,
+  timeoutOption,
+  wholeNumber,
+} from "./options.ts";
+
+const load = () => import("../commands/rollout.ts");
+
+export function registerRollout(program: Command, invoke: Invoke): void {
+  const rollout = define(
+    program,
+    "rollout",
+    "Start, follow and steer rollouts",
+    "rollout start web --template web-v2 --wait",
+  );
+
+  defineChange(rollout, "start", "Roll a template out", "rollout start web --template web-v2 --wait")
+    .argument("<GROUP>", GROUP_HELP)
+    .requiredOption("--template <template>", "an instance template's name or link")
+    .addOption(sequenceOption())
+    .option("--ignore-freeze", "go ahead during a freeze window")
+    .action((group, options) => invoke(async (context) => (await load()).start(context, group, options)));
+
+  define(rollout, "status", "Show the latest rollout", "rollout status web --wait")
+    .argument("<GROUP>", GROUP_HELP)
+    .option("--wait", "follow the rollout until it is done, fails or is held")
+    .addOption(timeoutOption())
+    .action((group, options) => invoke(async (context) => (await load()).status(context, group, options)));
+
+  const steering = (verb: "promote" | "pause" | "resume" | "abort" | "retry" | "undo", summary: string): Command =>
+    defineChange(rollout, verb, summary, `rollout ${verb} web --wait`)
+      .argument("<GROUP>", GROUP_HELP)
+      .option("--rollout <revision>", "the rollout you mean (default: the latest)", wholeNumber)
+      .action((group, options) => invoke(async (context) => (await load()).steer(context, verb, group, options)));
+
+  steering("promote", "Open the approval gate").option("--full", "skip the remaining steps");
+  steering("pause", "Halt a rollout and its clocks");
+  steering("resume", "Carry on with a paused rollout");
+  steering("abort", "Go back to the last healthy revision");
+  steering("retry", "Try a failed, aborted or undone rollout again");
+  steering("undo", "Go back from a finished rollout").option(
+    "--to-revision <revision>",
+    "a revision from drover history (default: the one before)",
+    wholeNumber,
+  );
+
+  defineChange(rollout, "restart", "Restart every VM, within the disruption budget", "rollout restart db --wait")
+    .argument("<GROUP>", GROUP_HELP)
+    .action((group, options) => invoke(async (context) => (await load()).restart(context, group, options)));
+}

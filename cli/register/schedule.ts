@@ -1,0 +1,46 @@
+import { type Command, Option } from "commander";
+import {
+  define,
+  defineChange,
+  duration,
+  fileOption,
+  GROUP_HELP,
+  type Invoke,
+  instant,
+  wholeNumber,
+} from "./options.ts";
+
+const load = () => import("../commands/schedule.ts");
+
+export function registerSchedule(program: Command, invoke: Invoke): void {
+  const schedule = define(program, "schedule", "Preview and override schedules", "schedule preview -f web.yaml");
+
+  define(
+    schedule,
+    "preview",
+    "Draw the schedules of manifests, offline",
+    "schedule preview -f web.yaml --from 2027-11-22 --to 2027-11-29",
+  )
+    .addOption(fileOption().makeOptionMandatory())
+    .option("--from <time>", "a date or an ISO 8601 time, UTC unless it says otherwise (default: now)", instant)
+    .option("--to <time>", "the end (default: a week after --from)", instant)
+    .action((options) => invoke(async (context) => (await import("../commands/preview.ts")).preview(context, options)));
+
+  defineChange(
+    schedule,
+    "override",
+    "Set a group's size for a while",
+    "schedule override web --size 20 --for 2h",
+    "schedule override db --wake --for 45m",
+  )
+    .argument("<GROUP>", GROUP_HELP)
+    .addOption(new Option("--size <n>", "exactly this many VMs").argParser(wholeNumber).conflicts(["min", "wake"]))
+    .addOption(new Option("--min <n>", "at least this many VMs").argParser(wholeNumber).conflicts("wake"))
+    .option("--wake", "set the schedules aside")
+    .requiredOption("--for <duration>", "how long it lasts", duration)
+    .action((group, options) => invoke(async (context) => (await load()).override(context, group, options)));
+
+  defineChange(schedule, "clear", "End an override early", "schedule clear web")
+    .argument("<GROUP>", GROUP_HELP)
+    .action((group, options) => invoke(async (context) => (await load()).clear(context, group, options)));
+}
