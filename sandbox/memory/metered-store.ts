@@ -1,0 +1,45 @@
+import type { Store } from "../../shared/engine/ports.ts";
+
+export interface StoreCounts {
+  /** Documents, as Firestore bills them: a query costs one for each result, and at least one. */
+  storeReads: number;
+  /** Documents written: records, receipts and the heartbeat. */
+  storeWrites: number;
+  /** The writes that were to a group's record. */
+  recordWrites: number;
+}
+
+const INDEX_ENTRIES_PER_READ = 1000;
+
+export function meteredStore(store: Store, counts: StoreCounts): Store {
+  async function read<Result>(query: Promise<Result>, cost: (result: Result) => number = () => 1): Promise<Result> {
+    const result = await query;
+    counts.storeReads += Math.max(1, cost(result));
+    return result;
+  }
+
+  return {
+    load: (group) => read(store.load(group)),
+    getReceipt: (topic, id) => read(store.getReceipt(topic, id)),
+    getHeartbeat: () => read(store.getHeartbeat()),
+    summaries: (project) => read(store.summaries(project), (found) => found.length),
+    due: (now) => read(store.due(now), (found) => found.length),
+    countDue: (quota, now) => read(store.countDue(quota, now), (count) => Math.ceil(count / INDEX_ENTRIES_PER_READ)),
+
+    save(record, expected, receipt) {
+      counts.recordWrites += 1;
+      counts.storeWrites += receipt ? 2 : 1;
+      return store.save(record, expected, receipt);
+    },
+
+    addReceipt(receipt) {
+      counts.storeWrites += 1;
+      return store.addReceipt(receipt);
+    },
+
+    setHeartbeat(heartbeat) {
+      counts.storeWrites += 1;
+      return store.setHeartbeat(heartbeat);
+    },
+  };
+}
