@@ -30,9 +30,16 @@ export interface WorldOptions extends Omit<SimulatorOptions, "onAuditEntry"> {
   onComputeCall?: (call: ComputeCall) => void;
   /** A handler threw, so its message will come again. */
   onHandlerError?: (error: unknown, delivery: Delivery) => void;
-  /** These two replace the memory store and the handlers in this process. `deliver` throws to ask for a retry. */
   store?: Store;
-  deliver?: (delivery: Delivery) => Promise<void>;
+  remote?: Remote;
+}
+
+/** Functions that run outside this process, behind topics of their own. */
+export interface Remote {
+  /** Gives the message id. */
+  publish(topic: string, message: { data: Buffer; attributes?: Record<string, string> }): Promise<string>;
+  /** Resolves once every published message has been handled. */
+  quiet(): Promise<void>;
 }
 
 export interface LogEntry extends LogFields {
@@ -70,7 +77,6 @@ export class World {
   readonly simulator: ComputeSimulator;
   readonly apis: GoogleApis;
   readonly topics: Topics;
-  readonly timers: Timers;
   /** Reading this one is not counted. */
   readonly store: Store;
   /** What the handlers are given. */
@@ -81,9 +87,11 @@ export class World {
 
   private readonly options: WorldOptions;
   private readonly clock: Clock;
+  private readonly timers: Timers;
   private readonly messageFaults: MessageFaults;
   private readonly deliver: (delivery: Delivery) => Promise<void>;
   private due: Delivery[] = [];
+  private stopped = false;
   private running: Promise<unknown> = Promise.resolve();
 
   constructor(options: WorldOptions) {
@@ -96,7 +104,7 @@ export class World {
     this.messageFaults = new MessageFaults(new Random((options.seed ?? 1) + 1));
     this.store = options.store ?? memoryStore();
     this.ports = this.createPorts();
-    this.deliver = options.deliver ?? handlersOn(this.ports);
+    this.deliver = options.remote ? forwardingTo(options.remote) : handlersOn(this.ports);
     this.scheduleTick();
   }
 
@@ -129,6 +137,13 @@ export class World {
     return turn;
   }
 
+  /** A timer for a function that runs elsewhere. Faults in timers apply to it too. */
+  setTimer(at: number, fire: () => void): void {
+    this.clock.at(at, () => {
+      for (const delay of this.messageFaults.delaysFor("timer")) this.clock.at(this.now + delay, fire);
+    });
+  }
+
   addFault(fault: SandboxFault): void {
     if (fault.type === "lost-events" || fault.type === "repeated-events" || fault.type === "late-events") {
       this.messageFaults.add(fault);
@@ -138,13 +153,18 @@ export class World {
     this.simulator.addFault(fault);
   }
 
+  /** Cuts short any advance. Time never moves again. */
+  stop(): void {
+    this.stopped = true;
+  }
+
   resetCounts(): void {
     Object.assign(this.counts, noCounts());
   }
 
   private async runUntil(end: number): Promise<void> {
     await this.runDue();
-    while (this.now < end) {
+    while (this.now < end && !this.stopped) {
       const next = Math.min(end, this.clock.nextEventAt() ?? end, this.simulator.nextEventAt() ?? end);
       this.simulator.advanceTo(next);
       await this.runDue();
@@ -153,6 +173,7 @@ export class World {
 
   private async runDue(): Promise<void> {
     for (let round = 0; round < MOST_ROUNDS_AT_ONE_INSTANT; round++) {
+      if (this.options.remote) await this.options.remote.quiet();
       this.clock.advanceTo(this.now);
       const batch = this.due;
       if (batch.length === 0) return;
@@ -236,6 +257,12 @@ export class World {
 export function handlersOn(ports: Ports): (delivery: Delivery) => Promise<void> {
   const byTopic = new Map(Object.values(HANDLERS).map(({ topic, create }) => [String(topic), create(ports)]));
   return async (delivery) => byTopic.get(delivery.topic)?.(pushEventOf(delivery));
+}
+
+function forwardingTo(remote: Remote): (delivery: Delivery) => Promise<void> {
+  return async ({ topic, message: { data = "", attributes } }) => {
+    await remote.publish(topic, { data: Buffer.from(data, "base64"), attributes });
+  };
 }
 
 async function noWebhooks(url: string): Promise<number> {

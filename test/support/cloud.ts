@@ -193,18 +193,18 @@ export class Cloud {
   }
 
   managerOf(name: string): Manager | undefined {
-    const { status, body } = this.request("GET", this.managerPath(name));
+    const { status, body } = this.peek("GET", this.managerPath(name));
     return status === 404 ? undefined : (body as Manager);
   }
 
   autoscalerOf(name: string): Autoscaler | undefined {
-    const { body } = this.request("GET", `${this.locationPath(name)}/autoscalers`);
+    const { body } = this.peek("GET", `${this.locationPath(name)}/autoscalers`);
     return (body as { items?: Autoscaler[] }).items?.find(({ target }) => target.endsWith(`/${this.idOf(name).name}`));
   }
 
   /** The first page: up to 500. */
   configsOf(name: string): InstanceConfig[] {
-    const { body } = this.request("POST", `${this.managerPath(name)}/listPerInstanceConfigs`);
+    const { body } = this.peek("POST", `${this.managerPath(name)}/listPerInstanceConfigs`);
     return (body as { items?: InstanceConfig[] }).items ?? [];
   }
 
@@ -314,6 +314,10 @@ export class Cloud {
 
   locationPath(name: string): string {
     return locationPath(this.idOf(name));
+  }
+
+  private peek(method: string, path: string): Answer {
+    return structuredClone(this.simulator.peek({ method, path: `/compute/v1/${path}` }));
   }
 
   private idOf(name: string) {

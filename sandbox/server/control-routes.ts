@@ -1,0 +1,95 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { DAY, durationMs } from "../../shared/manifest/duration.ts";
+import { TOPICS } from "../../shared/model/commands.ts";
+import { faultSchema } from "../compute/faults.ts";
+import { durationSchema, messageFaultSchema } from "../memory/message-faults.ts";
+import { parseOrRefuse, Refusal } from "../refusal.ts";
+import type { World } from "../world.ts";
+import { readJson } from "./read-body.ts";
+
+const LONGEST_ADVANCE_DAYS = 366;
+
+const clockRequest = z.strictObject({ advance: durationSchema });
+const loadRequest = z.strictObject({
+  group: z.string().regex(/^[^/]+\/[^/]+\/[^/]+$/, "Write the group as project/location/name"),
+  vms: z.number().min(0).max(100_000),
+});
+const anyFault = z.discriminatedUnion("type", [...messageFaultSchema.options, ...faultSchema.options], {
+  error: () => `Use one of ${faultTypes().join(", ")}`,
+});
+const commandTopic = z.enum([TOPICS.groups, TOPICS.instances, TOPICS.rollouts, TOPICS.schedules]);
+
+function faultTypes(): string[] {
+  return [...messageFaultSchema.options, ...faultSchema.options].map(({ shape }) => shape.type.value);
+}
+
+/** The routes under /sandbox, which Google Cloud does not have. */
+export function controlRoutes(world: World): Hono {
+  const routes = new Hono();
+  const time = (): { now: string } => ({ now: new Date(world.now).toISOString() });
+
+  routes.get("/calls", (context) => context.json(world.simulator.calls));
+  routes.delete("/calls", (context) => {
+    world.simulator.resetCalls();
+    return context.json([]);
+  });
+
+  routes.get("/clock", (context) => context.json(time()));
+  routes.post("/clock", async (context) => {
+    const ms = durationMs(parseOrRefuse(clockRequest, await readJson(context)).advance);
+    if (ms > LONGEST_ADVANCE_DAYS * DAY) throw new Refusal(400, `advance: At most ${LONGEST_ADVANCE_DAYS}d at a time`);
+    await world.advance(ms);
+    return context.json(time());
+  });
+
+  routes.post("/faults", async (context) => {
+    const fault = parseOrRefuse(anyFault, await readJson(context));
+    if (
+      "vm" in fault &&
+      "group" in fault &&
+      !world.simulator.vmsOf(fault.group).some(({ name }) => name === fault.vm)
+    ) {
+      throw new Refusal(400, `vm: ${fault.group} has no VM called ${fault.vm}`);
+    }
+    world.addFault(fault);
+    return context.json(fault);
+  });
+  routes.delete("/faults", (context) => {
+    world.addFault({ type: "clear" });
+    return context.json({});
+  });
+
+  routes.post("/load", async (context) => {
+    const load = parseOrRefuse(loadRequest, await readJson(context));
+    world.simulator.setLoad(load.group, load.vms);
+    return context.json(load);
+  });
+
+  routes.get("/events", (context) => context.json(world.events));
+
+  routes.post("/store/:method", async (context) => {
+    const { args } = parseOrRefuse(
+      z.object({ args: z.array(z.unknown()).default([]) }),
+      (await readJson(context)) ?? {},
+    );
+    return context.json({ result: await readStore(world, context.req.param("method"), args) });
+  });
+
+  return routes;
+}
+
+function readStore({ store }: World, method: string, args: unknown[]): Promise<unknown> {
+  switch (method) {
+    case "load":
+      return store.load(...parseOrRefuse(z.tuple([z.string()]), args));
+    case "getReceipt":
+      return store.getReceipt(...parseOrRefuse(z.tuple([commandTopic, z.string()]), args));
+    case "summaries":
+      return store.summaries(parseOrRefuse(z.array(z.string().nullable()), args)[0] ?? undefined);
+    case "getHeartbeat":
+      return store.getHeartbeat();
+    default:
+      throw new Refusal(404, "The store can be read with load, getReceipt, summaries and getHeartbeat");
+  }
+}
