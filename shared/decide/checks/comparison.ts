@@ -1,0 +1,123 @@
+import { MINUTE } from "../../manifest/duration.ts";
+import { groupId } from "../../manifest/group-id.ts";
+import type { Answer, CheckSubject, Series } from "../../model/probes.ts";
+import { type Contrast, contrast, mean, type Track } from "./contrast.ts";
+import { PLACEHOLDER, type Query, queriesFor, relevantSeries, silentVms, vmOf } from "./queries.ts";
+import { type Finding, formatValue, noData, type Question, someNames, unanswered } from "./question.ts";
+
+interface Comparison {
+  promql: string;
+  worse: "higher" | "lower";
+  minEffect?: number;
+}
+
+interface Side {
+  tracks: Track[];
+  /** VMs without a recent value. */
+  silent: string[];
+  failedQuery?: Finding;
+}
+
+const DEFAULT_MIN_EFFECT = 0.25;
+const STEP_MS = MINUTE;
+const LOOKBACK_MS = 30 * MINUTE;
+/** A VM's first moments are not typical of it. */
+const WARM_UP_MS = MINUTE;
+/** Metrics arrive late, but a VM that has been quiet for longer than this has stopped reporting. */
+const STALE_MS = 5 * MINUTE;
+const MIN_STEPS = 3;
+/** Until there are this many steps, a release that looks worse is watched further. It fits the default deadline. */
+const PATIENCE_STEPS = 15;
+const MAX_OLD_VMS = 100;
+/** One bar for every time the question is asked, set by simulating whole bakes rather than single looks. */
+const FAILING_Z = 1.645;
+
+/** Have the new VMs been worse than the old ones, over the same minutes? */
+export function comparisonQuestion(comparison: Comparison, subject: CheckSubject): Question {
+  const { canaries, baseline, now } = subject;
+  const { promql } = comparison;
+  if (!promql.includes(PLACEHOLDER)) return cannotAsk(`The query needs ${PLACEHOLDER} to tell new VMs from old ones`);
+  if (baseline.length === 0) return cannotAsk("No old VM is ready to compare with");
+
+  const warmAt = new Map(canaries.map(({ name, readySince }) => [name, readySince + WARM_UP_MS]));
+  const from = Math.max(now - LOOKBACK_MS, Math.min(...warmAt.values()));
+  if (from > now) return cannotAsk("The new VMs are warming up");
+
+  const { project } = groupId(subject.group);
+  const range = { from, to: now, stepMs: STEP_MS };
+  const newQueries = queriesFor(promql, [...warmAt.keys()]);
+  const oldQueries = queriesFor(promql, baseline.toSorted().slice(0, MAX_OLD_VMS));
+  // A name can outlive its VM, so what it reported before it was ready belongs to the old template.
+  const usable = (series: Series): Series => {
+    const since = warmAt.get(vmOf(series) ?? "") ?? from;
+    const samples = series.samples.filter(({ at, value }) => Number.isFinite(value) && at > since - STEP_MS / 2);
+    return { ...series, samples };
+  };
+  return {
+    probes: [...newQueries, ...oldQueries].map(({ query }) => ({ kind: "promql", project, query, range })),
+    judge: (answers) => {
+      const fresh = readSide(newQueries, answers, range, usable);
+      const old = readSide(oldQueries, answers.slice(newQueries.length), range, usable);
+      return judgeSides(comparison, fresh, old);
+    },
+  };
+}
+
+function cannotAsk(message: string): Question {
+  return { probes: [], judge: () => noData(message) };
+}
+
+function readSide(
+  queries: Query[],
+  answers: Answer[],
+  range: { from: number; to: number },
+  usable: (series: Series) => Series,
+): Side {
+  const side: Side = { tracks: [], silent: [] };
+  for (const [index, query] of queries.entries()) {
+    const answer = answers[index];
+    if (answer?.kind !== "series") {
+      side.failedQuery ??= unanswered(answer);
+      continue;
+    }
+    const series = answer.series.map(usable);
+    side.tracks.push(...tracksOf(relevantSeries(series, query), range.from));
+    side.silent.push(...silentVms(series, query, ({ samples }) => samples.some(({ at }) => at >= range.to - STALE_MS)));
+  }
+  return side;
+}
+
+/** Several series of one VM are averaged: they are not independent witnesses. */
+function tracksOf(allSeries: Series[], from: number): Track[] {
+  const vms = new Map<string | Series, Map<number, number[]>>();
+  for (const series of allSeries) {
+    const key = vmOf(series) ?? series;
+    const steps = vms.get(key) ?? new Map<number, number[]>();
+    vms.set(key, steps);
+    for (const { at, value } of series.samples) {
+      const step = Math.round((at - from) / STEP_MS);
+      steps.set(step, [...(steps.get(step) ?? []), value]);
+    }
+  }
+  return [...vms.values()].map((steps) => new Map([...steps].map(([step, values]) => [step, mean(values)])));
+}
+
+function judgeSides({ worse, minEffect = DEFAULT_MIN_EFFECT }: Comparison, fresh: Side, old: Side): Finding {
+  const failedQuery = fresh.failedQuery ?? old.failedQuery;
+  if (failedQuery) return failedQuery;
+  const result = contrast(fresh.tracks, old.tracks, worse, minEffect);
+  const enough = result.steps >= MIN_STEPS;
+  if (enough && result.z >= FAILING_Z) return report("fail", result, worse);
+  if (fresh.silent.length > 0) return noData(`The query has no recent value for ${someNames(fresh.silent)}`);
+  if (!enough) return noData(`New and old VMs have ${result.steps} of the ${MIN_STEPS} minutes of data needed`);
+  if (result.z > 0 && result.steps < PATIENCE_STEPS)
+    return report("noData", result, `${worse}, but it is too early to tell`);
+  return report("pass", result, `not clearly ${worse}`);
+}
+
+function report(verdict: Finding["verdict"], result: Contrast, conclusion: string): Finding {
+  const { newMean, oldMean, steps, margin } = result;
+  const figures = `New VMs average ${formatValue(newMean)} and old ones ${formatValue(oldMean)} over ${steps} minutes`;
+  const message = `${figures}: ${conclusion} (${formatValue(Math.round(margin * 1000) / 10)}% is allowed)`;
+  return { verdict, message, value: newMean, baseline: oldMean };
+}

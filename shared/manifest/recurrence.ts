@@ -1,0 +1,85 @@
+import { AFTER_ALL_YEARS, cronOf, parseCron } from "./cron.ts";
+import { DAY, formatDuration, MINUTE, parseDuration } from "./duration.ts";
+import { firstFiringAfter, lastFiringBy } from "./firings.ts";
+import { zoneNamed } from "./time-zone.ts";
+import type { Problem, Recurrence } from "./types.ts";
+
+const LONGEST_DURATION_MS = 366 * DAY;
+/** Intl takes other abbreviations too, with surprises: its BST is Bangladesh. */
+const SHORT_ZONE_NAMES = /^(UTC|UCT|GMT|CET|EET|MET|WET|EST|MST|HST|PRC|ROC|ROK|GB|NZ)$/i;
+
+/** Everything wrong with a schedule's or a freeze's times. Paths start at the recurrence. There is no clock here. */
+export function recurrenceProblems(recurrence: Recurrence): Problem[] {
+  const { start, end, duration, lead, timeZone, except = [] } = recurrence;
+  const problems: Problem[] = [];
+  const check = (path: Problem["path"], text: string | undefined, find: (text: string) => string | undefined): void => {
+    const message = text === undefined ? undefined : find(text);
+    if (message) problems.push({ path, message });
+  };
+
+  check(["start"], start, cronProblem);
+  check(["end"], end, cronProblem);
+  check(["timeZone"], timeZone, timeZoneProblem);
+  if (problems.length === 0) check(["end"], end, (text) => unclosedProblem(start, text, timeZone));
+  check(["duration"], duration, (text) => durationProblem(text, MINUTE));
+  check(["lead"], lead, (text) => durationProblem(text, 0));
+  for (const [index, date] of except.entries()) check(["except", index], date, dateProblem);
+
+  if (duration === undefined && end === undefined) {
+    problems.push({ path: [], message: 'needs a duration, such as 8h, or an end, such as "0 8 * * *"' });
+  } else if (duration !== undefined && end !== undefined) {
+    problems.push({ path: ["end"], message: "is set, but so is duration; keep one of them" });
+  }
+  return problems;
+}
+
+export function cronProblem(text: string): string | undefined {
+  const parsed = parseCron(text);
+  return "error" in parsed ? parsed.error : undefined;
+}
+
+export function timeZoneProblem(text: string): string | undefined {
+  if (isTimeZone(text)) return undefined;
+  const nearest = nearestZone(text);
+  const advice = nearest ? `did you mean ${nearest}?` : "use an IANA name, such as Europe/Berlin or UTC";
+  return `is ${JSON.stringify(text.slice(0, 60))}, which is not a time zone; ${advice}`;
+}
+
+function isTimeZone(text: string): boolean {
+  // Newer runtimes would also take an offset such as +02:00, which Google does not.
+  if (!/^[a-z][\w+/-]{3,40}$/i.test(text)) return SHORT_ZONE_NAMES.test(text);
+  try {
+    zoneNamed(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function nearestZone(text: string): string | undefined {
+  const cityOf = (name: string): string => name.slice(name.lastIndexOf("/") + 1).toLowerCase();
+  const city = cityOf(text.trim().replaceAll(" ", "_"));
+  return Intl.supportedValuesOf("timeZone").find((zone) => cityOf(zone) === city);
+}
+
+function unclosedProblem(start: string, end: string, timeZone = "UTC"): string | undefined {
+  const starts = { cron: cronOf(start), zone: zoneNamed(timeZone) };
+  const ends = { ...starts, cron: cronOf(end) };
+  if (!ends.cron.years) return undefined;
+  const lastEnd = lastFiringBy(ends, AFTER_ALL_YEARS);
+  if (lastEnd !== undefined && firstFiringAfter(starts, lastEnd - 1) === undefined) return undefined;
+  return "does not fire after the last start, so that window would never close; leave the year out of end";
+}
+
+function durationProblem(text: string, shortestMs: number): string | undefined {
+  const ms = parseDuration(text);
+  if (ms === undefined) return `is ${JSON.stringify(text)}, but a duration needs a unit, as in 90s, 15m, 8h or 2d`;
+  if (ms < shortestMs) return `is ${text}, but a window lasts at least ${formatDuration(shortestMs)}`;
+  if (ms > LONGEST_DURATION_MS) return `is ${text}, but the limit is ${formatDuration(LONGEST_DURATION_MS)}`;
+  return undefined;
+}
+
+function dateProblem(text: string): string | undefined {
+  if (!/^\d{4}-\d\d-\d\d$/.test(text)) return `is ${JSON.stringify(text)}, but a date is written YYYY-MM-DD`;
+  return new Date(text).toJSON()?.startsWith(text) ? undefined : `is ${text}, a date that does not exist`;
+}
