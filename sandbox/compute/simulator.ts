@@ -62,12 +62,12 @@ export class ComputeSimulator {
   }
 
   groups(): string[] {
-    return [...this.world.groups.keys()];
+    return this.world.groups.all().map((group) => group.key);
   }
 
   /** Sorted by name. Empty if there is no such group. */
   vmsOf(group: string): VmTruth[] {
-    const vms = this.world.groups.get(group)?.vms.values() ?? [];
+    const vms = this.world.groupAt(group)?.vms.values() ?? [];
     return [...vms].map(truthOf).sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 

@@ -1,0 +1,71 @@
+import { notFound } from "../core/errors.ts";
+import {
+  linkTo,
+  pathOf,
+  projectNumber,
+  type Ref,
+  regionOf,
+  scopeAt,
+  scopeField,
+  scopePath,
+  urlOf,
+} from "../core/links.ts";
+import { defaultNetwork } from "../core/resource-defaults.ts";
+import { listedRegions, zonesOf } from "../core/zones.ts";
+import type { Json } from "../types.ts";
+import type { Call, Routes } from "./call.ts";
+import { listOf } from "./listing.ts";
+
+// What gcloud and Terraform look up on the way to a group. None of it can be changed.
+
+function entry(kind: string, ref: Ref, fields: Json): Json {
+  const creationTimestamp = "2020-01-01T00:00:00.000-08:00";
+  const id = projectNumber(pathOf(ref));
+  return { kind: `compute#${kind}`, id, creationTimestamp, name: ref.name, selfLink: linkTo(ref), ...fields };
+}
+
+function place(ref: Ref): Json {
+  const linkOf = (location: string): string => urlOf(scopePath(scopeAt(ref.project, location)));
+  const common = { status: "UP", description: ref.name, selfLink: linkOf(ref.name) };
+  if (ref.collection === "regions") return entry("region", ref, { ...common, zones: zonesOf(ref.name).map(linkOf) });
+  return entry("zone", ref, { ...common, region: linkOf(regionOf(scopeAt(ref.project, ref.name))) });
+}
+
+function listPlaces(call: Call, kind: string, names: string[]): Json {
+  const places = names.map((name) => ({ ref: { ...call.ref, name } }));
+  return listOf(call, kind, places, ({ ref }) => place(ref));
+}
+
+function image(ref: Ref, family?: string): Json {
+  return entry("image", ref, { family, status: "READY", diskSizeGb: "10", sourceType: "RAW" });
+}
+
+// Clients try a name as an image before they try it as a family, and expect the first to fail.
+function imageByName({ ref }: Call): Json {
+  const isFamily = /-cloud$/.test(ref.project) && !/-v\d{8}$/.test(ref.name);
+  if (isFamily) throw notFound(pathOf(ref));
+  return image(ref);
+}
+
+export const catalogRoutes: Routes = {
+  "GET project": ({ ref: { project } }) => ({
+    kind: "compute#project",
+    id: projectNumber(project),
+    name: project,
+    selfLink: urlOf(`projects/${project}`),
+    commonInstanceMetadata: { kind: "compute#metadata" },
+    defaultServiceAccount: `${projectNumber(project)}-compute@developer.gserviceaccount.com`,
+    defaultNetworkTier: "PREMIUM",
+  }),
+  "GET regions": (call) => listPlaces(call, "region", listedRegions),
+  "GET zones": (call) => listPlaces(call, "zone", listedRegions.flatMap(zonesOf)),
+  "GET regions/*": ({ ref }) => place(ref),
+  "GET zones/*": ({ ref }) => place(ref),
+  "GET images/*": imageByName,
+  "GET imageFamilies/*": ({ ref }) => image({ ...ref, collection: "images", name: `${ref.name}-v20260101` }, ref.name),
+  "GET networks/*": ({ ref }) => entry("network", ref, { autoCreateSubnetworks: true }),
+  "GET subnetworks/*": ({ ref }) =>
+    entry("subnetwork", ref, { ...scopeField(ref), network: defaultNetwork(ref.project), ipCidrRange: "10.128.0.0/9" }),
+  "GET machineTypes/*": ({ ref }) => entry("machineType", ref, { zone: ref.location, guestCpus: 2, memoryMb: 2048 }),
+  "GET diskTypes/*": ({ ref }) => entry("diskType", ref, scopeField(ref)),
+};

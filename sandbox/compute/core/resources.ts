@@ -1,0 +1,101 @@
+import type { DeletedResource, Json, StoredResource } from "../types.ts";
+import type { Clock } from "./clock.ts";
+import { notFound } from "./errors.ts";
+import { lastPart, linkTo, pathOf, type Ref, scopeField } from "./links.ts";
+import type { Random } from "./random.ts";
+import { collections } from "./resource-defaults.ts";
+import { ScopedMap } from "./scoped-map.ts";
+import { timestamp } from "./timestamps.ts";
+
+export interface Resource {
+  ref: Ref;
+  id: string;
+  body: Json;
+  /** It exists only because it was named, so an insert may take its place. */
+  implied: boolean;
+  /** Links to the instances that hold a disk or an address. */
+  users: Set<string>;
+}
+
+/** Templates, health checks, disks, addresses, target pools and backend services. */
+export class Resources {
+  private readonly byCollection = new Map<string, ScopedMap<Resource>>();
+  private readonly deletedPaths = new Set<string>();
+  private readonly deletions: { time: number; ref: Ref }[] = [];
+  private readonly clock: Clock;
+  private readonly random: Random;
+  private readonly strict: boolean;
+
+  constructor(clock: Clock, random: Random, strict: boolean) {
+    this.clock = clock;
+    this.random = random;
+    this.strict = strict;
+  }
+
+  of(collection: string): ScopedMap<Resource> {
+    const resources = this.byCollection.get(collection) ?? new ScopedMap<Resource>();
+    this.byCollection.set(collection, resources);
+    return resources;
+  }
+
+  /** Finds the resource, which comes into being if it may. */
+  named(ref: Ref): Resource {
+    const existing = this.of(ref.collection).get(ref);
+    if (existing) return existing;
+    const implied = collections[ref.collection]?.implied;
+    if (!implied || !this.mayImply(ref)) throw notFound(pathOf(ref));
+    const resource = this.put(ref, implied(ref.name));
+    resource.implied = true;
+    return resource;
+  }
+
+  mayImply(ref: Ref): boolean {
+    return !this.strict && !this.deletedPaths.has(pathOf(ref));
+  }
+
+  /** Builds the resource as the server would store it. */
+  build(ref: Ref, fields: Json): Resource {
+    const collection = collections[ref.collection];
+    const existing = this.of(ref.collection).get(ref);
+    const id = existing?.id ?? this.random.id();
+    const body = {
+      ...(collection?.withDefaults?.(ref, fields, this.random) ?? fields),
+      kind: `compute#${collection?.kind}`,
+      id,
+      creationTimestamp: existing?.body.creationTimestamp ?? timestamp(this.clock.now),
+      name: ref.name,
+      selfLink: linkTo(ref),
+      ...scopeField(ref),
+    };
+    return { ref, id, body, implied: false, users: existing?.users ?? new Set() };
+  }
+
+  put(ref: Ref, fields: Json): Resource {
+    const resource = this.build(ref, fields);
+    this.of(ref.collection).set(ref, resource);
+    return resource;
+  }
+
+  delete(ref: Ref): void {
+    if (this.of(ref.collection).get(ref)) this.deletions.push({ time: this.clock.now, ref });
+    this.of(ref.collection).delete(ref);
+    this.deletedPaths.add(pathOf(ref));
+  }
+
+  inventory(collection: string): StoredResource[] {
+    return this.of(collection)
+      .all()
+      .map(({ ref: { project, location, name }, users }) => ({
+        project,
+        location,
+        name,
+        users: [...users].map(lastPart),
+      }));
+  }
+
+  deletionsOf(collection: string): DeletedResource[] {
+    return this.deletions
+      .filter(({ ref }) => ref.collection === collection)
+      .map(({ time, ref: { project, location, name } }) => ({ time, project, location, name }));
+  }
+}

@@ -1,0 +1,59 @@
+import { isDeepStrictEqual } from "node:util";
+import { isObject, objectsIn, omit, valueAt } from "../core/json.ts";
+import { parseLink, type Ref } from "../core/links.ts";
+import type { Json } from "../types.ts";
+import type { World } from "../world.ts";
+import type { Disruption } from "./spec.ts";
+
+export interface Template {
+  ref: Ref;
+  properties: Json;
+}
+
+const DEFAULT_BOOT_SECONDS = 30;
+const DEFAULT_ERROR_PERCENT = 0.1;
+
+/** Throws 404 if the template has been deleted. */
+export function templateAt(world: World, link: string): Template {
+  const { ref, body } = world.resources.named(parseLink(link, "instanceTemplates", ""));
+  return { ref, properties: isObject(body.properties) ? body.properties : {} };
+}
+
+export function labelsOf({ properties }: Template): Record<string, string> {
+  const labels = isObject(properties.labels) ? properties.labels : {};
+  return Object.fromEntries(Object.entries(labels).map(([key, value]) => [key, String(value)]));
+}
+
+export function metadataOf({ properties }: Template): Record<string, string> {
+  const items = objectsIn(valueAt(properties, "metadata.items"));
+  return Object.fromEntries(items.map(({ key, value }) => [String(key), String(value ?? "")]));
+}
+
+// A label value cannot hold a dot, so 0_5 is read as 0.5.
+function numericLabel(template: Template, label: string, fallback: number): number {
+  const value = Number(String(valueAt(template.properties.labels, label)).replace("_", "."));
+  return value >= 0 ? value : fallback;
+}
+
+export const bootSeconds = (template: Template): number =>
+  numericLabel(template, "sandbox-boot-seconds", DEFAULT_BOOT_SECONDS);
+
+export const errorPercent = (template: Template): number =>
+  numericLabel(template, "sandbox-error-percent", DEFAULT_ERROR_PERCENT);
+
+export const isFailing = (template: Template): boolean =>
+  valueAt(template.properties.labels, "sandbox-health") === "failing";
+
+/** The least that must be done to a VM to take it from one template to another. */
+export function actionBetween(from: Template, to: Template): Disruption {
+  if (from.properties === to.properties) return "NONE";
+  const differIn = (part: (template: Template) => unknown): boolean => !isDeepStrictEqual(part(from), part(to));
+  const bootDisk = ({ properties }: Template): unknown => objectsIn(properties.disks).find((disk) => disk.boot);
+  const fixedParts = ({ properties }: Template): unknown =>
+    omit(properties, ["metadata", "labels", "tags", "disks", "machineType"]);
+
+  if (differIn(bootDisk) || differIn(fixedParts)) return "REPLACE";
+  if (differIn(({ properties }) => properties.machineType)) return "RESTART";
+  if (differIn(metadataOf) || differIn(({ properties }) => omit(properties, ["metadata"]))) return "REFRESH";
+  return "NONE";
+}

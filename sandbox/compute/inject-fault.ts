@@ -1,0 +1,43 @@
+import type { ActiveFault, FaultOf } from "./faults.ts";
+import { autoheals } from "./group/health.ts";
+import { restart, reviewHealth } from "./group/lifecycle.ts";
+import { logEvent, templateNameOf, type Vm } from "./group/vm.ts";
+import type { World } from "./world.ts";
+
+function vmNamed(world: World, { group, vm }: { group: string; vm: string }): Vm {
+  const found = world.groupAt(group)?.vms.get(vm);
+  if (!found) throw new Error(`${group} has no VM named ${vm}`);
+  return found;
+}
+
+/** A VM that is not running, or is in the middle of an action, is left alone. */
+function crash(vm: Vm, heal: FaultOf<"crash-vm">["heal"]): void {
+  const { instance } = vm;
+  if (instance?.status !== "RUNNING" || vm.step) return;
+  vm.cause = "fault";
+  logEvent(vm, "crashed");
+  if (heal === "restart" || !autoheals(vm.group)) {
+    restart(vm, instance);
+    return;
+  }
+  instance.crashed = true;
+  reviewHealth(vm);
+}
+
+function forceHealth(vm: Vm, healthy: boolean | undefined): void {
+  vm.forcedHealth = healthy === undefined ? undefined : { healthy, template: templateNameOf(vm) };
+  if (!vm.abandoned) reviewHealth(vm);
+}
+
+function clearFaults(world: World): void {
+  world.faults.clear();
+  for (const group of world.groups.all()) group.staleAnswers = {};
+  for (const vm of world.vms.all()) if (vm.forcedHealth) forceHealth(vm, undefined);
+}
+
+export function injectFault(world: World, fault: ActiveFault): void {
+  if (fault.type === "crash-vm") crash(vmNamed(world, fault), fault.heal);
+  else if (fault.type === "vm-health") forceHealth(vmNamed(world, fault), fault.healthy);
+  else if (fault.type === "clear") clearFaults(world);
+  else world.faults.add(fault);
+}
