@@ -1,0 +1,54 @@
+resource "google_firestore_database" "this" {
+  project                           = var.project
+  name                              = "drover"
+  location_id                       = var.region
+  type                              = "FIRESTORE_NATIVE"
+  delete_protection_state           = "DELETE_PROTECTION_ENABLED"
+  point_in_time_recovery_enablement = "POINT_IN_TIME_RECOVERY_ENABLED"
+
+  # Removing Drover keeps its records.
+  deletion_policy = "ABANDON"
+
+  depends_on = [google_project_service.api]
+}
+
+# Counts the groups that are due in one project and region.
+resource "google_firestore_index" "due_by_quota" {
+  project    = var.project
+  database   = google_firestore_database.this.name
+  collection = "groups"
+
+  fields {
+    field_path = "quota"
+    order      = "ASCENDING"
+  }
+
+  fields {
+    field_path = "dueAt"
+    order      = "ASCENDING"
+  }
+}
+
+# Large values that no query reads.
+resource "google_firestore_field" "unindexed" {
+  for_each = toset(["groups.record", "groups.parts", "parts.data", "receipts.receipt"])
+
+  project    = var.project
+  database   = google_firestore_database.this.name
+  collection = split(".", each.key)[0]
+  field      = split(".", each.key)[1]
+
+  index_config {}
+}
+
+resource "google_firestore_field" "receipt_expiry" {
+  project    = var.project
+  database   = google_firestore_database.this.name
+  collection = "receipts"
+  field      = "expireAt"
+
+  ttl_config {}
+
+  # An index on a rising timestamp would cap the rate of writes.
+  index_config {}
+}

@@ -1,0 +1,92 @@
+locals {
+  command_topics = ["groups", "instances", "rollouts", "schedules"]
+  pubsub_agent   = "serviceAccount:service-${data.google_project.this.number}@gcp-sa-pubsub.iam.gserviceaccount.com"
+
+  publishers = merge({ for topic in local.command_topics : topic => lookup(var.publishers, topic, []) }, {
+    audit        = [for sink in google_logging_project_sink.audit : sink.writer_identity]
+    wakeups      = [google_service_account.functions.member, google_service_account.timers.member]
+    events       = [google_service_account.functions.member]
+    dead-letters = [local.pubsub_agent]
+  })
+}
+
+resource "google_pubsub_topic" "this" {
+  for_each = toset(concat(local.command_topics, ["audit", "wakeups", "events", "dead-letters"]))
+
+  project = var.project
+  name    = "drover-${each.key}"
+  labels  = local.labels
+
+  depends_on = [google_project_service.api]
+}
+
+# A topic is a permission, so each list is the whole list: a publisher added by hand is removed.
+resource "google_pubsub_topic_iam_binding" "publishers" {
+  for_each = google_pubsub_topic.this
+
+  project = var.project
+  topic   = each.value.name
+  role    = "roles/pubsub.publisher"
+  members = local.publishers[each.key]
+}
+
+# Not Eventarc triggers: their subscriptions take no deadline or dead-letter topic from Terraform.
+resource "google_pubsub_subscription" "push" {
+  for_each = local.functions
+
+  project = var.project
+  name    = "drover-${each.key}"
+  topic   = google_pubsub_topic.this[each.value].id
+  labels  = local.labels
+
+  # Above the timeout, so that a slow call never overlaps its own redelivery.
+  ack_deadline_seconds = local.timeout_seconds + 60
+
+  push_config {
+    # The Functions Framework reads the topic from the path.
+    push_endpoint = "${google_cloudfunctions2_function.this[each.key].service_config[0].uri}/${google_pubsub_topic.this[each.value].id}"
+
+    oidc_token {
+      service_account_email = google_service_account.invoker.email
+      audience              = google_cloudfunctions2_function.this[each.key].service_config[0].uri
+    }
+  }
+
+  retry_policy {
+    minimum_backoff = "10s"
+    maximum_backoff = "600s"
+  }
+
+  dead_letter_policy {
+    dead_letter_topic     = google_pubsub_topic.this["dead-letters"].id
+    max_delivery_attempts = 50
+  }
+
+  expiration_policy {
+    ttl = ""
+  }
+
+  depends_on = [google_cloud_run_service_iam_binding.invoker, google_service_account_iam_member.push_tokens]
+}
+
+# Pub/Sub acknowledges a message here when it moves it to the dead letters.
+resource "google_pubsub_subscription_iam_member" "forward_dead_letters" {
+  for_each = google_pubsub_subscription.push
+
+  project      = var.project
+  subscription = each.value.name
+  role         = "roles/pubsub.subscriber"
+  member       = local.pubsub_agent
+}
+
+resource "google_pubsub_subscription" "dead_letters" {
+  project                    = var.project
+  name                       = "drover-dead-letters"
+  topic                      = google_pubsub_topic.this["dead-letters"].id
+  labels                     = local.labels
+  message_retention_duration = "604800s"
+
+  expiration_policy {
+    ttl = ""
+  }
+}

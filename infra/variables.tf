@@ -1,0 +1,141 @@
+variable "project" {
+  description = "The project that Drover runs in."
+  type        = string
+}
+
+variable "region" {
+  description = "Where the functions, timers and database are. Groups can be anywhere."
+  type        = string
+  default     = "us-central1"
+}
+
+variable "source_archive" {
+  description = "The path of the zip that `npm run build && npm run archive` writes."
+  type        = string
+}
+
+variable "managed_projects" {
+  description = "The ids of the projects whose groups Drover may manage. The default is `project` alone."
+  type        = list(string)
+  default     = null
+
+  validation {
+    condition = var.managed_projects == null ? true : length(var.managed_projects) > 0 && alltrue([
+      for id in var.managed_projects : can(regex("^([a-z0-9.-]+:)?[a-z][a-z0-9-]{4,28}[a-z0-9]$", id))
+    ])
+    error_message = "Give one project id or more, such as [\"shop-prod\"]: not names, numbers or wildcards."
+  }
+}
+
+variable "vm_service_accounts" {
+  description = "The service accounts that managed groups' templates name. Drover may create VMs that run as these only."
+  type        = list(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for email in var.vm_service_accounts : can(regex("^[^:@/ ]+@[^@/ ]+\\.gserviceaccount\\.com$", email))])
+    error_message = "Give bare addresses, such as web-vms@shop-prod.iam.gserviceaccount.com."
+  }
+}
+
+variable "publishers" {
+  description = "Who may send commands, by topic. Each may also read the database, where the receipts are."
+  type        = map(list(string))
+  default     = {}
+
+  validation {
+    condition     = length(setsubtract(keys(var.publishers), ["groups", "instances", "rollouts", "schedules"])) == 0
+    error_message = "The keys are groups, instances, rollouts and schedules."
+  }
+
+  validation {
+    condition     = alltrue([for member in flatten(values(var.publishers)) : can(regex("^(user|group|serviceAccount|principal|principalSet):", member))])
+    error_message = "Each publisher begins with user:, group:, serviceAccount:, principal: or principalSet:. No topic can be public."
+  }
+}
+
+variable "viewers" {
+  description = "Who else may read the database, for `drover get` and `drover dashboard`."
+  type        = list(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for member in var.viewers : can(regex("^(user|group|serviceAccount|domain|principal|principalSet):", member))])
+    error_message = "Each viewer begins with user:, group:, serviceAccount:, domain:, principal: or principalSet:. The database cannot be public."
+  }
+}
+
+variable "webhook_hosts" {
+  description = "The hosts that checks and hooks may call. `*.example.com` covers its subdomains."
+  type        = list(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for host in var.webhook_hosts : can(regex("^(\\*\\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?$", lower(host)))])
+    error_message = "Give host names with no scheme, port or path, such as checks.example.com or *.example.com."
+  }
+}
+
+variable "notifications" {
+  description = "Where events go. `secret` is the name of a Secret Manager secret in `project` that holds the URL."
+  type = list(object({
+    format       = string
+    secret       = string
+    min_severity = optional(string, "info")
+  }))
+  default = []
+
+  validation {
+    condition     = alltrue([for target in var.notifications : contains(["slack", "googleChat", "webhook"], target.format)])
+    error_message = "The format is slack, googleChat or webhook."
+  }
+
+  validation {
+    condition     = alltrue([for target in var.notifications : can(regex("^[A-Za-z0-9_-]+$", target.secret))])
+    error_message = "The secret is a secret's bare name, such as drover-slack. The URL goes inside that secret."
+  }
+
+  validation {
+    condition     = alltrue([for target in var.notifications : contains(["info", "warning", "error"], target.min_severity)])
+    error_message = "The min_severity is info, warning or error."
+  }
+}
+
+variable "connection_secrets" {
+  description = "The existing secrets that `writeConnectionSecretTo` may name, as projects/P/secrets/NAME."
+  type        = list(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for secret in var.connection_secrets : can(regex("^projects/[^/]+/secrets/[^/]+$", secret))])
+    error_message = "Give full names, such as projects/shop-prod/secrets/db-addresses."
+  }
+}
+
+variable "audit_source" {
+  description = "How audit entries arrive from `project`: `eventarc` or `sink`. Other projects always use a log sink."
+  type        = string
+  default     = "eventarc"
+
+  validation {
+    condition     = contains(["eventarc", "sink"], var.audit_source)
+    error_message = "The audit source is eventarc or sink."
+  }
+}
+
+variable "alert_channels" {
+  description = "Monitoring notification channels for the alerts, as projects/P/notificationChannels/ID."
+  type        = list(string)
+  default     = []
+}
+
+variable "calls_per_minute" {
+  description = "The Compute API calls that Drover plans for in each project and region."
+  type        = number
+  default     = 1500
+
+  validation {
+    condition     = var.calls_per_minute >= 1 && floor(var.calls_per_minute) == var.calls_per_minute
+    error_message = "Give a whole number above zero."
+  }
+}
