@@ -1,4 +1,4 @@
-import { answerCall } from "./api/router.ts";
+import { answerCall, peekAt } from "./api/router.ts";
 import { setLoad } from "./autoscaler/controller.ts";
 import { pathOf, scopeAt, urlOf } from "./core/links.ts";
 import { templateResource } from "./core/resource-defaults.ts";
@@ -41,6 +41,11 @@ export class ComputeSimulator {
     const method = call.method.toUpperCase();
     this.calls.push({ method, path: call.path });
     return answerCall(this.world, { ...call, method });
+  }
+
+  /** A read that tells the truth: it is not recorded in `calls`, and no fault or quota touches it. */
+  peek(call: ComputeCall): Answer {
+    return peekAt(this.world, { ...call, method: call.method.toUpperCase() });
   }
 
   resetCalls(): void {

@@ -15,6 +15,8 @@ export interface Call {
   query: Record<string, string | undefined>;
   body: Json;
   principal: string;
+  /** Faults leave this call alone. */
+  truthful: boolean;
 }
 
 /** Handlers by `METHOD collection`, `METHOD collection/*` or `METHOD collection/*` followed by a custom method. */

@@ -45,6 +45,17 @@ function rememberAnswers(group: Group, beta: boolean): void {
   group.staleAnswers = { manager: managerView(group, beta), instances };
 }
 
+export function takeStaleAnswer<Read extends keyof Group["staleAnswers"]>(
+  call: Call,
+  group: Group,
+  read: Read,
+): Group["staleAnswers"][Read] {
+  if (call.truthful) return undefined;
+  const answer = group.staleAnswers[read];
+  group.staleAnswers[read] = undefined;
+  return answer;
+}
+
 export function checkManualResize(group: Group): void {
   if (!group.autoscaler?.isActive) return;
   if (group.ref.kind === "zones" && group.world.switches.zonalResizeUnderAutoscalerAccepted) return;

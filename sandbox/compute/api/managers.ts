@@ -9,7 +9,7 @@ import { specFrom } from "../group/spec.ts";
 import { betaOnlyFields, betaOnlyPolicyFields, instanceGroupView, managerView } from "../group/views.ts";
 import type { Json } from "../types.ts";
 import type { Call, Routes } from "./call.ts";
-import { checkManualResize, type GroupChange, groupOf, mutateGroup } from "./group-mutation.ts";
+import { checkManualResize, type GroupChange, groupOf, mutateGroup, takeStaleAnswer } from "./group-mutation.ts";
 import { itemsFor, listOf, orAbsent, pageOf } from "./listing.ts";
 import { mutate } from "./mutation.ts";
 
@@ -86,9 +86,7 @@ function remove(group: Group): GroupChange {
 
 function get(call: Call): Json {
   const group = groupOf(call);
-  const stale = group.staleAnswers.manager;
-  group.staleAnswers.manager = undefined;
-  return stale ?? managerView(group, call.version === "beta");
+  return takeStaleAnswer(call, group, "manager") ?? managerView(group, call.version === "beta");
 }
 
 function listErrors(call: Call): Json {

@@ -12,7 +12,7 @@ import { managedInstanceView } from "../group/views.ts";
 import { isLeaving, type Pool, type Vm } from "../group/vm.ts";
 import type { Json } from "../types.ts";
 import type { Call, Routes } from "./call.ts";
-import { type GroupChange, groupOf, mutateGroup } from "./group-mutation.ts";
+import { type GroupChange, groupOf, mutateGroup, takeStaleAnswer } from "./group-mutation.ts";
 import { filtered, orAbsent, pageOf } from "./listing.ts";
 
 export const MAX_BATCH = 1000;
@@ -124,8 +124,7 @@ function moveInstances(call: Call, group: Group, from: Pool, to: Pool): GroupCha
 
 function listManagedInstances(call: Call): Json {
   const group = groupOf(call);
-  const members = group.staleAnswers.instances ?? [...group.vms.values()];
-  group.staleAnswers.instances = undefined;
+  const members = takeStaleAnswer(call, group, "instances") ?? [...group.vms.values()];
   const view = (member: (typeof members)[number]): Json =>
     "view" in member ? member.view : managedInstanceView(member);
   const matching = filtered(call, members, view);

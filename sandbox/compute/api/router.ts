@@ -34,7 +34,7 @@ function unknownUrl(path: string): ApiError {
   return new ApiError(404, `The requested URL ${path} was not found on this server.`);
 }
 
-function parseCall(world: World, { method, path, query = {}, body, principal }: ComputeCall): Call {
+function parseCall(world: World, { method, path, query = {}, body, principal }: ComputeCall, truthful: boolean): Call {
   const match = PATH.exec(withProjectIds(world, path).replace("/images/family/", "/imageFamilies/"));
   if (!match) throw unknownUrl(path);
   const [, version = "", project = "", wide, kind, location = "global", collection = "project", name = "", verb = ""] =
@@ -58,6 +58,7 @@ function parseCall(world: World, { method, path, query = {}, body, principal }: 
     query: { ...query, filter: query.filter && withStandardLinks(world, query.filter) },
     body: copy,
     principal: principal ?? "user@example.com",
+    truthful,
   };
 }
 
@@ -84,14 +85,14 @@ function injected({ status, reason, message }: FaultOf<"api-error">): Answer {
   return new ApiError(status, message ?? `The sandbox was told to answer ${status}.`, reason).toAnswer();
 }
 
-function serve(world: World, request: ComputeCall): Answer {
+function serve(world: World, request: ComputeCall, truthful: boolean): Answer {
   try {
-    const call = parseCall(world, request);
+    const call = parseCall(world, request, truthful);
     const { collection, name } = call.ref;
     const handler = routes[`${call.method} ${[collection, name && "*", call.verb].filter(Boolean).join("/")}`];
     if (!handler) throw unknownUrl(call.path);
-    chargeRateQuota(call);
-    return { status: 200, body: toWire(world, handler(call), call.version) };
+    if (!truthful) chargeRateQuota(call);
+    return { status: 200, body: toWire(call, handler(call)) };
   } catch (error) {
     if (error instanceof ApiError) return JSON.parse(JSON.stringify(error.toAnswer()));
     throw error;
@@ -101,6 +102,12 @@ function serve(world: World, request: ComputeCall): Answer {
 export function answerCall(world: World, request: ComputeCall): Answer {
   const fault = world.faults.takeFor("api-error", request);
   if (fault?.when === "before") return injected(fault);
-  const answer = serve(world, request);
+  const answer = serve(world, request, false);
   return fault ? injected(fault) : answer;
+}
+
+export function peekAt(world: World, request: ComputeCall): Answer {
+  const isRead = request.method === "GET" || /\/(wait|getHealth|list\w+)$/.test(request.path);
+  if (!isRead) throw new Error(`peek is for reads, and ${request.method} ${request.path} is not one`);
+  return serve(world, request, true);
 }

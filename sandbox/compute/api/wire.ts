@@ -1,6 +1,7 @@
 import { isObject } from "../core/json.ts";
 import { API_ROOT, projectNumber } from "../core/links.ts";
 import type { World } from "../world.ts";
+import type { Call } from "./call.ts";
 
 const BETA_ROOT = API_ROOT.replace("/v1/", "/beta/");
 const PROJECT_LINK = /(?<=www\.googleapis\.com\/compute\/v1\/projects\/)[^/"]+/g;
@@ -31,8 +32,8 @@ function addUnknownEnums(value: unknown): unknown {
 }
 
 /** A copy of an answer as the caller gets it. */
-export function toWire(world: World, body: unknown, version: string): unknown {
-  const odd = world.faults.all("odd-answers");
+export function toWire({ world, version, truthful }: Call, body: unknown): unknown {
+  const odd = truthful ? [] : world.faults.all("odd-answers");
   const asks = (oddity: keyof (typeof odd)[number]): boolean => odd.some((fault) => fault[oddity]);
   const distort = (key: string, value: unknown): unknown => {
     const ordered = asks("reorderZones") ? reorderZones(key, value) : value;
