@@ -26,8 +26,8 @@ export function registerMigration(program: Command, invoke: Invoke): void {
 }
 
 export function registerTools(program: Command, invoke: Invoke): void {
-  define(program, "demo", "Watch Drover work, with no cloud account", "demo").action((options) =>
-    invoke(async (context) => (await import("../commands/demo.ts")).demo(context, options)),
+  define(program, "demo", "Watch Drover work, with no cloud account", "demo").action(() =>
+    invoke(async (context) => (await import("../commands/demo.ts")).demo(context)),
   );
 
   define(program, "sandbox", "Run Drover against a simulated cloud, on loopback", "sandbox --speed 30")

@@ -1,0 +1,49 @@
+import type { Style, Tone } from "../style.ts";
+import type { Moment, SceneReport, VmState } from "./stage.ts";
+
+const GLYPHS: Record<VmState, { glyph: string; tone: Tone; meaning: string }> = {
+  unchanged: { glyph: "●", tone: "cyan", meaning: "serving" },
+  changed: { glyph: "◆", tone: "green", meaning: "serving, with the change" },
+  busy: { glyph: "○", tone: "yellow", meaning: "starting or stopping" },
+  stopped: { glyph: "·", tone: "dim", meaning: "stopped" },
+};
+
+const drawVm = (state: VmState, style: Style): string => style[GLYPHS[state].tone](GLYPHS[state].glyph);
+
+export function drawOpening(style: Style): string[] {
+  const legend = Object.entries(GLYPHS).map(([state, { meaning }]) => `${drawVm(state as VmState, style)} ${meaning}`);
+  return [
+    `${style.bold("Drover")}: its real functions, a simulated Compute Engine, and a day on a fast clock.`,
+    `Each mark is a VM:  ${legend.join("   ")}`,
+  ];
+}
+
+export function drawScene(scene: SceneReport, number: number, style: Style): string[] {
+  const widest = Math.max(...scene.timeline.map(({ vms }) => vms.length));
+  return [
+    "",
+    style.bold(`${number}. ${scene.title}`),
+    `   ${scene.story}`,
+    `   ${style.dim(`$ drover apply -f ${scene.file}`)}`,
+    "",
+    ...scene.timeline.map((moment) => drawMoment(moment, widest, style)),
+    "",
+    ...scene.findings.map(({ text, asExpected }) =>
+      asExpected ? `   ${style.green("✓")} ${text}` : `   ${style.red(`✗ ${text}, which is not what should happen`)}`,
+    ),
+  ];
+}
+
+export function drawClosing(asExpected: boolean, style: Style): string[] {
+  if (!asExpected) return ["", style.red("Not every scene ended as it should. That is a fault in Drover.")];
+  return [
+    "",
+    `Try it yourself: ${style.bold("drover sandbox")} serves the same simulated cloud to every other command.`,
+  ];
+}
+
+function drawMoment({ time, vms, message, severity }: Moment, widest: number, style: Style): string {
+  const marks = vms.map((state) => `${drawVm(state, style)} `).join("") + "  ".repeat(widest - vms.length);
+  const text = severity === "info" ? message : style[severity === "error" ? "red" : "yellow"](message);
+  return `   ${style.dim(time.slice(11, 16))}  ${marks} ${text}`.trimEnd();
+}

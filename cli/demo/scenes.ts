@@ -1,0 +1,122 @@
+import type { VmLogEntry, VmTruth } from "../../sandbox/compute/types.ts";
+import type { EventType } from "../../shared/model/events.ts";
+import { count } from "../words.ts";
+
+/** What the simulator saw during a scene. Nothing here comes from Drover's own status. */
+export interface Footage {
+  before: VmTruth[];
+  after: VmTruth[];
+  /** The group after every change to one of its VMs. */
+  frames: VmTruth[][];
+  log: VmLogEntry[];
+}
+
+export interface Finding {
+  text: string;
+  asExpected: boolean;
+}
+
+export interface Scene {
+  title: string;
+  story: string;
+  /** Files under examples/: what is in place as the scene opens, and what is then applied. */
+  setting: string;
+  change?: string;
+  /** The scene ends when Drover publishes this, or at this time. */
+  until: EventType | { time: string };
+  /** Tells the VMs that have the change from those that do not. */
+  isChanged(vm: VmTruth): boolean;
+  findings(footage: Footage): Finding[];
+}
+
+/** A Monday morning. */
+export const OPENING_TIME = "2027-01-04T09:00:00Z";
+export const TEMPLATE_LABELS = { "shop-prod/web-v3": { "sandbox-error-percent": "8" } };
+
+const HOUR_MS = 3_600_000;
+
+const isServing = (vm: VmTruth): boolean => vm.healthy;
+const runs = (template: string) => (vm: VmTruth) => vm.template === template;
+const hasNewSetting = (vm: VmTruth): boolean => vm.metadata["max-connections"] === "500";
+const tally = (frames: VmTruth[][], test: (vm: VmTruth) => boolean): number[] =>
+  frames.map((vms) => vms.filter(test).length);
+
+function allServe(template: string, { before, after }: Footage): Finding {
+  const serving = after.filter(runs(template)).filter(isServing).length;
+  return {
+    text: `${serving} of ${count(after.length, "VM")} serve ${template}`,
+    asExpected: serving === before.length && after.length === before.length,
+  };
+}
+
+function keptCapacity({ before, frames }: Footage): Finding {
+  const fewest = Math.min(...tally(frames, isServing));
+  return { text: `never fewer than ${count(fewest, "healthy VM")}`, asExpected: fewest >= before.length };
+}
+
+function keptState({ before, after }: Footage): Finding {
+  const stateOf = ({ name, disks, addresses }: VmTruth): string => JSON.stringify([name, disks, addresses]);
+  const kept = before.filter((vm) => after.map(stateOf).includes(stateOf(vm))).length;
+  return {
+    text: `${kept} of ${count(before.length, "VM")} kept their name, disk and address`,
+    asExpected: kept === before.length,
+  };
+}
+
+export const SCENES: Scene[] = [
+  {
+    title: "A good release",
+    story: "web-v2 goes to one VM, then to half, then to all, while Drover watches its error rate.",
+    setting: "web.yaml",
+    change: "changes/web-good-release.yaml",
+    until: "rollout.succeeded",
+    isChanged: runs("web-v2"),
+    findings: (footage) => [allServe("web-v2", footage), keptCapacity(footage)],
+  },
+  {
+    title: "A bad release",
+    story: "web-v3 passes its health check, but 8% of its requests fail. Nobody is watching.",
+    setting: "changes/web-good-release.yaml",
+    change: "changes/web-bad-release.yaml",
+    until: "rollout.rolledBack",
+    isChanged: runs("web-v3"),
+    findings(footage) {
+      const most = Math.max(...tally(footage.frames, runs("web-v3")));
+      const reach = { text: `web-v3 reached ${count(most, "VM")}`, asExpected: most === 1 };
+      return [reach, allServe("web-v2", footage), keptCapacity(footage)];
+    },
+  },
+  {
+    title: "A change to a database",
+    story: "A new setting needs a restart. The VMs take it one at a time, and the primary goes last.",
+    setting: "db.yaml",
+    change: "changes/db-more-connections.yaml",
+    until: "group.ready",
+    isChanged: hasNewSetting,
+    findings(footage) {
+      const order = footage.log.filter(({ kind }) => kind === "restarted").map(({ vm }) => vm);
+      const mostDown = Math.max(...tally(footage.frames, (vm) => !isServing(vm)));
+      const changed = footage.after.filter(hasNewSetting).filter(isServing).length;
+      return [
+        { text: `${count(changed, "VM")} run with the new setting`, asExpected: changed === footage.before.length },
+        { text: `restarted in the order ${order.join(", ")}`, asExpected: order.join() === "db-2,db-1,db-0" },
+        { text: `never more than ${count(mostDown, "VM")} down`, asExpected: mostDown === 1 },
+        keptState(footage),
+      ];
+    },
+  },
+  {
+    title: "A night's sleep",
+    story: "Staging is stopped at 19:00 and started again at 08:00.",
+    setting: "staging.yaml",
+    until: { time: "2027-01-05T08:15:00Z" },
+    isChanged: () => false,
+    findings(footage) {
+      const sumOfTimes = (wanted: string): number =>
+        footage.log.filter(({ kind }) => kind === wanted).reduce((sum, { time }) => sum + time, 0);
+      const saved = Math.round((sumOfTimes("started") - sumOfTimes("stopped")) / HOUR_MS);
+      const sleep = { text: `${saved} VM-hours not run`, asExpected: saved === 13 * footage.before.length };
+      return [sleep, allServe("staging-v1", footage), keptState(footage)];
+    },
+  },
+];

@@ -1,0 +1,21 @@
+# ../web.yaml with a template that passes its health check but fails requests.
+# In the sandbox, first give web-v3 the label sandbox-error-percent: see docs/sandbox.md.
+apiVersion: drover/v1
+kind: Group
+metadata: {name: web, project: shop-prod, location: us-central1, labels: {team: shop}}
+spec:
+  manager:
+    instanceTemplate: web-v3
+    targetSize: 6
+    namedPorts: [{name: http, port: 8080}]
+    autoHealingPolicies: [{healthCheck: web-alive, initialDelaySec: 120}]
+  rollout:
+    steps:
+      - canary: 1
+      - bake: 10m
+      - canary: 50%
+      - bake: 5m
+    checks:
+      - name: errors
+        promql: 'max by (instance_name) (error_ratio{instance_name=~"${instances}"})'
+        max: 0.01
