@@ -10,7 +10,7 @@ export interface Io {
   stdout: Terminal;
   stderr: Terminal;
   env: Record<string, string | undefined>;
-  /** Resolves on SIGINT or SIGTERM. Once it is called, the first such signal no longer ends the process. */
+  /** Resolves on SIGINT, SIGTERM or a closed output. Once it is called, the first signal does not end the process. */
   interrupted(): Promise<void>;
 }
 

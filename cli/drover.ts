@@ -18,5 +18,6 @@ process.exitCode = await run(process.argv.slice(2), {
     new Promise((resolve) => {
       process.once("SIGINT", () => resolve());
       process.once("SIGTERM", () => resolve());
+      process.stdout.once("error", () => resolve());
     }),
 });

@@ -4,6 +4,7 @@ import type { GroupRecord } from "../shared/model/record.ts";
 import type { Backend } from "./backend.ts";
 import type { Context, GlobalOptions } from "./context.ts";
 import { CliError, InputError } from "./errors.ts";
+import { mapLimited } from "./map-limited.ts";
 import { someOf } from "./words.ts";
 
 export type GroupPattern = Partial<GroupId>;
@@ -38,6 +39,11 @@ export async function listGroups(backend: Backend, pattern: GroupPattern): Promi
 export async function loadRecord(backend: Backend, group: GroupKey): Promise<GroupRecord | undefined> {
   const record = (await backend.store.load(group))?.record;
   return record?.intent.deletion?.finishedAt === undefined ? record : undefined;
+}
+
+export async function loadFleet(backend: Backend, pattern: GroupPattern): Promise<GroupRecord[]> {
+  const records = await mapLimited(await listGroups(backend, pattern), (group) => loadRecord(backend, group));
+  return records.filter((record) => record !== undefined);
 }
 
 export async function findGroup(context: Context, text: string): Promise<FoundGroup> {

@@ -1,0 +1,29 @@
+import { groupKey } from "../../shared/manifest/group-id.ts";
+import type { IntentCommand } from "../../shared/model/commands.ts";
+import { type AllowDestroy, destroyable } from "../allow-destroy.ts";
+import type { Context } from "../context.ts";
+import type { ExitCode } from "../errors.ts";
+import type { WaitOptions } from "../follow.ts";
+import { loadManifests } from "../manifests.ts";
+import { submit } from "../submit.ts";
+
+interface ApplyOptions extends WaitOptions {
+  file: string[];
+  allowDestroy?: AllowDestroy;
+  sequence?: number;
+}
+
+export async function apply(context: Context, options: ApplyOptions): Promise<ExitCode> {
+  const manifests = await loadManifests(context, options.file);
+  const groups = manifests.map((manifest) => groupKey(manifest.metadata));
+  const mayDestroy = destroyable(options.allowDestroy, groups, context.options);
+  const commands = manifests.map(
+    (manifest): IntentCommand => ({
+      type: "group.apply",
+      manifest,
+      allowDestroy: mayDestroy.has(groupKey(manifest.metadata)),
+      sequence: options.sequence,
+    }),
+  );
+  return submit(context, commands, options);
+}

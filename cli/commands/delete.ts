@@ -1,0 +1,24 @@
+import { type AllowDestroy, destroyable } from "../allow-destroy.ts";
+import type { Context } from "../context.ts";
+import { type ExitCode, InputError } from "../errors.ts";
+import { findGroup } from "../find-group.ts";
+import type { WaitOptions } from "../follow.ts";
+import { submit } from "../submit.ts";
+
+interface DeleteOptions extends WaitOptions {
+  orphan?: boolean;
+  allowDestroy?: AllowDestroy;
+}
+
+export async function deleteGroup(
+  context: Context,
+  typed: string | undefined,
+  options: DeleteOptions,
+): Promise<ExitCode> {
+  // In `delete --allow-destroy web`, the flag has taken the group's name.
+  const [named] = typed === undefined && Array.isArray(options.allowDestroy) ? options.allowDestroy : [typed];
+  if (named === undefined) throw new InputError("name the group to delete");
+  const { backend, group } = await findGroup(context, named);
+  const allowDestroy = destroyable(options.allowDestroy, [group], context.options).has(group);
+  return submit(context, [{ type: "group.delete", group, allowDestroy, orphan: options.orphan }], options, backend);
+}

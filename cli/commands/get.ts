@@ -1,0 +1,73 @@
+import { describeGroup } from "../../shared/decide/describe.ts";
+import type { GroupView } from "../../shared/model/view.ts";
+import type { Context } from "../context.ts";
+import { EXIT, type ExitCode, InputError } from "../errors.ts";
+import { findGroup, loadFleet, loadRecord } from "../find-group.ts";
+import { Live, type LiveView } from "../live.ts";
+import { pauseFor, poll } from "../poll.ts";
+import { parseSelector } from "../selector.ts";
+import { FLEET, renderFleet } from "../views/fleet.ts";
+import { GROUP, renderGroup } from "../views/group.ts";
+
+interface GetOptions {
+  selector?: string;
+  watch?: boolean;
+}
+
+export async function get(context: Context, typed: string | undefined, options: GetOptions): Promise<ExitCode> {
+  if (typed === undefined) await getFleet(context, options);
+  else if (options.selector === undefined) await getGroup(context, typed, options);
+  else throw new InputError("give either a GROUP or --selector");
+  return EXIT.ok;
+}
+
+async function getGroup(context: Context, typed: string, options: GetOptions): Promise<void> {
+  const { backend, group, record } = await findGroup(context, typed);
+  const first = describeGroup(record);
+  if (!options.watch) return context.output.result(first, renderGroup);
+
+  let deleted = false;
+  const last = await watch(context, GROUP, first, pauseFor(1), async () => {
+    const latest = await loadRecord(backend, group);
+    deleted = !latest;
+    return latest && describeGroup(latest);
+  });
+  if (deleted) context.output.note(`Drover no longer manages ${group}.`);
+  context.output.result(last, () => "");
+}
+
+async function getFleet(context: Context, options: GetOptions): Promise<void> {
+  const selects = options.selector === undefined ? () => true : parseSelector(options.selector);
+  const backend = await context.backend();
+  const read = async (): Promise<GroupView[]> => {
+    const records = await loadFleet(backend, context.options);
+    return records.filter((record) => selects(record.intent.labels ?? {})).map(describeGroup);
+  };
+  const first = await read();
+  if (!options.watch)
+    return context.output.result({ groups: first }, ({ groups }, style) => renderFleet(groups, style));
+  context.output.result({ groups: await watch(context, FLEET, first, pauseFor(first.length), read) }, () => "");
+}
+
+/** Shows what `read` gives until it gives nothing or the user interrupts. Gives the last that it showed. */
+async function watch<Data>(
+  { io, output }: Context,
+  view: LiveView<Data>,
+  first: Data,
+  pauseMs: number,
+  read: () => Promise<Data | undefined>,
+): Promise<Data> {
+  // With -o json, standard output is kept for the one value at the end.
+  const live = new Live(output.format === "text" ? io.stdout : io.stderr, io.env, view);
+  const stop = new AbortController();
+  void io.interrupted().then(() => stop.abort());
+  let last = first;
+  const look = async (): Promise<boolean> => {
+    const data = await read();
+    last = data ?? last;
+    live.show(last);
+    return data === undefined;
+  };
+  await poll(look, pauseMs, stop.signal).finally(() => live.end());
+  return last;
+}

@@ -1,0 +1,26 @@
+import { describeHistory } from "../../shared/decide/describe.ts";
+import { formatDuration } from "../../shared/manifest/duration.ts";
+import { nameOf } from "../../shared/manifest/links.ts";
+import type { RevisionView } from "../../shared/model/view.ts";
+import type { Context } from "../context.ts";
+import { EXIT, type ExitCode } from "../errors.ts";
+import { findGroup } from "../find-group.ts";
+import type { Style } from "../style.ts";
+import { table } from "../table.ts";
+import { toned } from "../views/tones.ts";
+import { shortTime } from "../words.ts";
+
+export async function history(context: Context, typed: string): Promise<ExitCode> {
+  const { group, record } = await findGroup(context, typed);
+  context.output.result({ group, revisions: describeHistory(record) }, ({ revisions }, style) => {
+    if (revisions.length === 0) return `${group} has no revisions yet.`;
+    const rows = revisions.map((revision) => row(revision, style));
+    return table(["REVISION", "TEMPLATE", "STARTED", "TOOK", "OUTCOME", "WHY"], rows, style);
+  });
+  return EXIT.ok;
+}
+
+function row({ revision, template, startedAt, finishedAt, outcome, message }: RevisionView, style: Style): string[] {
+  const took = finishedAt ? formatDuration(Date.parse(finishedAt) - Date.parse(startedAt)) : "-";
+  return [String(revision), nameOf(template), shortTime(startedAt), took, toned(outcome, style), message];
+}

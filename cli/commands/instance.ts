@@ -1,0 +1,52 @@
+import { describeGroup } from "../../shared/decide/describe.ts";
+import type { InstanceSpec, RemovalMode } from "../../shared/manifest/types.ts";
+import { manifestOf } from "../../shared/model/view.ts";
+import type { Context } from "../context.ts";
+import { EXIT, type ExitCode, InputError } from "../errors.ts";
+import { findGroup } from "../find-group.ts";
+import type { WaitOptions } from "../follow.ts";
+import { readConfigs } from "../instance-file.ts";
+import { type InstanceFlags, withFlags } from "../instance-flags.ts";
+import { submit } from "../submit.ts";
+import { renderVmTable } from "../views/vms.ts";
+
+interface PutOptions extends WaitOptions, InstanceFlags {
+  file?: string[];
+  allowDestroy?: boolean;
+}
+
+interface RemoveOptions extends WaitOptions {
+  onRemove?: RemovalMode;
+  allowDestroy?: boolean;
+}
+
+export async function list(context: Context, typed: string): Promise<ExitCode> {
+  const { group, record } = await findGroup(context, typed);
+  context.output.result({ group, instances: describeGroup(record).status.instances }, ({ instances }, style) =>
+    instances.length > 0 ? renderVmTable(instances, style) : `${group} has no VMs.`,
+  );
+  return EXIT.ok;
+}
+
+export async function put(context: Context, typed: string, names: string[], options: PutOptions): Promise<ExitCode> {
+  if (!options.file && names.length === 0) throw new InputError("name a VM, or give configs with -f");
+  const { backend, group, record } = await findGroup(context, typed);
+  const existing = new Map(Object.entries(manifestOf(record).spec.instances ?? {}));
+  const configs = options.file
+    ? await readConfigs(context.io, options.file, group, names)
+    : new Map<string, InstanceSpec>(names.map((name) => [name, existing.get(name) ?? {}]));
+  const instances = Object.fromEntries([...configs].map(([name, config]) => [name, withFlags(config, options)]));
+  const { allowDestroy } = options;
+  return submit(context, [{ type: "instance.put", group, instances, allowDestroy }], options, backend);
+}
+
+export async function remove(
+  context: Context,
+  typed: string,
+  names: string[],
+  options: RemoveOptions,
+): Promise<ExitCode> {
+  const { backend, group } = await findGroup(context, typed);
+  const { onRemove, allowDestroy } = options;
+  return submit(context, [{ type: "instance.remove", group, names, onRemove, allowDestroy }], options, backend);
+}

@@ -1,0 +1,42 @@
+import { planApply } from "../../shared/engine/plan.ts";
+import { groupKey } from "../../shared/manifest/group-id.ts";
+import type { Manifest } from "../../shared/manifest/types.ts";
+import type { GroupPlan } from "../../shared/model/plan.ts";
+import { type AllowDestroy, destroyable } from "../allow-destroy.ts";
+import type { Context } from "../context.ts";
+import { CliError, EXIT, type ExitCode } from "../errors.ts";
+import { loadManifests } from "../manifests.ts";
+import { mapLimited } from "../map-limited.ts";
+import { isHardRefusal, type PlanReport, renderPlan } from "../views/plan.ts";
+
+export async function plan(
+  context: Context,
+  options: { file: string[]; allowDestroy?: AllowDestroy },
+): Promise<ExitCode> {
+  const manifests = await loadManifests(context, options.file);
+  const groups = manifests.map((manifest) => groupKey(manifest.metadata));
+  const mayDestroy = destroyable(options.allowDestroy, groups, context.options);
+  const notes = new Set<string>();
+
+  async function planGroup(manifest: Manifest): Promise<GroupPlan> {
+    const group = groupKey(manifest.metadata);
+    const backend = await context.backend(manifest.metadata.project);
+    const stored = await backend.store.load(group).catch((error) => {
+      if (!(error instanceof CliError && error.reason === "NotDeployed")) throw error;
+      notes.add(`note: planned as a first apply, since ${error.message}`);
+      return undefined;
+    });
+    const now = await backend.now();
+    return planApply(backend.compute, stored?.record, manifest, { now, allowDestroy: mayDestroy.has(group) });
+  }
+
+  const plans = await mapLimited(manifests, planGroup);
+  for (const note of notes) context.output.note(note);
+  const report: PlanReport = {
+    changes: plans.flatMap(({ group, changes }) => changes.map((change) => ({ group, ...change }))),
+    refusals: plans.flatMap(({ group, refusals }) => refusals.map((refusal) => ({ group, ...refusal }))),
+    warnings: plans.flatMap(({ group, warnings }) => warnings.map((message) => ({ group, message }))),
+  };
+  context.output.result(report, (shown, style) => renderPlan(groups, shown, style));
+  return report.refusals.some(isHardRefusal) ? EXIT.failed : EXIT.ok;
+}

@@ -1,0 +1,38 @@
+import { PreviewRefusal, previewSchedules, type SchedulePreview } from "../../shared/decide/preview.ts";
+import { DAY, MINUTE } from "../../shared/manifest/duration.ts";
+import type { Manifest } from "../../shared/manifest/types.ts";
+import type { Context } from "../context.ts";
+import { EXIT, type ExitCode, InputError } from "../errors.ts";
+import { loadManifests } from "../manifests.ts";
+import { scheduleChart } from "../schedule-chart.ts";
+
+interface PreviewOptions {
+  file: string[];
+  from?: number;
+  to?: number;
+}
+
+export async function preview(context: Context, options: PreviewOptions): Promise<ExitCode> {
+  const manifests = await loadManifests(context, options.file);
+  const { from = Math.floor(Date.now() / MINUTE) * MINUTE, to = from + 7 * DAY } = options;
+  const previews = manifests.map((manifest) => previewOf(manifest, from, to));
+  const windows = previews.flatMap(({ group, windows }) => windows.map((window) => ({ group, ...window })));
+  const groups = previews.map(({ windows: _listedOnce, ...rest }) => rest);
+  context.output.result({ windows, groups }, (shown, style) =>
+    shown.groups
+      .map((group) => {
+        const own = shown.windows.filter((window) => window.group === group.group);
+        return scheduleChart({ ...group, windows: own }, { colour: style.colour, width: context.io.stdout.columns });
+      })
+      .join("\n\n"),
+  );
+  return EXIT.ok;
+}
+
+function previewOf(manifest: Manifest, from: number, to: number): SchedulePreview {
+  try {
+    return previewSchedules(manifest, from, to);
+  } catch (error) {
+    throw error instanceof PreviewRefusal ? new InputError(error.message) : error;
+  }
+}

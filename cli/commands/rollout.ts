@@ -1,0 +1,91 @@
+import { describeGroup } from "../../shared/decide/describe.ts";
+import type { RolloutCommand } from "../../shared/model/commands.ts";
+import { TOPICS } from "../../shared/model/commands.ts";
+import type { Receipt } from "../../shared/model/receipt.ts";
+import type { Rollout } from "../../shared/model/rollout.ts";
+import type { Context } from "../context.ts";
+import { CliError, EXIT, type ExitCode } from "../errors.ts";
+import { type FoundGroup, findGroup, loadRecord } from "../find-group.ts";
+import { deadlineOf, EXIT_FOR, follow, type WaitOptions } from "../follow.ts";
+import { submit } from "../submit.ts";
+import { renderOutcome } from "../views/outcome.ts";
+import { renderRollout } from "../views/rollout.ts";
+
+export type SteeringVerb = "promote" | "pause" | "resume" | "abort" | "retry" | "undo";
+
+interface StartOptions extends WaitOptions {
+  template: string;
+  sequence?: number;
+  ignoreFreeze?: boolean;
+}
+
+interface SteerOptions extends WaitOptions {
+  rollout?: number;
+  full?: boolean;
+  toRevision?: number;
+}
+
+export async function start(context: Context, typed: string, options: StartOptions): Promise<ExitCode> {
+  const { backend, group } = await findGroup(context, typed);
+  const { template, sequence, ignoreFreeze } = options;
+  return submit(context, [{ type: "rollout.start", group, template, sequence, ignoreFreeze }], options, backend);
+}
+
+export async function restart(context: Context, typed: string, options: WaitOptions): Promise<ExitCode> {
+  const { backend, group } = await findGroup(context, typed);
+  return submit(context, [{ type: "rollout.restart", group }], options, backend);
+}
+
+export async function steer(
+  context: Context,
+  verb: SteeringVerb,
+  typed: string,
+  options: SteerOptions,
+): Promise<ExitCode> {
+  const found = await findGroup(context, typed);
+  return submit(context, [steeringCommand(verb, found, options)], options, found.backend);
+}
+
+/** Names the rollout and gate that the user saw, so that a late message cannot act on the next one. */
+function steeringCommand(verb: SteeringVerb, found: FoundGroup, options: SteerOptions): RolloutCommand {
+  const latest = latestRollout(found);
+  const about = { group: found.group, rollout: options.rollout ?? latest.revision };
+  if (verb === "undo") return { type: "rollout.undo", ...about, toRevision: options.toRevision };
+  if (verb !== "promote") return { type: `rollout.${verb}`, ...about };
+  return { type: "rollout.promote", ...about, ...(options.full ? { full: true } : { step: latest.step + 1 }) };
+}
+
+function latestRollout({ group, record }: FoundGroup): Rollout {
+  if (record.rollout) return record.rollout;
+  throw new CliError("NoRollout", `${group} has had no rollout. Begin one with drover rollout start.`);
+}
+
+export async function status(context: Context, typed: string, options: WaitOptions): Promise<ExitCode> {
+  const { backend, group, record } = await findGroup(context, typed);
+  if (!options.wait || !record.rollout) {
+    context.output.result({ group, rollout: describeGroup(record).status.rollout }, ({ rollout }, style) =>
+      rollout ? `${style.bold(group)}\n${renderRollout(rollout, style)}` : `${group} has had no rollout.`,
+    );
+    return EXIT.ok;
+  }
+
+  // To wait for a rollout is to wait as the command that started it would.
+  const receipt: Receipt = {
+    topic: TOPICS.rollouts,
+    id: "status",
+    type: "rollout.start",
+    accepted: true,
+    reason: "Accepted",
+    message: "",
+    at: record.rollout.requestedAt,
+    group,
+    generation: record.generation,
+    revision: record.rollout.revision,
+  };
+  const [outcome] = (await follow(context, [{ backend, group, receipt }], deadlineOf(options))).values();
+  const latest = await loadRecord(backend, group);
+  context.output.result({ group, rollout: latest && describeGroup(latest).status.rollout, outcome }, (shown, style) =>
+    shown.outcome ? renderOutcome(group, shown.outcome, style) : "",
+  );
+  return outcome ? EXIT_FOR[outcome.state] : EXIT.failed;
+}

@@ -1,0 +1,43 @@
+import { groupKey } from "../../shared/manifest/group-id.ts";
+import type { GroupView } from "../../shared/model/view.ts";
+import type { LiveView } from "../live.ts";
+import { type Style, styleOf } from "../style.ts";
+import { table } from "../table.ts";
+import { count } from "../words.ts";
+import { activityOf } from "./group.ts";
+import { isUnderWay } from "./rollout.ts";
+import { toned } from "./tones.ts";
+
+const HEAD = ["GROUP", "STATE", "READY", "TEMPLATES", "ROLLOUT", "SIZE BY", "NOTE"];
+
+export const FLEET: LiveView<GroupView[]> = {
+  frame: renderFleet,
+  lines: (views) => views.map((view) => row(view, styleOf(false)).join("  ").trimEnd()),
+};
+
+export function renderFleet(views: GroupView[], style: Style): string {
+  if (views.length === 0) return "No groups found.";
+  const rows = views.map((view) => row(view, style));
+  return table(HEAD, rows, style);
+}
+
+function row({ metadata, status }: GroupView, style: Style): string[] {
+  const { instances, templatesInUse, rollout, size, conditions, drift, warnings } = status;
+  const templates = Object.entries(templatesInUse);
+  const stepping = isUnderWay(rollout) && rollout.phase !== "RollingBack";
+  const step = stepping ? ` ${rollout.step}/${rollout.steps.length}` : "";
+  const notes = [
+    ...conditions.filter((condition) => condition.status !== "True").map((condition) => condition.reason),
+    ...(drift && !drift.repairedAt ? ["Drifted"] : []),
+    ...(warnings.length > 0 ? [count(warnings.length, "warning")] : []),
+  ];
+  return [
+    groupKey(metadata),
+    toned(activityOf(status), style),
+    `${instances.filter((vm) => vm.ready).length}/${instances.length}`,
+    templates.map(([name, vms]) => (templates.length > 1 ? `${name}:${vms}` : name)).join(",") || "-",
+    rollout ? toned(rollout.phase, style) + step : "-",
+    size?.schedule ? `${size.owner} ${size.schedule}` : (size?.owner ?? "-"),
+    [...new Set(notes)].filter((note) => note !== rollout?.phase).join(", "),
+  ];
+}

@@ -1,0 +1,71 @@
+import type { GroupKey } from "../../shared/manifest/group-id.ts";
+import type { Change } from "../../shared/model/plan.ts";
+import type { Cause } from "../../shared/model/rollout.ts";
+import type { Style, Tone } from "../style.ts";
+import { count, indent, someOf } from "../words.ts";
+import { renderField } from "./fields.ts";
+
+export interface PlanReport {
+  changes: (Change & { group: GroupKey })[];
+  refusals: (Cause & { group: GroupKey })[];
+  warnings: { group: GroupKey; message: string }[];
+}
+
+const SIGNS: Record<Change["action"], [string, Tone]> = {
+  create: ["+", "green"],
+  update: ["~", "yellow"],
+  delete: ["-", "red"],
+};
+const MOST_NAMES = 50;
+
+/** A plan that only lacks `--allow-destroy` is a good plan: reading it is how one decides to add the flag. */
+export function isHardRefusal({ reason }: Cause): boolean {
+  return reason !== "NeedsAllowDestroy";
+}
+
+export function renderPlan(groups: GroupKey[], report: PlanReport, style: Style): string {
+  const blocks = groups.flatMap((group) => {
+    const own = <Item extends { group: GroupKey }>(items: Item[]) => items.filter((item) => item.group === group);
+    const lines = [
+      ...own(report.changes).map((change) => renderChange(change, style)),
+      ...own(report.warnings).map(({ message }) => style.yellow(`warning: ${message}`)),
+      ...own(report.refusals).map((refusal) => renderRefusal(refusal, style)),
+    ];
+    return lines.length > 0 ? [`${style.bold(group)}\n${indent(lines.join("\n"))}`] : [];
+  });
+  return [...blocks, conclusion(groups, report)].join("\n\n");
+}
+
+function renderChange(
+  { action, summary, fields = [], vms = [], keeps = [], loses = [] }: Change,
+  style: Style,
+): string {
+  const [sign, tone] = SIGNS[action];
+  const effects = [...new Set(vms.map(({ effect }) => effect))].map((effect) => {
+    const names = vms.filter((vm) => vm.effect === effect).map(({ name }) => name);
+    return `${effect} ${count(names.length, "VM")}: ${someOf(names, MOST_NAMES)}`;
+  });
+  const details = [
+    ...fields.map((field) => renderField(field, style)),
+    ...effects,
+    ...(keeps.length > 0 ? [style.green(`keeps ${someOf(keeps, MOST_NAMES)}`)] : []),
+    // What is lost is never cut short.
+    ...loses.map((lost) => style.red(`loses ${lost}`)),
+  ];
+  return [style[tone](`${sign} ${summary}`), ...details.map((detail) => indent(detail, "    "))].join("\n");
+}
+
+function renderRefusal(refusal: Cause, style: Style): string {
+  return style.red(`${isHardRefusal(refusal) ? "refused" : "needs --allow-destroy"}: ${refusal.message}`);
+}
+
+function conclusion(groups: GroupKey[], { changes, refusals }: PlanReport): string {
+  const groupsOf = (items: { group: GroupKey }[]): GroupKey[] => [...new Set(items.map(({ group }) => group))];
+  const refused = groupsOf(refusals.filter(isHardRefusal));
+  if (refused.length > 0) return `An apply would be refused for ${someOf(refused)}.`;
+  const total =
+    changes.length === 0
+      ? `No changes to ${count(groups.length, "group")}.`
+      : `${count(changes.length, "change")} to ${groupsOf(changes).length} of ${count(groups.length, "group")}.`;
+  return refusals.length === 0 ? total : `${total} Apply needs --allow-destroy ${groupsOf(refusals).join(" ")}`;
+}

@@ -1,0 +1,81 @@
+import type { VmStatus } from "../../shared/model/status.ts";
+import type { Style } from "../style.ts";
+import { table } from "../table.ts";
+import { someOf } from "../words.ts";
+import { toned } from "./tones.ts";
+
+const MOST_DOTS = 40;
+const MOST_REASONS = 4;
+
+function groupBy(vms: VmStatus[], keyOf: (vm: VmStatus) => string | undefined): [string, VmStatus[]][] {
+  const groups = new Map<string, VmStatus[]>();
+  for (const vm of vms) {
+    const key = keyOf(vm);
+    if (key === undefined) continue;
+    const members = groups.get(key) ?? [];
+    members.push(vm);
+    groups.set(key, members);
+  }
+  return [...groups].sort(([first], [second]) => first.localeCompare(second));
+}
+
+/** One word for how a VM is. */
+function stateOf({ ready, currentAction, status, health }: VmStatus): string {
+  if (ready) return "ready";
+  if (health === "UNHEALTHY" || health === "TIMEOUT") return "unhealthy";
+  if (currentAction !== "NONE") return currentAction.toLowerCase();
+  if (status === "TERMINATED") return "stopped";
+  return status === "RUNNING" ? "not ready" : status.toLowerCase();
+}
+
+function tally(vms: VmStatus[]): string {
+  return groupBy(vms, stateOf)
+    .map(([state, members]) => `${members.length} ${state}`)
+    .join(", ");
+}
+
+function dot(vm: VmStatus, style: Style): string {
+  const state = stateOf(vm);
+  if (state === "ready") return style.green("●");
+  if (state === "unhealthy") return style.red("✗");
+  return state === "stopped" || state === "suspended" ? style.dim("○") : style.yellow("◐");
+}
+
+const byTemplate = (vms: VmStatus[]) => groupBy(vms, (vm) => vm.template);
+
+/** A row for each template, with a dot for each VM while they fit. */
+export function renderTemplates(vms: VmStatus[], style: Style): string {
+  if (vms.length === 0) return style.dim("none");
+  const rows = byTemplate(vms).map(([template, members]) => {
+    const dots = vms.length <= MOST_DOTS ? [members.map((vm) => dot(vm, style)).join("")] : [];
+    return [template, ...dots, tally(members)];
+  });
+  return table([], rows, style);
+}
+
+export function templatesLine(vms: VmStatus[]): string {
+  const parts = byTemplate(vms).map(([template, members]) => `${template} (${tally(members)})`);
+  return parts.join(", ") || "none";
+}
+
+export function waitingLines(vms: VmStatus[]): string[] {
+  return groupBy(vms, (vm) => vm.waitingFor)
+    .slice(0, MOST_REASONS)
+    .map(([reason, members]) => {
+      const names = members.map((vm) => vm.name);
+      return `${someOf(names, 3)}: ${reason}`;
+    });
+}
+
+export function renderVmTable(vms: VmStatus[], style: Style): string {
+  const rows = vms.map((vm) => [
+    vm.name,
+    vm.zone,
+    vm.template,
+    vm.currentAction === "NONE" ? vm.status : vm.currentAction,
+    toned(vm.health ?? "-", style),
+    vm.config ?? "-",
+    vm.waitingFor ?? "-",
+  ]);
+  return table(["NAME", "ZONE", "TEMPLATE", "STATUS", "HEALTH", "CONFIG", "WAITING FOR"], rows, style);
+}
