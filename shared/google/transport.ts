@@ -1,6 +1,14 @@
 import { CALL_DEADLINE_MS } from "../model/compute.ts";
 
-export type Service = "compute" | "monitoring" | "secretmanager" | "cloudtasks" | "pubsub" | "cloudresourcemanager";
+export type Service =
+  | "compute"
+  | "monitoring"
+  | "secretmanager"
+  | "cloudtasks"
+  | "pubsub"
+  | "cloudresourcemanager"
+  | "cloudfunctions"
+  | "iam";
 
 export interface ApiRequest {
   service: Service;

@@ -1,0 +1,47 @@
+import { randomUUID } from "node:crypto";
+import type { Log } from "../shared/engine/ports.ts";
+import { openClients } from "../shared/google/clients.ts";
+import { googleMessenger } from "../shared/google/messenger.ts";
+import { notifier, type Receiver } from "../shared/google/notifier.ts";
+import { webhookPoster } from "../shared/google/post-webhook.ts";
+import { proberAdapter } from "../shared/google/prober.ts";
+import { cloudTasksTimers } from "../shared/google/timers.ts";
+import type { FunctionPorts } from "./handler.ts";
+import type { Variables } from "./settings.ts";
+
+/** Joins the engine to Google Cloud. */
+export async function googlePorts(variables: Variables, log: Log, now: () => number): Promise<FunctionPorts> {
+  const { DROVER_PROJECT: project, DROVER_ENDPOINT: endpoint, DROVER_WEBHOOK_HOSTS: webhookHosts } = variables;
+  const { transport, compute, store, publisher, idTokenFor } = await openClients({
+    project,
+    database: variables.DROVER_DATABASE,
+    endpoint,
+  });
+  const setTimer = cloudTasksTimers(transport, {
+    project,
+    queue: variables.DROVER_TASKS_QUEUE,
+    serviceAccount: variables.DROVER_TASKS_SERVICE_ACCOUNT,
+  });
+  const receivers = variables.DROVER_NOTIFICATIONS.map(
+    ({ format, secret, minSeverity }): Receiver => ({
+      format,
+      secret: secret.includes("/") ? secret : `projects/${project}/secrets/${secret}`,
+      minSeverity: minSeverity ?? "info",
+    }),
+  );
+  return {
+    compute,
+    store,
+    messenger: googleMessenger(publisher, setTimer, receivers),
+    prober: proberAdapter({ transport, postWebhook: webhookPoster(idTokenFor), webhookHosts }),
+    notifier: notifier({ receivers, transport, post: webhookPoster(), setTimer, log, now }),
+    log,
+    settings: {
+      projects: variables.DROVER_MANAGED_PROJECTS ?? (endpoint ? "any" : [project]),
+      webhookHosts,
+      callsPerMinute: variables.DROVER_CALLS_PER_MINUTE,
+    },
+    now,
+    newUuid: randomUUID,
+  };
+}

@@ -1,0 +1,61 @@
+import { createHash } from "node:crypto";
+import { gunzipSync, gzipSync } from "node:zlib";
+import type { GroupRecord } from "../model/record.ts";
+
+// A record is stored as three sections, which grow and change apart from each other. A small section is JSON text in
+// the group's own document. A large one is compressed into parts, which are named by their content and never change.
+
+const SECTIONS = ["instances", "vms", "rest"] as const;
+type Section = (typeof SECTIONS)[number];
+
+const MAX_INLINE_BYTES = 32_000;
+/** A document holds 1 MiB, its name included. */
+const MAX_PART_BYTES = 900_000;
+
+export interface PackedRecord {
+  record: Partial<Record<Section, string>>;
+  /** Part names, in order. */
+  parts: Partial<Record<Section, string[]>>;
+}
+
+/** `stored` names the parts that exist already. Only the others are compressed, and given in `added`. */
+export function packRecord(record: GroupRecord, stored: string[]): PackedRecord & { added: Map<string, Buffer> } {
+  const sections: Record<Section, unknown> = {
+    instances: record.instances,
+    vms: record.status.instances,
+    rest: { ...record, instances: {}, status: { ...record.status, instances: [] } },
+  };
+  const packed: PackedRecord = { record: {}, parts: {} };
+  const added = new Map<string, Buffer>();
+  for (const section of SECTIONS) {
+    const json = JSON.stringify(sections[section]);
+    if (Buffer.byteLength(json) <= MAX_INLINE_BYTES) {
+      packed.record[section] = json;
+      continue;
+    }
+    const address = createHash("sha256").update(json).digest("hex").slice(0, 32);
+    const names = stored.filter((name) => name.startsWith(address));
+    if (names.length === 0) {
+      const compressed = gzipSync(json);
+      for (let start = 0; start < compressed.length; start += MAX_PART_BYTES) {
+        const name = `${address}-${names.length}`;
+        names.push(name);
+        added.set(name, compressed.subarray(start, start + MAX_PART_BYTES));
+      }
+    }
+    packed.parts[section] = names;
+  }
+  return { ...packed, added };
+}
+
+export function partNames({ parts }: PackedRecord): string[] {
+  return SECTIONS.flatMap((section) => parts[section] ?? []);
+}
+
+export function unpackRecord({ record, parts }: PackedRecord, partNamed: (name: string) => Uint8Array): GroupRecord {
+  function read<Value>(section: Section): Value {
+    return JSON.parse(record[section] ?? gunzipSync(Buffer.concat((parts[section] ?? []).map(partNamed))).toString());
+  }
+  const rest = read<GroupRecord>("rest");
+  return { ...rest, instances: read("instances"), status: { ...rest.status, instances: read("vms") } };
+}
