@@ -1,0 +1,28 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Any input file. Terraform state is the large kind. */
+export const MAX_FILE_BYTES = 64 * MIB;
+/** YAML is far slower to read than JSON. A 4,000-VM manifest takes about 2 MiB. */
+export const MAX_YAML_BYTES = 8 * MIB;
+export const MAX_NESTING = 64;
+/** What aliases may add to one file: values, and characters of text. */
+export const MAX_ALIAS_VALUES = 500_000;
+export const MAX_ALIAS_BYTES = 16 * MIB;
+
+/** A command after decompression. */
+export const MAX_MESSAGE_BYTES = 16 * MIB;
+/** A command as published. Base64 makes this 480,000 bytes, which leaves room for the envelope in Eventarc's 512 KB. */
+export const MAX_COMPRESSED_BYTES = 360_000;
+
+export const MAX_NATIVE_SCHEDULES = 128;
+
+/** Compute Engine's ceilings on VMs in one group, by `listManagedInstancesResults`. */
+export const MAX_GROUP_SIZE = {
+  zonal: { PAGELESS: 1000, PAGINATED: 2000 },
+  regional: { PAGELESS: 2000, PAGINATED: 4000 },
+} as const;
+
+export function formatLimit(bytes: number): string {
+  return bytes % MIB === 0 ? `${bytes / MIB} MiB` : `${bytes.toLocaleString("en-US")} bytes`;
+}

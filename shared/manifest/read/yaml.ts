@@ -1,0 +1,58 @@
+import { Composer, type CST, type Document, Lexer, Parser, type YAMLError } from "yaml";
+import { MAX_NESTING } from "../limits.ts";
+import { printable } from "../problems.ts";
+import { type Fault, type Reading, TOO_DEEP } from "./source.ts";
+import { PastLimit, YamlValues } from "./yaml-values.ts";
+
+/** Beside the open blocks, the parser's stack holds the document and the value being read. */
+const MAX_STACK = MAX_NESTING + 2;
+
+/** Checks nesting as the text is read, before anything recurses into it. */
+function* tokensOf(text: string): Generator<CST.Token> {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > MAX_STACK) throw new PastLimit(TOO_DEEP, parser.offset);
+  }
+  yield* parser.end();
+}
+
+function syntaxFault({ code, message, pos: [offset] }: YAMLError, text: string): Fault {
+  const line = text.slice(text.lastIndexOf("\n", offset) + 1, offset + 200).split("\n")[0] ?? "";
+  const fault = (cause: string): Fault => ({ path: [], offset, message: cause });
+
+  if (code === "TAB_AS_INDENT" || /^ *\t/.test(line)) return fault("is indented with a tab; YAML needs spaces");
+  if (/^ *\u00a0/.test(line)) return fault("is indented with no-break spaces, as copied from a page; use plain ones");
+  if (/(?:: |- |\[)\*(?![a-z])/i.test(line)) return fault("has a value that starts with *; put it in quotes");
+  if (code === "BLOCK_AS_IMPLICIT_KEY") {
+    return fault('is not valid YAML: check the indentation here, and quote any value that has ": " in it');
+  }
+  return fault(`is not valid YAML: ${printable(message, 160)}`);
+}
+
+/** What follows a syntax error is mostly its echo, so each document gives only its first. */
+function firstSyntaxError({ errors, warnings }: Document.Parsed): YAMLError | undefined {
+  // An unknown tag, such as !secret, would otherwise be dropped and its argument taken for the value.
+  return errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+}
+
+export function readYaml(text: string): Reading {
+  // The core schema leaves ON, OFF and dates as text. The library's check for repeated keys is quadratic.
+  const composer = new Composer({ schema: "core", resolveKnownTags: false, uniqueKeys: false, merge: false });
+  const values = new YamlValues();
+  const roots: Reading["roots"] = [];
+  const faults: Fault[] = [];
+  try {
+    for (const document of composer.compose(tokensOf(text), true, text.length)) {
+      const error = firstSyntaxError(document);
+      if (error) faults.push(syntaxFault(error, text));
+      if (error || !document.contents) continue;
+      const { value, place } = values.read(document.contents);
+      roots.push({ value, place: () => place });
+    }
+  } catch (error) {
+    if (!(error instanceof PastLimit)) throw error;
+    return { roots: [], faults: [{ path: [], offset: error.offset, message: error.message }] };
+  }
+  return { roots, faults: [...faults, ...values.faults] };
+}

@@ -1,0 +1,29 @@
+import { SECOND } from "../duration.ts";
+import { list } from "./blocks.ts";
+import { description } from "./common.ts";
+import { duration, flag, scalar } from "./scalars.ts";
+
+/** Only the form is checked here. What a cron, zone or date means is for the rules. */
+const phrase = (wanted: string) =>
+  scalar({
+    wanted,
+    read: (typed) => (typeof typed === "string" && typed.length <= 512 ? typed.trim() : undefined),
+    editor: { type: "string" },
+  });
+
+export const cron = phrase('a cron in quotes, such as "0 8 * * MON-FRI"').describe(
+  "A cron: minute, hour, day, month, weekday and an optional year.",
+);
+
+export const timeZone = phrase("a time zone such as Europe/Berlin").describe("An IANA time zone. Default UTC.");
+
+export const recurrenceFields = {
+  start: cron,
+  duration: duration(SECOND).describe("Elapsed time from the start. Give this or end.").optional(),
+  end: cron.describe("A cron for the wall-clock end, in place of duration.").optional(),
+  timeZone: timeZone.optional(),
+  lead: duration(0).describe("Begins this much early.").optional(),
+  except: list(phrase("a date such as 2027-11-26")).describe("Local start dates to skip, as YYYY-MM-DD.").optional(),
+  disabled: flag.describe("Keeps the entry, but switches it off.").optional(),
+  description: description.optional(),
+};

@@ -1,0 +1,103 @@
+import * as z from "zod";
+import { LOCATION, PROJECT, RESOURCE_NAME, ZONE } from "../names.ts";
+import { type Link, parseLink } from "../parse-link.ts";
+import { show } from "../problems.ts";
+import type { Reference } from "../types.ts";
+import { matching, scalar } from "./scalars.ts";
+
+export const NAME_RULE = "up to 63 lower-case letters, digits and hyphens, from a letter to a letter or digit";
+
+export const resourceName = matching(RESOURCE_NAME, `a name of ${NAME_RULE}`);
+export const location = matching(LOCATION, "a zone such as us-central1-a, or a region such as us-central1");
+
+const isNumber = (typed: unknown): boolean => typeof typed === "string" && /^\d+$/.test(typed);
+
+/** A number would give one group two identities. */
+export const projectId = scalar({
+  wanted: "a project id such as shop-prod",
+  read: (typed) => (typeof typed === "string" && PROJECT.test(typed) && !isNumber(typed) ? typed : undefined),
+  explain: (typed) => (isNumber(typed) ? `is ${show(typed)}, a project number; use the project's id` : undefined),
+  editor: { type: "string", pattern: PROJECT.source },
+});
+
+type Scope = NonNullable<Link["scope"]>;
+const SCOPE_EXAMPLES = { global: "global", regions: "regions/REGION", zones: "zones/ZONE" };
+
+function reference(
+  noun: string,
+  scopes: [Scope, ...Scope[]],
+  collections: [string, ...string[]],
+): z.ZodType<Reference> {
+  const fits = ({ project, scope, collection }: Link): boolean => {
+    if (scope !== undefined) return scopes.includes(scope) && collections.includes(collection ?? "");
+    return project === undefined && (collection === undefined || collection === collections[0]);
+  };
+  return scalar({
+    wanted: `the name of ${noun}, or a link such as projects/PROJECT/${SCOPE_EXAMPLES[scopes[0]]}/${collections[0]}/NAME`,
+    read: (typed) => {
+      if (typeof typed !== "string") return undefined;
+      const link = parseLink(typed.trim());
+      return link && fits(link) ? typed.trim() : undefined;
+    },
+    editor: { type: "string" },
+  });
+}
+
+export const template = reference("an instance template", ["global", "regions"], ["instanceTemplates"]);
+export const healthCheck = reference(
+  "a health check",
+  ["global", "regions"],
+  ["healthChecks", "httpHealthChecks", "httpsHealthChecks"],
+);
+export const backendService = reference("a backend service", ["global", "regions"], ["backendServices"]);
+export const targetPool = reference("a target pool", ["regions"], ["targetPools"]);
+export const resourcePolicy = reference("a resource policy", ["regions"], ["resourcePolicies"]);
+export const address = reference("a reserved address (an IP goes in literal)", ["regions"], ["addresses"]);
+export const disk = reference("a disk", ["zones", "regions"], ["disks"]);
+
+export const zone = scalar({
+  wanted: "a zone such as us-central1-a, or a link to one",
+  read: (typed) => {
+    if (typeof typed !== "string") return undefined;
+    const link = parseLink(typed);
+    const isZoneLink = link && !link.scope && (link.collection ?? "zones") === "zones";
+    return isZoneLink && ZONE.test(link.name) ? typed : undefined;
+  },
+  editor: { type: "string" },
+});
+
+export const secret = matching(
+  new RegExp(`^(?:projects/${PROJECT.source.slice(1, -1)}/secrets/)?[-\\w]{1,255}$`),
+  "the name of a secret, or projects/PROJECT/secrets/NAME",
+);
+
+export const ipLiteral = scalar({
+  wanted: "an IP address such as 10.0.0.5",
+  read: (typed) => {
+    if (typeof typed !== "string") return undefined;
+    return z.regexes.ipv4.test(typed) || z.regexes.ipv6.test(typed) ? typed : undefined;
+  },
+  editor: { type: "string" },
+});
+
+const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
+
+function asUrl(typed: unknown): URL | undefined {
+  if (typeof typed !== "string" || !/^https?:\/\/[^\s\\\p{C}]{1,2000}$/iu.test(typed)) return undefined;
+  return URL.canParse(typed) ? new URL(typed) : undefined;
+}
+
+export const webhook = scalar({
+  wanted: "an https URL (http is allowed only on localhost)",
+  read: (typed) => {
+    const url = asUrl(typed);
+    if (!url || url.username || url.password) return undefined;
+    return url.protocol === "https:" || LOOPBACK.test(url.hostname) ? String(typed) : undefined;
+  },
+  // The URL is left out of this message, which may reach a log.
+  explain: (typed) =>
+    typeof typed === "string" && /^[^/]*(?:\/\/[^/]*)?@/.test(typed.slice(0, 2000))
+      ? "has a user name or password in it; remove them, and check the OIDC token that Drover sends"
+      : undefined,
+  editor: { type: "string", pattern: "^https?://" },
+});

@@ -1,0 +1,62 @@
+import * as z from "zod";
+import { SECOND } from "../duration.ts";
+import type { RolloutSpec, Step } from "../types.ts";
+import { block, list, options } from "./blocks.ts";
+import { plainName } from "./common.ts";
+import { recurrenceFields } from "./recurrence.ts";
+import { backendService, webhook } from "./references.ts";
+import { asFlag, choice, decimal, duration, flag, matching, scalar, share, whole } from "./scalars.ts";
+
+const approve = scalar<true>({
+  wanted: "true; remove the step to go on without approval",
+  read: (typed) => asFlag(typed) || undefined,
+  editor: { const: true },
+});
+
+const step = options({
+  canary: share.describe("VMs on the new template: a count or a share."),
+  bake: duration(SECOND).describe("How long the canary must stay healthy."),
+  approve: approve.describe("Holds for `drover rollout promote`."),
+}).transform((fields, context): Step => {
+  const { canary, bake, approve } = fields;
+  if (Object.keys(fields).length === 1) {
+    if (canary !== undefined) return { canary };
+    if (bake !== undefined) return { bake };
+    if (approve) return { approve };
+  }
+  // An unknown field has been reported already.
+  if (context.issues.length > 0) return z.NEVER;
+  const message = 'must have exactly one of canary, bake and approve; start each step with its own "- "';
+  context.issues.push({ code: "custom", input: fields, message });
+  return z.NEVER;
+});
+
+const bound = decimal("a number", () => true);
+
+const check = block({
+  name: plainName.describe("Names the check in status."),
+  promql: matching(/^(?=\s*\S)[\s\S]{1,8192}$/, "a PromQL query of at most 8192 characters")
+    .describe("A PromQL query. ${instances} stands for the VMs being judged.")
+    .optional(),
+  min: bound.describe("The query fails below this value.").optional(),
+  max: bound.describe("The query fails above this value.").optional(),
+  worse: choice("higher", "lower").describe("Compares new VMs with old ones: the direction that is bad.").optional(),
+  minEffect: decimal("a number, 0 or more, such as 0.25 for 25%", (value) => value >= 0)
+    .describe("With worse: the least relative difference that counts.")
+    .optional(),
+  backendService: backendService.describe("Asks this backend service whether the new VMs are healthy.").optional(),
+  webhook: webhook.describe("Asks this URL. Its host must be allowed at deployment.").optional(),
+  interval: duration(10 * SECOND)
+    .describe("Time between measurements. Default 1m.")
+    .optional(),
+  failureLimit: whole().describe("Failed measurements that one rollout tolerates. Default 0.").optional(),
+  dryRun: flag.describe("Measured and shown, but never holds or fails the rollout.").optional(),
+});
+
+export const rolloutSchema: z.ZodType<RolloutSpec> = options({
+  steps: list(step).describe("After the last step, the remaining VMs follow."),
+  checks: list(check).describe("Run from the first canary VM to the end."),
+  deadline: duration(SECOND).describe("The longest time without progress. Default 20m."),
+  onFailure: choice("rollback", "pause").describe("Default rollback, or pause for a stateful group."),
+  freeze: list(block(recurrenceFields)).describe("Times when no rollout moves forward."),
+});

@@ -1,0 +1,99 @@
+import type * as z from "zod";
+import { groupId } from "../manifest/group-id.ts";
+import { formatLimit, MAX_MESSAGE_BYTES } from "../manifest/limits.ts";
+import { nearest } from "../manifest/nearest.ts";
+import { parseManifest } from "../manifest/parse.ts";
+import { inWords, show, under } from "../manifest/problems.ts";
+import { readJson } from "../manifest/read/json.ts";
+import { exactlyOne } from "../manifest/rules/finding.ts";
+import { instanceFindings } from "../manifest/rules/instances.ts";
+import { ceilingFindings } from "../manifest/rules/size.ts";
+import { ruleProblems } from "../manifest/rules.ts";
+import { checkSchema } from "../manifest/schema/check.ts";
+import { mustBe } from "../manifest/schema/scalars.ts";
+import type { Problem } from "../manifest/types.ts";
+import { type Fields, isFields } from "../manifest/values.ts";
+import { COMMAND_SCHEMAS, commandId } from "./command-schemas.ts";
+import type { Command, CommandOf } from "./commands.ts";
+
+/** A refusal keeps the command's id if that much is readable, so that the sender finds the receipt. */
+export type ParsedCommand = { command: Command } | { problems: Problem[]; id?: string };
+
+export function parseCommand(text: string): ParsedCommand {
+  const refuse = (message: string) => ({ problems: [{ path: [], message }] });
+  if (text.length > MAX_MESSAGE_BYTES) return refuse(`is larger than the limit of ${formatLimit(MAX_MESSAGE_BYTES)}`);
+
+  const reading = readJson(text.replace(/^\uFEFF/, ""));
+  if ("notJson" in reading) return refuse(reading.notJson.message);
+  const faults = reading.faults.map(bare);
+  const [root] = reading.roots;
+  if (!root) return { problems: faults };
+  if (!isFields(root.value)) return refuse(mustBe('a JSON object with a "type"', root.value));
+
+  const parsed = checkCommand(root.value);
+  if ("command" in parsed && faults.length === 0) return parsed;
+  const problems = "problems" in parsed ? [...faults, ...parsed.problems] : faults;
+  const id = commandId.safeParse(root.value.id).data;
+  return id === undefined ? { problems } : { problems, id };
+}
+
+function bare({ path, message }: Problem): Problem {
+  return { path, message };
+}
+
+function isCommandType(type: unknown): type is Command["type"] {
+  return typeof type === "string" && Object.hasOwn(COMMAND_SCHEMAS, type);
+}
+
+function checkCommand(fields: Fields): ParsedCommand {
+  const { type } = fields;
+  if (!isCommandType(type)) return { problems: [{ path: ["type"], message: unknownTypeMessage(type) }] };
+
+  const schema: z.ZodType<Command> = COMMAND_SCHEMAS[type]();
+  const checked = checkSchema(schema, fields);
+  if ("value" in checked) {
+    const problems = commandProblems(checked.value).map(bare);
+    return problems.length > 0 ? { problems } : { command: checked.value };
+  }
+  if (type !== "group.apply") return checked;
+
+  // The manifest's own parser also finds the broken rules in its valid parts.
+  const parsed = parseManifest(fields.manifest);
+  const outside = checked.problems.filter(({ path }) => path[0] !== "manifest");
+  return { problems: [...outside, ...under(["manifest"], "problems" in parsed ? parsed.problems : [])] };
+}
+
+function unknownTypeMessage(type: unknown): string {
+  const types = Object.keys(COMMAND_SCHEMAS);
+  const meant = typeof type === "string" ? nearest(type, types) : undefined;
+  return meant ? `is ${show(type)}, which is not a command; did you mean ${meant}?` : mustBe(inWords(types), type);
+}
+
+function commandProblems(command: Command): Problem[] {
+  switch (command.type) {
+    case "group.apply":
+      return under(["manifest"], ruleProblems(command.manifest));
+    case "instance.put":
+      if (Object.keys(command.instances).length === 0) return [namesNoVm("instances")];
+      return [...instanceFindings({ instances: command.instances }, groupId(command.group))];
+    case "instance.remove":
+      return command.names.length === 0 ? [namesNoVm("names")] : [];
+    case "schedule.override":
+      return overrideProblems(command);
+    default:
+      return [];
+  }
+}
+
+function namesNoVm(field: string): Problem {
+  return { path: [field], message: "is empty; name at least one VM" };
+}
+
+function overrideProblems({ group, size, min, wake }: CommandOf<"schedule.override">): Problem[] {
+  const { location } = groupId(group);
+  return [
+    ...exactlyOne({ size, min, wake: wake || undefined }, ["size", "min", "wake"], []),
+    ...ceilingFindings(size, ["size"], location),
+    ...ceilingFindings(min, ["min"], location),
+  ];
+}
