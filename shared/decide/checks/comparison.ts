@@ -15,6 +15,8 @@ interface Side {
   tracks: Track[];
   /** VMs without a recent value. */
   silent: string[];
+  /** Some VM has a recent value. */
+  reporting: boolean;
   failedQuery?: Finding;
 }
 
@@ -30,7 +32,7 @@ const MIN_STEPS = 3;
 const PATIENCE_STEPS = 15;
 const MAX_OLD_VMS = 100;
 /** One bar for every time the question is asked, set by simulating whole bakes rather than single looks. */
-const FAILING_Z = 1.645;
+const FAILING_Z = 2.33;
 
 /** Have the new VMs been worse than the old ones, over the same minutes? */
 export function comparisonQuestion(comparison: Comparison, subject: CheckSubject): Question {
@@ -73,7 +75,7 @@ function readSide(
   range: { from: number; to: number },
   usable: (series: Series) => Series,
 ): Side {
-  const side: Side = { tracks: [], silent: [] };
+  const side: Side = { tracks: [], silent: [], reporting: false };
   for (const [index, query] of queries.entries()) {
     const answer = answers[index];
     if (answer?.kind !== "series") {
@@ -82,7 +84,9 @@ function readSide(
     }
     const series = answer.series.map(usable);
     side.tracks.push(...tracksOf(relevantSeries(series, query), range.from));
-    side.silent.push(...silentVms(series, query, ({ samples }) => samples.some(({ at }) => at >= range.to - STALE_MS)));
+    const silent = silentVms(series, query, ({ samples }) => samples.some(({ at }) => at >= range.to - STALE_MS));
+    side.silent.push(...silent);
+    side.reporting ||= silent.length < query.names.length;
   }
   return side;
 }
@@ -107,12 +111,21 @@ function judgeSides({ worse, minEffect = DEFAULT_MIN_EFFECT }: Comparison, fresh
   if (failedQuery) return failedQuery;
   const result = contrast(fresh.tracks, old.tracks, worse, minEffect);
   const enough = result.steps >= MIN_STEPS;
-  if (enough && result.z >= FAILING_Z) return report("fail", result, worse);
+  if (enough && isClearlyWorse(result)) return report("fail", result, worse);
   if (fresh.silent.length > 0) return noData(`The query has no recent value for ${someNames(fresh.silent)}`);
+  if (!old.reporting) return noData("The query has no recent value for any old VM");
   if (!enough) return noData(`New and old VMs have ${result.steps} of the ${MIN_STEPS} minutes of data needed`);
   if (result.z > 0 && result.steps < PATIENCE_STEPS)
     return report("noData", result, `${worse}, but it is too early to tell`);
   return report("pass", result, `not clearly ${worse}`);
+}
+
+/**
+ * Ranks ignore size, so with few VMs even a disaster would take long to reach the bar. A gap between the two sides
+ * decides sooner: it must be several margins wide at first, and one margin when patience runs out.
+ */
+function isClearlyWorse({ z, gap, margin, steps }: Contrast): boolean {
+  return z >= FAILING_Z || gap > margin * Math.max(1, PATIENCE_STEPS / steps);
 }
 
 function report(verdict: Finding["verdict"], result: Contrast, conclusion: string): Finding {

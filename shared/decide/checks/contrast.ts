@@ -10,6 +10,8 @@ export interface Contrast {
   margin: number;
   /** The evidence that the new VMs are worse by more than the margin, in standard deviations. */
   z: number;
+  /** How much worse the best new sample is than the worst old one, as a share of it; 0 where they overlap. */
+  gap: number;
   newMean: number;
   oldMean: number;
 }
@@ -24,38 +26,67 @@ export function contrast(fresh: Track[], old: Track[], worse: "higher" | "lower"
   const sign = worse === "higher" ? 1 : -1;
   // As shares of the fleet's level at each step, so that what moves all VMs together cancels out. Higher is worse.
   const shares = (tracks: Track[]): number[][] =>
-    tracks
-      .map((track) => sharedSamples(track, levels).map(([step, value]) => (sign * value) / (levels.get(step) || 1)))
-      .filter((values) => values.length > 0);
+    sharedValues(tracks, levels, (value, level) => (sign * value) / (level || 1));
   const newShares = shares(fresh);
   const oldShares = shares(old);
 
   const standardError = relativeSpread(oldShares) * Math.sqrt(1 / newShares.length + 1 / oldShares.length);
   const margin = Math.max(minEffect, SPREAD_ALLOWANCE * standardError);
-  const tolerated = oldShares.flat().map((share) => share + margin * Math.abs(share));
+  const allNew = newShares.flat();
+  const allOld = oldShares.flat();
+  const tolerated = allOld.map((share) => share + margin * Math.abs(share));
   // The level comes from the same VMs, which hides one VM's worth of their noise.
   const tracks = newShares.length + oldShares.length;
   const inflation = (SAMPLES_PER_OBSERVATION * tracks) / (tracks - 1);
-  const z = mannWhitneyZ(newShares.flat(), tolerated) / Math.sqrt(inflation);
+  const z = mannWhitneyZ(allNew, tolerated) / Math.sqrt(inflation);
 
-  const meanOf = (side: Track[]): number =>
-    mean(side.flatMap((track) => sharedSamples(track, levels).map(([, value]) => value)));
-  return { steps: levels.size, margin, z, newMean: meanOf(fresh), oldMean: meanOf(old) };
+  const bestNew = allNew.reduce((a, b) => Math.min(a, b), Infinity);
+  const worstOld = allOld.reduce((a, b) => Math.max(a, b), -Infinity);
+  const gap = bestNew > worstOld ? (bestNew - worstOld) / Math.abs(worstOld) : 0;
+
+  const meanOf = (side: Track[]): number => mean(sharedValues(side, levels, (value) => value).flat());
+  return { steps: levels.size, margin, z, gap, newMean: meanOf(fresh), oldMean: meanOf(old) };
 }
 
 /** The typical magnitude over all VMs, at each step that both sides have. */
 function fleetLevels(fresh: Track[], old: Track[]): Map<number, number> {
+  const oldMagnitudes = magnitudesByStep(old);
   const levels = new Map<number, number>();
-  for (const step of new Set(fresh.flatMap((track) => [...track.keys()]))) {
-    if (!old.some((track) => track.has(step))) continue;
-    const magnitudes = [...fresh, ...old].flatMap((track) => track.get(step) ?? []).map(Math.abs);
-    levels.set(step, median(magnitudes) || mean(magnitudes));
+  for (const [step, ofNew] of magnitudesByStep(fresh)) {
+    const all = oldMagnitudes.get(step)?.concat(ofNew);
+    if (all) levels.set(step, median(all) || mean(all));
   }
   return levels;
 }
 
-function sharedSamples(track: Track, levels: Map<number, number>): [step: number, value: number][] {
-  return [...track].filter(([step]) => levels.has(step));
+function magnitudesByStep(tracks: Track[]): Map<number, number[]> {
+  const steps = new Map<number, number[]>();
+  for (const track of tracks) {
+    for (const [step, value] of track) {
+      const magnitudes = steps.get(step) ?? [];
+      magnitudes.push(Math.abs(value));
+      steps.set(step, magnitudes);
+    }
+  }
+  return steps;
+}
+
+/** Each track's values at the steps that have a level. Tracks with none are left out. */
+function sharedValues(
+  tracks: Track[],
+  levels: Map<number, number>,
+  convert: (value: number, level: number) => number,
+): number[][] {
+  return tracks
+    .map((track) => {
+      const values: number[] = [];
+      for (const [step, level] of levels) {
+        const value = track.get(step);
+        if (value !== undefined) values.push(convert(value, level));
+      }
+      return values;
+    })
+    .filter((values) => values.length > 0);
 }
 
 /** How far VMs lie from each other, as a share of their level. Medians keep one sick VM from widening it. */
