@@ -1,0 +1,25 @@
+import { convertDocuments } from "../../shared/convert/convert.ts";
+import type { Context } from "../context.ts";
+import { EXIT, type ExitCode, InputError } from "../errors.ts";
+import { readInput, refuseProblems } from "../input.ts";
+
+export async function convert({ io, options, output }: Context, { file }: { file: string[] }): Promise<ExitCode> {
+  const input = await readInput(io, file);
+  const { project, location } = options;
+  const { manifests, notes, problems, removedBlocks } = convertDocuments(input.documents, { project, location });
+  for (const note of notes) output.note(`note: ${note}`);
+  refuseProblems([...input.problems, ...problems]);
+  if (manifests.length === 0) {
+    throw new InputError(
+      `no group, autoscaler or per-instance config to convert in ${file.join(", ")}. ` +
+        "Of a folder, only its own .yaml, .yml and .json files are read.",
+    );
+  }
+
+  output.documents(manifests);
+  if (removedBlocks) {
+    output.note("\nTo hand these over, replace their resource blocks with the following, and apply:\n");
+    output.note(removedBlocks);
+  }
+  return EXIT.ok;
+}
