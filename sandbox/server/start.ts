@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { webhookPoster } from "../../shared/google/post-webhook.ts";
+import type { EmulatorOptions, Emulators } from "../emulators/start.ts";
 import { type LogEntry, World } from "../world.ts";
 import { sandboxApp } from "./app.ts";
 import type { Publish } from "./google-routes.ts";
@@ -18,13 +19,14 @@ export interface SandboxOptions {
   operationSeconds?: number;
   strict?: boolean;
   /** Runs the built functions against Google's Firestore and Pub/Sub emulators. */
-  emulators?: boolean;
+  emulators?: boolean | EmulatorOptions;
   onLog?: (entry: LogEntry) => void;
 }
 
 export interface Sandbox {
   endpoint: string;
   world: World;
+  emulators?: Emulators;
   close(): Promise<void>;
 }
 
@@ -33,13 +35,16 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const logError = (error: unknown): void => onLog?.({ time: world.now, level: "error", message: String(error) });
 
   const remote = options.emulators
-    ? await (await import("../emulators/start.ts")).startEmulators({
-        now: () => world.now,
-        setTimer: (at, fire) => world.setTimer(at, fire),
-        fetch: (request) => app.fetch(request),
-        onEvent: (event) => world.events.push(event),
-        onLog: (line) => onLog?.({ time: world.now, level: "info", message: line }),
-      })
+    ? await (await import("../emulators/start.ts")).startEmulators(
+        {
+          now: () => world.now,
+          setTimer: (at, fire) => world.setTimer(at, fire),
+          fetch: (request) => app.fetch(request),
+          onEvent: (event) => world.events.push(event),
+          onLog: (line) => onLog?.({ time: world.now, level: "info", message: line }),
+        },
+        options.emulators === true ? {} : options.emulators,
+      )
     : undefined;
 
   const world: World = new World({
@@ -75,6 +80,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   return {
     endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     world,
+    emulators: remote,
     async close() {
       stopping.abort();
       world.stop();

@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from "node:zlib";
-import { MAX_MESSAGE_BYTES } from "../manifest/limits.ts";
+import { formatLimit, MAX_COMPRESSED_BYTES, MAX_MESSAGE_BYTES } from "../manifest/limits.ts";
 
 export interface Message {
   data: Buffer;
@@ -7,9 +7,6 @@ export interface Message {
 }
 
 export type MessageBody = { text: string } | { unreadable: string };
-
-/** Eventarc carries 512 KB, which must hold the data as base64 and the envelope around it. */
-export const MAX_WIRE_BYTES = 375_000;
 
 /** Anything smaller stays readable in the console. */
 const COMPRESS_ABOVE_BYTES = 32_000;
@@ -20,7 +17,7 @@ export class MessageTooLargeError extends Error {
 
   constructor(bytes: number, limit: number, state: string) {
     super(
-      `the command is ${bytes} bytes ${state}, but the limit is ${limit}: ` +
+      `the command is ${formatLimit(bytes)} ${state}, but the limit is ${formatLimit(limit)}: ` +
         'apply fewer instances, and add the rest with "drover instance put"',
     );
   }
@@ -31,7 +28,8 @@ export function encodeMessage(value: unknown): Message {
   if (json.length <= COMPRESS_ABOVE_BYTES) return { data: json, attributes: {} };
   if (json.length > MAX_MESSAGE_BYTES) throw new MessageTooLargeError(json.length, MAX_MESSAGE_BYTES, "as JSON");
   const data = gzipSync(json, { level: 9 });
-  if (data.length > MAX_WIRE_BYTES) throw new MessageTooLargeError(data.length, MAX_WIRE_BYTES, "when compressed");
+  if (data.length > MAX_COMPRESSED_BYTES)
+    throw new MessageTooLargeError(data.length, MAX_COMPRESSED_BYTES, "when compressed");
   return { data, attributes: { [ENCODING]: "gzip" } };
 }
 
@@ -50,7 +48,8 @@ export function decodeMessage({ data, attributes }: Message): MessageBody {
 }
 
 function explain({ code }: NodeJS.ErrnoException): string {
-  if (code === "ERR_BUFFER_TOO_LARGE") return `the message is larger than ${MAX_MESSAGE_BYTES} bytes when decompressed`;
+  if (code === "ERR_BUFFER_TOO_LARGE")
+    return `the message is larger than ${formatLimit(MAX_MESSAGE_BYTES)} when decompressed`;
   if (code?.startsWith("Z_")) return `the message has ${ENCODING}=gzip, but its data is not valid gzip`;
   return `the message is not UTF-8 text; compressed data needs the attribute ${ENCODING}=gzip`;
 }
