@@ -7,6 +7,7 @@ import { answerPrometheus, PROMETHEUS_PATH } from "./prometheus.ts";
 import { Refusal } from "./refusal.ts";
 
 export const DROVER_PRINCIPAL = "drover@sandbox.iam.gserviceaccount.com";
+const WATCHED_METHOD = /(instanceGroupManagers|autoscalers)\.|instanceGroups\.setNamedPorts/i;
 
 /** The REST APIs that Drover's adapters call: Compute, Monitoring and Secret Manager. */
 export class GoogleApis {
@@ -41,5 +42,5 @@ export class GoogleApis {
 /** Whether a deployment's triggers or log sink would pass this entry on: changes to groups and autoscalers. */
 export function isWatchedEntry(entry: object): boolean {
   const { logName = "", protoPayload } = entry as { logName?: string; protoPayload?: { methodName?: string } };
-  return logName.endsWith("activity") && /(instanceGroupManagers|autoscalers)\./i.test(protoPayload?.methodName ?? "");
+  return logName.endsWith("activity") && WATCHED_METHOD.test(protoPayload?.methodName ?? "");
 }
