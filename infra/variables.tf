@@ -96,6 +96,11 @@ variable "notifications" {
   }
 
   validation {
+    condition     = length(distinct(var.notifications[*].secret)) == length(var.notifications)
+    error_message = "Name each secret once."
+  }
+
+  validation {
     condition     = alltrue([for target in var.notifications : contains(["info", "warning", "error"], target.min_severity)])
     error_message = "The min_severity is info, warning or error."
   }

@@ -39,8 +39,8 @@ export function registerTools(program: Command, invoke: Invoke): void {
     .option("--emulators", "run the built functions against Google's Firestore and Pub/Sub emulators")
     .action((options) => invoke(async (context) => (await import("../commands/sandbox.ts")).sandbox(context, options)));
 
-  define(program, "doctor", "Check a deployment and say how to fix it", "doctor --project shop-prod").action(
-    (options) => invoke(async (context) => (await import("../commands/doctor.ts")).doctor(context, options)),
+  define(program, "doctor", "Check a deployment and say how to fix it", "doctor --project shop-prod").action(() =>
+    invoke(async (context) => (await import("../commands/doctor.ts")).doctor(context)),
   );
 
   define(program, "dashboard", "Serve a read-only page on loopback", "dashboard --port 8471")

@@ -1,0 +1,60 @@
+import type { Backend } from "../backend.ts";
+import { type Deployment, looking } from "./deployment.ts";
+import { type Finding, ok, skipped } from "./finding.ts";
+import { checkFunctions, checkRoles, listFunctions } from "./functions.ts";
+import { checkRecords } from "./records.ts";
+import { checkPublishing, checkTopics } from "./topics.ts";
+
+type Records = Pick<Backend, "store" | "now">;
+
+const CHECKS = ["credentials", "topics", "functions", "database", "tick", "wakeups", "publishing", "permissions"];
+
+/** Every check in its usual order, with those that were not made marked as skipped. */
+export function completed(findings: Finding[], whyNot: string): Finding[] {
+  return CHECKS.map((name) => findings.find((finding) => finding.name === name) ?? { name, ...skipped(whyNot) });
+}
+
+/** It only reads. `groupProject` is one that the user expects Drover to manage. */
+export async function examineCloud(
+  deployment: Deployment,
+  records: Records,
+  groupProject?: string,
+): Promise<Finding[]> {
+  const { project, redeploy } = deployment;
+  const logsOf = (name: string): string =>
+    `\`gcloud logging read resource.labels.service_name=drover-${name} --project ${project} --limit 20\``;
+  const listed = listFunctions(deployment);
+
+  const [topics, functions, publishing, permissions, fromRecords] = await Promise.all([
+    looking("roles/pubsub.viewer", () => checkTopics(deployment)),
+    looking("roles/cloudfunctions.viewer", async () => checkFunctions(deployment, await listed)),
+    looking("roles/pubsub.viewer", () => checkPublishing(deployment)),
+    looking("roles/iam.securityReviewer and roles/cloudfunctions.viewer", async () =>
+      checkRoles(deployment, await listed, groupProject),
+    ),
+    checkRecords(records, {
+      database: `If it is missing: ${redeploy} If you may not read it, add yourself to the module's \`viewers\`.`,
+      tick: `See that the Cloud Scheduler job drover-tick is not paused, then read ${logsOf("schedules")}.`,
+      wakeups: `Read ${logsOf("wakeups")}, and look for dead letters.`,
+    }),
+  ]);
+  return [
+    { name: "credentials", ...ok(`Signed in, and looking at ${project}.`) },
+    { name: "topics", ...topics },
+    { name: "functions", ...functions },
+    ...fromRecords,
+    { name: "publishing", ...publishing },
+    { name: "permissions", ...permissions },
+  ];
+}
+
+export async function examineSandbox(endpoint: string, records: Records): Promise<Finding[]> {
+  const clearFaults = `Clear its faults with \`curl -X DELETE ${new URL("/sandbox/faults", endpoint)}\`, and let its clock run.`;
+  const findings = await checkRecords(records, {
+    database: "Start `drover sandbox` again.",
+    tick: clearFaults,
+    wakeups: clearFaults,
+  });
+  const credentials = { name: "credentials", ...ok(`The sandbox at ${endpoint} answers, and needs none.`) };
+  return completed([credentials, ...findings], "Only a deployment can get this wrong.");
+}

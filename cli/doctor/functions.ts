@@ -1,0 +1,92 @@
+import { HANDLERS } from "../../functions/handlers.ts";
+import needed from "../../infra/permissions.json" with { type: "json" };
+import { encodePath } from "../../shared/google/api-call.ts";
+import { nameOf } from "../../shared/manifest/links.ts";
+import { someOf } from "../words.ts";
+import type { Deployment } from "./deployment.ts";
+import { failed, ok, skipped, type Verdict } from "./finding.ts";
+
+const NAMES = Object.keys(HANDLERS).map((name) => `drover-${name}`);
+
+export interface CloudFunction {
+  name: string;
+  state?: string;
+  serviceConfig?: { serviceAccountEmail?: string; environmentVariables?: Record<string, string> };
+}
+
+interface Policy {
+  bindings?: { role: string; members?: string[]; condition?: unknown }[];
+}
+
+/** Drover's functions, in whichever region they are. */
+export async function listFunctions(deployment: Deployment): Promise<CloudFunction[]> {
+  const found: CloudFunction[] = [];
+  let pageToken: string | undefined;
+  do {
+    const page = await deployment.read<{ functions?: CloudFunction[]; nextPageToken?: string }>({
+      service: "cloudfunctions",
+      path: `/v2/${deployment.pathTo("locations", "-", "functions")}`,
+      query: pageToken ? { pageToken } : {},
+    });
+    found.push(...(page?.functions ?? []).filter(({ name }) => NAMES.includes(nameOf(name))));
+    pageToken = page?.nextPageToken;
+  } while (pageToken);
+  return found;
+}
+
+export function checkFunctions(deployment: Deployment, functions: CloudFunction[]): Verdict {
+  const troubles = NAMES.flatMap((name) => {
+    const state = functions.find((found) => nameOf(found.name) === name)?.state ?? "missing";
+    return state === "ACTIVE" ? [] : [`${name} is ${state.toLowerCase()}`];
+  });
+  if (troubles.length > 0) return failed(`${troubles.join(", ")}.`, deployment.redeploy);
+  return ok(`All ${NAMES.length} are active.`);
+}
+
+/** Whether the functions' own account may do its work in each managed project, `project` among them. */
+export async function checkRoles(deployment: Deployment, [first]: CloudFunction[], project?: string): Promise<Verdict> {
+  if (!first?.serviceConfig) return skipped("There is no function to check.");
+  const { serviceAccountEmail: account = "", environmentVariables } = first.serviceConfig;
+  const managed = (environmentVariables?.DROVER_MANAGED_PROJECTS || deployment.project).split(",");
+  if (project !== undefined && project !== deployment.project && !managed.includes(project)) {
+    const fix = "Add it to the module's `managed_projects` and deploy again.";
+    return failed(`Drover manages ${someOf(managed)}, but not ${project}.`, fix);
+  }
+
+  const gaps = await Promise.all(
+    managed.map(async (id) => {
+      const held = await permissionsOf(deployment, account, id);
+      const lacking = Object.values(needed)
+        .flat()
+        .filter((permission) => !held.has(permission));
+      return lacking.length > 0 ? [`in ${id}, ${someOf(lacking, 3)}`] : [];
+    }),
+  );
+  if (gaps.flat().length === 0) return ok(`${account} holds its role in ${someOf(managed)}.`);
+  return failed(
+    `${account} lacks, ${gaps.flat().join("; ")}.`,
+    `Run \`npm run deploy -- ${deployment.project}\` to grant its role again.`,
+  );
+}
+
+/** From the project's own policy. The module grants nothing through folders, groups or conditions. */
+async function permissionsOf(deployment: Deployment, account: string, project: string): Promise<Set<string>> {
+  const policy = await deployment.read<Policy>({
+    service: "cloudresourcemanager",
+    path: `/v1/${encodePath("projects", project)}:getIamPolicy`,
+    body: { options: { requestedPolicyVersion: 3 } },
+  });
+  const granted = (policy?.bindings ?? []).filter(
+    ({ members, condition }) => !condition && members?.includes(`serviceAccount:${account}`),
+  );
+  const roles = await Promise.all(
+    granted.map(({ role }) =>
+      deployment.read<{ includedPermissions?: string[]; deleted?: boolean; stage?: string }>({
+        service: "iam",
+        path: `/v1/${encodePath(...role.split("/"))}`,
+      }),
+    ),
+  );
+  const inForce = roles.filter((role) => !role?.deleted && role?.stage !== "DISABLED");
+  return new Set(inForce.flatMap((role) => role?.includedPermissions ?? []));
+}

@@ -1,0 +1,50 @@
+import type { Heartbeat } from "../../shared/engine/ports.ts";
+import { formatDuration, MINUTE } from "../../shared/manifest/duration.ts";
+import type { Summary } from "../../shared/model/summary.ts";
+import type { Backend } from "../backend.ts";
+import { count, someOf } from "../words.ts";
+import { type Finding, failed, failedWith, ok, skipped, type Verdict, warning } from "./finding.ts";
+import { isTickLate } from "./tick.ts";
+
+/** A rush on one quota can keep a group waiting for some minutes. */
+const OVERDUE_MS = 15 * MINUTE;
+
+/** How to put each thing right, which differs between a deployment and a sandbox. */
+export interface Fixes {
+  database: string;
+  tick: string;
+  wakeups: string;
+}
+
+export async function checkRecords(backend: Pick<Backend, "store" | "now">, fixes: Fixes): Promise<Finding[]> {
+  try {
+    const { store } = backend;
+    const [summaries, heartbeat, now] = await Promise.all([store.summaries(), store.getHeartbeat(), backend.now()]);
+    const groups = summaries.filter(({ deleted }) => !deleted);
+    return [
+      { name: "database", ...ok(`It holds ${count(groups.length, "group")}.`) },
+      { name: "tick", ...checkTick(heartbeat, now, fixes.tick) },
+      { name: "wakeups", ...checkWakeups(groups, now, fixes.wakeups) },
+    ];
+  } catch (error) {
+    const unread = skipped("The database cannot be read.");
+    return [
+      { name: "database", ...failedWith(error, fixes.database) },
+      { name: "tick", ...unread },
+      { name: "wakeups", ...unread },
+    ];
+  }
+}
+
+function checkTick(heartbeat: Heartbeat | undefined, now: number, fix: string): Verdict {
+  if (!heartbeat) return warning("There has been none yet.", `The first comes within a minute. If not: ${fix}`);
+  const age = formatDuration(Math.max(0, now - heartbeat.tickAt));
+  if (isTickLate(heartbeat.tickAt, now)) return failed(`The last was ${age} ago, but one is due each minute.`, fix);
+  return ok(`The last was ${age} ago.`);
+}
+
+function checkWakeups(groups: Summary[], now: number, fix: string): Verdict {
+  const overdue = groups.filter(({ dueAt = Infinity }) => now - dueAt > OVERDUE_MS).map(({ group }) => group);
+  if (overdue.length === 0) return ok("No group is overdue.");
+  return failed(`Overdue by more than ${formatDuration(OVERDUE_MS)}: ${someOf(overdue, 3)}.`, fix);
+}

@@ -1,0 +1,52 @@
+import { HANDLERS } from "../../functions/handlers.ts";
+import { TOPICS } from "../../shared/model/commands.ts";
+import type { Deployment } from "./deployment.ts";
+import { failed, ok, type Verdict, warning } from "./finding.ts";
+
+const COMMAND_TOPICS = [TOPICS.groups, TOPICS.instances, TOPICS.rollouts, TOPICS.schedules];
+const PUBLISH = "pubsub.topics.publish";
+
+interface Subscription {
+  topic?: string;
+  pushConfig?: { pushEndpoint?: string };
+}
+
+export async function checkTopics(deployment: Deployment): Promise<Verdict> {
+  const get = <Body>(...names: string[]): Promise<Body | undefined> =>
+    deployment.read<Body>({ service: "pubsub", path: `/v1/${deployment.pathTo(...names)}` });
+
+  const topics = Object.values(TOPICS);
+  const missing = await those(topics, async (topic) => !(await get("topics", topic)));
+  if (missing.length > 0) return failed(`${deployment.project} lacks ${missing.join(", ")}.`, deployment.redeploy);
+
+  const unheard = await those(Object.entries(HANDLERS), async ([name, { topic }]) => {
+    const subscription = await get<Subscription>("subscriptions", `drover-${name}`);
+    return !subscription?.pushConfig?.pushEndpoint || !subscription.topic?.endsWith(`/${topic}`);
+  });
+  if (unheard.length > 0) {
+    const names = unheard.map(([, { topic }]) => topic).join(", ");
+    return failed(`No subscription delivers ${names} to its function.`, deployment.redeploy);
+  }
+  return ok(`All ${topics.length} exist, and each function is subscribed.`);
+}
+
+export async function checkPublishing(deployment: Deployment): Promise<Verdict> {
+  const denied = await those(COMMAND_TOPICS, async (topic) => {
+    const held = await deployment.read<{ permissions?: string[] }>({
+      service: "pubsub",
+      path: `/v1/${deployment.pathTo("topics", topic)}:testIamPermissions`,
+      body: { permissions: [PUBLISH] },
+    });
+    return !held?.permissions?.includes(PUBLISH);
+  });
+  if (denied.length === 0) return ok("You may send every command.");
+  return warning(
+    `You may not send commands to ${denied.join(", ")}.`,
+    "If you need to, add yourself to the module's `publishers` and deploy again.",
+  );
+}
+
+async function those<Item>(items: Item[], test: (item: Item) => Promise<boolean>): Promise<Item[]> {
+  const passed = await Promise.all(items.map(test));
+  return items.filter((_, index) => passed[index]);
+}
