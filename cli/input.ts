@@ -3,7 +3,7 @@ import { readdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { type LocatedProblem, readDocuments, type SourceDocument } from "../shared/manifest/documents.ts";
-import { MAX_FILE_BYTES } from "../shared/manifest/limits.ts";
+import { formatLimit, MAX_FILE_BYTES } from "../shared/manifest/limits.ts";
 import { formatLocated } from "../shared/manifest/validate.ts";
 import type { Io } from "./context.ts";
 import { InputError, messageOf } from "./errors.ts";
@@ -74,7 +74,7 @@ async function readText(stream: Readable): Promise<string> {
   let size = 0;
   for await (const chunk of stream) {
     size += chunk.length;
-    if (size > MAX_FILE_BYTES) throw new InputError(`is over the limit of ${MAX_FILE_BYTES / 2 ** 20} MiB; split it`);
+    if (size > MAX_FILE_BYTES) throw new InputError(`is over the limit of ${formatLimit(MAX_FILE_BYTES)}; split it`);
     chunks.push(chunk);
   }
   return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
@@ -90,5 +90,5 @@ function whyUnreadable(error: unknown): string {
 }
 
 function unreadable(file: string, why: string): Input {
-  return { documents: [], problems: [{ file, line: 1, column: 1, path: [], message: `the file ${why}` }] };
+  return { documents: [], problems: [{ file, line: 1, column: 1, path: [], message: why }] };
 }

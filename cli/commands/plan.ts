@@ -4,7 +4,7 @@ import type { Manifest } from "../../shared/manifest/types.ts";
 import type { GroupPlan } from "../../shared/model/plan.ts";
 import { type AllowDestroy, destroyable } from "../allow-destroy.ts";
 import type { Context } from "../context.ts";
-import { CliError, EXIT, type ExitCode } from "../errors.ts";
+import { CliError, EXIT, type ExitCode, messageOf } from "../errors.ts";
 import { loadManifests } from "../manifests.ts";
 import { mapLimited } from "../map-limited.ts";
 import { isHardRefusal, type PlanReport, renderPlan } from "../views/plan.ts";
@@ -26,8 +26,10 @@ export async function plan(
       notes.add(`note: planned as a first apply, since ${error.message}`);
       return undefined;
     });
-    const now = await backend.now();
-    return planApply(backend.compute, stored?.record, manifest, { now, allowDestroy: mayDestroy.has(group) });
+    const settings = { now: await backend.now(), allowDestroy: mayDestroy.has(group) };
+    return planApply(backend.compute, stored?.record, manifest, settings).catch((cause) => {
+      throw new CliError("Error", `could not plan ${group}: ${messageOf(cause)}`, { cause });
+    });
   }
 
   const plans = await mapLimited(manifests, planGroup);

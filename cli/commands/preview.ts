@@ -4,7 +4,7 @@ import type { Manifest } from "../../shared/manifest/types.ts";
 import type { Context } from "../context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors.ts";
 import { loadManifests } from "../manifests.ts";
-import { scheduleChart } from "../schedule-chart.ts";
+import { renderScheduleChart } from "../schedule-chart.ts";
 
 interface PreviewOptions {
   file: string[];
@@ -18,11 +18,12 @@ export async function preview(context: Context, options: PreviewOptions): Promis
   const previews = manifests.map((manifest) => previewOf(manifest, from, to));
   const windows = previews.flatMap(({ group, windows }) => windows.map((window) => ({ group, ...window })));
   const groups = previews.map(({ windows: _listedOnce, ...rest }) => rest);
+  const columns = context.io.stdout.columns || 100;
   context.output.result({ windows, groups }, (shown, style) =>
     shown.groups
       .map((group) => {
         const own = shown.windows.filter((window) => window.group === group.group);
-        return scheduleChart({ ...group, windows: own }, { colour: style.colour, width: context.io.stdout.columns });
+        return renderScheduleChart({ ...group, windows: own }, { color: style.colour, columns });
       })
       .join("\n\n"),
   );
