@@ -12,11 +12,12 @@ export interface ChartOptions {
   timeZone?: string;
 }
 
-interface Span extends Omit<SizeSpan, "from" | "to"> {
+interface Span {
   from: number;
   to: number;
-  /** The schedule that sets the bar's height, by its name in the legend. */
-  label?: string;
+  min: number;
+  /** The schedules in force, as the legend names them. The first sets the bar's height. */
+  labels: string[];
 }
 
 interface Canvas {
@@ -37,8 +38,7 @@ const MARGIN = " ".repeat("Mon 22 Nov  ".length);
 const SIZES_WIDTH = "  1000–4000".length;
 
 /** A row of bars for each day, with the schedules' names beneath, then a legend and the VM-hours saved. */
-export function renderScheduleChart(unsafePreview: SchedulePreview, options: ChartOptions): string {
-  const preview = printableData(unsafePreview);
+export function renderScheduleChart(preview: SchedulePreview, options: ChartOptions): string {
   const timeZone = options.timeZone ?? sharedZone(preview.windows);
   const zone = zoneNamed(timeZone);
   const style = styleOf(options.color);
@@ -61,7 +61,7 @@ export function renderScheduleChart(unsafePreview: SchedulePreview, options: Cha
   const midnights = Array.from({ length: Math.min(days, MAX_DAYS) }, (_, index) => (firstDay + index) * DAY);
   const note = (text: string): string[] => wrap(text, options.columns).map(style.dim);
   return [
-    style.bold(preview.group),
+    style.bold(printableData(preview.group)),
     ...note(`${dateAndTime(from)} to ${dateAndTime(to)}, ${printableData(timeZone)}`),
     "",
     style.dim(hourAxis(canvas)),
@@ -81,19 +81,21 @@ function sharedZone(windows: PreviewWindow[]): string {
   return others.length === 0 ? first : "UTC";
 }
 
-function nativeLabel(name: string): string {
-  return `${name} (native)`;
+function labelOf(name: string, native: boolean): string {
+  return printableData(native ? `${name} (native)` : name);
 }
 
-function spanOf(span: SizeSpan): Span {
-  const label = span.nativeSchedule === undefined ? span.schedule : nativeLabel(span.nativeSchedule);
-  return { ...span, from: Date.parse(span.from), to: Date.parse(span.to), label };
+function spanOf({ from, to, min, schedule, nativeSchedule }: SizeSpan): Span {
+  const labels: string[] = [];
+  if (nativeSchedule !== undefined) labels.push(labelOf(nativeSchedule, true));
+  if (schedule !== undefined) labels.push(labelOf(schedule, false));
+  return { from: Date.parse(from), to: Date.parse(to), min, labels };
 }
 
 function groupWindows(windows: PreviewWindow[]): Map<string, PreviewWindow[]> {
   const groups = new Map<string, PreviewWindow[]>();
   for (const window of windows) {
-    const label = window.native ? nativeLabel(window.schedule) : window.schedule;
+    const label = labelOf(window.schedule, window.native === true);
     const group = groups.get(label) ?? [];
     group.push(window);
     groups.set(label, group);
@@ -118,8 +120,8 @@ function dayRows(canvas: Canvas, allSpans: Span[], midnight: number): string[] {
     const span = skippedByClockChange ? undefined : spanToShow(spans, from, instantOf(zone, wall + cellMs));
     const bar = span ? barOf(span.min, canvas.peak) : " ";
     const run = runs.at(-1);
-    if (run && run.label === span?.label) run.bars += bar;
-    else runs.push({ label: span?.label, bars: bar });
+    if (run && run.label === span?.labels[0]) run.bars += bar;
+    else runs.push({ label: span?.labels[0], bars: bar });
   }
 
   const date = new Date(midnight).toUTCString().slice(0, 11).replace(",", "");
@@ -137,7 +139,7 @@ function within(spans: Span[], from: number, to: number): Span[] {
 /** What holds in the middle of a cell, unless that would hide a schedule shorter than the cell. */
 function spanToShow(spans: Span[], from: number, to: number): Span | undefined {
   const middle = (from + to) / 2;
-  const brief = within(spans, from, to).find((span) => span.label && span.to - span.from < to - from);
+  const brief = within(spans, from, to).find((span) => span.labels.length > 0 && span.to - span.from < to - from);
   return brief ?? spans.find((span) => span.from <= middle && middle < span.to);
 }
 
@@ -152,18 +154,16 @@ function blank(text: string): string {
 /** Such as `└ nights ───┘`, down to the name's first letter. */
 function bracket(label: string, width: number): string {
   if (width >= label.length + 4) return `${`└ ${label} `.padEnd(width - 1, "─")}┘`;
-  if (width >= label.length) return label.padEnd(width, "─");
-  return width === 1 ? label.charAt(0) : `${label.slice(0, width - 1)}…`;
+  const [name = label] = label.split(" ");
+  if (width >= name.length) return name.padEnd(width, "─");
+  return width === 1 ? name.charAt(0) : `${name.slice(0, width - 1)}…`;
 }
 
 function legend({ paint, style }: Canvas, windowsByLabel: Map<string, PreviewWindow[]>, spans: Span[]): string[] {
   if (windowsByLabel.size === 0) return ["No schedule is open in this range."];
-  const heldMs = new Map<string | undefined, number>();
-  for (const { schedule, nativeSchedule, from, to } of spans) {
-    // A native schedule can raise the floor while one of Drover's holds, and then both count.
-    for (const label of [schedule, nativeSchedule && nativeLabel(nativeSchedule)]) {
-      heldMs.set(label, (heldMs.get(label) ?? 0) + to - from);
-    }
+  const heldMs = new Map<string, number>();
+  for (const { labels, from, to } of spans) {
+    for (const label of labels) heldMs.set(label, (heldMs.get(label) ?? 0) + to - from);
   }
   const rows = [...windowsByLabel].map(([label, windows]) => {
     const held = heldMs.get(label);

@@ -1,5 +1,6 @@
 import { DAY, HOUR } from "../manifest/duration.ts";
 import { type GroupKey, groupKey } from "../manifest/group-id.ts";
+import { memoize } from "../manifest/memoize.ts";
 import type { Manifest, NativeSchedule, Recurrence, ScheduleSpec, Spec, StandbyMode } from "../manifest/types.ts";
 import { type Window, windowsBetween } from "./windows.ts";
 import { runningUnder, type SizeRange, schedulesByRank } from "./winning-schedule.ts";
@@ -161,13 +162,9 @@ function sameSetting(first: Setting, second: Setting | undefined): boolean {
 }
 
 function settingUnder(spec: Spec, schedule: ScheduleSpec | undefined, native: Source | undefined): Setting | undefined {
-  const setting: Setting | undefined = schedule
-    ? {
-        ...runningUnder(schedule, spec),
-        schedule: schedule.name,
-        ...(schedule.standby && { standby: schedule.standby }),
-      }
-    : ownSize(spec);
+  const setting: Setting | undefined = schedule ? runningUnder(schedule, spec) : ownSize(spec);
+  if (setting && schedule) setting.schedule = schedule.name;
+  if (setting && schedule?.standby) setting.standby = schedule.standby;
   if (!setting || !native || !isAutoscaled(spec)) return setting;
   // Google holds a native schedule within the autoscaler's bounds.
   const floor = Math.min(native.sets.min ?? 0, setting.max);
@@ -201,6 +198,11 @@ function savings(spec: Spec, stretches: Stretch[], rangeMs: number): Pick<Schedu
   };
 }
 
+/** Formatting a date is slow, and a long preview has many times on each. */
+const isoDate = memoize(MAX_PREVIEW_DAYS * 2, (day: number) => new Date(day * DAY).toISOString().slice(0, 11));
+const isoTime = memoize(2048, (time: number) => new Date(time).toISOString().slice(11));
+
 function iso(instant: number): string {
-  return new Date(instant).toISOString();
+  const day = Math.floor(instant / DAY);
+  return isoDate(day) + isoTime(instant - day * DAY);
 }

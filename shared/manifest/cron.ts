@@ -44,7 +44,7 @@ const SECONDS_HINT = "The sixth field is the year: there is no seconds field, so
 export const BEFORE_ALL_YEARS = Date.UTC(YEAR.min, 0, 0);
 export const AFTER_ALL_YEARS = Date.UTC(YEAR.max + 1, 0, 2);
 /** The rarest cron without a year is 29 February, which can skip one leap year. */
-const LONGEST_SILENCE_YEARS = 8;
+const LONGEST_SILENCE_MS = 8 * 366 * DAY;
 
 class CronError extends Error {}
 
@@ -161,30 +161,29 @@ export function nearestMatch(
   direction: Direction,
   skippedDays?: ReadonlySet<number>,
 ): number | undefined {
-  let day = nearestDay(cron, Math.floor(wall / DAY) * DAY, direction);
-  while (day !== undefined) {
-    const time = skippedDays?.has(day) ? undefined : nearestTime(cron.times, wall - day, direction);
-    if (time !== undefined) return day + time;
-    day = nearestDay(cron, day + direction * DAY, direction);
-  }
-  return undefined;
+  const today = Math.floor(wall / DAY) * DAY;
+  const isDayOver = nearestTime(cron.times, wall - today, direction) === undefined;
+  let day = nearestDay(cron, isDayOver ? today + direction * DAY : today, direction);
+  while (day !== undefined && skippedDays?.has(day)) day = nearestDay(cron, day + direction * DAY, direction);
+  return day === undefined ? undefined : day + (nearestTime(cron.times, wall - day, direction) ?? 0);
 }
 
 function nearestDay(cron: Cron, midnight: number, direction: Direction): number | undefined {
-  const date = new Date(midnight);
-  const years = cron.years ? [...cron.years] : [date.getUTCFullYear() + direction * LONGEST_SILENCE_YEARS];
-  const finalYear = direction > 0 ? Math.max(...years) : Math.min(...years);
-  while ((finalYear - date.getUTCFullYear()) * direction >= 0) {
+  if (!cron.days && !cron.months && !cron.weekdays && !cron.years) return midnight;
+  let limit = midnight + direction * LONGEST_SILENCE_MS;
+  if (cron.years) limit = direction > 0 ? AFTER_ALL_YEARS : BEFORE_ALL_YEARS;
+
+  let day = midnight;
+  while ((limit - day) * direction >= 0) {
+    const date = new Date(day);
+    const year = date.getUTCFullYear();
     const month = date.getUTCMonth();
-    if (!allows(cron.years, date.getUTCFullYear()) || !allows(cron.months, month + 1)) {
-      // To the first day of the next month, or the last day of the one before.
-      if (direction > 0) date.setUTCMonth(month + 1, 1);
-      else date.setUTCDate(0);
-    } else if (matchesDay(cron, date)) {
-      return date.getTime();
-    } else {
-      date.setTime(date.getTime() + direction * DAY);
-    }
+    // Day 0 of a month is the last day of the one before.
+    if (!allows(cron.years, year)) day = direction > 0 ? Date.UTC(year + 1, 0, 1) : Date.UTC(year, 0, 0);
+    else if (!allows(cron.months, month + 1))
+      day = direction > 0 ? Date.UTC(year, month + 1, 1) : Date.UTC(year, month, 0);
+    else if (!matchesDay(cron, date)) day += direction * DAY;
+    else return day;
   }
   return undefined;
 }
@@ -194,6 +193,14 @@ function matchesDay({ days, weekdays }: Cron, date: Date): boolean {
   return allows(days, date.getUTCDate()) && allows(weekdays, date.getUTCDay());
 }
 
+/** A binary search, since a day can have 1,440 times. */
 function nearestTime(times: readonly number[], time: number, direction: Direction): number | undefined {
-  return direction > 0 ? times.find((each) => each >= time) : times.findLast((each) => each <= time);
+  let low = 0;
+  let high = times.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((times[middle] ?? time) < time) low = middle + 1;
+    else high = middle;
+  }
+  return direction > 0 || times[low] === time ? times[low] : times[low - 1];
 }

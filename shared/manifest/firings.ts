@@ -24,15 +24,18 @@ export function lastFiringBy(timetable: Timetable, instant: number): number | un
  */
 function nearestFiring(timetable: Timetable, origin: number, direction: Direction): number | undefined {
   const { cron, zone, skippedDays } = timetable;
-  const [nearer, farther] = direction > 0 ? [Math.min, Math.max] : [Math.max, Math.min];
-  const readingsAt = (instant: number): number[] => [instant + zone(instant - DAY), instant + zone(instant + DAY)];
+  const nearer = direction > 0 ? Math.min : Math.max;
+  const farther = direction > 0 ? Math.max : Math.min;
 
   let best: number | undefined;
-  let wall = nearestMatch(cron, nearer(...readingsAt(origin)), direction, skippedDays);
+  let wall = nearestMatch(cron, origin + nearer(zone(origin - DAY), zone(origin + DAY)), direction, skippedDays);
   while (wall !== undefined) {
     const instant = instantOf(zone, wall);
     if ((instant - origin) * direction >= 0) best = nearer(best ?? instant, instant);
-    if (best !== undefined && (wall - farther(...readingsAt(best))) * direction >= 0) break;
+    if (best !== undefined) {
+      const lastRival = best + farther(zone(best - DAY), zone(best + DAY));
+      if ((wall - lastRival) * direction >= 0) break;
+    }
     wall = nearestMatch(cron, wall + direction, direction, skippedDays);
   }
   return best;

@@ -1,5 +1,8 @@
 /** Remembers a pure function's results, and forgets them all at `limit` so that memory stays bounded. */
-export function memoize<Key, Value extends object>(limit: number, compute: (key: Key) => Value): (key: Key) => Value {
+export function memoize<Key, Value extends object | string>(
+  limit: number,
+  compute: (key: Key) => Value,
+): (key: Key) => Value {
   const known = new Map<Key, Value>();
   return (key) => {
     let value = known.get(key);

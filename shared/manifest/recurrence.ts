@@ -1,12 +1,22 @@
 import { AFTER_ALL_YEARS, cronOf, parseCron } from "./cron.ts";
 import { DAY, formatDuration, MINUTE, parseDuration } from "./duration.ts";
 import { firstFiringAfter, lastFiringBy } from "./firings.ts";
+import { nearest } from "./nearest.ts";
 import { zoneNamed } from "./time-zone.ts";
 import type { Problem, Recurrence } from "./types.ts";
 
 const LONGEST_DURATION_MS = 366 * DAY;
 /** Intl takes other abbreviations too, with surprises: its BST is Bangladesh. */
 const SHORT_ZONE_NAMES = /^(UTC|UCT|GMT|CET|EET|MET|WET|EST|MST|HST|PRC|ROC|ROK|GB|NZ)$/i;
+/** Intl accepts these, but lists them under their former names. */
+const RENAMED_ZONES = [
+  "Asia/Kolkata",
+  "Asia/Kathmandu",
+  "Asia/Ho_Chi_Minh",
+  "Asia/Yangon",
+  "Europe/Kyiv",
+  "America/Nuuk",
+];
 
 /** Everything wrong with a schedule's or a freeze's times. Paths start at the recurrence. There is no clock here. */
 export function recurrenceProblems(recurrence: Recurrence): Problem[] {
@@ -40,8 +50,9 @@ export function cronProblem(text: string): string | undefined {
 
 export function timeZoneProblem(text: string): string | undefined {
   if (isTimeZone(text)) return undefined;
-  const nearest = nearestZone(text);
-  const advice = nearest ? `did you mean ${nearest}?` : "use an IANA name, such as Europe/Berlin or UTC";
+  // Abbreviations and offsets resemble no city, and a guess at one would mislead.
+  const meant = /[a-z]{5}|[a-z]{2}[/ ][a-z]{2}/i.test(text) ? nearestZone(text) : undefined;
+  const advice = meant ? `did you mean ${meant}?` : "use an IANA name, such as Europe/Berlin or UTC";
   return `is ${JSON.stringify(text.slice(0, 60))}, which is not a time zone; ${advice}`;
 }
 
@@ -56,10 +67,12 @@ function isTimeZone(text: string): boolean {
   }
 }
 
+/** Goes by the city, because people write "New York" alone, or put it under the wrong region. */
 function nearestZone(text: string): string | undefined {
-  const cityOf = (name: string): string => name.slice(name.lastIndexOf("/") + 1).toLowerCase();
-  const city = cityOf(text.trim().replaceAll(" ", "_"));
-  return Intl.supportedValuesOf("timeZone").find((zone) => cityOf(zone) === city);
+  const cityOf = (name: string): string => name.slice(name.lastIndexOf("/") + 1);
+  const byCity = new Map([...RENAMED_ZONES, ...Intl.supportedValuesOf("timeZone")].map((zone) => [cityOf(zone), zone]));
+  const city = nearest(cityOf(text), [...byCity.keys()]);
+  return city === undefined ? undefined : byCity.get(city);
 }
 
 function unclosedProblem(start: string, end: string, timeZone = "UTC"): string | undefined {
