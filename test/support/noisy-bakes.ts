@@ -17,6 +17,8 @@ export const NOISE = {
   burstFactor: 4,
   /** A new VM's extra errors when it becomes ready; they halve each minute. */
   warmUp: 0.5,
+  /** As in `rate(...[2m])`, so neighbouring samples overlap. */
+  rateMinutes: 2,
   lostSamples: 0.02,
   bakeMinutes: 10,
 };
@@ -65,7 +67,7 @@ function noisyFleet(random, factor, noise) {
     name,
     offset: spread * random.normal(),
     drift: drift(random, noise.vmDrift, correlation),
-    lastErrors: undefined,
+    errors: [],
     samples: [],
   }));
 
@@ -78,11 +80,9 @@ function noisyFleet(random, factor, noise) {
         const release = fresh.includes(vm.name) ? factor * (1 + noise.warmUp / 2 ** minute) : 1;
         const burst = random.next() < noise.burstChance ? noise.burstFactor : 1;
         const rate = errorRatio * release * burst * Math.exp(shared + vm.offset + vm.drift());
-        const errors = random.poisson(requests * rate);
-        // Like rate(...[2m]), so neighbouring samples share a minute.
-        const value = (errors + (vm.lastErrors ?? errors)) / (2 * requests);
+        vm.errors = [...vm.errors, random.poisson(requests * rate)].slice(-noise.rateMinutes);
+        const value = vm.errors.reduce((sum, errors) => sum + errors) / (vm.errors.length * requests);
         if (random.next() >= noise.lostSamples) vm.samples.push({ at: (minute + 1) * MINUTE, value });
-        vm.lastErrors = errors;
       }
       minute += 1;
     },

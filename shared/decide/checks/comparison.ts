@@ -111,7 +111,7 @@ function judgeSides({ worse, minEffect = DEFAULT_MIN_EFFECT }: Comparison, fresh
   if (failedQuery) return failedQuery;
   const result = contrast(fresh.tracks, old.tracks, worse, minEffect);
   const enough = result.steps >= MIN_STEPS;
-  if (enough && isClearlyWorse(result)) return report("fail", result, worse);
+  if (enough && isClearlyWorse(result) && !result.couldBeStray) return report("fail", result, worse);
   if (fresh.silent.length > 0) return noData(`The query has no recent value for ${someNames(fresh.silent)}`);
   if (!old.reporting) return noData("The query has no recent value for any old VM");
   if (!enough) return noData(`New and old VMs have ${result.steps} of the ${MIN_STEPS} minutes of data needed`);
@@ -131,6 +131,6 @@ function isClearlyWorse({ z, gap, margin, steps }: Contrast): boolean {
 function report(verdict: Finding["verdict"], result: Contrast, conclusion: string): Finding {
   const { newMean, oldMean, steps, margin } = result;
   const figures = `New VMs average ${formatValue(newMean)} and old ones ${formatValue(oldMean)} over ${steps} minutes`;
-  const message = `${figures}: ${conclusion} (${formatValue(Math.round(margin * 1000) / 10)}% is allowed)`;
+  const message = `${figures}: ${conclusion} (a difference of ${formatValue(margin * 100)}% is allowed)`;
   return { verdict, message, value: newMean, baseline: oldMean };
 }

@@ -12,6 +12,8 @@ export interface Contrast {
   z: number;
   /** How much worse the best new sample is than the worst old one, as a share of it; 0 where they overlap. */
   gap: number;
+  /** The old VMs mostly report zero, and one stray event on each new VM would explain all that those report. */
+  couldBeStray: boolean;
   newMean: number;
   oldMean: number;
 }
@@ -20,6 +22,8 @@ export interface Contrast {
 const SAMPLES_PER_OBSERVATION = 3;
 /** The margin covers this many standard errors of the differences between old VMs. */
 const SPREAD_ALLOWANCE = 2;
+/** Under `rate(...[5m])`, one event shows in this many samples. */
+const SAMPLES_PER_EVENT = 5;
 
 export function contrast(fresh: Track[], old: Track[], worse: "higher" | "lower", minEffect: number): Contrast {
   const levels = fleetLevels(fresh, old);
@@ -44,8 +48,11 @@ export function contrast(fresh: Track[], old: Track[], worse: "higher" | "lower"
   const worstOld = allOld.reduce((a, b) => Math.max(a, b), -Infinity);
   const gap = bestNew > worstOld ? (bestNew - worstOld) / Math.abs(worstOld) : 0;
 
+  const couldBeStray =
+    median(allOld) === 0 && newShares.every((vm) => vm.filter((share) => share !== 0).length <= SAMPLES_PER_EVENT);
+
   const meanOf = (side: Track[]): number => mean(sharedValues(side, levels, (value) => value).flat());
-  return { steps: levels.size, margin, z, gap, newMean: meanOf(fresh), oldMean: meanOf(old) };
+  return { steps: levels.size, margin, z, gap, couldBeStray, newMean: meanOf(fresh), oldMean: meanOf(old) };
 }
 
 /** The typical magnitude over all VMs, at each step that both sides have. */
