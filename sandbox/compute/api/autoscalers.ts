@@ -1,7 +1,7 @@
 import { Autoscaler } from "../autoscaler/controller.ts";
 import { type AutoscalerSpec, autoscalerSpecFrom } from "../autoscaler/spec.ts";
 import { alreadyExists, inUse, notReady, parseBody } from "../core/errors.ts";
-import { omit, valueAt } from "../core/json.ts";
+import { isObject, omit } from "../core/json.ts";
 import { parseLink, pathOf, resourceName } from "../core/links.ts";
 import { checkSpec } from "../group/controller.ts";
 import type { Group } from "../group/group.ts";
@@ -21,8 +21,8 @@ function targetOf({ world }: Call, spec: AutoscalerSpec): Group {
 
 /** Version 1 of the API ignores the fields that only beta has. */
 function knownFields({ body, version }: Call): Json {
-  if (version === "beta" || valueAt(body, "autoscalingPolicy.scaleDownControl") === undefined) return body;
-  return { ...body, autoscalingPolicy: omit({ ...(body.autoscalingPolicy as Json) }, ["scaleDownControl"]) };
+  if (version === "beta" || !isObject(body.autoscalingPolicy)) return body;
+  return { ...body, autoscalingPolicy: omit(body.autoscalingPolicy, ["scaleDownControl"]) };
 }
 
 function insert(call: Call): Json {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { alreadyExists, checkFingerprint, invalid, parseBody } from "../core/errors.ts";
 import { isObject, mergePatch } from "../core/json.ts";
 import { parseLink, resourceName } from "../core/links.ts";

@@ -1,7 +1,7 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ApiError, invalid, parseBody, refusalOf } from "../core/errors.ts";
 import { withoutNulls } from "../core/json.ts";
-import { parseLink } from "../core/links.ts";
+import { linkTo, parseLink } from "../core/links.ts";
 import { type Group, sizeFields } from "../group/group.ts";
 import { repairsFailures } from "../group/health.ts";
 import { moveToPool, orderRecreation, orderUpdate } from "../group/lifecycle.ts";
@@ -133,6 +133,19 @@ function listManagedInstances(call: Call): Json {
   return { managedInstances: orAbsent(page.map(view)), nextPageToken };
 }
 
+function listInstances(call: Call): Json {
+  const runningOnly = call.body.instanceState === "RUNNING";
+  const vms = [...call.world.groups.require(call.ref).vms.values()];
+  const listed = vms.filter(({ instance }) => instance && (!runningOnly || instance.status === "RUNNING"));
+  const { page, nextPageToken } = pageOf(call, listed);
+  const items = page.map((vm) => ({
+    instance: linkTo(vm.ref),
+    status: vm.instance?.status,
+    namedPorts: vm.group.spec.namedPorts,
+  }));
+  return { kind: "compute#instanceGroupsListInstances", items: orAbsent(items), nextPageToken };
+}
+
 const changes: Record<string, (call: Call, group: Group) => GroupChange> = {
   deleteInstances,
   abandonInstances,
@@ -144,7 +157,10 @@ const changes: Record<string, (call: Call, group: Group) => GroupChange> = {
   resumeInstances: (call, group) => moveInstances(call, group, "suspended", "running"),
 };
 
-export const memberRoutes: Routes = { "POST instanceGroupManagers/*/listManagedInstances": listManagedInstances };
+export const memberRoutes: Routes = {
+  "POST instanceGroupManagers/*/listManagedInstances": listManagedInstances,
+  "POST instanceGroups/*/listInstances": listInstances,
+};
 for (const [verb, prepare] of Object.entries(changes)) {
   memberRoutes[`POST instanceGroupManagers/*/${verb}`] = (call) => mutateGroup(call, (group) => prepare(call, group));
 }

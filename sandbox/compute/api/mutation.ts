@@ -25,10 +25,11 @@ export interface Mutation {
 
 const UUID = /^(?!0{8}(-0{4}){3}-0{12})[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 const verbsWithoutRequestId = ["applyUpdatesToInstances", "deletePerInstanceConfigs"];
+const qualifiedCollections = ["autoscalers", "instanceGroups", "instanceTemplates"];
 
 function operationTypeOf({ target: { collection }, verb }: Mutation): string {
   const isQualified =
-    collection === "instanceGroupManagers" ? verb !== "patch" : /^(autoscalers|instanceGroups)$/.test(collection);
+    qualifiedCollections.includes(collection) || (collection === "instanceGroupManagers" && verb !== "patch");
   return isQualified ? `compute.${collection}.${verb}` : verb;
 }
 

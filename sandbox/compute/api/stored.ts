@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { alreadyExists, inUse, invalid, parseBody } from "../core/errors.ts";
 import { mergePatch, objectsIn } from "../core/json.ts";
 import { linkTo, parseLink, pathOf, resourceName } from "../core/links.ts";
@@ -45,14 +45,14 @@ function change(call: Call, verb: string): Json {
 }
 
 function remove(call: Call): Json {
-  const { world, ref } = call;
+  const { world } = call;
   return mutate(call, {
-    target: ref,
+    target: call.ref,
     verb: "delete",
     prepare() {
-      const { id, users } = world.resources.named(ref);
+      const { id, users, ref } = world.resources.named(call.ref);
       const group = world.groups.inProject(ref.project).find(({ spec }) => refersTo(spec, linkTo(ref)));
-      const [user = group && pathOf(group.ref)] = users;
+      const user = group ? pathOf(group.ref) : [...users][0];
       if (user) throw inUse(pathOf(ref), user);
       return { targetId: id, apply: () => world.resources.delete(ref) };
     },

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { invalid, parseBody } from "../core/errors.ts";
 import { mergePatch, omit } from "../core/json.ts";
 import { linkTo, parseLink, type Ref, resourceName } from "../core/links.ts";

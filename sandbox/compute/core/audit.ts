@@ -57,7 +57,9 @@ export function auditActivity(world: World, subject: AuditSubject, detail: Audit
     payload: {
       status: detail.error && statusOf(detail.error),
       authenticationInfo: { principalEmail: subject.principal },
-      requestMetadata: byGroup ? { callerSuppliedUserAgent: "GCE Managed Instance Group" } : { callerIp: "192.0.2.1" },
+      requestMetadata: byGroup
+        ? { callerSuppliedUserAgent: "GCE Managed Instance Group" }
+        : { callerIp: "192.0.2.1", callerSuppliedUserAgent: "sandbox" },
       methodName: `${subject.version}.${method}`,
       resourceName: byGroup ? numberedPath(target) : pathOf(target),
       request: { ...detail.request, "@type": `type.googleapis.com/${method}` },

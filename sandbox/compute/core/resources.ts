@@ -1,7 +1,7 @@
 import type { DeletedResource, Json, StoredResource } from "../types.ts";
 import type { Clock } from "./clock.ts";
 import { notFound } from "./errors.ts";
-import { lastPart, linkTo, pathOf, type Ref, scopeField } from "./links.ts";
+import { lastPart, linkTo, pathOf, type Ref, resourceName, scopeField } from "./links.ts";
 import type { Random } from "./random.ts";
 import { collections } from "./resource-defaults.ts";
 import { ScopedMap } from "./scoped-map.ts";
@@ -38,9 +38,11 @@ export class Resources {
     return resources;
   }
 
-  /** Finds the resource, which comes into being if it may. */
+  /** Finds the resource by name or by id. One that is named comes into being if it may. */
   named(ref: Ref): Resource {
-    const existing = this.of(ref.collection).get(ref);
+    const resources = this.of(ref.collection);
+    const isId = /^\d+$/.test(ref.name);
+    const existing = isId ? [...resources.inScope(ref)].find(({ id }) => id === ref.name) : resources.get(ref);
     if (existing) return existing;
     const implied = collections[ref.collection]?.implied;
     if (!implied || !this.mayImply(ref)) throw notFound(pathOf(ref));
@@ -50,7 +52,7 @@ export class Resources {
   }
 
   mayImply(ref: Ref): boolean {
-    return !this.strict && !this.deletedPaths.has(pathOf(ref));
+    return !this.strict && resourceName.safeParse(ref.name).success && !this.deletedPaths.has(pathOf(ref));
   }
 
   /** Builds the resource as the server would store it. */

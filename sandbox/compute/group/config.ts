@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { invalid, parseBody } from "../core/errors.ts";
 import { withoutEmpties, withoutNulls } from "../core/json.ts";
 import { linkTo, parseLink } from "../core/links.ts";
-import type { Group } from "./group.ts";
+import type { Common, Group } from "./group.ts";
 import { deleteRule } from "./spec.ts";
 import type { Vm } from "./vm.ts";
 
@@ -51,9 +51,13 @@ export function preservedStateFrom(group: Group, value: unknown): PreservedState
   for (const { ipAddress } of [...Object.values(state.internalIPs ?? {}), ...Object.values(state.externalIPs ?? {})]) {
     if (ipAddress?.address) ipAddress.address = fullLink(ipAddress.address, "addresses");
   }
-  const clash = Object.keys(state.metadata ?? {}).find((key) => Object.hasOwn(group.common.metadata ?? {}, key));
-  if (clash) throw invalid("preservedState.metadata", `'${clash}' is set by the all-instances configuration.`);
+  checkNoOverlap(state, group.common);
   return withoutEmpties(state);
+}
+
+export function checkNoOverlap(state: PreservedState, common: Common): void {
+  const key = Object.keys(state.metadata ?? {}).find((candidate) => Object.hasOwn(common.metadata ?? {}, candidate));
+  if (key) throw invalid("metadata", `'${key}' cannot be in both a per-instance and the all-instances configuration.`);
 }
 
 export function writeConfig(vm: Vm, preservedState: PreservedState): void {

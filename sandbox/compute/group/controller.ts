@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { checkNoOverlap, wantedState } from "./config.ts";
 import type { Group } from "./group.ts";
 import { applyPolicy } from "./holdings.ts";
 import { reviewHealth } from "./lifecycle.ts";
@@ -41,6 +42,9 @@ export function checkSpec(
     hasStatefulConfigs: adding.configs || group.index.count("stateful") > 0,
     autoscaled: adding.autoscaler || group.autoscaler !== undefined,
   });
+  const common = spec.allInstancesConfig?.properties;
+  if (!common || isDeepStrictEqual(common, group.common)) return;
+  for (const vm of group.index.all("stateful")) checkNoOverlap(wantedState(vm), common);
 }
 
 export function changeSpec(group: Group, spec: GroupSpec): void {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { invalid, parseBody } from "../core/errors.ts";
 import { mergePatch, omit, withoutEmpties } from "../core/json.ts";
 import { lastPart, linkTo, parseLink, type Ref, resourceName, scopeAt, scopePath, urlOf } from "../core/links.ts";
