@@ -18,7 +18,8 @@ const onPath = (name) =>
     .map((folder) => join(folder, name))
     .find(existsSync);
 
-const tools = {
+export const tools = {
+  chromium: { path: onPath("chromium"), hint: "put chromium on PATH" },
   gcloud: { path: onPath("gcloud"), hint: "put gcloud on PATH" },
   tofu: {
     path: inToolsPrefix("plugins") && inToolsPrefix("bin/tofu"),
@@ -26,7 +27,7 @@ const tools = {
   },
 };
 
-/** Why these tools (`gcloud`, `tofu`) cannot be run, or undefined if they can. */
+/** Why these tools (`chromium`, `gcloud`, `tofu`) cannot be run, or undefined if they can. */
 export function missingTools(names) {
   const hints = names.filter((name) => !tools[name].path).map((name) => tools[name].hint);
   return hints.length > 0 ? hints.join("; ") : undefined;
@@ -72,7 +73,7 @@ export async function startRefusingProxy() {
 }
 
 /** A scratch folder and an environment that inherits nothing but PATH, so no real credentials are in reach. */
-async function openWorkspace(tool, environmentIn) {
+export async function openWorkspace(tool, environmentIn) {
   const folder = mkdtempSync(join(tmpdir(), `drover-${tool}-`));
   const proxy = await startRefusingProxy();
   const env = {
