@@ -1,4 +1,4 @@
-import { cloudEvent } from "@google-cloud/functions-framework";
+import { type CloudEvent, cloudEvent } from "@google-cloud/functions-framework";
 import { lazy } from "../shared/google/lazy.ts";
 import { cloudLogger } from "../shared/google/logger.ts";
 import { sandboxClock, systemClock } from "./clock.ts";
@@ -13,7 +13,7 @@ const clock = variables.DROVER_ENDPOINT ? sandboxClock(variables.DROVER_ENDPOINT
 const connect = lazy(() => googlePorts(variables, log, clock.now));
 
 for (const [name, { create }] of Object.entries(HANDLERS)) {
-  cloudEvent(name, async (event) => {
+  cloudEvent(name, async (event: CloudEvent<unknown>) => {
     try {
       const [ports] = await Promise.all([connect(), clock.synchronize()]);
       await create(ports)({ ...event });

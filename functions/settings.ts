@@ -25,7 +25,10 @@ function json(value: string, context: z.RefinementCtx): unknown {
 
 const receiver = z.strictObject({
   format: z.enum(["slack", "googleChat", "webhook"], "needs slack, googleChat or webhook"),
-  secret: text(/^(projects\/[^/]+\/secrets\/)?[\w-]+$/, "a secret's name, or projects/PROJECT/secrets/NAME"),
+  // The value is not quoted, since it may be the URL itself.
+  secret: z
+    .string()
+    .regex(/^(projects\/[^/]+\/secrets\/)?[\w-]+$/, "needs a secret's name, or projects/P/secrets/NAME"),
   // Terraform writes null for an optional attribute that was left out.
   minSeverity: z.enum(["info", "warning", "error"], "needs info, warning or error").nullish(),
 });

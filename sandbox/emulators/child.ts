@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 const WITH_WATCHER = 'exec 3<&0; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-';
 
 const START_TIMEOUT_MS = 120_000;
-const POLL_MS = 50;
+const POLL_MS = 20;
 const LINES_KEPT = 20;
 
 export interface Child {

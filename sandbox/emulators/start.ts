@@ -43,6 +43,8 @@ export interface Emulators extends Remote {
   store: Store;
   firestoreHost: string;
   pubsubHost: string;
+  /** The settings that the functions run with. */
+  env: Record<string, string>;
   /** By the topic that triggers each. */
   functions: Map<string, FunctionProcess>;
   close(): Promise<void>;
@@ -125,6 +127,7 @@ async function assemble(
     store: firestoreStore(firestore),
     firestoreHost,
     pubsubHost,
+    env,
     functions,
     publish: (topic, { data, attributes }) => publish(topic, { data: data.toString("base64"), attributes }),
     quiet: () => backlog.quiet(),
@@ -142,11 +145,7 @@ async function startBoth(cleanups: Cleanup[]): Promise<[firestore: string, pubsu
   return Promise.all(both);
 }
 
-export function functionSettings(at: {
-  endpoint: string;
-  firestoreHost: string;
-  pubsubHost: string;
-}): Record<string, string> {
+function functionSettings(at: { endpoint: string; firestoreHost: string; pubsubHost: string }): Record<string, string> {
   return {
     DROVER_ENDPOINT: at.endpoint,
     DROVER_PROJECT: EMULATED_PROJECT,
