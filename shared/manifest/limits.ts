@@ -6,14 +6,16 @@ export const MAX_FILE_BYTES = 64 * MIB;
 /** YAML is far slower to read than JSON. A 4,000-VM manifest takes about 2 MiB. */
 export const MAX_YAML_BYTES = 8 * MIB;
 export const MAX_NESTING = 64;
+/** In one manifest or command: over a hundred for each of 4,000 VMs. */
+export const MAX_VALUES = 500_000;
 /** What aliases may add to one file: values, and characters of text. */
 export const MAX_ALIAS_VALUES = 500_000;
 export const MAX_ALIAS_BYTES = 16 * MIB;
 
 /** A command after decompression. */
 export const MAX_MESSAGE_BYTES = 16 * MIB;
-/** A command as published. Base64 makes this 480,000 bytes, which leaves room for the envelope in Eventarc's 512 KB. */
-export const MAX_COMPRESSED_BYTES = 360_000;
+/** A command as published. Base64 makes this 500,000 bytes, which leaves room for the envelope in Eventarc's 512 KB. */
+export const MAX_COMPRESSED_BYTES = 375_000;
 
 export const MAX_NATIVE_SCHEDULES = 128;
 

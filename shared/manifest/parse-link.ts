@@ -14,6 +14,8 @@ const HOST_AND_VERSION = /^(?:(?:https?:)?\/\/[\w.:-]+|[a-z]+\.googleapis\.com)?
 const SCOPED =
   /^(?:(?:projects\/)?(?<project>[^/]+)\/)?(?:global|(?<scope>regions|zones)\/(?<location>[^/]+))\/(?<collection>[a-zA-Z]+)\/(?<name>[^/]+)$/;
 const UNSCOPED = /^(?:(?:projects\/(?<project>[^/]+)\/)?(?<collection>[a-zA-Z]+)\/)?(?<name>[^/]+)$/;
+/** In a project's place, one of these means that a part of the link is missing. */
+const KEYWORD = /^(?:projects|global|regions|zones)$/;
 /** A name or a numeric id. */
 const LAST_SEGMENT = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
 
@@ -25,7 +27,7 @@ export function parseLink(text: string): Link | undefined {
   const { project, scope, location, collection, name = "" } = scoped ?? UNSCOPED.exec(path)?.groups ?? {};
 
   if (!LAST_SEGMENT.test(name)) return undefined;
-  if (project !== undefined && !PROJECT.test(project)) return undefined;
+  if (project !== undefined && (!PROJECT.test(project) || KEYWORD.test(project))) return undefined;
   if (location === undefined) return { project, scope: scoped ? "global" : undefined, collection, name };
   if (!(scope === "zones" ? ZONE : REGION).test(location)) return undefined;
   return { project, scope: scope === "zones" ? "zones" : "regions", location, collection, name };

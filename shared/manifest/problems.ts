@@ -3,6 +3,7 @@ import type { Problem } from "./types.ts";
 export type Path = Problem["path"];
 
 const LONGEST_VALUE = 80;
+const LONGEST_MESSAGE = 1000;
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]|[^\S ]/gu;
 
 /** Text that is safe for a terminal or a log: cut short, with invisible characters spelled out. */
@@ -35,7 +36,7 @@ export function formatPath(path: Path): string {
 }
 
 export function formatProblem({ path, message }: Problem): string {
-  return `${formatPath(path) || "the input"} ${message}`;
+  return `${formatPath(path) || "the input"} ${printable(message, LONGEST_MESSAGE)}`;
 }
 
 /** Moves problems found in a part to where that part sits in the whole. */

@@ -18,7 +18,7 @@ function endOfString(text: string, start: number): number {
   return end + 1;
 }
 
-/** Visits each value of well-formed JSON, for what `JSON.parse` forgets: places, repeated keys and digits as typed. */
+/** Visits each value, for what `JSON.parse` forgets: places, repeated keys and digits as typed. */
 function* scan(text: string): Generator<Visit> {
   const tokens = /[{}[\]"]|[-+.\w]+/g;
   const path: Path = [];
@@ -73,23 +73,26 @@ function placesOf(text: string): Place {
 
 /** Reads strict JSON, or says why the text is not that. */
 export function readJson(text: string): Reading | { notJson: Fault } {
+  const faults: Fault[] = [];
+  const typedText: { path: Path; token: string }[] = [];
   let value: unknown;
   try {
+    // The scan comes first, so that deep nesting is refused before it is built.
+    for (const { path, offset, token, repeated } of /^\s*[{[]/.test(text) ? scan(text) : []) {
+      if (path.length > MAX_NESTING) return { roots: [], faults: [{ path: [], offset, message: TOO_DEEP }] };
+      if (repeated) faults.push({ path: [...path], offset, message: REPEATED_KEY });
+      if (holdsText(path) && /^(?:[-\d]|true|false)/.test(token)) typedText.push({ path: [...path], token });
+    }
     value = JSON.parse(text);
   } catch (error) {
-    const reason = error instanceof Error ? error.message : String(error);
-    const offset = Number(/at position (\d+)/.exec(reason)?.[1] ?? 0);
-    return { notJson: { path: [], offset, message: `is not valid JSON: ${printable(reason, 160)}` } };
+    if (!(error instanceof SyntaxError)) throw error;
+    const offset = Number(/at position (\d+)/.exec(error.message)?.[1] ?? 0);
+    return { notJson: { path: [], offset, message: `is not valid JSON: ${printable(error.message, 160)}` } };
   }
 
-  const faults: Fault[] = [];
-  for (const { path, offset, token, repeated } of scan(text)) {
-    if (path.length > MAX_NESTING) return { roots: [], faults: [{ path: [], offset, message: TOO_DEEP }] };
-    if (repeated) faults.push({ path: [...path], offset, message: REPEATED_KEY });
-    if (holdsText(path) && /^(?:[-\d]|true|false)/.test(token)) {
-      const parent = valueAt(value, path.slice(0, -1));
-      if (isFields(parent)) parent[String(path.at(-1))] = token;
-    }
+  for (const { path, token } of typedText) {
+    const parent = valueAt(value, path.slice(0, -1));
+    if (isFields(parent)) parent[String(path.at(-1))] = token;
   }
   let places: Place | undefined;
   const place = () => {

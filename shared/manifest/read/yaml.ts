@@ -11,7 +11,11 @@ const MAX_STACK = MAX_NESTING + 2;
 function* tokensOf(text: string): Generator<CST.Token> {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      // The parser has lost its place, and would make an error of everything that follows.
+      if (token.type === "error") return;
+    }
     if (parser.stack.length > MAX_STACK) throw new PastLimit(TOO_DEEP, parser.offset);
   }
   yield* parser.end();

@@ -2,7 +2,7 @@ import { MAX_NATIVE_SCHEDULES } from "../limits.ts";
 import { cronProblem, timeZoneProblem } from "../recurrence.ts";
 import type { NativeSchedule, Spec } from "../types.ts";
 import { exactlyOne, type Findings } from "./finding.ts";
-import { repairsAreOff } from "./manager.ts";
+import { NEEDS_REPAIRS, repairsAreOff } from "./manager.ts";
 
 const POLICY = ["autoscaler", "autoscalingPolicy"];
 
@@ -10,10 +10,7 @@ export function* autoscalerFindings({ autoscaler, manager }: Spec): Findings {
   if (!autoscaler) return;
   const policy = autoscaler.autoscalingPolicy;
 
-  if (repairsAreOff(manager)) {
-    const message = "needs repairs; set manager.instanceLifecyclePolicy.defaultActionOnFailure to REPAIR";
-    yield { path: ["autoscaler"], message };
-  }
+  if (repairsAreOff(manager)) yield { path: ["autoscaler"], message: NEEDS_REPAIRS };
   if ((policy.minNumReplicas ?? 0) > policy.maxNumReplicas) {
     const message = `is ${policy.minNumReplicas}, but must be at most maxNumReplicas, which is ${policy.maxNumReplicas}`;
     yield { path: [...POLICY, "minNumReplicas"], message };

@@ -71,6 +71,13 @@ function* regionalFindings(manager: ManagerSpec, region: string): Findings {
   }
 
   const shape = manager.distributionPolicy?.targetShape;
+  if (manager.baseInstanceName?.includes("#") && zoneCount > 1 && shape !== "ANY_SINGLE_ZONE") {
+    yield {
+      path: ["manager", "baseInstanceName"],
+      message: "numbers VMs in sequence, which does not work across zones; remove the # part",
+      absent: [["manager", "distributionPolicy"]],
+    };
+  }
   const needsNone = shape === "BALANCED" || shape === "ANY_SINGLE_ZONE";
   if (needsNone && manager.updatePolicy?.instanceRedistributionType === "PROACTIVE") {
     yield { path: REDISTRIBUTION, message: `is PROACTIVE, but targetShape ${shape} needs NONE` };

@@ -8,6 +8,8 @@ export function amountOf(size: FixedOrPercent | undefined): number | undefined {
   return size?.fixed ?? size?.percent;
 }
 
+export const NEEDS_REPAIRS = "needs repairs; set manager.instanceLifecyclePolicy.defaultActionOnFailure to REPAIR";
+
 export function repairsAreOff(manager: ManagerSpec | undefined): boolean {
   return manager?.instanceLifecyclePolicy?.defaultActionOnFailure === "DO_NOTHING";
 }

@@ -3,15 +3,14 @@ import type { Path } from "../problems.ts";
 import { recurrenceProblems } from "../recurrence.ts";
 import type { Recurrence, ScheduleSpec, Spec } from "../types.ts";
 import { type Findings, repeats } from "./finding.ts";
-import { repairsAreOff } from "./manager.ts";
+import { REDISTRIBUTION } from "./location.ts";
+import { NEEDS_REPAIRS, repairsAreOff } from "./manager.ts";
 import { declaresState } from "./stateful.ts";
 
 export function* recurrenceFindings(recurrence: Recurrence, path: Path): Findings {
-  const hasEnd = recurrence.duration !== undefined || recurrence.end !== undefined;
   for (const problem of recurrenceProblems(recurrence)) {
-    const [field = "duration"] = problem.path;
-    const lacksEnd = !hasEnd && (field === "duration" || field === "end");
-    const absent = lacksEnd ? ["duration", "end"].map((name) => [...path, name]) : [];
+    // The one problem of a recurrence as a whole is that nothing ends it.
+    const absent = problem.path.length === 0 ? ["duration", "end"].map((field) => [...path, field]) : [];
     yield { path: [...path, ...problem.path], message: problem.message, absent };
   }
 }
@@ -26,7 +25,11 @@ export function* scheduleFindings(spec: Spec, { location }: GroupId): Findings {
   for (const [index, schedule] of schedules.entries()) {
     const path = ["schedules", index];
     yield* recurrenceFindings(schedule, path);
-    if (schedule.standby) yield* standbyFindings(spec, location, [...path, "standby"]);
+    if (schedule.standby) {
+      yield* standbyFindings(spec, location, stateful, [...path, "standby"]);
+    } else if (stateful && schedule.size !== undefined && repairsAreOff(spec.manager)) {
+      yield { path: [...path, "size"], message: `stops VMs in a stateful group, and that ${NEEDS_REPAIRS}` };
+    }
     if (schedule.min !== undefined || schedule.max !== undefined) {
       yield* boundFindings(schedule, spec, stateful, path);
     } else if (schedule.size === undefined && !schedule.standby) {
@@ -56,17 +59,22 @@ function* boundFindings(schedule: ScheduleSpec, spec: Spec, stateful: boolean, s
   }
 }
 
-function* standbyFindings({ manager }: Spec, location: string, path: Path): Findings {
-  if (repairsAreOff(manager)) {
-    yield { path, message: "needs repairs; set manager.instanceLifecyclePolicy.defaultActionOnFailure to REPAIR" };
-  }
-  const even = (manager?.distributionPolicy?.targetShape ?? "EVEN") === "EVEN";
-  if (!isZone(location) && even && manager?.updatePolicy?.instanceRedistributionType === "PROACTIVE") {
+function* standbyFindings({ manager }: Spec, location: string, stateful: boolean, path: Path): Findings {
+  if (repairsAreOff(manager)) yield { path, message: NEEDS_REPAIRS };
+  // The engine turns redistribution off for a stateful group.
+  if (!manager || stateful || location === "" || isZone(location)) return;
+
+  const even = (manager.distributionPolicy?.targetShape ?? "EVEN") === "EVEN";
+  if (even && manager.updatePolicy?.instanceRedistributionType !== "NONE") {
     yield {
       path,
-      message:
-        "is refused by an EVEN group that redistributes; set manager.updatePolicy.instanceRedistributionType to NONE",
-      absent: [["manager", "distributionPolicy", "targetShape"]],
+      message: `is refused by a regional group that evens out its zones; set ${REDISTRIBUTION.join(".")} to NONE`,
+      absent: [
+        REDISTRIBUTION,
+        ["manager", "distributionPolicy", "targetShape"],
+        ["manager", "statefulPolicy"],
+        ["instances"],
+      ],
     };
   }
 }

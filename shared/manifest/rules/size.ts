@@ -3,7 +3,7 @@ import { MAX_GROUP_SIZE } from "../limits.ts";
 import type { Path } from "../problems.ts";
 import type { Spec } from "../types.ts";
 import type { Findings } from "./finding.ts";
-import { repairsAreOff } from "./manager.ts";
+import { NEEDS_REPAIRS, repairsAreOff } from "./manager.ts";
 
 const TARGET_SIZE = ["manager", "targetSize"];
 const POOLS = ["targetStoppedSize", "targetSuspendedSize"] as const;
@@ -17,7 +17,7 @@ export function* sizeFindings(spec: Spec, { location }: GroupId): Findings {
   }
   for (const pool of POOLS) {
     if (manager?.[pool] && repairsAreOff(manager)) {
-      yield { path: ["manager", pool], message: "needs repairs; set defaultActionOnFailure to REPAIR" };
+      yield { path: ["manager", pool], message: NEEDS_REPAIRS };
     }
   }
 

@@ -22,8 +22,7 @@ export function block<Shape extends z.ZodRawShape>(shape: Shape) {
   const error: z.core.$ZodErrorMap = (issue) => {
     // zod makes one issue of all unknown fields, so its message has a line for each.
     if (issue.code === "unrecognized_keys") return issue.keys.map((key) => unknownFieldMessage(key, known)).join("\n");
-    const fields = known.length > 3 ? `fields such as ${inWords(known.slice(0, 3), "and")}` : inWords(known, "and");
-    return mustBe(`a block with ${fields}`, issue.input);
+    return mustBe(`a block with a field such as ${inWords(known.slice(0, 3))}`, issue.input);
   };
   return z.preprocess(tidyBlock, z.strictObject(shape, { error }));
 }

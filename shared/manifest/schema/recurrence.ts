@@ -4,18 +4,18 @@ import { description } from "./common.ts";
 import { duration, flag, scalar } from "./scalars.ts";
 
 /** Only the form is checked here. What a cron, zone or date means is for the rules. */
-const phrase = (wanted: string) =>
+const phrase = (wanted: string, longest: number) =>
   scalar({
     wanted,
-    read: (typed) => (typeof typed === "string" && typed.length <= 512 ? typed.trim() : undefined),
+    read: (typed) => (typeof typed === "string" && typed.length <= longest ? typed.trim() : undefined),
     editor: { type: "string" },
   });
 
-export const cron = phrase('a cron in quotes, such as "0 8 * * MON-FRI"').describe(
+export const cron = phrase('a cron in quotes, such as "0 8 * * MON-FRI"', 512).describe(
   "A cron: minute, hour, day, month, weekday and an optional year.",
 );
 
-export const timeZone = phrase("a time zone such as Europe/Berlin").describe("An IANA time zone. Default UTC.");
+export const timeZone = phrase("a time zone such as Europe/Berlin", 64).describe("An IANA time zone. Default UTC.");
 
 export const recurrenceFields = {
   start: cron,
@@ -23,7 +23,9 @@ export const recurrenceFields = {
   end: cron.describe("A cron for the wall-clock end, in place of duration.").optional(),
   timeZone: timeZone.optional(),
   lead: duration(0).describe("Begins this much early.").optional(),
-  except: list(phrase("a date such as 2027-11-26")).describe("Local start dates to skip, as YYYY-MM-DD.").optional(),
+  except: list(phrase("a date such as 2027-11-26", 64))
+    .describe("Local start dates to skip, as YYYY-MM-DD.")
+    .optional(),
   disabled: flag.describe("Keeps the entry, but switches it off.").optional(),
   description: description.optional(),
 };

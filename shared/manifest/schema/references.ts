@@ -5,7 +5,7 @@ import { show } from "../problems.ts";
 import type { Reference } from "../types.ts";
 import { matching, scalar } from "./scalars.ts";
 
-export const NAME_RULE = "up to 63 lower-case letters, digits and hyphens, from a letter to a letter or digit";
+export const NAME_RULE = "up to 63 lower-case letters, digits and inner hyphens, starting with a letter";
 
 export const resourceName = matching(RESOURCE_NAME, `a name of ${NAME_RULE}`);
 export const location = matching(LOCATION, "a zone such as us-central1-a, or a region such as us-central1");
