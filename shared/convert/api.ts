@@ -4,12 +4,12 @@ import { type Findings, type Source, within } from "./findings.ts";
 import { placeIn, type Role } from "./kinds.ts";
 import { groupOf, type Part, readFields, readingOf, WITHOUT_DELETE } from "./part.ts";
 import { withoutDefaults } from "./shortest.ts";
-import { type Fields, fieldsOf, isFields, listOf, textAt, textOf, valueAt } from "./values.ts";
+import { asText, type Fields, fieldsOf, isFields, listOf, textAt, textOf, valueAt } from "./values.ts";
 
 /** Output of gcloud or the Compute API: one resource, a list or an aggregated list. */
 export function isApiOutput(value: Fields): boolean {
   if (value.apiVersion !== undefined || value.spec !== undefined) return false;
-  return roleOf(value) !== undefined || value.items !== undefined || /^compute#/.test(String(value.kind));
+  return roleOf(value) !== undefined || value.items !== undefined || /^compute#/.test(asText(value.kind));
 }
 
 function roleOf(value: Fields): Role | undefined {
@@ -25,7 +25,7 @@ export function apiParts(value: Fields, source: Source, findings: Findings): Par
   const role = roleOf(value);
   if (role) return resourceParts(role, value, source, findings);
   if (value.items === undefined) {
-    if (!String(value.kind).endsWith("List")) findings.skip(textOf(value.kind) ?? "resources of no stated kind");
+    if (!asText(value.kind).endsWith("List")) findings.skip(textOf(value.kind) ?? "resources of no stated kind");
     return [];
   }
   if (value.nextPageToken) findings.note(source.document.file, "this is one page of a longer list");

@@ -1,7 +1,7 @@
 import { nameOf } from "../manifest/links.ts";
 import type { Role } from "./kinds.ts";
 import { block, changed, keyedList, list, outputs, type Table, unsupported, zeroIsUnset } from "./table.ts";
-import { listOf } from "./values.ts";
+import { asText, listOf } from "./values.ts";
 
 // The Google provider's arguments, which Crossplane and Pulumi respell. What goes to `tool` is not a field of the
 // Compute resource: it says where the resource is, or how the provider treats it.
@@ -130,7 +130,7 @@ const PRESERVED_ADDRESS: Table = { auto_delete: "autoDelete", ip_address: block(
 
 const CONFIG: Table = {
   ...COMMON,
-  name: changed("tool.name", (name) => nameOf(String(name))),
+  name: changed("tool.name", (name) => nameOf(asText(name))),
   instance_group_manager: "tool.group",
   region_instance_group_manager: "tool.group",
   preserved_state: block("preservedState", {

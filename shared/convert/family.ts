@@ -3,10 +3,10 @@ import type { RemovalMode } from "../manifest/types.ts";
 import { sameJson } from "../model/digest.ts";
 import { FAMILY_FIELDS } from "./family-fields.ts";
 import type { Findings, Source } from "./findings.ts";
-import type { Role } from "./kinds.ts";
+import { placeIn, type Role } from "./kinds.ts";
 import { ALL_POLICIES, groupOf, type Part, readFields, readingOf, WITHOUT_DELETE } from "./part.ts";
 import type { Reading } from "./table.ts";
-import { type Fields, fieldsOf, isFields, isUserMap, textOf, withoutUndefined } from "./values.ts";
+import { asText, type Fields, fieldsOf, isFields, isUserMap, textOf, withoutUndefined } from "./values.ts";
 
 /** A resource of the Google provider, as Terraform, Crossplane or Pulumi holds it, with its references resolved. */
 export interface FamilyResource {
@@ -24,11 +24,16 @@ export function familyPart(resource: FamilyResource, findings: Findings): Part {
   const { role, source, observed } = resource;
   const reading = readingOf(source, observed, findings);
   const { body, tool } = readFields(resource.args, FAMILY_FIELDS[role], reading);
+  const group = groupOf(role, tool, resource.fallback ?? {});
+  const ownLocation = placeIn(textOf(tool.location)).name ?? resource.fallback?.location;
+  if (ownLocation && group.location !== ownLocation) {
+    reading.note(`it is in ${ownLocation}, but its group is in ${group.location}; the manifest follows the group`);
+  }
   return {
     role,
     source,
     observed,
-    group: groupOf(role, tool, resource.fallback ?? {}),
+    group,
     name: textOf(tool.name),
     body: withoutUndefined({
       ...body,
@@ -61,8 +66,8 @@ function withStrategy(policy: unknown, strategy: string | undefined, reading: Re
 }
 
 function removalMode(tool: Fields): RemovalMode | undefined {
-  if (String(tool.deleteInstance) === "true") return "deleteInstance";
-  return String(tool.removeStateNow) === "true" ? "removeStateNow" : undefined;
+  if (asText(tool.deleteInstance) === "true") return "deleteInstance";
+  return asText(tool.removeStateNow) === "true" ? "removeStateNow" : undefined;
 }
 
 function mayDelete(deletionPolicy: string | undefined, reading: Reading): boolean {

@@ -4,7 +4,7 @@ import type { Findings } from "./findings.ts";
 import type { GroupParts } from "./gather.ts";
 import { ALL_POLICIES, type Part, tidy } from "./part.ts";
 import { withOneTemplate, withShortLinks } from "./shortest.ts";
-import { type Fields, fieldsOf, isBlank, listOf, textAt, withoutUndefined } from "./values.ts";
+import { asText, type Fields, fieldsOf, isBlank, listOf, textAt, withoutUndefined } from "./values.ts";
 
 type Note = (message: string) => void;
 
@@ -41,15 +41,12 @@ function withoutBorrowedManager(group: GroupParts): GroupParts {
 }
 
 function managerOf(group: GroupParts, manager: Part, note: Note): Fields {
-  const { description, baseInstanceName, instanceTemplate, versions, targetSize: _, ...rest } = manager.body;
+  const { instanceTemplate, versions } = manager.body;
   const body = withoutUndefined({
-    description,
-    baseInstanceName,
+    ...manager.body,
     // Compute reports both, and a manifest takes one.
     instanceTemplate: manager.observed && versions ? undefined : instanceTemplate,
-    versions,
     targetSize: sizeOf(group, manager, note),
-    ...rest,
   });
   const isPlain = listOf(versions).every((version) => Object.keys(fieldsOf(version)).length === 1);
   return isPlain && body.instanceTemplate === undefined ? withOneTemplate(body) : body;
@@ -59,14 +56,15 @@ function sizeOf({ autoscaler, configs }: GroupParts, manager: Part, note: Note):
   const size = manager.body.targetSize;
   if (manager.autoscaled && !autoscaler) note("its autoscaler is not in the input, and stays with its present owner");
   if (manager.observed && (autoscaler || manager.autoscaled)) return undefined;
-  if (configs.size === 0 || size === undefined || Number.isNaN(Number(size))) return size;
+  const count = Number(asText(size));
+  if (configs.size === 0 || Number.isNaN(count)) return size;
 
   const added = [...configs.values()].filter((config) => config.addsToSize).length;
-  const total = Math.max(Number(size) + added, configs.size);
+  const total = Math.max(count + added, configs.size);
   const difference = "the Terraform provider adds each per-instance config to the size, and Drover counts them in it";
   if (manager.sizeMayBeStale) {
     note(
-      `${difference}. The saved size of ${size} may be either, so targetSize is left out and the group keeps its size`,
+      `${difference}. The saved size of ${count} may be either, so targetSize is left out and the group keeps its size`,
     );
     return undefined;
   }
@@ -81,9 +79,9 @@ function sizeOf({ autoscaler, configs }: GroupParts, manager: Part, note: Note):
 function withPacing(body: Fields, note: Note): { manager: Fields; rollout?: Fields; disruption?: Fields } {
   const { minReadySec, ...policy } = fieldsOf(body.updatePolicy);
   const manager = withoutUndefined({ ...body, updatePolicy: tidy(policy, "updatePolicy") });
-  if (minReadySec === undefined || Number(minReadySec) === 0) return { manager };
+  if (minReadySec === undefined || asText(minReadySec) === "0") return { manager };
 
-  const disruption = { minReady: `${minReadySec}s` };
+  const disruption = { minReady: `${asText(minReadySec)}s` };
   if (policy.type !== "PROACTIVE" || listOf(manager.versions).length > 1) {
     note("min_ready_sec became disruption.minReady, which paces Drover's own restarts, and not Google's updater");
     return { manager, disruption };
@@ -118,7 +116,7 @@ function managementOf(parts: Part[], note: Note): unknown {
 
 /** The longest of the resources' timeouts. Text that is no duration is passed on, for validation to report. */
 function timeoutOf(parts: Part[], verb: string, note: Note): string | undefined {
-  const stated = parts.flatMap((part) => part.timeouts?.[verb] ?? []).map(String);
+  const stated = parts.flatMap((part) => part.timeouts?.[verb] ?? []).map(asText);
   const unreadable = stated.find((text) => parseDuration(text) === undefined);
   if (stated.length === 0 || unreadable !== undefined) return unreadable;
   const lengths = new Set(stated.map((text) => parseDuration(text) ?? 0));

@@ -1,4 +1,4 @@
-import { type Fields, isBlank, isFields, listOf, plainName, Unresolved } from "./values.ts";
+import { asText, type Fields, isBlank, isFields, listOf, plainName, Unresolved } from "./values.ts";
 
 /** Where a field goes: a dotted path from its parent's place. A bare string is a value that is carried as it is. */
 export type Rule =
@@ -56,7 +56,7 @@ export function translate(fields: Fields, table: Table, reading: Reading, parent
     if (rule === undefined) reading.note(`${path} is not carried: Drover has no such field`);
     else if (typeof rule === "string") place(result, rule, known(value, path, reading));
     else if (rule.shape === "unsupported") {
-      if (!rule.harmless?.test(String(value))) reading.note(`${path} is not carried: ${rule.why}`);
+      if (!rule.harmless?.test(asText(value))) reading.note(`${path} is not carried: ${rule.why}`);
     } else if (rule.shape !== "output" && !reportUnresolved(value, path, reading)) {
       place(result, rule.to, applyRule(rule, value, path, reading));
     }
@@ -100,8 +100,8 @@ function byKey(blocks: Fields[], key: string, path: string, reading: Reading): F
   const entries = new Map<string, Fields>();
   for (const { [key]: name, ...rest } of blocks) {
     if (name === undefined) reading.problem(`${path} has an entry without its ${key.replace("_", " ")}; add it`);
-    else if (entries.has(String(name))) reading.problem(`${path} names ${JSON.stringify(name)} twice; keep one`);
-    else entries.set(String(name), rest);
+    else if (entries.has(asText(name))) reading.problem(`${path} names ${JSON.stringify(name)} twice; keep one`);
+    else entries.set(asText(name), rest);
   }
   return Object.fromEntries(entries);
 }

@@ -30,6 +30,11 @@ export function textOf(value: unknown): string | undefined {
   return typeof value === "string" && value !== "" ? value : undefined;
 }
 
+/** Any value as text, for comparing it or showing it. */
+export function asText(value: unknown): string {
+  return typeof value === "object" ? JSON.stringify(value) : `${value}`;
+}
+
 export function valueAt(value: unknown, ...path: (string | number)[]): unknown {
   return valueAtPath(value, path);
 }

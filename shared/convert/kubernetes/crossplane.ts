@@ -3,7 +3,7 @@ import { familyPart } from "../family.ts";
 import type { Findings } from "../findings.ts";
 import type { Role } from "../kinds.ts";
 import { ALL_POLICIES, type Part } from "../part.ts";
-import { fieldsOf, isFields, listOf, textAt, valueAt } from "../values.ts";
+import { asText, fieldsOf, isFields, listOf, textAt, valueAt } from "../values.ts";
 import { externalId, withLinks } from "./crossplane-references.ts";
 import type { KubernetesObject } from "./objects.ts";
 
@@ -49,7 +49,7 @@ function overlay(base: unknown, top: unknown): unknown {
 }
 
 function policiesOf({ spec, source, annotations }: KubernetesObject, findings: Findings): Policy[] {
-  const stated = listOf(spec.managementPolicies ?? "*").map(String);
+  const stated = listOf(spec.managementPolicies ?? "*").map(asText);
   for (const policy of stated.filter((name) => !["*", "LateInitialize", ...ALL_POLICIES].includes(name))) {
     const choices = `${ALL_POLICIES.join(", ")}, LateInitialize or *`;
     findings.problem(source, `managementPolicies has "${policy}", but each must be ${choices}`);
@@ -61,7 +61,7 @@ function policiesOf({ spec, source, annotations }: KubernetesObject, findings: F
   if (stated.includes("LateInitialize")) {
     findings.note(source.label, "LateInitialize is not carried: Drover leaves fields that the manifest omits alone");
   }
-  if (stated.length === 0 || String(annotations["crossplane.io/paused"]) === "true") {
+  if (stated.length === 0 || asText(annotations["crossplane.io/paused"]) === "true") {
     findings.note(source.label, "it is paused, so the manifest only observes; remove management.policies to take over");
     return ["Observe"];
   }

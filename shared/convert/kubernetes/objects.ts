@@ -1,5 +1,5 @@
 import { type Source, within } from "../findings.ts";
-import { type Fields, fieldsOf, listOf, textAt } from "../values.ts";
+import { asText, type Fields, fieldsOf, listOf, textAt } from "../values.ts";
 
 export interface KubernetesObject {
   source: Source;
@@ -20,7 +20,7 @@ export function isKubernetesObject({ apiVersion, kind }: Fields): boolean {
 
 /** The object itself, or the items of a list from kubectl. */
 export function objectsIn(value: Fields, source: Source): KubernetesObject[] {
-  const kind = String(value.kind);
+  const kind = asText(value.kind);
   if (kind.endsWith("List")) {
     return listOf(value.items).flatMap((item, index) => objectsIn(fieldsOf(item), within(source, ["items", index])));
   }
@@ -29,7 +29,7 @@ export function objectsIn(value: Fields, source: Source): KubernetesObject[] {
   return [
     {
       source: within(source, [], `${kind} ${name}`.trim()),
-      apiGroup: String(value.apiVersion).split("/")[0] ?? "",
+      apiGroup: asText(value.apiVersion).split("/")[0] ?? "",
       kind,
       name,
       namespace: textAt(metadata, "namespace"),

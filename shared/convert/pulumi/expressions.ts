@@ -3,6 +3,7 @@ import { fullUrl } from "../../manifest/links.ts";
 import type { Defaults } from "../gather.ts";
 import { linkTo, placeIn, UNSTATED } from "../kinds.ts";
 import {
+  asText,
   type Fields,
   fieldsOf,
   isFields,
@@ -18,7 +19,7 @@ import { pathOf, pulumiKind } from "./resource.ts";
 const FIX = "Convert the output of pulumi stack export, or write the value out";
 /** Bounds on a program whose variables multiply one another. Compute allows a metadata value this long. */
 const MAX_TEXT_LENGTH = 256 * 1024;
-const MAX_STEPS = 2_000_000;
+const MAX_STEPS = 10_000;
 const MAX_CHAIN_LENGTH = 50;
 
 /** Works out a Pulumi YAML program's `${...}` expressions, as far as that can be done without running it. */
@@ -27,6 +28,7 @@ export class Program {
   private readonly config: Fields;
   private readonly defaults: Defaults;
   private readonly chain: string[] = [];
+  /** Spent on the outermost expression in `chain`. */
   private steps = 0;
 
   constructor(program: Fields, stackConfig: Fields, defaults: Defaults) {
@@ -35,12 +37,13 @@ export class Program {
     const declared = mapFields(fieldsOf(program.config ?? program.configuration), (entry) =>
       isFields(entry) ? (entry.value ?? entry.default ?? null) : entry,
     );
-    const set = Object.entries(stackConfig).map(([key, value]) => [key.replace(`${program.name}:`, ""), value]);
+    const set = Object.entries(stackConfig).map(([key, value]) => [key.replace(`${asText(program.name)}:`, ""), value]);
     this.config = { ...declared, ...Object.fromEntries(set) };
   }
 
   evaluate(value: unknown): unknown {
-    if (++this.steps > MAX_STEPS) return new Unresolved(`takes more than ${MAX_STEPS} steps to work out. ${FIX}`);
+    if (this.chain.length > 0 && ++this.steps > MAX_STEPS)
+      return new Unresolved(`takes more than ${MAX_STEPS} steps to work out. ${FIX}`);
     if (typeof value === "string") return this.interpolate(value);
     if (Array.isArray(value)) return value.map((item) => this.evaluate(item));
     if (!isFields(value)) return value;
@@ -51,7 +54,7 @@ export class Program {
 
   /** The resource's project and location, or else its provider's. */
   placeOf(resource: Fields): Partial<GroupId> {
-    const [providerName = ""] = pathOf(String(valueAt(resource, "options", "provider")).slice("${".length, -1));
+    const [providerName = ""] = pathOf(asText(valueAt(resource, "options", "provider")).slice("${".length, -1));
     const provider = valueAt(this.program, "resources", providerName);
     const setting = (name: string): string | undefined => {
       const stated = valueAt(resource, "properties", name) ?? valueAt(provider, "properties", name);
@@ -87,14 +90,18 @@ export class Program {
     const [first, items] = listOf(this.evaluate(argument));
     if (first instanceof Unresolved) return first;
     if (items instanceof Unresolved) return items;
-    if (name === "fn::join") return joined(listOf(items), String(first));
-    return listOf(items)[Number(first)] ?? new Unresolved(`selects item ${first}, which its list does not have`);
+    if (name === "fn::join") return joined(listOf(items), asText(first));
+    return (
+      listOf(items)[Number(asText(first))] ??
+      new Unresolved(`selects item ${asText(first)}, which its list does not have`)
+    );
   }
 
   private lookUp(expression: string): unknown {
     if (this.chain.includes(expression) || this.chain.length >= MAX_CHAIN_LENGTH) {
       return new Unresolved(`refers to \${${expression}}, which depends on itself or on too long a chain of others`);
     }
+    if (this.chain.length === 0) this.steps = 0;
     this.chain.push(expression);
     const value = this.valueOf(expression);
     this.chain.pop();
@@ -140,7 +147,7 @@ function joined(pieces: unknown[], separator: string): string | Unresolved {
   const unresolved = pieces.find((piece) => piece instanceof Unresolved);
   if (unresolved) return unresolved;
   if (pieces.some((piece) => typeof piece === "object")) return new Unresolved("puts a list or a map inside text");
-  const length = pieces.reduce<number>((sum, piece) => sum + String(piece).length + separator.length, 0);
+  const length = pieces.reduce<number>((sum, piece) => sum + asText(piece).length + separator.length, 0);
   return length > MAX_TEXT_LENGTH
     ? new Unresolved(`is over ${MAX_TEXT_LENGTH} characters long`)
     : pieces.join(separator);
@@ -149,7 +156,7 @@ function joined(pieces: unknown[], separator: string): string | Unresolved {
 /** A link in metadata is plain text to Drover, so nothing completes it later. */
 function literal(map: unknown): unknown {
   const isIncomplete = (value: unknown): boolean =>
-    new RegExp(`(projects/${UNSTATED}/(global|regions|zones)|/(regions|zones)/${UNSTATED})/`).test(String(value));
+    new RegExp(`(projects/${UNSTATED}/(global|regions|zones)|/(regions|zones)/${UNSTATED})/`).test(asText(value));
   const why = "holds the link of a resource whose project or location is not stated. Pass --project, or set them on it";
   return isFields(map) ? mapFields(map, (value) => (isIncomplete(value) ? new Unresolved(why) : value)) : map;
 }

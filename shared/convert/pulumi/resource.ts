@@ -3,11 +3,11 @@ import { familyPart } from "../family.ts";
 import type { Findings, Source } from "../findings.ts";
 import { type Kind, kindNamed, type Role } from "../kinds.ts";
 import type { Part } from "../part.ts";
-import { type Fields, fieldsOf, isFields, listOf, mapFields } from "../values.ts";
+import { asText, type Fields, fieldsOf, isFields, listOf, mapFields } from "../values.ts";
 
 /** `gcp:compute:Autoscaler`, or its long form `gcp:compute/autoscaler:Autoscaler`. */
 export function pulumiKind(type: unknown): Kind | undefined {
-  return kindNamed(/^gcp:compute(?:\/\w+)?:(\w+)$/.exec(String(type))?.[1] ?? "");
+  return kindNamed(/^gcp:compute(?:\/\w+)?:(\w+)$/.exec(asText(type))?.[1] ?? "");
 }
 
 export interface PulumiResource {
@@ -25,7 +25,7 @@ export function pulumiPart({ role, source, properties, options, fallback }: Pulu
   if (options.protect === true) args.deletionPolicy = "PREVENT";
 
   let managedArgs: unknown = args;
-  for (const path of listOf(options.ignoreChanges)) managedArgs = without(managedArgs, pathOf(String(path)));
+  for (const path of listOf(options.ignoreChanges)) managedArgs = without(managedArgs, pathOf(asText(path)));
   return familyPart({ role, source, args, managedArgs: fieldsOf(managedArgs), observed: false, fallback }, findings);
 }
 
@@ -37,7 +37,7 @@ export function pathOf(text: string): string[] {
 function without(value: unknown, [step, ...rest]: string[]): unknown {
   if (step === undefined) return undefined;
   const visit = (child: unknown, key: string | number): unknown =>
-    step === "*" || step === String(key) ? without(child, rest) : child;
+    step === "*" || step === asText(key) ? without(child, rest) : child;
   if (Array.isArray(value)) return value.map(visit).filter((item) => item !== undefined);
   return isFields(value) ? mapFields(value, visit) : value;
 }

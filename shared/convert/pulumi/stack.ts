@@ -1,6 +1,17 @@
 import { type Findings, type Source, within } from "../findings.ts";
 import type { Part } from "../part.ts";
-import { type Fields, fieldsOf, isFields, listOf, mapFields, textAt, textOf, Unresolved, valueAt } from "../values.ts";
+import {
+  asText,
+  type Fields,
+  fieldsOf,
+  isFields,
+  listOf,
+  mapFields,
+  textAt,
+  textOf,
+  Unresolved,
+  valueAt,
+} from "../values.ts";
 import { pulumiKind, pulumiPart } from "./resource.ts";
 
 /** Pulumi marks a secret with this key. */
@@ -14,9 +25,9 @@ export function isPulumiStack(value: Fields): boolean {
 export function stackParts(stack: Fields, at: Source, findings: Findings): Part[] {
   return listOf(valueAt(stack, "deployment", "resources")).flatMap((item, index) => {
     const resource = fieldsOf(item);
-    const type = String(resource.type);
+    const type = asText(resource.type);
     const role = pulumiKind(type)?.role;
-    const source = within(at, ["deployment", "resources", index], String(resource.urn).split("::").at(-1));
+    const source = within(at, ["deployment", "resources", index], asText(resource.urn).split("::").at(-1));
     if (!role) {
       if (!type.startsWith("pulumi:")) findings.skip(type);
       return [];
@@ -28,7 +39,7 @@ export function stackParts(stack: Fields, at: Source, findings: Findings): Part[
     const outputs = fieldsOf(plain(resource.outputs));
     const fallback = { project: textOf(outputs.project), location: textOf(outputs.zone) ?? textOf(outputs.region) };
     const customTimeouts = mapFields(fieldsOf(resource.customTimeouts), (seconds) =>
-      seconds ? `${seconds}s` : undefined,
+      seconds ? `${asText(seconds)}s` : undefined,
     );
     const properties = { name: outputs.name, ...fieldsOf(plain(resource.inputs)) };
     const part = pulumiPart({ role, source, properties, options: { ...resource, customTimeouts }, fallback }, findings);

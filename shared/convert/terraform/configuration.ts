@@ -1,5 +1,5 @@
 import type { GroupId } from "../../manifest/group-id.ts";
-import { type Fields, fieldsOf, listOf, textAt, textOf, valueAt } from "../values.ts";
+import { asText, type Fields, fieldsOf, listOf, textAt, textOf, valueAt } from "../values.ts";
 import { callsTo, type InstanceKey, type Step, stepsOf, type TerraformResource } from "./resources.ts";
 
 /** Where an expression stands: its module instance, and the instance of the block that holds it. */
@@ -22,6 +22,8 @@ export interface Trail {
 export class Configuration {
   private readonly configuration: Fields;
   private readonly instances = new Map<string, TerraformResource[]>();
+  /** Module calls with `count` or `for_each`. The configuration omits those when they refer to nothing. */
+  private readonly repeatedCalls = new Set<string>();
 
   constructor(plan: Fields, resources: TerraformResource[]) {
     this.configuration = fieldsOf(plan.configuration);
@@ -29,6 +31,10 @@ export class Configuration {
       const instances = this.instances.get(resource.name) ?? [];
       instances.push(resource);
       this.instances.set(resource.name, instances);
+      const calls = callsTo(resource.module);
+      for (const [index, call] of calls.entries()) {
+        if (call.key !== undefined) this.repeatedCalls.add(namesOf(calls.slice(0, index + 1)));
+      }
     }
   }
 
@@ -97,7 +103,7 @@ export class Configuration {
     walk: Walk,
   ): void {
     const block = fieldsOf(valueAt(this.moduleAt(scope.calls), "module_calls", call.name));
-    const isRepeated = Boolean(block.count_expression ?? block.for_each_expression);
+    const isRepeated = this.repeatedCalls.has(namesOf([...scope.calls, call]));
     const calls = [...scope.calls, { name: call.name, key: call.key ?? (isRepeated ? key : undefined) }];
     // After a computed index a plan does not say which output is read, so all of them are followed.
     for (const [name, each] of Object.entries(fieldsOf(valueAt(block, "module", "outputs")))) {
@@ -109,7 +115,7 @@ export class Configuration {
   private visitResource(steps: Step[], scope: Scope, key: InstanceKey | undefined, walk: Walk): void {
     const address = steps.slice(0, steps[0]?.name === "data" ? 3 : 2);
     const wanted = address.at(-1)?.key ?? key;
-    for (const resource of this.instances.get(address.map((step) => step.name).join(".")) ?? []) {
+    for (const resource of this.instances.get(namesOf(address)) ?? []) {
       const isWanted = wanted === undefined || resource.key === undefined || resource.key === wanted;
       if (isWanted && isIn(resource, scope.calls)) walk.trail.resources.add(resource);
     }
@@ -119,6 +125,10 @@ export class Configuration {
 interface Walk {
   trail: Trail;
   seen: Set<string>;
+}
+
+function namesOf(steps: Step[]): string {
+  return steps.map((step) => step.name).join(".");
 }
 
 /** A call without a key stands for all of its instances. */
@@ -131,7 +141,7 @@ function isIn(resource: TerraformResource, calls: Step[]): boolean {
 
 /** A plan lists `a.b[0].id` along with `a.b[0]` and `a.b`. */
 function mostSpecific(expression: unknown): string[] {
-  const references = listOf(valueAt(expression, "references")).map(String);
+  const references = listOf(valueAt(expression, "references")).map(asText);
   const isExtended = (reference: string): boolean =>
     references.some((other) => other.startsWith(`${reference}.`) || other.startsWith(`${reference}[`));
   return references.filter((reference) => !isExtended(reference));

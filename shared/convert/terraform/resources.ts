@@ -23,12 +23,14 @@ export interface TerraformResource {
 }
 
 export function isTerraformOutput(value: Fields): boolean {
-  return value.terraform_version !== undefined || value.format_version !== undefined;
+  const isStateFile = value.version !== undefined && Array.isArray(value.resources);
+  return isStateFile || value.terraform_version !== undefined || value.format_version !== undefined;
 }
 
 export function resourcesIn(value: Fields, source: Source): TerraformResource[] {
   if (value.resource_changes) return planned(value, source);
-  if (value.values) return shown(valueAt(value, "values", "root_module"), within(source, ["values", "root_module"]));
+  const key = value.values ? "values" : "planned_values";
+  if (value[key]) return shown(valueAt(value, key, "root_module"), within(source, [key, "root_module"]));
   return saved(value, source);
 }
 

@@ -1,6 +1,6 @@
 import type { Findings } from "../findings.ts";
 import { linkedCollections, linkTo } from "../kinds.ts";
-import { type Fields, fieldsOf, isFields, isUserMap, listOf, textOf, Unresolved, valueAt } from "../values.ts";
+import { asText, type Fields, fieldsOf, isFields, isUserMap, listOf, textOf, Unresolved, valueAt } from "../values.ts";
 import type { Configuration } from "./configuration.ts";
 import type { TerraformResource } from "./resources.ts";
 
@@ -44,7 +44,7 @@ export function plannedArguments(planned: Planned): Fields {
   const expressions = fieldsOf(configuration.blockOf(resource).expressions);
   const args = fillBlock(resource.values, resource.unknown, expressions, "", planned);
   // A size that the configuration does not set is Compute's, or an autoscaler's.
-  const isSizeComputed = Object.keys(expressions).length > 0 && expressions.target_size === undefined;
+  const isSizeComputed = !resource.actions?.includes("create") && expressions.target_size === undefined;
   return isSizeComputed ? { ...args, target_size: undefined } : args;
 }
 
@@ -69,7 +69,7 @@ function fillBlock(values: Fields, unknown: unknown, expressions: Fields, parent
 
 /** The reader keeps whatever stands under `name` or `metadata` as text, so a mark may be the word. */
 function holdsUnknown(mark: unknown): boolean {
-  return typeof mark === "object" && mark !== null ? Object.values(mark).some(holdsUnknown) : String(mark) === "true";
+  return typeof mark === "object" && mark !== null ? Object.values(mark).some(holdsUnknown) : asText(mark) === "true";
 }
 
 /** A plan sorts the blocks of a set, and leaves `dynamic` ones out of the configuration, so constants tell them apart. */
@@ -77,7 +77,7 @@ function expressionsOf(values: Fields, blocks: unknown[], index: number | undefi
   const agrees = (block: unknown): boolean =>
     Object.entries(fieldsOf(block)).every(([name, expression]) => {
       const constant = valueAt(expression, "constant_value") ?? undefined;
-      return constant === undefined || isFields(constant) || String(constant) === String(values[name]);
+      return constant === undefined || isFields(constant) || asText(constant) === asText(values[name]);
     });
   const candidates = blocks.filter(agrees);
   if (index !== undefined && candidates.includes(blocks[index])) return fieldsOf(blocks[index]);
