@@ -46,6 +46,8 @@ export interface GroupRecord {
   readBackoff?: { failures: number; notBefore: number };
   /** When unfinished work last moved. */
   progressAt?: number;
+  /** A command's work is not done yet; its end is announced. */
+  awaited?: boolean;
 
   status: Status;
   /** Saved but not yet published. */
@@ -64,8 +66,9 @@ export interface Intent {
   spec: Omit<Spec, "instances">;
   /** Paths that left the manifest and are not yet seen cleared. */
   retired: string[];
-  /** Holds until the change it came with is done. */
+  /** `allowDestroy` for the group's fields, and for its size. Each lasts until the change it came with is done. */
   mayDestroy?: boolean;
+  mayShrink?: boolean;
   /** The manifest renamed its versions, which replaces VMs and so is never done unasked. */
   renamesVersions?: boolean;
   templateAt?: number;
@@ -134,7 +137,9 @@ export interface Action {
   method: ComputeCall["method"];
   digest: string;
   summary: string;
+  /** When its request id was first used, and when this try was decided. */
   decidedAt: number;
+  orderedAt: number;
   /** Its sender must not send after this. */
   sendBy: number;
   operation?: string;

@@ -30,7 +30,7 @@ export interface Revision {
 export interface StableRevision {
   revision: number;
   template: string;
-  /** Its VMs carry this version name; a different one would replace them. */
+  /** Its VMs carry this version name, empty for none. A different one would replace them. */
   versionName?: string;
 }
 
@@ -41,6 +41,7 @@ export interface Cause {
 
 export interface Canary {
   boot?: string;
+  /** Times it went down or was restarted. */
   restarts: number;
   everReady?: boolean;
   readySince?: number;
@@ -62,7 +63,7 @@ export interface Rollout extends Cause {
   template: string;
   /** The publish time of the command that started it. */
   requestedAt: number;
-  /** The publish time of the last promote, pause or resume. */
+  /** The publish time of the last command that steered it. */
   steeredAt?: number;
   phase: Phase;
   /** Chosen on the first pass. */
@@ -71,14 +72,14 @@ export interface Rollout extends Cause {
   steps: Step[];
   step: number;
   ignoreFreeze?: boolean;
-  /** `promote --full`: nothing but ill health or a failed check stops it. */
+  /** `promote --full`: it goes on without passing checks or a rollback target. */
   forced?: boolean;
   /** It has changed the group's versions. */
   begun?: boolean;
   /** Set once it turns back towards the stable revision. */
   retreat?: Cause;
   /** Waits for `rollout resume`. */
-  hold?: Cause & { failed?: boolean };
+  hold?: Cause;
   /** The canary size at which Google's updater was halted. */
   pinned?: number;
   gateOpenedAt?: number;
@@ -90,8 +91,8 @@ export interface Rollout extends Cause {
   bakedMs: number;
   /** Watched time without progress. */
   stalledMs: number;
-  /** The best progress seen in this step, in VMs and in bake time. */
-  best: { vms: number; bakedMs: number };
+  /** The most VMs seen ready in this step. Only a new high is progress. */
+  mostReady: number;
   canaries: Record<string, Canary>;
   checks: CheckState[];
   /** VMs in the group, wanted on the target template by this step, and ready on it. */

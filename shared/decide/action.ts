@@ -1,0 +1,110 @@
+import { HOUR, MINUTE, SECOND } from "../manifest/duration.ts";
+import { CALL_DEADLINE_MS, type Operation, takesRequestId } from "../model/compute.ts";
+import type { Action, Attempt, GroupRecord } from "../model/record.ts";
+import type { Trace } from "./observed.ts";
+
+/** How far the clocks of two functions, or of a function and Compute, may differ. */
+export const CLOCK_SKEW_MS = 5 * SECOND;
+/** Compute may forget a request id with its operation, an hour after it ends. */
+export const REQUEST_ID_LIFETIME_MS = HOUR;
+const OPERATIONS_REMEMBERED = 10;
+
+type Failure = NonNullable<Action["error"]>;
+
+/** After this, a request that was never answered can no longer arrive. */
+export function quietAt({ sendBy }: Action): number {
+  return sendBy + CALL_DEADLINE_MS + CLOCK_SKEW_MS;
+}
+
+export function isThrottled({ status, reason }: Failure): boolean {
+  return status === 429 || reason === "rateLimitExceeded";
+}
+
+export function isUnanswered({ status }: Failure): boolean {
+  return status === 0 || status === 408 || status >= 500;
+}
+
+/** Whether nobody knows if the request reached Compute. */
+export function isInDoubt({ operation, error }: Action): boolean {
+  return operation === undefined && (error === undefined || isUnanswered(error));
+}
+
+/** Rate quotas refill on the minute, so an earlier retry would be wasted. */
+export function nextQuotaAt(now: number): number {
+  return (Math.floor(now / MINUTE) + 1) * MINUTE;
+}
+
+export function backoffMs(first: number, count: number, most: number): number {
+  return Math.min(most, first * 2 ** Math.min(count - 1, 20));
+}
+
+function operationOf({ action, ownOperations }: GroupRecord, trace: Trace): Operation | undefined {
+  if (trace.operation || !action) return trace.operation;
+  return trace.candidates?.find((operation) => {
+    if (takesRequestId(action.method)) return operation.clientOperationId === action.requestId;
+    const since = Date.parse(operation.insertTime ?? "") >= action.decidedAt - CLOCK_SKEW_MS;
+    return since && operation.operationType?.endsWith(action.method) && !ownOperations.includes(operation.name);
+  });
+}
+
+/** When to look again if the action is still in flight; undefined once it has ended, one way or another. */
+export function inFlightUntil(record: GroupRecord, trace: Trace, now: number): number | undefined {
+  const { action } = record;
+  if (!action) return undefined;
+  const operation = operationOf(record, trace);
+  if (!operation) return isInDoubt(action) && !trace.candidates ? quietAt(action) : undefined;
+  const age = now - action.decidedAt;
+  if (operation.status === "DONE" || age >= REQUEST_ID_LIFETIME_MS) return undefined;
+  return now + Math.min(30 * SECOND, Math.max(3 * SECOND, Math.round(age / 2)));
+}
+
+export function noteOperation(record: GroupRecord, name: string): void {
+  if (record.action) record.action.operation = name;
+  if (record.ownOperations.includes(name)) return;
+  record.ownOperations = [...record.ownOperations, name].slice(-OPERATIONS_REMEMBERED);
+}
+
+export function adoptOperation(record: GroupRecord, trace: Trace): void {
+  const operation = operationOf(record, trace);
+  if (operation) noteOperation(record, operation.name);
+}
+
+/** Takes the ended action off the record, and keeps how it went. Says whether it may have been left undone. */
+export function settleAction(record: GroupRecord, action: Action, trace: Trace, now: number): boolean {
+  const operation = operationOf(record, trace);
+  const { outcome, ...details } = outcomeOf(action, operation);
+  const last = record.attempts[action.digest];
+  const count = last?.outcome === outcome ? last.count + 1 : 1;
+  const notBefore = {
+    accepted: now + backoffMs(10 * SECOND, count, MINUTE),
+    unknown: count === 1 ? now : now + backoffMs(5 * SECOND, count, 2 * MINUTE),
+    throttled: nextQuotaAt(now),
+    failed: now + backoffMs(30 * SECOND, count, 10 * MINUTE),
+  }[outcome];
+  record.attempts[action.digest] = { outcome, count, notBefore, ...details };
+  adoptOperation(record, trace);
+  delete record.action;
+  if (outcome === "accepted") record.progressAt = now;
+  // An operation that vanished or never ended may yet take effect.
+  return outcome !== "accepted" && (operation ? operation.status === "DONE" : action.operation === undefined);
+}
+
+function outcomeOf(action: Action, operation: Operation | undefined): Omit<Attempt, "count" | "notBefore"> {
+  const { error, requestId, decidedAt } = action;
+  if (operation?.status === "DONE") {
+    if (!operation.error) return { outcome: "accepted" };
+    const { code = "OperationFailed", message = "the operation failed" } = operation.error.errors?.[0] ?? {};
+    return { outcome: code === "RESOURCE_NOT_READY" ? "unknown" : "failed", reason: code, message };
+  }
+  if (operation || action.operation) {
+    return { outcome: "unknown", reason: "OperationLost", message: "its operation vanished or never ended" };
+  }
+  const { reason = "Unanswered", message = "the request got no answer" } = error ?? {};
+  if (!error || isUnanswered(error)) return { outcome: "unknown", reason, message, repeat: { requestId, decidedAt } };
+  // A refusal of a repeat says nothing about the request that it repeated, so the id is kept.
+  const repeat = { requestId, decidedAt };
+  if (isThrottled(error)) return { outcome: "throttled", reason, message, repeat };
+  return error.reason === "resourceNotReady"
+    ? { outcome: "unknown", reason, message, repeat }
+    : { outcome: "failed", reason, message };
+}

@@ -1,0 +1,129 @@
+import { durationMs } from "../../manifest/duration.ts";
+import { type GroupKey, groupKey } from "../../manifest/group-id.ts";
+import { formatProblem } from "../../manifest/problems.ts";
+import { ruleProblems } from "../../manifest/rules.ts";
+import type { CommandOf, IntentCommand, ScheduleCommand } from "../../model/commands.ts";
+import { newRecord } from "../../model/new-record.ts";
+import type { GroupRecord } from "../../model/record.ts";
+import { manifestOf } from "../../model/view.ts";
+import { tombstone } from "../group/delete.ts";
+import { announce, isPaused, permits } from "../pass.ts";
+import { isoTime, listOf } from "../wording.ts";
+import { applyManifest } from "./apply.ts";
+import { putInstances, removeInstances } from "./instances.ts";
+import { steerRollout } from "./rollouts.ts";
+import { accept, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
+
+export function groupOf(command: IntentCommand): GroupKey {
+  return command.type === "group.apply" ? groupKey(command.manifest.metadata) : command.group;
+}
+
+/** The record as the command would leave it. The record means nothing if the verdict is a refusal. */
+export function changeIntent(
+  previous: GroupRecord | undefined,
+  command: IntentCommand,
+  times: Times,
+): { record: GroupRecord; verdict: Verdict } {
+  const record = startingPoint(previous, command);
+  const barred = barredByDeletion(previous, command, times);
+  if (barred) return { record, verdict: barred };
+  record.generation += 1;
+  const verdict = carryOut(record, command, times);
+  if (!verdict.accepted) return { record, verdict };
+  if (record.intent.deletion?.orphan) return { record: tombstone(record, times.now), verdict };
+
+  const changesInstances = command.type === "instance.put" || command.type === "group.apply";
+  const problems = changesInstances ? ruleProblems(manifestOf(record)) : [];
+  if (problems.length > 0) return { record, verdict: refuse("Invalid", listOf(problems.map(formatProblem), 10)) };
+  tryEverythingAgain(record, times.now);
+  return { record, verdict };
+}
+
+/** An apply after a delete starts afresh, but must still wait for the call that is in flight. */
+function startingPoint(previous: GroupRecord | undefined, command: IntentCommand): GroupRecord {
+  const blank = newRecord(groupOf(command));
+  if (!previous) return blank;
+  const copy = structuredClone(previous);
+  if (!copy.intent.deletion || command.type !== "group.apply") return copy;
+  const { generation, action, ownOperations, events, eventCount, intent } = copy;
+  blank.intent.at = intent.deletion?.at ?? 0;
+  return { ...blank, generation, action, ownOperations, events, eventCount };
+}
+
+function barredByDeletion(record: GroupRecord | undefined, command: IntentCommand, { at }: Times): Verdict | undefined {
+  const deletion = record?.intent.deletion;
+  if (command.type === "group.apply") return deletion && at < deletion.at ? superseded("a newer delete") : undefined;
+  if (!record || deletion?.finishedAt !== undefined) {
+    return refuse("NotManaged", `Drover does not manage ${command.group}; apply a manifest for it first`);
+  }
+  const mayFollow = ["group.delete", "group.pause", "group.resume"].includes(command.type);
+  return deletion && !mayFollow ? refuse("Deleting", "the group is being deleted") : undefined;
+}
+
+function carryOut(record: GroupRecord, command: IntentCommand, times: Times): Verdict {
+  switch (command.type) {
+    case "group.apply":
+      return applyManifest(record, command, times);
+    case "group.delete":
+      return deleteGroup(record, command, times);
+    case "group.pause":
+    case "group.resume":
+      return setPause(record, command.type === "group.pause", times);
+    case "instance.put":
+      return putInstances(record, command, times);
+    case "instance.remove":
+      return removeInstances(record, command, times);
+    case "schedule.override":
+    case "schedule.clear":
+      return setOverride(record, command, times);
+    default:
+      return steerRollout(record, command, times);
+  }
+}
+
+function deleteGroup({ intent }: GroupRecord, command: CommandOf<"group.delete">, { at }: Times): Verdict {
+  if (at < intent.at) return superseded("a newer apply");
+  const orphan = command.orphan || !permits(intent, "Delete");
+  if (!orphan && !command.allowDestroy) {
+    const fix = 'send it with --allow-destroy ("allowDestroy": true), or use --orphan to leave the group running';
+    return refuse("NeedsAllowDestroy", `this destroys the group and its VMs; ${fix}`);
+  }
+  intent.deletion = { at: Math.max(at, intent.deletion?.at ?? at), orphan };
+  if (!orphan) return accept("the group is being deleted");
+  const why = command.orphan ? "" : ", as spec.management.policies does not allow Delete";
+  return accept(`Drover has let the group go and leaves it as it is${why}`);
+}
+
+function setPause(record: GroupRecord, paused: boolean, { at, now }: Times): Verdict {
+  if (at < (record.intent.pause?.at ?? at)) return superseded("a newer pause or resume");
+  const message = paused ? "the group is paused" : "the group is no longer paused";
+  if (isPaused(record) !== paused) {
+    announce(record, now, {
+      type: paused ? "group.paused" : "group.resumed",
+      reason: paused ? "Paused" : "Resumed",
+      message,
+    });
+  }
+  record.intent.pause = { at, paused };
+  return accept(message);
+}
+
+function setOverride({ intent }: GroupRecord, command: ScheduleCommand, { at }: Times): Verdict {
+  if (at < (intent.override?.at ?? at)) return superseded("a newer override");
+  if (command.type === "schedule.clear") {
+    intent.override = { at, until: 0, undone: intent.override ? intent.override.undone : true };
+    return accept("the override is cleared");
+  }
+  const { size, min, wake } = command;
+  intent.override = { at, until: at + durationMs(command.for), size, min, wake };
+  return accept(`the override holds until ${isoTime(intent.override.until)}`);
+}
+
+/** Only new intent clears a backoff. A request in doubt keeps its id. */
+function tryEverythingAgain(record: GroupRecord, now: number): void {
+  const inDoubt = Object.entries(record.attempts).filter(([, attempt]) => attempt.repeat);
+  record.attempts = Object.fromEntries(inDoubt.map(([key, attempt]) => [key, { ...attempt, notBefore: now }]));
+  for (const disruption of Object.values(record.disrupted)) delete disruption.misses;
+  delete record.secret?.retryAt;
+  Object.assign(record, { declined: {}, readBackoff: undefined, progressAt: now, awaited: true, dueAt: now });
+}

@@ -1,0 +1,155 @@
+import { groupId } from "../../manifest/group-id.ts";
+import { nameOf, resourcePath, sameResource } from "../../manifest/links.ts";
+import type { CommandOf, RolloutCommand } from "../../model/commands.ts";
+import type { GroupRecord } from "../../model/record.ts";
+import { isActive, type Rollout } from "../../model/rollout.ts";
+import { isPaused } from "../pass.ts";
+import { beginRollout, blankRollout, turnBack } from "../rollout/history.ts";
+import { enterStep } from "../rollout/steps.ts";
+import { accept, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
+
+export function steerRollout(record: GroupRecord, command: RolloutCommand, times: Times): Verdict {
+  if (command.type === "rollout.start") return start(record, command, times);
+  if (command.type === "rollout.restart") return restart(record, times);
+  const { rollout } = record;
+  if (command.type === "rollout.abort" && record.restart && !isActive(rollout)) {
+    delete record.restart;
+    return accept("the restart was called off");
+  }
+  if (!rollout) return refuse("NoRollout", "the group has had no rollout");
+  const meant = command.rollout ?? rollout.revision;
+  if (meant > rollout.revision && !record.revisions.some(({ revision }) => revision === meant)) {
+    return refuse("NoRollout", `there is no revision ${meant}; see drover history`);
+  }
+  if (meant !== rollout.revision || times.at < rollout.requestedAt) return superseded(`revision ${rollout.revision}`);
+  if (command.type === "rollout.undo") return undo(record, rollout, command, times);
+  if (command.type === "rollout.retry") return retry(record, rollout, times);
+  if (command.type === "rollout.abort") return abort(record, rollout, times);
+  if (!isActive(rollout)) return ended(rollout);
+  if (times.at < (rollout.steeredAt ?? times.at)) return superseded("a newer rollout command");
+  if (command.type === "rollout.promote") return promote(rollout, command, times);
+  rollout.steeredAt = times.at;
+  if (command.type === "rollout.pause") {
+    rollout.hold ??= { reason: "PausedByUser", message: "paused until drover rollout resume" };
+    return accept("the rollout is pausing", rollout.revision);
+  }
+  if (isPaused(record)) return refuse("GroupPaused", "the whole group is paused; use drover resume");
+  release(rollout);
+  return accept("the rollout is resuming", rollout.revision);
+}
+
+function ended({ revision, phase }: Rollout): Verdict {
+  const hint = phase === "Succeeded" ? "drover rollout undo goes back" : "drover rollout retry tries it again";
+  return refuse("NoRollout", `revision ${revision} has already ended as ${phase}; ${hint}`);
+}
+
+function start(record: GroupRecord, command: CommandOf<"rollout.start">, { at, now }: Times): Verdict {
+  const { intent, rollout } = record;
+  const { sequence, ignoreFreeze } = command;
+  if (!intent.spec.manager?.instanceTemplate) {
+    return refuse("NoTemplate", "a rollout needs spec.manager.instanceTemplate in the group's manifest");
+  }
+  if (sequence !== undefined && sequence < (intent.sequence ?? sequence)) return superseded(`build ${intent.sequence}`);
+  const laterBuild = sequence !== undefined && sequence > (intent.sequence ?? sequence);
+  if (at < (intent.templateAt ?? at) && !laterBuild) return superseded("a newer template");
+
+  const template = resourcePath("instanceTemplates", command.template, groupId(record.group));
+  const same = sameResource(template, rollout?.template) ? rollout : undefined;
+  if (same?.retreat) {
+    return refuse(
+      "RolledBack",
+      `${nameOf(template)} was rolled back (${same.retreat.message}); use drover rollout retry`,
+    );
+  }
+  Object.assign(intent, { templateAt: at, sequence: sequence ?? intent.sequence });
+  const current = same && (isActive(same) || sameResource(template, record.stable?.template)) ? same : undefined;
+  const started = current ?? beginRollout(record, template, at, now);
+  if (ignoreFreeze) started.ignoreFreeze = true;
+  return accept(
+    `revision ${started.revision} ${current ? "already has" : "rolls out"} ${nameOf(template)}`,
+    started.revision,
+  );
+}
+
+function restart(record: GroupRecord, { at }: Times): Verdict {
+  if (at >= (record.restart?.at ?? at)) record.restart = { at };
+  return accept("every running VM will be restarted");
+}
+
+/** Lifts a hold, and gives the release a clean slate. */
+function release(rollout: Rollout): void {
+  if (!rollout.hold) return;
+  rollout.hold = undefined;
+  rollout.stalledMs = 0;
+  for (const check of rollout.checks) check.failures = 0;
+  for (const canary of Object.values(rollout.canaries)) canary.restarts = 0;
+}
+
+function promote(rollout: Rollout, { full, step }: CommandOf<"rollout.promote">, { at }: Times): Verdict {
+  if (rollout.retreat) return refuse("NoGate", `revision ${rollout.revision} is being rolled back`);
+  if (full) {
+    release(rollout);
+    enterStep(rollout, rollout.steps.length);
+    Object.assign(rollout, { forced: true, steeredAt: at });
+    return accept("the remaining steps are skipped", rollout.revision);
+  }
+  // An approval is for the gate that its sender could see, and is never kept for a later one.
+  const { gateOpenedAt = Infinity, steeredAt } = rollout;
+  const sawGate = gateOpenedAt < at || (gateOpenedAt === at && (step !== undefined || at !== steeredAt));
+  if (!sawGate || (step !== undefined && step !== rollout.step + 1)) {
+    return refuse("NoGate", "no gate was open for this approval; promote --full skips the remaining steps");
+  }
+  rollout.steeredAt = at;
+  enterStep(rollout, rollout.step + 1);
+  return accept(`step ${rollout.step} is approved`, rollout.revision);
+}
+
+function abort(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdict {
+  if (rollout.phase === "RolledBack") return accept("it is already rolled back", rollout.revision);
+  if (rollout.phase === "Succeeded") return ended(rollout);
+  if (!record.stable) return refuse("NoRollbackTarget", "the group has no earlier revision to go back to");
+  const cause = { reason: "Aborted", message: `${nameOf(rollout.template)} was aborted` };
+  if (!rollout.retreat) turnBack(record, rollout, now, "Aborted", cause);
+  // A rollout that never changed the group has no VMs to bring back.
+  if (!rollout.begun) rollout.strategy = "direct";
+  Object.assign(rollout, { hold: undefined, steeredAt: Math.max(at, rollout.steeredAt ?? at) });
+  return accept(`going back to ${nameOf(record.stable.template)}`, rollout.revision);
+}
+
+function undo(record: GroupRecord, rollout: Rollout, { toRevision }: CommandOf<"rollout.undo">, times: Times): Verdict {
+  const { stable, revisions } = record;
+  if (isActive(rollout) && toRevision === undefined) return abort(record, rollout, times);
+  const good = revisions.filter(({ outcome }) => outcome === "Succeeded" || outcome === "Adopted");
+  const target =
+    toRevision === undefined
+      ? good.findLast(
+          ({ revision, template }) => revision < (stable?.revision ?? 0) && !sameResource(template, stable?.template),
+        )
+      : revisions.find(
+          ({ revision, outcome }) => revision === toRevision && ["Succeeded", "Adopted", "Undone"].includes(outcome),
+        );
+  if (!stable || !target) {
+    const which = toRevision === undefined ? "no earlier revision" : `no revision ${toRevision} that`;
+    return refuse("NoRollbackTarget", `the group has ${which} finished healthy; see drover history`);
+  }
+  if (!isActive(rollout) && sameResource(target.template, stable.template)) {
+    return accept(`the group already runs ${nameOf(target.template)}`);
+  }
+  const undone = isActive(rollout) ? rollout : stable;
+  const back = { ...blankRollout(undone.revision, undone.template, times.at), begun: true, steeredAt: times.at };
+  record.rollout = back;
+  record.stable = { revision: target.revision, template: target.template };
+  record.intent.templateAt = Math.max(times.at, record.intent.templateAt ?? 0);
+  const message = `${nameOf(undone.template)} was undone, back to ${nameOf(target.template)}`;
+  turnBack(record, back, times.now, "Undone", { reason: "Undone", message });
+  return accept(`going back to ${nameOf(target.template)}`, back.revision);
+}
+
+function retry(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdict {
+  if (!rollout.retreat && !rollout.hold) {
+    return refuse("NothingToRetry", `revision ${rollout.revision} has not failed: it is ${rollout.phase}`);
+  }
+  record.intent.templateAt = Math.max(at, record.intent.templateAt ?? 0);
+  const { revision, template } = beginRollout(record, rollout.template, at, now);
+  return accept(`revision ${revision} tries ${nameOf(template)} again`, revision);
+}

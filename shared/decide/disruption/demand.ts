@@ -1,0 +1,43 @@
+import type { VmAction } from "../../manifest/types.ts";
+import type { Order, Purpose } from "../../model/record.ts";
+import type { Pass } from "../pass.ts";
+import type { Vm } from "../vm.ts";
+
+export interface Candidate {
+  vm: Vm;
+  /** Names the change, so that the VM goes down once for it. */
+  goal: string;
+  /** For an update: the least and the most that Compute may do. */
+  least?: VmAction;
+  most?: VmAction;
+}
+
+/** A request to take VMs down by name, or to bring them back. */
+export interface Demand {
+  purpose: Purpose;
+  order: Order;
+  /** The VMs that show no sign of the order yet, in the order to take them. */
+  candidates: Candidate[];
+  /** How many of them. */
+  count: number;
+  /** VMs may be drained, but nothing may be sent yet. */
+  onHold?: boolean;
+  despitePause?: boolean;
+}
+
+/** The VMs in `disruption.order` come first; the rest keep their places. */
+export function inDisruptionOrder({ record }: Pass, vms: Vm[]): Vm[] {
+  const order = record.intent.spec.disruption?.order ?? [];
+  const places = new Map(order.map((name, index) => [name, index]));
+  return vms.toSorted((a, b) => (places.get(a.name) ?? order.length) - (places.get(b.name) ?? order.length));
+}
+
+const VM_ACTIONS: VmAction[] = ["NONE", "REFRESH", "RESTART", "REPLACE"];
+
+export function exceeds(action: VmAction, other: VmAction): boolean {
+  return VM_ACTIONS.indexOf(action) > VM_ACTIONS.indexOf(other);
+}
+
+export function stronger(action: VmAction, other: VmAction): VmAction {
+  return exceeds(action, other) ? action : other;
+}

@@ -1,0 +1,36 @@
+import { own } from "../../model/own.ts";
+import { blocksVmChanges, hasPendingTemplate } from "../instances/pending.ts";
+import type { Pass } from "../pass.ts";
+import { countOf } from "../wording.ts";
+import { type Demand, inDisruptionOrder } from "./demand.ts";
+
+/** Restarts each VM that was running when the restart began, unless it has started again since. */
+export function decideRestart(pass: Pass): Demand[] {
+  const { record } = pass;
+  const { restart } = record;
+  if (!restart) return [];
+  const running = pass.vms.filter((vm) => vm.pool === "running");
+  const began = restart.pending ?? Object.fromEntries(running.map(({ name, boot }) => [name, boot]));
+  const pending = running.filter(({ name, boot }) => boot !== undefined && boot === own(began, name));
+  if (pending.length === 0) {
+    delete record.restart;
+    return [];
+  }
+  restart.pending = Object.fromEntries(pending.map(({ name, boot = "" }) => [name, boot]));
+  const vms = pending.map(({ name }) => ({ name, effect: "restart" as const }));
+  pass.changes.push({ resource: "instances", action: "update", summary: `restart ${countOf(vms.length)}`, vms });
+  if (blocksVmChanges(pass, pending)) return [];
+
+  // A restart also applies a pending config, so such a VM is left to the rules for configs.
+  const idle = pending.filter((vm) => vm.idle && vm.config?.status !== "UNAPPLIED");
+  const candidates = inDisruptionOrder(pass, idle).map((vm) => ({
+    vm,
+    goal: `restart ${restart.at}`,
+    least: "RESTART" as const,
+    most:
+      hasPendingTemplate(pass, vm) || vm.config?.status === "UNAPPLIED_DELETION"
+        ? ("REPLACE" as const)
+        : ("RESTART" as const),
+  }));
+  return [{ purpose: "restart", order: "update", candidates, count: candidates.length }];
+}

@@ -1,0 +1,88 @@
+import { matchesPath } from "../../manifest/server-defaults.ts";
+import type { Body } from "../../model/compute.ts";
+import { own } from "../../model/own.ts";
+import type { FieldChange } from "../../model/status.ts";
+
+/** Values by dotted path, such as `manager.updatePolicy.type`. Null means "cleared". */
+export type Fields = Map<string, unknown>;
+
+/** Objects that mean something by existing, and so are removed whole. */
+const ENTRIES = [
+  "manager.autoHealingPolicies",
+  "manager.statefulPolicy.preservedState.*.*",
+  "manager.instanceFlexibilityPolicy.instanceSelections.*",
+  "autoscaler.autoscalingPolicy.cpuUtilization",
+  "autoscaler.autoscalingPolicy.loadBalancingUtilization",
+  "autoscaler.autoscalingPolicy.scaleInControl",
+  "autoscaler.autoscalingPolicy.scalingSchedules.*",
+  "preservedState.disks.*",
+  "preservedState.internalIPs.*",
+  "preservedState.externalIPs.*",
+];
+
+/** Objects whose keys exclude each other, so that they are one value. */
+const FIXED_OR_PERCENT = /\.(updatePolicy\.(maxSurge|maxUnavailable)|scaleInControl\.maxScaledInReplicas)$/;
+
+export function isObject(value: unknown): value is Body {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isWithin(path: string, parent: string): boolean {
+  return path === parent || path.startsWith(`${parent}.`);
+}
+
+/** The value of an entry's own path: it stands for "exists", whatever the entry holds. */
+export function isEntryMark(value: unknown): boolean {
+  return isObject(value) && Object.keys(value).length === 0;
+}
+
+/** Arrays are single values, as they are in a merge patch, except the list of one autohealing policy. */
+export function flatten(path: string, value: unknown, fields: Fields = new Map()): Fields {
+  if (value === undefined) return fields;
+  const isPolicyList = path === "manager.autoHealingPolicies" && Array.isArray(value) && value.length > 0;
+  if (!isPolicyList && (!isObject(value) || FIXED_OR_PERCENT.test(path))) return fields.set(path, value);
+  if (ENTRIES.some((pattern) => matchesPath(pattern, path))) fields.set(path, {});
+  for (const [key, item] of Object.entries(value as Body)) flatten(`${path}.${key}`, item, fields);
+  return fields;
+}
+
+/** `root` is the object that the path's first part names. */
+export function valueAt(root: unknown, path: string): unknown {
+  let value = root;
+  for (const key of path.split(".").slice(1)) {
+    value = typeof value === "object" && value !== null ? own(value as Body, key) : undefined;
+  }
+  return value;
+}
+
+function setAt(root: Body, path: string, value: unknown): void {
+  const keys = path.split(".").slice(1);
+  const last = keys.pop() ?? "";
+  let parent = root;
+  for (const [index, key] of keys.entries()) {
+    if (own(parent, key) === undefined) parent[key] = (keys[index + 1] ?? last) === "0" ? [] : {};
+    parent = parent[key] as Body;
+  }
+  if (value === undefined) delete parent[last];
+  else parent[last] = structuredClone(value);
+}
+
+/** A copy of `root` with the changes made. */
+export function withChanges<Root extends object>(root: Root, changes: FieldChange[]): Root {
+  const changed = structuredClone(root);
+  for (const { path, to } of changes) setAt(changed as Body, path, to);
+  return changed;
+}
+
+/** The JSON merge patch that makes the changes to `root`. */
+export function mergePatch(root: object, changes: FieldChange[]): Body {
+  const patch: Body = {};
+  for (const { path, from, to } of changes) {
+    const [list = path] = path.split(".0.");
+    if (list !== path) setAt(patch, list, valueAt(withChanges(root, changes), list));
+    else if (to === undefined) setAt(patch, path, Array.isArray(from) ? [] : null);
+    else if (FIXED_OR_PERCENT.test(path)) setAt(patch, path, { fixed: null, percent: null, ...(to as Body) });
+    else setAt(patch, path, to);
+  }
+  return patch;
+}

@@ -1,0 +1,60 @@
+import { nameOf } from "../../manifest/links.ts";
+import { shouldClose } from "../fields/drift.ts";
+import { isEntryMark, withChanges } from "../fields/paths.ts";
+import { configWork, decideConfigs } from "../instances/configs.ts";
+import { type Pass, permits } from "../pass.ts";
+import { SAVED_SIZE, sizeDemand } from "../size/demand.ts";
+import { countOf } from "../wording.ts";
+import { decideAutoscaler } from "./autoscaler.ts";
+import { wantedManagerFields } from "./implied.ts";
+import { namedInstances, wantsState } from "./traits.ts";
+import { manifestVersions, steadyVersions, withNames } from "./versions.ts";
+
+/** Confirmed while the group exists, so that its going is drift. */
+export const GROUP_EXISTS = "exists";
+
+/** The group is not there: make it, and list what will follow. */
+export function decideCreation(pass: Pass): void {
+  const { record, group } = pass;
+  const { manager, autoscaler } = record.intent.spec;
+  if (!manager || !permits(record.intent, "Create")) {
+    const fix = manager ? "add Create to spec.management.policies" : "add spec.manager";
+    const message = `${record.group} does not exist; check its name and location, or ${fix} to create it`;
+    pass.obstacles.push({ kind: "refusal", reason: "GroupNotFound", message });
+    return;
+  }
+  if (!shouldClose(pass, { path: "manager", to: group.name }, true, GROUP_EXISTS)) return;
+
+  // Nothing that was seen of an earlier group with this name holds for the new one.
+  Object.assign(record, { creating: true, confirmed: {}, borrowed: {}, asleep: [], disrupted: {} });
+  for (const instance of Object.values(record.instances)) if (!instance.removal) delete instance.confirmed;
+
+  const size = manager.targetSize ?? autoscaler?.autoscalingPolicy.minNumReplicas ?? namedInstances(record).length;
+  const demand = sizeDemand(record, pass.now);
+  const scheduled = demand?.standby || wantsState(record) ? undefined : demand?.size;
+  if (scheduled !== undefined) record.borrowed[SAVED_SIZE] = size;
+  const versions = withNames(steadyVersions(pass) ?? manifestVersions(pass), []);
+  const named = [...wantedManagerFields(pass)].map(([path, to]) => ({ path, to }));
+  const body = withChanges(
+    {
+      name: group.name,
+      baseInstanceName: group.name,
+      versions,
+      // Named VMs raise the size as they are made; the unnamed ones follow them.
+      targetSize: namedInstances(record).length > 0 ? 0 : (scheduled ?? size),
+    },
+    named.filter(({ path }) => path !== "manager.autoHealingPolicies"),
+  );
+
+  const templates = versions.map((version) => nameOf(version.instanceTemplate)).join(" and ");
+  const summary = `create the group with ${countOf(scheduled ?? size)} from ${templates}`;
+  const fields = [
+    { path: "manager.versions", to: versions },
+    { path: "manager.targetSize", to: scheduled ?? size },
+    ...named.filter(({ to }) => !isEntryMark(to)),
+  ];
+  pass.changes.push({ resource: "manager", action: "create", summary, fields });
+  pass.proposals.push({ kind: "manager", summary, call: { method: "insert", body } });
+  decideAutoscaler(pass, new Map(), false);
+  decideConfigs(pass, configWork(pass));
+}

@@ -1,0 +1,69 @@
+import { nameOf, sameResource } from "../../manifest/links.ts";
+import type { DeleteRule, PreservedAddress, PreservedDisk } from "../../manifest/types.ts";
+import type { Change } from "../../model/plan.ts";
+import type { Vm } from "../vm.ts";
+
+type Preserved = Partial<PreservedDisk & PreservedAddress>;
+/** A stateful policy's preserved state, or a config's. */
+type State = Partial<Record<keyof typeof KINDS, Record<string, Preserved>>>;
+
+const KINDS = { disks: "disk", internalIPs: "internal address", externalIPs: "external address" };
+const DOOMED: DeleteRule = "ON_PERMANENT_INSTANCE_DELETION";
+
+interface Item {
+  label: string;
+  /** The disk or address itself; a policy names none. */
+  identity?: string;
+  doomed: boolean;
+}
+
+function itemsOf(state: State | undefined, owner: string): Map<string, Item> {
+  const items = new Map<string, Item>();
+  for (const [kind, noun] of Object.entries(KINDS)) {
+    for (const [key, { source, ipAddress, autoDelete }] of Object.entries(state?.[kind as keyof State] ?? {})) {
+      const identity = source ?? ipAddress?.address ?? ipAddress?.literal;
+      const label = `${noun} ${nameOf(identity ?? key)} of ${owner}`;
+      items.set(`${kind}.${key}`, { label, identity, doomed: autoDelete === DOOMED });
+    }
+  }
+  return items;
+}
+
+/** Disks and addresses that stop being preserved, are swapped for others, or become deletable. */
+export function stateLosses(before: State | undefined, after: State | undefined, owner: string): string[] {
+  const kept = itemsOf(after, owner);
+  return [...itemsOf(before, owner)]
+    .filter(([key, item]) => {
+      const next = kept.get(key);
+      const swapped = item.identity !== undefined && !sameResource(item.identity, next?.identity);
+      return !next || swapped || (next.doomed && !item.doomed);
+    })
+    .map(([, item]) => item.label);
+}
+
+/** What a config takes over from the stateful policy, where that holds another disk or address. */
+export function displaced(vm: Vm, config: State): string[] {
+  const taken = itemsOf(config, vm.name);
+  const applied = itemsOf(vm.appliedState, vm.name);
+  return [...itemsOf(vm.policyState, vm.name)]
+    .filter(([key, item]) => {
+      const identity = taken.get(key)?.identity;
+      return identity !== undefined && !applied.has(key) && !sameResource(identity, item.identity);
+    })
+    .map(([, item]) => item.label);
+}
+
+export function preservedOn(vm: Vm): Item[] {
+  const states = [vm.policyState, vm.appliedState, vm.config?.preservedState];
+  return [...new Map(states.flatMap((state) => [...itemsOf(state, vm.name)])).values()];
+}
+
+/** What deleting these VMs keeps and loses. */
+export function deletionToll(vms: Vm[], underStatefulPolicy: boolean): Required<Pick<Change, "keeps" | "loses">> {
+  const items = vms.flatMap(preservedOn);
+  const stateful = vms.filter((vm) => underStatefulPolicy || vm.config || preservedOn(vm).length > 0);
+  return {
+    keeps: items.filter((item) => !item.doomed).map((item) => item.label),
+    loses: [...stateful.map((vm) => `VM ${vm.name}`), ...items.filter((item) => item.doomed).map((item) => item.label)],
+  };
+}

@@ -1,0 +1,98 @@
+import { nameOf } from "../../manifest/links.ts";
+import type { NamedPort } from "../../manifest/types.ts";
+import type { Manager } from "../../model/compute.ts";
+import type { FieldChange } from "../../model/status.ts";
+import { ownedChanges } from "../fields/owned.ts";
+import { type Fields, isWithin, mergePatch, withChanges } from "../fields/paths.ts";
+import { admitChange, type Pass, type Proposal } from "../pass.ts";
+import { listOf } from "../wording.ts";
+import { wantedManagerFields } from "./implied.ts";
+import { stateLosses } from "./losses.ts";
+import { isStateful } from "./traits.ts";
+import { versionsChange, type WantedVersions } from "./versions.ts";
+
+const ZONES = "manager.distributionPolicy.zones";
+const PORTS = "manager.namedPorts";
+const POOL_SIZES = ["manager.targetStoppedSize", "manager.targetSuspendedSize"];
+
+export interface ManagerNeeds {
+  versions?: WantedVersions;
+  overlay: Fields;
+  /** A rollout is in charge: its patch goes alone, so that no other field can hold up a rollback. */
+  steering?: { despitePause: boolean };
+  /** VMs that Drover put to sleep sit in the standby pools, so the pools' own sizes wait. */
+  sleeping: boolean;
+}
+
+export function decideManager(pass: Pass, manager: Manager, needs: ManagerNeeds): void {
+  const { intent } = pass.record;
+  const owned = ownedChanges(pass, "manager", wantedManagerFields(pass), needs.overlay);
+  const versions = needs.versions && versionsChange(pass, manager, needs.versions, needs.steering !== undefined);
+  const changes = [...(versions ? [versions] : []), ...owned];
+  const take = (matches: (path: string) => boolean): FieldChange[] => {
+    const taken = changes.filter(({ path }) => matches(path));
+    for (const change of taken) changes.splice(changes.indexOf(change), 1);
+    return taken;
+  };
+
+  for (const change of take((path) => path === ZONES)) refuseZones(pass, change);
+  for (const change of take((path) => path === PORTS)) setNamedPorts(pass, change);
+  if (needs.sleeping) take((path) => POOL_SIZES.includes(path));
+  if (needs.steering) {
+    const steered = take((path) => path === versions?.path || isWithin(path, "manager.updatePolicy"));
+    const asked = steered.filter(({ path }) => path !== versions?.path && !needs.overlay.has(path));
+    if (asked.length > 0) pass.changes.push({ resource: "manager", action: "update", ...described(asked) });
+    propose(pass, manager, steered, { kind: "versions", ...needs.steering });
+  }
+
+  const loses = lossesOf(pass, manager, changes);
+  if (loses.length === 0) delete intent.mayDestroy;
+  if (changes.length === 0) return;
+  const change = { resource: "manager", action: "update", ...described(changes), loses } as const;
+  const allowed = admitChange(pass, change, intent.mayDestroy);
+  const harmless = changes.filter((one) => lossesOf(pass, manager, [one]).length === 0);
+  propose(pass, manager, allowed ? changes : harmless, { kind: "manager" });
+}
+
+function described(fields: FieldChange[]): { summary: string; fields: FieldChange[] } {
+  return { summary: `change ${listOf(fields.map(({ path }) => path.replace(/^manager\./, "")))}`, fields };
+}
+
+function propose(pass: Pass, manager: Manager, changes: FieldChange[], how: Omit<Proposal, "summary" | "call">): void {
+  if (changes.length === 0) return;
+  const call = { method: "patch", body: mergePatch(manager, changes) } as const;
+  pass.proposals.push({ ...how, summary: described(changes).summary, call });
+}
+
+function lossesOf(pass: Pass, manager: Manager, changes: FieldChange[]): string[] {
+  if (changes.length === 0) return [];
+  const after = withChanges(manager, changes).statefulPolicy?.preservedState;
+  const shrunkPools = changes.filter(({ path, from, to }) => POOL_SIZES.includes(path) && Number(to) < Number(from));
+  return [
+    ...stateLosses(manager.statefulPolicy?.preservedState, after, "every VM"),
+    ...(isStateful(pass) ? shrunkPools.map(({ path }) => `the standby VMs beyond ${path}`) : []),
+  ];
+}
+
+function refuseZones(pass: Pass, { from, to }: FieldChange): void {
+  const zones = (list: unknown): string =>
+    ((list ?? []) as { zone: string }[])
+      .map(({ zone }) => nameOf(zone))
+      .sort()
+      .join(", ");
+  pass.obstacles.push({
+    kind: "refusal",
+    reason: "FixedField",
+    message:
+      `spec.${ZONES} is ${zones(to)}, but the group is in ${zones(from)} and its zones cannot change; ` +
+      "keep them, or make a group with another name",
+  });
+}
+
+/** Named ports belong to the instance group, and a patch cannot change them. */
+function setNamedPorts(pass: Pass, change: FieldChange): void {
+  const { summary, fields } = described([change]);
+  pass.changes.push({ resource: "manager", action: "update", summary, fields });
+  const namedPorts = (change.to ?? []) as NamedPort[];
+  pass.proposals.push({ kind: "manager", summary, call: { method: "setNamedPorts", namedPorts } });
+}

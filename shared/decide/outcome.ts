@@ -1,0 +1,84 @@
+import type { Receipt } from "../model/receipt.ts";
+import type { GroupRecord } from "../model/record.ts";
+import type { Cause, Rollout } from "../model/rollout.ts";
+import type { Activity } from "../model/status.ts";
+import { isPaused } from "./pass.ts";
+
+export interface Outcome extends Cause {
+  state: "working" | "done" | "failed" | "held" | "superseded";
+}
+
+const STATE_OF: Record<Activity, Outcome["state"]> = {
+  settled: "done",
+  working: "working",
+  held: "held",
+  failed: "failed",
+};
+
+function outcome(state: Outcome["state"], { reason, message }: Cause): Outcome {
+  return { state, reason, message };
+}
+
+function replacedBy(what: string): Outcome {
+  return { state: "superseded", reason: "Superseded", message: `${what} has taken its place` };
+}
+
+/** How far the work that a command asked for has got. */
+export function outcomeOf(record: GroupRecord | undefined, receipt: Receipt): Outcome {
+  if (!receipt.accepted) return outcome(receipt.reason === "Superseded" ? "superseded" : "failed", receipt);
+  const { type, generation = 0, revision } = receipt;
+  if (!record) return outcome("done", receipt);
+  const { intent, status, rollout } = record;
+  if (type === "group.delete" && !intent.deletion) return replacedBy("a newer apply");
+  if (type !== "group.delete" && type !== "group.pause" && intent.deletion) return replacedBy("a delete");
+  if (status.generation < generation) return outcome("working", { reason: "Accepted", message: receipt.message });
+
+  const overall = overallOutcome(record);
+  const quiet = record.action ? overall : outcome("done", receipt);
+  if (type === "group.pause") return isPaused(record) ? quiet : replacedBy("a resume");
+  if (type === "rollout.pause") return rollout?.revision === revision ? quiet : replacedBy("a newer rollout");
+  if (type?.startsWith("schedule.")) return sizeOutcome(record, receipt, overall);
+  if (type === "group.apply" && intent.changedIn > generation) return replacedBy("a newer apply");
+  if (revision === undefined) return overall;
+  if (rollout?.revision === revision) return rolloutOutcome(rollout, receipt, overall);
+  const past = record.revisions.find((one) => one.revision === revision);
+  return past?.outcome === "Succeeded" ? outcome("done", past) : replacedBy(`revision ${rollout?.revision ?? "none"}`);
+}
+
+function overallOutcome({ status: { activity, conditions } }: GroupRecord): Outcome {
+  const [ready, synced] = conditions;
+  const telling = synced?.status === "True" ? ready : synced;
+  return outcome(STATE_OF[activity], telling ?? { reason: "NotObserved", message: "the group has not been read yet" });
+}
+
+/** An override goes ahead whatever else is held, so only the VMs say whether it is done. */
+function sizeOutcome({ status, action }: GroupRecord, receipt: Receipt, overall: Outcome): Outcome {
+  const [ready] = status.conditions;
+  if (overall.state === "failed" || action || !ready) return overall;
+  if (ready.status === "True") return outcome("done", ready);
+  return receipt.type === "schedule.clear" && overall.state === "held" ? overall : outcome("working", ready);
+}
+
+function rolloutOutcome(rollout: Rollout, { type }: Receipt, overall: Outcome): Outcome {
+  const askedBack = type === "rollout.abort" || type === "rollout.undo";
+  switch (rollout.phase) {
+    case "Succeeded":
+    case "RolledBack": {
+      if (overall.state === "working") return overall;
+      if (askedBack !== (rollout.phase === "RolledBack")) return outcome("failed", rollout);
+      return type === "group.apply" && (overall.state !== "done" || rollout.strategy === "direct")
+        ? overall
+        : outcome("done", rollout);
+    }
+    case "Failed":
+      return outcome("failed", rollout);
+    case "Progressing":
+    case "RollingBack":
+      if (rollout.strategy === "direct" || !rollout.strategy || overall.state === "failed") return overall;
+      return outcome("working", rollout);
+    default:
+      return overall.state === "working"
+        ? overall
+        : outcome(rollout.reason === "NotPermitted" ? "done" : "held", rollout);
+  }
+}

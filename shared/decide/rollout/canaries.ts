@@ -1,0 +1,63 @@
+import { formatDuration, MINUTE, SECOND } from "../../manifest/duration.ts";
+import { nameOf, sameResource } from "../../manifest/links.ts";
+import { own } from "../../model/own.ts";
+import type { Canary, Cause, Rollout } from "../../model/rollout.ts";
+import type { Pass } from "../pass.ts";
+import { lacksCapacity, type Vm } from "../vm.ts";
+
+/** On top of the time that autohealing allows for a boot. */
+const GRACE_MS = 2 * MINUTE;
+const MOST_RESTARTS = 2;
+const FAILING = ["UNHEALTHY", "TIMEOUT"];
+
+/** Judged by what the instance shows: the intended version proves nothing. */
+export function vmsOn(vms: Vm[], template: string): Vm[] {
+  return vms.filter((vm) => vm.pool === "running" && sameResource(vm.template, template));
+}
+
+/** Updates what is known of each new VM, and says whether any went down or was replaced since the last look. */
+export function watchCanaries({ vms, now }: Pass, rollout: Rollout): boolean {
+  const before = rollout.canaries;
+  const watched = vmsOn(vms, rollout.template).map((vm) => [vm.name, watch(vm, own(before, vm.name), now)] as const);
+  rollout.canaries = Object.fromEntries(watched);
+  const restarted = watched.some(([name, { restarts }]) => restarts > (own(before, name)?.restarts ?? 0));
+  const lost = Object.entries(before).some(([name, { everReady }]) => everReady && !own(rollout.canaries, name));
+  const replaced = watched.some(([name]) => !own(before, name)) || watched.length < rollout.counts.wanted;
+  return restarted || (lost && replaced);
+}
+
+function watch(vm: Vm, last: Canary = { restarts: 0 }, now = 0): Canary {
+  // While the group is still acting on a VM, its boot may be the one from before the update.
+  const boot = vm.status === "RUNNING" && (vm.idle || vm.action === "VERIFYING") ? vm.boot : undefined;
+  const rebooted = boot !== undefined && last.boot !== undefined && boot !== last.boot;
+  const wasReady = last.readySince !== undefined;
+  // One outage counts once, whether it is seen as it begins or only by the new boot after it.
+  const wentDown = wasReady && !vm.ready;
+  const restarts = last.restarts + (wentDown || rebooted ? 1 : 0);
+  const known = { boot: wentDown ? undefined : (boot ?? last.boot), restarts };
+  if (vm.ready) return { ...known, everReady: true, readySince: wasReady && !rebooted ? last.readySince : now };
+  if (lacksCapacity(vm)) return { ...known, everReady: last.everReady };
+  const ailing = last.ailing || wentDown || rebooted || FAILING.includes(vm.health ?? "");
+  const unreadySince = last.unreadySince ?? (boot || ailing ? now : undefined);
+  return { ...known, everReady: last.everReady, unreadySince, ailing: ailing || undefined };
+}
+
+export function illHealth({ manager, now }: Pass, rollout: Rollout): Cause | undefined {
+  const delaySec = manager?.autoHealingPolicies?.[0]?.initialDelaySec ?? 0;
+  const patienceMs = delaySec * SECOND + GRACE_MS;
+  const ill = Object.entries(rollout.canaries).find(
+    ([, { restarts, ailing, unreadySince = now }]) =>
+      restarts > MOST_RESTARTS || (ailing && now - unreadySince >= patienceMs),
+  );
+  if (!ill) return undefined;
+  const [name, { restarts, everReady, unreadySince = now }] = ill;
+  const vm = `${name} on ${nameOf(rollout.template)}`;
+  const message =
+    !everReady && restarts > 0
+      ? `${vm} never became healthy, and is in an autohealing loop: it is recreated after ${delaySec}s. ` +
+        "If it needs longer to boot, raise autoHealingPolicies.initialDelaySec"
+      : restarts > MOST_RESTARTS
+        ? `${vm} went down ${restarts} times`
+        : `${vm} has been unhealthy for ${formatDuration(now - unreadySince)}`;
+  return { reason: "CanaryUnhealthy", message };
+}

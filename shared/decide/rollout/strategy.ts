@@ -1,0 +1,39 @@
+import { nameOf, relativePath, sameResource } from "../../manifest/links.ts";
+import { isActive, type Rollout, type Strategy } from "../../model/rollout.ts";
+import { isStateful, shapeOf, versionsOf } from "../group/traits.ts";
+import { leavesTemplateToOthers } from "../group/versions.ts";
+import type { Pass } from "../pass.ts";
+import { headsForStable } from "./history.ts";
+
+export function chooseStrategy(pass: Pass, rollout: Rollout): Strategy {
+  const { record, manager } = pass;
+  const { spec } = record.intent;
+  if (!spec.rollout || !manager || (headsForStable(record, rollout) && !rollout.begun)) return "direct";
+  const { before, after, minReady } = spec.disruption ?? {};
+  const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager.standbyPolicy?.mode;
+  const refusesTwoVersions = shapeOf(pass) !== "EVEN" || standbyMode === "SCALE_OUT_POOL";
+  return isStateful(pass) || refusesTwoVersions || before || after || minReady ? "ordered" : "proportional";
+}
+
+/** Takes what the group runs as the rollback target when there is none yet, and follows its version's name. */
+export function adoptStable({ record, manager, now }: Pass): void {
+  const { intent, rollout } = record;
+  const versions = versionsOf(manager);
+  const remainder = versions[0];
+  const followsOthers =
+    leavesTemplateToOthers(intent.spec) && !(isActive(rollout) && (rollout.begun || rollout.retreat));
+  if (rollout && remainder && (!record.stable || followsOthers)) {
+    const template = relativePath(remainder.instanceTemplate);
+    const known = sameResource(template, rollout.template) ? rollout : undefined;
+    if (!sameResource(template, record.stable?.template)) {
+      record.stable = { revision: known?.revision ?? 0, template: known?.template ?? template };
+      const adopted = { reason: "Adopted", message: `the group was running ${nameOf(template)}` };
+      const others = record.revisions.filter(({ revision }) => revision !== 0);
+      if (!known)
+        record.revisions = [{ revision: 0, template, startedAt: now, outcome: "Adopted", ...adopted }, ...others];
+    }
+  }
+  const { stable } = record;
+  const version = versions.find(({ instanceTemplate }) => sameResource(instanceTemplate, stable?.template));
+  if (stable && version) stable.versionName = version.name ?? "";
+}

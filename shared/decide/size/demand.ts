@@ -1,0 +1,45 @@
+import type { StandbyMode } from "../../manifest/types.ts";
+import type { GroupRecord } from "../../model/record.ts";
+import { nextBoundary } from "../windows.ts";
+import { winningSchedule } from "../winning-schedule.ts";
+
+/** Where `borrowed` keeps the size that a schedule or override replaced. */
+export const SAVED_SIZE = "size";
+
+/** What an override or a schedule asks of the size: an exact `size`, bounds, or with `--wake` nothing. */
+export interface SizeDemand {
+  owner: "override" | "schedule";
+  schedule?: string;
+  size?: number;
+  min?: number;
+  max?: number;
+  standby?: StandbyMode;
+}
+
+/** A function of the manifest, the override and the clock alone. Undefined leaves the size to the manifest. */
+export function sizeDemand({ intent }: GroupRecord, now: number): SizeDemand | undefined {
+  const { override, spec } = intent;
+  if (override && now < override.until) return { owner: "override", size: override.size, min: override.min };
+  return scheduledDemand(spec, now);
+}
+
+export function scheduledDemand(spec: GroupRecord["intent"]["spec"], now: number): SizeDemand | undefined {
+  const schedule = winningSchedule(spec, now)?.schedule;
+  if (!schedule) return undefined;
+  const { name, size, min, max, standby } = schedule;
+  return { owner: "schedule", schedule: name, size: standby ? (size ?? 0) : size, min, max, standby };
+}
+
+export function nextSizeBoundary({ intent }: GroupRecord, now: number): number | undefined {
+  if (intent.override && now < intent.override.until) return intent.override.until;
+  const boundaries = (intent.spec.schedules ?? []).flatMap((schedule) => nextBoundary(schedule, now) ?? []);
+  return boundaries.length > 0 ? Math.min(...boundaries) : undefined;
+}
+
+export function describeDemand(demand: SizeDemand | undefined): string {
+  if (!demand) return "the manifest's own settings";
+  const { owner, schedule, size, min, max, standby } = demand;
+  const settings = Object.entries({ size, min, max, standby }).filter(([, value]) => value !== undefined);
+  const asked = settings.map((setting) => setting.join(" ")).join(", ") || "awake";
+  return `${owner === "schedule" ? `schedule ${schedule}` : owner}: ${asked}`;
+}

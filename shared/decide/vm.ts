@@ -1,0 +1,100 @@
+import { nameOf, relativePath, zoneOf } from "../manifest/links.ts";
+import type { PreservedState } from "../manifest/types.ts";
+import type { ApiError, InstanceConfig, InstanceFacts, ManagedInstance, Manager } from "../model/compute.ts";
+
+/** One member of a group, put together from the group's list, its config and the instance itself. */
+export interface Vm {
+  name: string;
+  zone: string;
+  /** The template that the group means it to run. */
+  intended: string;
+  /** The template that the instance shows; the intended one if the instance was not read or does not exist. */
+  template: string;
+  /** Whether the instance itself was looked for. */
+  inspected: boolean;
+  /** Changes whenever the VM starts again. */
+  boot?: string;
+  status: string;
+  action: string;
+  health?: string;
+  /** Where the group keeps it. */
+  pool: "running" | "stopped" | "suspended" | "leaving";
+  idle: boolean;
+  /** Running, idle and healthy. */
+  ready: boolean;
+  /** Why the group's last attempt on it failed. */
+  error?: ApiError;
+  config?: InstanceConfig;
+  appliedState?: PreservedState;
+  policyState?: PreservedState;
+}
+
+export function vmName(member: ManagedInstance): string {
+  return member.name ?? nameOf(member.instance);
+}
+
+/** `instances` has an entry for each VM that was looked for, undefined if it does not exist. */
+export function assembleVms(
+  manager: Manager,
+  members: ManagedInstance[],
+  configs: InstanceConfig[],
+  instances: Map<string, InstanceFacts | undefined>,
+): Vm[] {
+  const configByName = new Map(configs.map((config) => [config.name, config]));
+  const checked = manager.autoHealingPolicies?.some((policy) => policy.healthCheck) ?? false;
+  const vms = members.map((member): Vm => {
+    const name = vmName(member);
+    const instance = instances.get(name);
+    const intended = relativePath(member.version?.instanceTemplate ?? "");
+    const health = checked ? (member.instanceHealth?.[0]?.detailedHealthState ?? "UNKNOWN") : undefined;
+    const action = member.currentAction ?? "NONE";
+    const pool = poolOf(member);
+    const idle = action === "NONE";
+    const healthy = health === undefined || health === "HEALTHY";
+    return {
+      name,
+      zone: zoneOf(member.instance) ?? "",
+      intended,
+      template: instance?.template ? relativePath(instance.template) : intended,
+      inspected: instances.has(name),
+      boot: instance?.lastStartTimestamp && `${instance.id}/${instance.lastStartTimestamp}`,
+      status: member.instanceStatus ?? "PENDING",
+      action,
+      health,
+      pool,
+      idle,
+      ready: pool === "running" && member.instanceStatus === "RUNNING" && idle && healthy,
+      error: idle ? undefined : member.lastAttempt?.errors?.errors?.[0],
+      config: configByName.get(name),
+      appliedState: member.preservedStateFromConfig,
+      policyState: member.preservedStateFromPolicy,
+    };
+  });
+  return vms.sort((a, b) => NATURAL_ORDER.compare(a.name, b.name));
+}
+
+const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
+
+function poolOf({ currentAction, targetStatus }: ManagedInstance): Vm["pool"] {
+  if (currentAction === "DELETING" || currentAction === "ABANDONING") return "leaving";
+  if (targetStatus === "DELETED" || targetStatus === "ABANDONED") return "leaving";
+  if (targetStatus === "STOPPED") return "stopped";
+  return targetStatus === "SUSPENDED" ? "suspended" : "running";
+}
+
+export function inStandby(vm: Vm): boolean {
+  return vm.pool === "stopped" || vm.pool === "suspended";
+}
+
+export function vmLink(vm: Vm): string {
+  return `zones/${vm.zone}/instances/${vm.name}`;
+}
+
+/** Quota and stock-outs say nothing about the template. */
+export function lacksCapacity(vm: Vm): boolean {
+  return /QUOTA|EXHAUSTED|STOCKOUT/i.test(vm.error?.code ?? "");
+}
+
+export function describeError(vm: Vm): string {
+  return `${vm.name} in ${vm.zone}: ${vm.error?.code}: ${vm.error?.message}`;
+}
