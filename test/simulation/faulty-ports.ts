@@ -1,0 +1,116 @@
+import type { Answer } from "../../sandbox/compute/types.ts";
+import { copy } from "../../sandbox/copy.ts";
+import { DROVER_PRINCIPAL } from "../../sandbox/google-apis.ts";
+import { seededUuid } from "../../sandbox/uuid.ts";
+import type { Log, Messenger, Ports, Store } from "../../shared/engine/ports.ts";
+import { computeAdapter } from "../../shared/google/compute.ts";
+import { proberAdapter } from "../../shared/google/prober.ts";
+import type { ApiRequest, Transport } from "../../shared/google/transport.ts";
+import { TOPICS } from "../../shared/model/commands.ts";
+import type { WebhookBody } from "../../shared/model/probes.ts";
+import type { Invocation } from "./invocation.ts";
+import type { Run } from "./run.ts";
+
+const SETTINGS = { projects: "any" as const, webhookHosts: ["ops.example.com"], callsPerMinute: 1500 };
+
+const REFUSALS = [
+  { status: 403, reason: "rateLimitExceeded" },
+  { status: 429, reason: "rateLimitExceeded" },
+  { status: 400, reason: "resourceNotReady" },
+  { status: 500, reason: "backendError" },
+  { status: 503, reason: "backendError" },
+];
+
+/** The production adapters and the memory store, as one invocation sees them in bad weather. */
+export function faultyPorts(run: Run, invocation: Invocation): Ports {
+  const transport = faultyTransport(run, invocation);
+  const postWebhook = (url: string, body: unknown): Promise<number> =>
+    invocation.call(url, () => answerWebhook(run, body as WebhookBody), { hasDeadline: true });
+  const log: Log["info"] = ({ group: _group, ...fields }, message) =>
+    run.trace(() => `${invocation.name} logs: ${message} ${JSON.stringify(fields)}`);
+  return {
+    compute: computeAdapter(transport),
+    prober: proberAdapter({ transport, postWebhook, webhookHosts: SETTINGS.webhookHosts }),
+    store: faultyStore(run, invocation),
+    messenger: faultyMessenger(run, invocation),
+    log: { info: log, warn: log, error: log },
+    settings: SETTINGS,
+    now: () => run.scheduler.now,
+    newUuid: () => seededUuid(run.dice),
+  };
+}
+
+export function isMutation({ service, method, path }: ApiRequest): boolean {
+  return service === "compute" && method !== "GET" && !/\/(list\w+|getHealth)$/.test(path);
+}
+
+function faultyTransport(run: Run, invocation: Invocation): Transport {
+  const { dice } = run;
+
+  function land(request: ApiRequest): Answer {
+    const refusal = dice.chance(run.weather.computeError) ? dice.pick(REFUSALS) : undefined;
+    // Only a server error leaves it open whether the call took effect.
+    const takesEffect = !refusal || (refusal.status >= 500 && dice.chance(0.5));
+    const answer = takesEffect ? copy(run.apis.answer({ ...request, principal: DROVER_PRINCIPAL })) : undefined;
+    if (answer) run.witness.landed(invocation, request, answer);
+    if (!refusal) return answer as Answer;
+    invocation.fault(`${refusal.reason} ${takesEffect ? "after" : "before"} effect`, request.path);
+    const error = { message: "Try again.", errors: [{ reason: refusal.reason }] };
+    return { status: refusal.status, body: { error } };
+  }
+
+  return (request) => {
+    const sent = { ...request, body: copy(request.body) };
+    const extraRisk = isMutation(sent) ? run.weather.aroundMutation : 0;
+    return invocation.call(`${sent.method} ${sent.path}`, () => land(sent), { hasDeadline: true, extraRisk });
+  };
+}
+
+function answerWebhook(run: Run, body: WebhookBody): number {
+  const usual = run.dice.chance(0.3) ? 202 : 200;
+  const status = run.dice.chance(run.weather.webhookTrouble) ? run.dice.pick([202, 409, 503]) : usual;
+  run.trace(() => `hook ${body.phase} ${body.instances} answers ${status}`);
+  run.witness.hookAnswered(body, status);
+  return status;
+}
+
+function faultyStore(run: Run, invocation: Invocation): Store {
+  const { store, dice } = run;
+  return {
+    load: (group) => invocation.call("load", () => store.load(group)),
+    getReceipt: (topic, id) => invocation.call("getReceipt", () => store.getReceipt(topic, id)),
+    addReceipt: (receipt) => invocation.call("addReceipt", () => store.addReceipt(receipt)),
+    summaries: (project) => invocation.call("summaries", () => store.summaries(project)),
+    due: (now) => invocation.call("due", () => store.due(now)),
+    countDue: (quota, now) => invocation.call("countDue", () => store.countDue(quota, now)),
+    getHeartbeat: () => invocation.call("getHeartbeat", () => store.getHeartbeat()),
+    setHeartbeat: (heartbeat) => invocation.call("setHeartbeat", () => store.setHeartbeat(heartbeat)),
+
+    save(record, expected, receipt) {
+      const commit = async (): Promise<string | undefined> => {
+        if (dice.chance(run.weather.writeConflict)) {
+          invocation.fault("write conflict", record.group);
+          return undefined;
+        }
+        const version = await store.save(record, expected, receipt);
+        if (version !== undefined) run.witness.saved(invocation, record, receipt);
+        return version;
+      };
+      return invocation.call("save", commit, { extraRisk: record.action ? run.weather.aroundMutation : 0 });
+    },
+  };
+}
+
+function faultyMessenger(run: Run, invocation: Invocation): Messenger {
+  return {
+    wake: (wakeups) =>
+      invocation.call("wake", () => {
+        for (const wakeup of wakeups) run.publish(TOPICS.wakeups, wakeup);
+      }),
+    wakeAt: (at, wakeup) =>
+      invocation.call("wakeAt", () => {
+        run.timers.set(JSON.stringify([at, wakeup]), at, () => run.publish(TOPICS.wakeups, wakeup));
+      }),
+    publishEvents: (events) => invocation.call("publishEvents", () => run.witness.published(copy(events))),
+  };
+}

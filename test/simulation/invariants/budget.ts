@@ -1,0 +1,35 @@
+import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/types.ts";
+import { type Order, type Scene, takesDown, type Watch } from "./watch.ts";
+
+const isAsleep = ({ status, currentAction }: VmTruth): boolean =>
+  currentAction === "NONE" && (status === "TERMINATED" || status === "SUSPENDED");
+
+/**
+ * When Drover takes a serving VM down, at most `maxUnavailable` are then down. A VM that Drover itself ordered down
+ * always counts. Any other is excused only if it was up in the last listing that the sender read.
+ */
+export class BudgetWatch implements Watch {
+  private readonly scene: Scene;
+  private readonly orderedDown = new Set<string>();
+
+  constructor(scene: Scene) {
+    this.scene = scene;
+  }
+
+  happened(entry: VmLogEntry, order: Order | undefined): void {
+    if (!order || !takesDown(entry)) return;
+    const { vms, subject, violate } = this.scene;
+    this.orderedDown.add(entry.vm);
+    const counts = (vm: VmTruth): boolean =>
+      this.orderedDown.has(vm.name) || (!vm.healthy && !isAsleep(vm) && !order.sawUp.has(vm.name));
+    const wasUp = vms.get(entry.vm)?.healthy && order.sawUp.has(entry.vm);
+    const down = [...vms.values()].filter(counts).map(({ name }) => name);
+    if (wasUp && down.length > subject.shape.maxUnavailable) {
+      violate("the disruption budget holds", `${entry.vm} was ${entry.kind}, which left ${down.join(", ")} down`);
+    }
+  }
+
+  changed(name: string, vm: VmTruth | undefined): void {
+    if (!vm || vm.healthy || isAsleep(vm)) this.orderedDown.delete(name);
+  }
+}

@@ -1,0 +1,26 @@
+import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/types.ts";
+import type { Subject } from "../subject.ts";
+import type { Invariant } from "../violation.ts";
+
+/** Drover's latest call that named a VM. */
+export interface Order {
+  /** The VMs that were up in the last listing that the sender read. */
+  sawUp: Set<string>;
+}
+
+/** What an invariant may know of one group: the simulator's VMs, and the calls and commands that were sent. */
+export interface Scene {
+  subject: Subject;
+  /** While `happened` runs, as they were just before. */
+  vms: Map<string, VmTruth>;
+  violate(invariant: Invariant, detail: string): void;
+}
+
+export interface Watch {
+  /** `order` is set when Drover's call for that VM is the cause. */
+  happened?(entry: VmLogEntry, order: Order | undefined): void;
+  changed?(name: string, vm: VmTruth | undefined): void;
+}
+
+export const takesDown = ({ kind }: VmLogEntry): boolean =>
+  ["restarted", "recreated", "deleted", "stopped", "suspended"].includes(kind);

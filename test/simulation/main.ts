@@ -1,0 +1,85 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { availableParallelism } from "node:os";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { formatDuration } from "../../shared/manifest/duration.ts";
+import { PLANTED_BUGS, type PlantedBug } from "./planted-bugs.ts";
+import { type Outcome, replayCommand, simulate } from "./simulate.ts";
+
+interface Options {
+  seeds: number;
+  from: number;
+  jobs: number;
+  seed?: number;
+  trace?: boolean;
+  plant?: PlantedBug;
+  worker?: number;
+}
+
+function positive(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Write a whole number above zero.");
+  return Number(text);
+}
+
+const options = new Command("npm run simulate --")
+  .description("Play seeded histories of commands and faults against the real handlers")
+  .option("--seeds <count>", "how many seeds to play", positive, 10_000)
+  .option("--from <seed>", "the first seed", positive, 1)
+  .option("--jobs <count>", "processes to use", positive, availableParallelism())
+  .option("--seed <seed>", "play only this one", positive)
+  .option("--trace", "with --seed, print everything that happens")
+  .addOption(new Option("--plant <bug>", "play with a planted bug").choices(Object.keys(PLANTED_BUGS)))
+  .addOption(new Option("--worker <number>").argParser(positive).hideHelp())
+  .parse()
+  .opts<Options>();
+
+const plant = options.plant && PLANTED_BUGS[options.plant];
+
+async function playShare(worker: number): Promise<void> {
+  for (let index = worker - 1; index < options.seeds; index += options.jobs) {
+    process.send?.(await simulate({ seed: options.from + index, plant }));
+  }
+}
+
+async function playAll(): Promise<Outcome[]> {
+  const outcomes: Outcome[] = [];
+  const workers = Array.from({ length: options.jobs }, async (_, index) => {
+    const worker = fork(new URL(import.meta.url), [...process.argv.slice(2), "--worker", String(index + 1)]);
+    worker.on("message", (outcome: Outcome) => {
+      outcomes.push(outcome);
+      reportViolation(outcome);
+      if (outcomes.length % 1000 === 0) console.error(`${outcomes.length} of ${options.seeds} seeds played`);
+    });
+    const [code] = await once(worker, "close");
+    if (code !== 0) process.exitCode = 1;
+  });
+  await Promise.all(workers);
+  return outcomes;
+}
+
+function reportViolation({ seed, violation }: Outcome): void {
+  if (!violation) return;
+  process.exitCode = 1;
+  console.log(`Seed ${seed}: ${violation.message}\n  ${replayCommand(seed, options.plant)}`);
+}
+
+function summarize(outcomes: Outcome[]): void {
+  const totals = new Map<string, number>();
+  for (const [kind, count] of outcomes.flatMap(({ tally }) => Object.entries(tally))) {
+    totals.set(kind, (totals.get(kind) ?? 0) + count);
+  }
+  for (const [kind, count] of [...totals].sort()) console.log(`${String(count).padStart(10)}  ${kind}`);
+
+  const times = outcomes.flatMap(({ convergedInMs }) => convergedInMs ?? []).sort((a, b) => a - b);
+  const at = (share: number): string => formatDuration(times[Math.ceil(share * times.length) - 1] ?? 0);
+  const failures = outcomes.filter(({ violation }) => violation).length;
+  console.log(`From calm to the last change: median ${at(0.5)}, 99th percentile ${at(0.99)}, longest ${at(1)}`);
+  console.log(`${outcomes.length} seeds in ${formatDuration(performance.now())}, ${failures} with a violation`);
+}
+
+if (options.worker) await playShare(options.worker);
+else if (options.seed) {
+  const outcome = await simulate({ seed: options.seed, plant, trace: options.trace ? console.log : undefined });
+  reportViolation(outcome);
+  if (!outcome.violation) console.log(`Seed ${options.seed} broke no invariant`);
+} else summarize(await playAll());

@@ -1,0 +1,76 @@
+import type { Fault } from "../../sandbox/compute/faults.ts";
+import { groupId, locationPath, managerPath } from "../../shared/manifest/group-id.ts";
+import type { Run } from "./run.ts";
+import type { Subject } from "./subject.ts";
+
+/** Something goes wrong inside Compute Engine. */
+export function breakSomething(run: Run, subject: Subject): void {
+  const { dice, simulator } = run;
+  const group = subject.key;
+  const vms = simulator.vmsOf(group).map(({ name }) => name);
+  const vm = dice.pick(vms);
+  const ifVms = (weight: number): number => (vms.length > 0 ? weight : 0);
+  const count = dice.between(1, 3);
+  const fault = dice.weighted<Fault>([
+    [ifVms(4), { type: "crash-vm", group, vm, heal: dice.pick(["autohealing", "restart"] as const) }],
+    [ifVms(2), { type: "vm-health", group, vm, healthy: false }],
+    [ifVms(1), { type: "silence-metrics", vm }],
+    [2, { type: "operation-error", count }],
+    [2, { type: "operation-vanishes", count, takesEffect: dice.chance(0.5) }],
+    [1, { type: "no-effect", count }],
+    [2, { type: "stale-read", group, count }],
+    [1, { type: "rate-quota", perMinute: dice.between(0, 30) }],
+    [1, { type: "operation-quota", limit: 0 }],
+    [1, { type: "vm-quota", limit: dice.between(2, 6) }],
+    [2, { type: "stock-out", zone: dice.pick(["us-central1-a", "us-central1-b", undefined]) }],
+    [1, { type: "odd-answers", betaLinks: true, projectNumbers: dice.chance(0.5), reorderZones: true }],
+    [5, { type: "clear" }],
+  ]);
+  if (fault.type === "crash-vm" || fault.type === "vm-health") subject.hadIllHealth = true;
+  run.noteFault(fault.type, JSON.stringify(fault));
+  simulator.addFault(fault);
+}
+
+/** A colleague changes the group behind Drover's back, in a way that Drover should undo. */
+export function meddle(run: Run, subject: Subject): void {
+  const { dice, simulator } = run;
+  const { name, stateful, autoscaled } = subject.shape;
+  const id = groupId(subject.key);
+  const manager = managerPath(id);
+  const vm = `${name}-${dice.between(0, 1)}`;
+  const config = { name: vm, preservedState: { metadata: { setting: "meddled" } } };
+  const edit = dice.weighted<{ method: string; path: string; query?: Record<string, string>; body?: object }>([
+    [2, { method: "POST", path: `${locationPath(id)}/instanceGroups/${name}/setNamedPorts`, body: { namedPorts: [] } }],
+    [
+      2,
+      {
+        method: "PATCH",
+        path: manager,
+        body: {
+          autoHealingPolicies: [
+            { healthCheck: `projects/${id.project}/global/healthChecks/alive`, initialDelaySec: 600 },
+          ],
+        },
+      },
+    ],
+    [
+      stateful || autoscaled ? 0 : 2,
+      { method: "POST", path: `${manager}/resize`, query: { size: String(dice.between(2, 8)) } },
+    ],
+    [autoscaled ? 2 : 0, { method: "DELETE", path: `${locationPath(id)}/autoscalers/${name}` }],
+    [
+      stateful ? 2 : 0,
+      { method: "POST", path: `${manager}/patchPerInstanceConfigs`, body: { perInstanceConfigs: [config] } },
+    ],
+  ]);
+  const { status } = simulator.request({ ...edit, path: `/compute/v1/${edit.path}`, principal: "alice@example.com" });
+  run.noteFault("outside edit", `${JSON.stringify(edit)} -> ${status}`);
+  if (edit.path.endsWith("Configs")) run.witness.configMeddledWith(subject, vm);
+  if (edit.path.endsWith("resize")) run.witness.resizedFromOutside(subject);
+}
+
+export function shiftLoad(run: Run, subject: Subject): void {
+  subject.load = run.dice.between(0, 8);
+  run.trace(() => `the load on ${subject.shape.name} now needs ${subject.load} VMs`);
+  run.simulator.setLoad(subject.key, subject.load);
+}

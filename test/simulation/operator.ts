@@ -1,0 +1,167 @@
+import { MINUTE } from "../../shared/manifest/duration.ts";
+import { nameOf } from "../../shared/manifest/links.ts";
+import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
+import { isActive } from "../../shared/model/rollout.ts";
+import type { Run } from "./run.ts";
+import { type Draft, isBad, PROJECT, type Subject } from "./subject.ts";
+
+type Unaddressed<Command> = Command extends unknown ? Omit<Command, "group"> : never;
+
+/** The people who run one group: they send commands, without waiting to see what came of the last. */
+export class Operator {
+  private readonly run: Run;
+  private readonly subject: Subject;
+  private changes = 0;
+  private hasDeleted = false;
+
+  constructor(run: Run, subject: Subject) {
+    this.run = run;
+    this.subject = subject;
+  }
+
+  apply(change: Partial<Draft> = {}, allowDestroy?: boolean): void {
+    const draft = { ...this.subject.draft, ...change };
+    this.subject.draft = draft;
+    this.send({ type: "group.apply", manifest: this.subject.manifest(), allowDestroy }, draft);
+  }
+
+  makeAMove(): void {
+    const { dice } = this.run;
+    const { stateful } = this.subject.shape;
+    const move = dice.weighted<() => void>([
+      [5, () => this.apply({ template: this.newTemplate() })],
+      [3, () => this.send({ type: "rollout.start", template: this.newTemplate() })],
+      [4, () => this.steerRollout()],
+      [2, () => this.send({ type: "rollout.restart" })],
+      [2, () => this.apply({ port: 8000 + ++this.changes })],
+      [2, () => this.addSchedule()],
+      [2, () => this.override()],
+      [1, () => this.send(dice.chance(0.6) ? { type: "group.pause" } : { type: "group.resume", revert: true })],
+      [1, () => this.deleteGroup()],
+      [stateful ? 0 : 3, () => this.apply({ size: dice.between(2, 7) })],
+      [stateful ? 4 : 0, () => this.changeSettings()],
+      [stateful ? 3 : 0, () => this.putInstance()],
+      [stateful ? 2 : 0, () => this.addInstance()],
+      [stateful ? 2 : 0, () => this.removeInstance()],
+    ]);
+    move();
+  }
+
+  /** Does what Drover's status asks of a person, and nothing else. */
+  async attend(): Promise<void> {
+    const record = (await this.run.store.load(this.subject.key))?.record;
+    if (!record || record.intent.deletion?.finishedAt !== undefined) return;
+    const { rollout } = record;
+    if (record.intent.pause?.paused) this.send({ type: "group.resume", revert: true });
+    if (!isActive(rollout)) return;
+    if (rollout.phase === "AwaitingApproval") this.send({ type: "rollout.promote" });
+    if (rollout.phase !== "Paused" && rollout.phase !== "Failed") return;
+    if (isBad(nameOf(rollout.template)) && !rollout.retreat) this.send({ type: "rollout.abort" });
+    else this.send({ type: rollout.phase === "Failed" && !rollout.retreat ? "rollout.retry" : "rollout.resume" });
+  }
+
+  private send(content: Unaddressed<IntentCommand>, draft?: Draft): void {
+    const { run, subject } = this;
+    const id = `${subject.shape.name}-command-${subject.sent.length}`;
+    const address = content.type === "group.apply" ? {} : { group: subject.key };
+    const command = { ...content, ...address, id } as IntentCommand & { id: string };
+    subject.sent.push({ command, at: run.scheduler.now, draft });
+    run.count(command.type);
+    run.trace(() => `SEND ${id} ${JSON.stringify({ ...content, manifest: draft })}`);
+    run.publish(topicOf(command.type), command, false);
+  }
+
+  private newTemplate(): string {
+    const { dice, simulator } = this.run;
+    const { name, rollout } = this.subject.shape;
+    // A group that is created from a bad template has no release to go back to.
+    const bad = this.hasDeleted ? [] : ["sick", rollout.checks ? "buggy" : "sick"];
+    const kind = dice.pick(["good", "good", "good", ...bad]);
+    const template = `${kind}-${name}${++this.changes}`;
+    const labels = {
+      "sandbox-boot-seconds": String(dice.pick([10, 30, 90])),
+      "sandbox-health": kind === "sick" ? "failing" : "passing",
+      "sandbox-error-percent": kind === "buggy" ? "10" : "0",
+    };
+    simulator.addTemplate(PROJECT, template, { labels });
+    return template;
+  }
+
+  private steerRollout(): void {
+    const verb = this.run.dice.pick(["promote", "promote", "pause", "resume", "abort", "retry", "undo"] as const);
+    this.send({ type: `rollout.${verb}` });
+  }
+
+  /** A window that opens within minutes, and not again before the run is over. */
+  private addSchedule(): void {
+    const { dice, scheduler } = this.run;
+    const { stateful, autoscaled } = this.subject.shape;
+    const opens = new Date(scheduler.now + dice.between(0, 10) * MINUTE);
+    const window = {
+      name: `window-${++this.changes}`,
+      start: `${opens.getUTCMinutes()} ${opens.getUTCHours()} * * *`,
+      duration: `${dice.between(5, 20)}m`,
+    };
+    const standby = { standby: dice.pick(["stop", "suspend"] as const), size: dice.between(0, 1) };
+    const sized = autoscaled && dice.chance(0.5) ? { min: dice.between(5, 8) } : { size: dice.between(0, 7) };
+    this.apply({ schedules: [...this.subject.draft.schedules, { ...window, ...(stateful ? standby : sized) }] });
+  }
+
+  private override(): void {
+    const { dice } = this.run;
+    const lasts = dice.pick(["5m", "20m", "20h"]);
+    const size = this.subject.shape.stateful ? dice.between(0, 2) : dice.between(0, 7);
+    this.send(
+      dice.weighted<Unaddressed<IntentCommand>>([
+        // A group that is left asleep would hold its rollouts for ever, and rightly so.
+        [3, { type: "schedule.override", size, for: lasts === "20h" && size < 3 ? "20m" : lasts }],
+        [1, { type: "schedule.override", wake: true, for: "10m" }],
+        [1, { type: "schedule.clear" }],
+      ]),
+    );
+  }
+
+  private deleteGroup(): void {
+    const allowDestroy = this.run.dice.chance(0.6);
+    this.send({ type: "group.delete", allowDestroy });
+    if (!allowDestroy) return;
+    this.hasDeleted = true;
+    this.subject.draft = { ...this.subject.draft, template: this.newTemplate() };
+  }
+
+  private changeSettings(): void {
+    const setting = ++this.changes;
+    const changed = Object.keys(this.subject.draft.settings).filter(() => this.run.dice.chance(0.7));
+    this.apply({
+      settings: { ...this.subject.draft.settings, ...Object.fromEntries(changed.map((vm) => [vm, setting])) },
+    });
+  }
+
+  private putInstance(): void {
+    const vm = this.run.dice.pick(this.lastingVms());
+    this.send({ type: "instance.put", instances: { [vm]: this.subject.instance(vm, ++this.changes) } });
+  }
+
+  private addInstance(): void {
+    const vm = `${this.subject.shape.name}-extra${++this.changes}`;
+    this.apply({ settings: { ...this.subject.draft.settings, [vm]: 0 } });
+  }
+
+  /** Without `allowDestroy`, Drover has to refuse. */
+  private removeInstance(): void {
+    const { dice } = this.run;
+    const { settings } = this.subject.draft;
+    const removable = Object.keys(settings).filter((vm) => !this.lastingVms().includes(vm));
+    if (removable.length === 0) return;
+    const vm = dice.pick(removable);
+    const allowDestroy = dice.chance(0.7);
+    const { [vm]: _removed, ...rest } = settings;
+    if (dice.chance(0.5)) this.apply({ settings: rest }, allowDestroy);
+    else this.send({ type: "instance.remove", names: [vm], onRemove: "deleteInstance", allowDestroy });
+    this.subject.draft = { ...this.subject.draft, settings: allowDestroy ? rest : settings };
+  }
+
+  private lastingVms(): string[] {
+    return [0, 1].map((index) => `${this.subject.shape.name}-${index}`);
+  }
+}

@@ -1,0 +1,49 @@
+import { seededUuid } from "../../sandbox/uuid.ts";
+import type { Ports } from "../../shared/engine/ports.ts";
+import type { Run } from "./run.ts";
+
+// Each bug is planted by lying to the engine at a port, so that production code holds no switch for it.
+
+/** Every save wins, whatever was written since its record was loaded. */
+function noCompareAndSwap(ports: Ports, run: Run): Ports {
+  const save: Ports["store"]["save"] = async (record, _expected, receipt) =>
+    ports.store.save(record, (await run.store.load(record.group))?.version, receipt);
+  return { ...ports, store: { ...ports.store, save } };
+}
+
+/** Compute cannot tell that a call is a repeat, and Drover cannot find the first one's operation by its id. */
+function freshRequestId(ports: Ports, run: Run): Ports {
+  const send: Ports["compute"]["send"] = (group, call) => ports.compute.send(group, call, seededUuid(run.dice));
+  return { ...ports, compute: { ...ports.compute, send } };
+}
+
+/** Once the group says `isReached`, every VM is taken to be up. */
+function trustingIsReached(ports: Ports): Ports {
+  const listManagedInstances: Ports["compute"]["listManagedInstances"] = async (group) => {
+    const manager = await ports.compute.getManager(group);
+    const vms = await ports.compute.listManagedInstances(group);
+    if (!manager?.status?.versionTarget?.isReached) return vms;
+    const up = { currentAction: "NONE", instanceHealth: [{ detailedHealthState: "HEALTHY" }] };
+    return vms.map((vm) => (vm.instanceStatus === "RUNNING" ? { ...vm, ...up } : vm));
+  };
+  return { ...ports, compute: { ...ports.compute, listManagedInstances } };
+}
+
+/** Once it has saved an action, a handler never looks at the clock again, so it sends however late it is. */
+function noSendBy(ports: Ports): Ports {
+  let stoppedAt: number | undefined;
+  const save: Ports["store"]["save"] = (record, expected, receipt) => {
+    stoppedAt = record.action && !record.action.operation ? record.action.decidedAt : undefined;
+    return ports.store.save(record, expected, receipt);
+  };
+  return { ...ports, store: { ...ports.store, save }, now: () => stoppedAt ?? ports.now() };
+}
+
+export const PLANTED_BUGS = {
+  "no-compare-and-swap": noCompareAndSwap,
+  "fresh-request-id": freshRequestId,
+  "trusting-is-reached": trustingIsReached,
+  "no-send-by": noSendBy,
+};
+
+export type PlantedBug = keyof typeof PLANTED_BUGS;

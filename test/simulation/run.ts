@@ -1,0 +1,113 @@
+import { HANDLERS } from "../../functions/handlers.ts";
+import { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
+import { defaultSwitches } from "../../sandbox/compute/switches.ts";
+import { GoogleApis, isWatchedEntry } from "../../sandbox/google-apis.ts";
+import { memoryStore } from "../../sandbox/memory/store.ts";
+import { Timers } from "../../sandbox/memory/timers.ts";
+import { type Delivery, jsonMessage, pushEventOf, Topics } from "../../sandbox/memory/topics.ts";
+import type { Ports } from "../../shared/engine/ports.ts";
+import { MINUTE } from "../../shared/manifest/duration.ts";
+import { TOPICS } from "../../shared/model/commands.ts";
+import { Dice } from "./dice.ts";
+import { faultyPorts } from "./faulty-ports.ts";
+import { Invocation } from "./invocation.ts";
+import { Scheduler } from "./scheduler.ts";
+import { CALM, deliveryDelays, type Weather } from "./weather.ts";
+import { Witness } from "./witness.ts";
+
+export const START = Date.parse("2027-01-04T12:00:00Z");
+
+export interface RunOptions {
+  seed: number;
+  /** Changes what each invocation sees of its ports. */
+  plant?: (ports: Ports, run: Run) => Ports;
+  trace?: (line: string) => void;
+}
+
+/** One seed's cloud: the simulator, the store, the topics and the real handlers, on one scheduler. */
+export class Run {
+  readonly dice: Dice;
+  readonly simulator: ComputeSimulator;
+  readonly apis: GoogleApis;
+  readonly scheduler: Scheduler;
+  readonly timers: Timers;
+  readonly store = memoryStore();
+  readonly witness = new Witness(this);
+  /** How often each kind of fault and move came up. */
+  readonly tally: Record<string, number> = {};
+  weather: Weather = CALM;
+
+  private readonly options: RunOptions;
+  private readonly topics: Topics;
+  private invocations = 0;
+
+  constructor(options: RunOptions) {
+    this.options = options;
+    const dice = new Dice(options.seed);
+    this.dice = dice;
+    const flipChance = dice.pick([0, 0.5, 0.5, 1]);
+    const flipped = Object.entries(defaultSwitches).filter(() => dice.chance(flipChance));
+    const operationSeconds = dice.pick([1, 2, 15, 75]);
+    this.simulator = new ComputeSimulator({
+      startTime: START,
+      seed: options.seed,
+      operationSeconds,
+      switches: Object.fromEntries(flipped.map(([name, value]) => [name, !value])),
+      onVmChange: (change) => this.witness.vmChanged(change),
+      onAuditEntry: (entry) => {
+        if (isWatchedEntry(entry)) this.scheduler.after(dice.between(1, 2000), () => this.publish(TOPICS.audit, entry));
+      },
+    });
+    this.apis = new GoogleApis(this.simulator);
+    this.scheduler = new Scheduler(this.simulator);
+    this.timers = new Timers(this.scheduler.clock);
+    this.topics = new Topics(this.scheduler.clock, (delivery) => this.invoke(delivery));
+    this.trace(() => `operations take ${operationSeconds}s; flipped: ${flipped.map(([name]) => name).join(" ")}`);
+    this.tickEachMinute();
+  }
+
+  advance(ms: number): Promise<void> {
+    return this.scheduler.runFor(ms, () => this.witness.review());
+  }
+
+  /** Everything but a person's command may be lost. */
+  publish(topic: string, value: unknown, mayBeLost = true): void {
+    const delays = deliveryDelays(this.dice, this.weather, mayBeLost);
+    if (delays.length !== 1) this.count(delays.length === 0 ? "lost message" : "repeated message");
+    if (delays.some((delay) => delay > MINUTE)) this.count("late message");
+    this.topics.publish(topic, jsonMessage(value), delays);
+  }
+
+  count(kind: string): void {
+    this.tally[kind] = (this.tally[kind] ?? 0) + 1;
+  }
+
+  noteFault(kind: string, detail: string): void {
+    this.count(kind);
+    this.trace(() => `FAULT ${kind}: ${detail}`);
+  }
+
+  trace(line: () => string): void {
+    this.options.trace?.(`${new Date(this.scheduler.now).toISOString().slice(11, 23)}  ${line()}`);
+  }
+
+  private tickEachMinute(): void {
+    this.scheduler.after(MINUTE, () => {
+      this.publish(TOPICS.schedules, { type: "tick" });
+      this.tickEachMinute();
+    });
+  }
+
+  private invoke(delivery: Delivery): void {
+    const [name, handler] = Object.entries(HANDLERS).find(([, { topic }]) => topic === delivery.topic) ?? [];
+    const invocation = new Invocation(this, `${name}#${++this.invocations}`, () => this.topics.retry(delivery));
+    const ports = faultyPorts(this, invocation);
+    this.count("invocation");
+    handler
+      ?.create(this.options.plant?.(ports, this) ?? ports)(pushEventOf(delivery))
+      .catch((error: unknown) => {
+        this.witness.threw(invocation, error);
+        this.topics.retry(delivery);
+      });
+  }
+}

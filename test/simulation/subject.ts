@@ -1,0 +1,136 @@
+import { groupKey } from "../../shared/manifest/group-id.ts";
+import type { InstanceSpec, Manifest, RolloutSpec, ScheduleSpec, Spec } from "../../shared/manifest/types.ts";
+import type { IntentCommand } from "../../shared/model/commands.ts";
+import type { Dice } from "./dice.ts";
+
+export const PROJECT = "shop-prod";
+export const FIRST_TEMPLATE = "good-0";
+
+/** `sick` templates fail their health check. `buggy` ones pass it, and serve errors. */
+export const isBad = (template: string): boolean => !template.startsWith("good-");
+
+/** What stays the same about a group for a whole run. */
+export interface Shape {
+  name: string;
+  location: string;
+  regional: boolean;
+  stateful: boolean;
+  autoscaled: boolean;
+  /** Refuses two versions, and so is rolled out in order. */
+  balanced: boolean;
+  hooks: boolean;
+  minReady: boolean;
+  maxUnavailable: number;
+  /** The VMs in the first step, which is as far as a bad template may get. */
+  canary: number;
+  rollout: RolloutSpec;
+}
+
+/** What the operator last wrote in the manifest. */
+export interface Draft {
+  template: string;
+  size: number;
+  port: number;
+  schedules: ScheduleSpec[];
+  /** Each named VM's `setting`, a number that no other change uses. */
+  settings: Record<string, number>;
+}
+
+export interface SentCommand {
+  command: IntentCommand & { id: string };
+  at: number;
+  /** For an apply, what it held. */
+  draft?: Draft;
+}
+
+/** A group under test, and all that has been asked of it. */
+export class Subject {
+  readonly shape: Shape;
+  readonly key: string;
+  readonly sent: SentCommand[] = [];
+  draft: Draft;
+  /** A VM of this group was made to fail, or a hook said no, so even a good release may be turned back. */
+  hadIllHealth = false;
+  /** The autoscaler's load, in VMs. */
+  load = 0;
+
+  constructor(dice: Dice, name: string) {
+    this.shape = drawShape(dice, name);
+    this.key = groupKey({ project: PROJECT, location: this.shape.location, name });
+    const size = dice.between(3, this.shape.stateful ? 4 : 6);
+    const names = this.shape.stateful ? Array.from({ length: size }, (_, index) => `${name}-${index}`) : [];
+    const settings = Object.fromEntries(names.map((vm) => [vm, 0]));
+    this.draft = { template: FIRST_TEMPLATE, size, port: 8000, schedules: [], settings };
+  }
+
+  manifest(draft: Draft = this.draft): Manifest {
+    const { name, location, stateful, autoscaled, balanced, hooks, minReady, maxUnavailable, rollout } = this.shape;
+    const spec: Spec = {
+      manager: {
+        instanceTemplate: draft.template,
+        targetSize: stateful || autoscaled ? undefined : draft.size,
+        namedPorts: [{ name: "http", port: draft.port }],
+        autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 180 }],
+        ...(balanced && {
+          distributionPolicy: { targetShape: "BALANCED" },
+          updatePolicy: { instanceRedistributionType: "NONE" },
+        }),
+      },
+      rollout,
+      disruption: {
+        maxUnavailable,
+        minReady: minReady ? "1m" : undefined,
+        before: hooks ? { webhook: "https://ops.example.com/drain", timeout: "10m" } : undefined,
+        after: hooks ? { webhook: "https://ops.example.com/caught-up", timeout: "10m" } : undefined,
+      },
+      schedules: draft.schedules.length > 0 ? draft.schedules : undefined,
+    };
+    if (autoscaled) spec.autoscaler = { autoscalingPolicy: { minNumReplicas: draft.size, maxNumReplicas: 8 } };
+    if (stateful) {
+      const instances = Object.entries(draft.settings).map(([vm, setting]) => [vm, this.instance(vm, setting)]);
+      spec.instances = Object.fromEntries(instances);
+    }
+    return { apiVersion: "drover/v1", kind: "Group", metadata: { name, project: PROJECT, location }, spec };
+  }
+
+  /** Its disk and address die with the VM, so that a wrong delete loses them. */
+  instance(vm: string, setting: number): InstanceSpec {
+    const autoDelete = "ON_PERMANENT_INSTANCE_DELETION";
+    const disk = this.shape.regional ? `regions/us-central1/disks/${vm}-data` : `${vm}-data`;
+    return {
+      minimalAction: vm.endsWith("-1") ? "NONE" : "RESTART",
+      onRemove: "deleteInstance",
+      preservedState: {
+        metadata: { setting: String(setting) },
+        disks: { data: { source: disk, mode: "READ_WRITE", autoDelete } },
+        internalIPs: { nic0: { ipAddress: { address: `${vm}-ip` }, autoDelete } },
+      },
+    };
+  }
+}
+
+function drawShape(dice: Dice, name: string): Shape {
+  const stateful = dice.chance(0.5);
+  const regional = dice.chance(0.5);
+  const canary = dice.pick([1, 1, 2]);
+  const middle = dice.pick([[], [{ approve: true as const }], [{ canary: "75%" }, { bake: "1m" }]]);
+  const promql = 'max by (instance_name) (error_ratio{instance_name=~"${instances}"})';
+  return {
+    name,
+    location: regional ? "us-central1" : "us-central1-a",
+    regional,
+    stateful,
+    autoscaled: !stateful && dice.chance(0.35),
+    balanced: !stateful && regional && dice.chance(0.25),
+    hooks: dice.chance(stateful ? 0.4 : 0.15),
+    minReady: dice.chance(stateful ? 0.4 : 0.1),
+    maxUnavailable: dice.pick([1, 1, 1, 2]),
+    canary,
+    rollout: {
+      steps: [{ canary }, { bake: "2m" }, ...middle],
+      checks: dice.chance(0.5) ? [{ name: "errors", promql, max: 0.01 }] : undefined,
+      onFailure: dice.pick(["rollback", "rollback", "pause"] as const),
+      deadline: "15m",
+    },
+  };
+}

@@ -1,0 +1,53 @@
+import { MINUTE } from "../../shared/manifest/duration.ts";
+import type { Dice } from "./dice.ts";
+
+/** How likely each fault is, for one message or one port call. */
+export interface Weather {
+  lostMessage: number;
+  repeatedMessage: number;
+  lateMessage: number;
+  crash: number;
+  stall: number;
+  portError: number;
+  writeConflict: number;
+  computeError: number;
+  /** Mutations are few and matter most, so they and the saves around them get extra faults. */
+  aroundMutation: number;
+  webhookTrouble: number;
+}
+
+export const CALM: Weather = {
+  lostMessage: 0,
+  repeatedMessage: 0,
+  lateMessage: 0,
+  crash: 0,
+  stall: 0,
+  portError: 0,
+  writeConflict: 0,
+  computeError: 0,
+  aroundMutation: 0,
+  webhookTrouble: 0,
+};
+
+/** Each seed leaves some faults out and turns others up, since one kind of fault can hide another. */
+export function drawWeather(dice: Dice): Weather {
+  return {
+    lostMessage: dice.pick([0, 0.1, 0.5, 1]),
+    repeatedMessage: dice.pick([0, 0.1, 0.4]),
+    lateMessage: dice.pick([0, 0.1, 0.4]),
+    crash: dice.pick([0, 0.005, 0.02]),
+    stall: dice.pick([0, 0.005, 0.02]),
+    portError: dice.pick([0, 0.01, 0.05]),
+    writeConflict: dice.pick([0, 0.05, 0.2]),
+    computeError: dice.pick([0, 0.01, 0.05]),
+    aroundMutation: dice.pick([0, 0.15, 0.4]),
+    webhookTrouble: dice.pick([0, 0.2]),
+  };
+}
+
+/** One delay for each copy of a message that arrives. Different delays reorder messages. */
+export function deliveryDelays(dice: Dice, weather: Weather, mayBeLost: boolean): number[] {
+  if (mayBeLost && dice.chance(weather.lostMessage)) return [];
+  const delay = (): number => dice.between(1, dice.chance(weather.lateMessage) ? dice.pick([1, 15]) * MINUTE : 200);
+  return dice.chance(weather.repeatedMessage) ? [delay(), delay()] : [delay()];
+}

@@ -1,0 +1,206 @@
+import type { Answer, VmChange } from "../../sandbox/compute/types.ts";
+import type { ApiRequest } from "../../shared/google/transport.ts";
+import { MINUTE } from "../../shared/manifest/duration.ts";
+import { nameOf } from "../../shared/manifest/links.ts";
+import type { ManagedInstance, Operation } from "../../shared/model/compute.ts";
+import type { CloudEvent } from "../../shared/model/events.ts";
+import type { WebhookBody } from "../../shared/model/probes.ts";
+import type { Receipt } from "../../shared/model/receipt.ts";
+import type { GroupRecord } from "../../shared/model/record.ts";
+import { isMutation } from "./faulty-ports.ts";
+import { BudgetWatch } from "./invariants/budget.ts";
+import { DestructionWatch, mayDestroy } from "./invariants/destruction.ts";
+import { DrainWatch } from "./invariants/drain.ts";
+import { ExposureWatch } from "./invariants/exposure.ts";
+import { RestartWatch } from "./invariants/restarts.ts";
+import type { Order, Scene, Watch } from "./invariants/watch.ts";
+import { InjectedError, type Invocation } from "./invocation.ts";
+import type { Run } from "./run.ts";
+import { isBad, type Subject } from "./subject.ts";
+import { type Invariant, Violation } from "./violation.ts";
+
+interface Watched {
+  scene: Scene;
+  orders: Map<string, Order>;
+  watches: { restarts: RestartWatch; exposure: ExposureWatch; drain: DrainWatch } & Record<string, Watch>;
+  lastMutation?: { call: string; operation: Operation & { selfLink: string } };
+}
+
+const isUp = ({ instanceStatus, currentAction, instanceHealth }: ManagedInstance): boolean =>
+  instanceStatus === "RUNNING" &&
+  ["NONE", "VERIFYING", "REFRESHING"].includes(currentAction ?? "") &&
+  instanceHealth?.[0]?.detailedHealthState === "HEALTHY";
+
+/** Sees all that crosses a port and all that happens to a VM, and holds them to the invariants as they happen. */
+export class Witness {
+  /** By id. */
+  readonly events = new Map<string, CloudEvent>();
+  /** The ids of the events that any committed record has held. */
+  readonly savedEvents = new Set<string>();
+  /** When Drover last sent a mutation, or anything happened to a VM. */
+  lastChange = { at: 0, what: "" };
+
+  private readonly run: Run;
+  private readonly groups = new Map<string, Watched>();
+  private violation: Violation | undefined;
+  private logged = 0;
+
+  constructor(run: Run) {
+    this.run = run;
+  }
+
+  watch(subject: Subject): void {
+    const scene: Scene = { subject, vms: new Map(), violate: (invariant, detail) => this.violate(invariant, detail) };
+    const watches = {
+      budget: new BudgetWatch(scene),
+      destruction: new DestructionWatch(scene),
+      drain: new DrainWatch(scene),
+      exposure: new ExposureWatch(scene),
+      restarts: new RestartWatch(scene),
+    };
+    this.groups.set(subject.key, { scene, watches, orders: new Map() });
+  }
+
+  /** Throws the first violation. Listeners only note it, since a handler or the simulator might catch it. */
+  review(): void {
+    if (this.violation) throw this.violation;
+  }
+
+  vmChanged({ group, vm, state }: VmChange): void {
+    this.readVmLog();
+    const watched = this.groups.get(group);
+    if (!watched) return;
+    if (state?.healthy !== watched.scene.vms.get(vm)?.healthy) {
+      this.run.trace(() => `  vm ${vm} is ${state ? `${state.healthy ? "up" : "down"} (${state.template})` : "gone"}`);
+    }
+    if (state) watched.scene.vms.set(vm, state);
+    else watched.scene.vms.delete(vm);
+    for (const watch of Object.values(watched.watches)) watch.changed?.(vm, state);
+    if (!state) this.checkDeletions(watched.scene.subject);
+  }
+
+  landed(invocation: Invocation, request: ApiRequest, { status, body }: Answer): void {
+    const isListing = request.path.endsWith("/listManagedInstances");
+    if (!isListing && !isMutation(request)) return;
+    const target = `${request.path}/${request.query?.autoscaler ?? (request.body as { name?: string })?.name}/`;
+    const watched = [...this.groups.values()].find(({ scene }) => target.includes(`/${scene.subject.shape.name}/`));
+    if (!watched) throw new Error(`Drover called ${request.path}, which is none of its groups`);
+    const { key } = watched.scene.subject;
+    if (isListing) {
+      const { managedInstances = [] } = body as { managedInstances?: ManagedInstance[] };
+      const up = managedInstances.filter(isUp).map(({ instance }) => nameOf(instance));
+      if (status === 200) invocation.sawUp.set(key, new Set(up));
+      return;
+    }
+
+    const { requestId, ...query } = request.query ?? {};
+    const call = `${request.method} ${request.path.split("/").slice(7).join("/")} ${JSON.stringify([query, request.body])}`;
+    this.noteChange(call);
+    this.run.count("mutation");
+    this.run.trace(
+      () =>
+        `${invocation.name} CALLS ${call} ${requestId ?? ""} -> ${status === 200 ? (body as Operation).name : JSON.stringify(body)}`,
+    );
+    if (status !== 200) return;
+    this.checkNotRepeated(watched, call, body as Operation & { selfLink: string });
+    const { instances = [] } = (request.body ?? {}) as { instances?: unknown[] };
+    const sawUp = invocation.sawUp.get(key) ?? new Set<string>();
+    for (const link of instances) if (typeof link === "string") watched.orders.set(nameOf(link), { sawUp });
+  }
+
+  saved(invocation: Invocation, record: GroupRecord, receipt: Receipt | undefined): void {
+    for (const { number } of record.events) this.savedEvents.add(`${record.group}/${number}`);
+    if (receipt)
+      this.run.trace(() => `${invocation.name} commits ${receipt.id}: ${receipt.reason}, ${receipt.message}`);
+    this.run.trace(() => {
+      const { rollout, disrupted, action, status } = record;
+      const stages = Object.entries(disrupted).map(([vm, { purpose, stage }]) => `${vm}:${purpose}:${stage}`);
+      const rolling = rollout && `${nameOf(rollout.template)} ${rollout.phase} step ${rollout.step} ${rollout.reason}`;
+      const parts = [status.activity, status.conditions[1]?.reason, rolling, stages.join(" "), action?.summary];
+      return `${invocation.name} saves ${nameOf(record.group)}: ${parts.filter(Boolean).join("; ")}`;
+    });
+  }
+
+  published(events: CloudEvent[]): void {
+    for (const event of events) {
+      const earlier = this.events.get(event.id);
+      if (earlier && JSON.stringify(earlier) !== JSON.stringify(event)) {
+        this.violate("every event is published", `${event.id} names two events, ${earlier.type} and ${event.type}`);
+      }
+      if (earlier) continue;
+      this.events.set(event.id, event);
+      this.run.count(event.type);
+      this.run.trace(() => `EVENT ${event.id} ${event.type} ${event.data.reason}: ${event.data.message}`);
+      const isBlamed = event.type === "drover.rollout.failed" && !isBad(nameOf(event.data.template ?? ""));
+      if (isBlamed && !this.groups.get(event.subject)?.scene.subject.hadIllHealth) {
+        this.violate("a good release is not blamed", event.data.message);
+      }
+    }
+  }
+
+  hookAnswered(question: WebhookBody, status: number): void {
+    const watched = this.groups.get(question.group);
+    if (watched && status === 409) watched.scene.subject.hadIllHealth = true;
+    if (status === 200) watched?.watches.drain.hookPassed(question);
+  }
+
+  threw(invocation: Invocation, error: unknown): void {
+    this.run.trace(() => `${invocation.name} throws: ${error}`);
+    const isFromPort = error instanceof InjectedError || /^(ComputeError|ContentionError)$/.test((error as Error).name);
+    if (!isFromPort) this.violate("a handler throws only when a port fails", String((error as Error).stack));
+  }
+
+  configMeddledWith({ key }: Subject, vm: string): void {
+    this.groups.get(key)?.watches.restarts.excuse(vm);
+  }
+
+  resizedFromOutside({ key }: Subject): void {
+    const watched = this.groups.get(key);
+    if (watched) watched.watches.exposure.outsideResizeUntil = this.run.scheduler.now + 5 * MINUTE;
+  }
+
+  private violate(invariant: Invariant, detail: string): void {
+    this.run.trace(() => `VIOLATION ${invariant}: ${detail}`);
+    this.violation ??= new Violation(invariant, detail);
+  }
+
+  private noteChange(what: string): void {
+    this.lastChange = { at: this.run.scheduler.now, what };
+  }
+
+  private readVmLog(): void {
+    for (const entry of this.run.simulator.vmLog.slice(this.logged)) {
+      this.logged += 1;
+      const what = `${entry.vm} ${entry.kind} (${entry.template}) by ${entry.cause}`;
+      this.noteChange(what);
+      this.run.trace(() => `  vm ${what}`);
+      const watched = this.groups.get(entry.group);
+      const order = entry.cause === "api" ? watched?.orders.get(entry.vm) : undefined;
+      for (const watch of Object.values(watched?.watches ?? {})) watch.happened?.(entry, order);
+    }
+  }
+
+  /** A repeat with the same `requestId` returns the first operation, so it is not a second change. */
+  private checkNotRepeated(watched: Watched, call: string, operation: Operation & { selfLink: string }): void {
+    const last = watched.lastMutation;
+    watched.lastMutation = { call, operation };
+    if (last?.call !== call || last.operation.name === operation.name) return;
+    const { status, body } = this.run.simulator.peek({
+      method: "GET",
+      path: new URL(last.operation.selfLink).pathname,
+    });
+    if (status === 200 && (body as Operation).status !== "DONE") {
+      this.violate("no change is sent twice", `${call} began a second operation while the first was running`);
+    }
+  }
+
+  private checkDeletions(subject: Subject): void {
+    const { deletedDisks, deletedAddresses } = this.run.simulator;
+    for (const { name } of [...deletedDisks, ...deletedAddresses]) {
+      const owner = name.replace(/-(data|ip)$/, "");
+      if (owner.startsWith(`${subject.shape.name}-`) && subject.shape.stateful && !mayDestroy(subject, owner)) {
+        this.violate("nothing stateful goes without allowDestroy", `${name} was deleted`);
+      }
+    }
+  }
+}
