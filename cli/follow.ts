@@ -70,5 +70,5 @@ export async function follow({ io }: Context, works: Work[], deadline?: AbortSig
 
 /** What stands as the outcome if the deadline comes first. */
 function stillWorking(message: string): Outcome {
-  return { state: "timedOut", reason: "Timeout", message: `Nothing is cancelled, and Drover carries on. ${message}` };
+  return { state: "timedOut", reason: "Timeout", message: `${message}; nothing is cancelled, and Drover carries on` };
 }

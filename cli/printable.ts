@@ -12,7 +12,7 @@ export function printable(text: string): string {
 
 /** A copy of plain data in which every string, keys included, is printable and on one line. */
 export function printableData<Data>(data: Data): Data {
-  if (typeof data === "string") return printable(data.replace(/\r?\n|\t/g, " ")) as Data;
+  if (typeof data === "string") return printable(data.replace(/\r?\n/g, "; ").replaceAll("\t", " ")) as Data;
   if (Array.isArray(data)) return data.map(printableData) as Data;
   if (typeof data !== "object" || data === null) return data;
   return Object.fromEntries(Object.entries(data).map(printableData)) as Data;

@@ -3,14 +3,14 @@ import type { Io, Terminal } from "./context.ts";
 const CODES = { bold: [1, 22], dim: [2, 22], red: [31, 39], green: [32, 39], yellow: [33, 39], cyan: [36, 39] };
 
 export type Tone = keyof typeof CODES;
-export type Style = Record<Tone, (text: string) => string> & { colour: boolean };
+export type Style = Record<Tone, (text: string) => string> & { colour: boolean; columns: number };
 
-export function styleOf(colour: boolean): Style {
+export function styleOf(colour: boolean, columns = Infinity): Style {
   const painters = Object.entries(CODES).map(([tone, [on, off]]) => [
     tone,
     (text: string) => (colour && text ? `\u001b[${on}m${text}\u001b[${off}m` : text),
   ]);
-  return { ...Object.fromEntries(painters), colour };
+  return { ...Object.fromEntries(painters), colour, columns };
 }
 
 /** Whether the stream takes colours and cursor moves. */
@@ -19,5 +19,6 @@ export function isInteractive(stream: Terminal, env: Io["env"]): boolean {
 }
 
 export function styleFor(stream: Terminal, env: Io["env"]): Style {
-  return styleOf(isInteractive(stream, env) && !env.NO_COLOR);
+  if (!isInteractive(stream, env)) return styleOf(false);
+  return styleOf(!env.NO_COLOR, stream.columns || undefined);
 }

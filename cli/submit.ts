@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { outcomeOf } from "../shared/decide/outcome.ts";
 import { encodeMessage } from "../shared/google/message-codec.ts";
 import { MINUTE } from "../shared/manifest/duration.ts";
 import { type GroupKey, groupId, groupKey } from "../shared/manifest/group-id.ts";
@@ -49,7 +50,7 @@ export async function submit(
   });
   const results = submissions.map((submission) => {
     const { group, command, receipt } = submission;
-    const outcome = outcomes.get(group) ?? outcomeOfSending(submission);
+    const outcome = outcomes.get(group) ?? outcomeOfSending(submission, options);
     return { group, type: command.type, id: command.id, ...outcome, revision: receipt?.revision };
   });
   context.output.result({ results }, (shown, style) =>
@@ -104,14 +105,17 @@ async function awaitOutcomes(
   return wait && works.length > 0 ? follow(context, works, deadline) : new Map();
 }
 
-function outcomeOfSending({ error, receipt }: Submission): Outcome {
+function outcomeOfSending({ error, receipt }: Submission, { wait }: WaitOptions): Outcome {
   if (receipt) {
-    return { state: receipt.accepted ? "accepted" : "refused", reason: receipt.reason, message: receipt.message };
+    const { accepted, reason, message } = receipt;
+    // A wait ends the same way whether the later command arrived just before this one or just after.
+    const overtaken = wait && outcomeOf(undefined, receipt).state === "superseded";
+    return { state: accepted ? "accepted" : overtaken ? "superseded" : "refused", reason, message };
   }
   if (error) return { state: "failed", reason: "PublishFailed", message: messageOf(error) };
   return {
     state: "timedOut",
     reason: "NoReceipt",
-    message: "The command was published and may still take effect, but no receipt came. Run drover doctor.",
+    message: "the command was published and may still take effect, but no receipt came; run drover doctor",
   };
 }

@@ -2,9 +2,8 @@ import { describeGroup } from "../../shared/decide/describe.ts";
 import type { RolloutCommand } from "../../shared/model/commands.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
-import type { Rollout } from "../../shared/model/rollout.ts";
 import type { Context } from "../context.ts";
-import { CliError, EXIT, type ExitCode } from "../errors.ts";
+import { EXIT, type ExitCode } from "../errors.ts";
 import { type FoundGroup, findGroup, loadRecord } from "../find-group.ts";
 import { deadlineOf, EXIT_FOR, follow, type WaitOptions } from "../follow.ts";
 import { submit } from "../submit.ts";
@@ -47,17 +46,13 @@ export async function steer(
 }
 
 /** Names the rollout and gate that the user saw, so that a late message cannot act on the next one. */
-function steeringCommand(verb: SteeringVerb, found: FoundGroup, options: SteerOptions): RolloutCommand {
-  const latest = latestRollout(found);
-  const about = { group: found.group, rollout: options.rollout ?? latest.revision };
+function steeringCommand(verb: SteeringVerb, { group, record }: FoundGroup, options: SteerOptions): RolloutCommand {
+  // An adopted group is at revision 0 until its first rollout.
+  const latest = record.rollout ?? { revision: 0, step: 0 };
+  const about = { group, rollout: options.rollout ?? latest.revision };
   if (verb === "undo") return { type: "rollout.undo", ...about, toRevision: options.toRevision };
   if (verb !== "promote") return { type: `rollout.${verb}`, ...about };
   return { type: "rollout.promote", ...about, ...(options.full ? { full: true } : { step: latest.step + 1 }) };
-}
-
-function latestRollout({ group, record }: FoundGroup): Rollout {
-  if (record.rollout) return record.rollout;
-  throw new CliError("NoRollout", `${group} has had no rollout. Begin one with drover rollout start.`);
 }
 
 export async function status(context: Context, typed: string, options: WaitOptions): Promise<ExitCode> {

@@ -3,10 +3,11 @@ import type { Condition } from "../../shared/model/status.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import type { LiveView } from "../live.ts";
 import { type Style, styleOf } from "../style.ts";
-import { indent, shortTime } from "../words.ts";
+import { shortTime } from "../words.ts";
 import { isUnderWay, renderRollout, rolloutLines } from "./rollout.ts";
 import { toned } from "./tones.ts";
 import { renderTemplates, templatesLine, waitingLines } from "./vms.ts";
+import { wrap } from "./wrap.ts";
 
 type Status = GroupView["status"];
 type Section = [label: string, body: string | undefined];
@@ -29,9 +30,10 @@ export function renderGroup(view: GroupView, style: Style): string {
     ["Drift", status.drift && renderDrift(status.drift, style)],
     ...status.warnings.map((warning): Section => ["Warning", style.yellow(warning)]),
   ];
-  const margin = " ".repeat(LABEL_WIDTH);
+  const hanging = (body: string): string =>
+    wrap(body, style.columns - LABEL_WIDTH).replaceAll("\n", `\n${" ".repeat(LABEL_WIDTH)}`);
   const blocks = sections.flatMap(([label, body]) =>
-    body ? [style.dim(label.padEnd(LABEL_WIDTH)) + indent(body, margin).slice(LABEL_WIDTH)] : [],
+    body ? [style.dim(label.padEnd(LABEL_WIDTH)) + hanging(body)] : [],
   );
   return [heading.join("  ").trimEnd(), ...blocks].join("\n");
 }

@@ -29,11 +29,12 @@ export function renderRollout(rollout: RolloutView, style: Style): string {
   return lines.filter(Boolean).join("\n");
 }
 
-function renderStep({ state, label, progress }: StepView, style: Style): string {
+function renderStep({ kind, state, label, progress }: StepView, style: Style): string {
   if (state === "done") return `${style.green("✓")} ${label}`;
   if (state === "merged") return style.dim(`= ${label}, merged with the step before`);
   if (state === "pending") return style.dim(`· ${label}`);
-  const meter = progress === undefined ? "" : `  ${bar(progress, 10, style)} ${Math.floor(progress * 100)}%`;
+  const meter =
+    progress === undefined || kind === "approve" ? "" : `  ${bar(progress, 10, style)} ${Math.floor(progress * 100)}%`;
   return `${style.cyan("▶")} ${style.bold(label)}${meter}`;
 }
 

@@ -1,7 +1,7 @@
 import { PassThrough, Readable } from "node:stream";
 import { onTestFinished } from "vitest";
 import { run } from "../../cli/main.ts";
-import { type SandboxOptions, startSandbox } from "../../sandbox/server/start.ts";
+import type { SandboxOptions } from "../../sandbox/server/start.ts";
 import { durationMs } from "../../shared/manifest/duration.ts";
 
 export interface RunOptions {
@@ -47,6 +47,7 @@ export function drover(line: string | string[], options?: RunOptions) {
 
 /** A sandbox on a free port whose clock moves only when told to, and the program pointed at it. */
 export async function cliSandbox(options: SandboxOptions = {}) {
+  const { startSandbox } = await import("../../sandbox/server/start.ts");
   const sandbox = await startSandbox({ port: 0, speed: 0, startTime: Date.parse("2027-03-01T10:00:00Z"), ...options });
   onTestFinished(() => sandbox.close());
   const { world, endpoint } = sandbox;
@@ -61,12 +62,12 @@ export async function cliSandbox(options: SandboxOptions = {}) {
     advance,
     run: (line: string | string[], given?: RunOptions) => start(line, given).finished,
 
-    /** Runs a command that waits, moving the clock until it ends. */
+    /** Runs a command that waits, moving the clock from its first progress until it ends. */
     async runThrough(line: string, given?: RunOptions) {
       const running = start(line, given);
       while (!running.isOver()) {
         await new Promise((resolve) => setTimeout(resolve, 20));
-        await advance("30s");
+        if (running.seen.stderr) await advance("30s");
       }
       return running.finished;
     },
