@@ -10,7 +10,8 @@ export interface Link {
 }
 
 const LONGEST_LINK = 512;
-const HOST_AND_VERSION = /^(?:(?:https?:)?\/\/[\w.:-]+|[a-z]+\.googleapis\.com)?\/?(?:compute\/\w+\/)?(?=projects\/)/;
+const HOST_AND_VERSION =
+  /^(?:(?:https?:)?\/\/(?!projects\/)[\w.:-]+|[a-z]+\.googleapis\.com)?\/?(?:compute\/\w+\/)?(?=projects\/)/;
 const SCOPED =
   /^(?:(?:projects\/)?(?<project>[^/]+)\/)?(?:global|(?<scope>regions|zones)\/(?<location>[^/]+))\/(?<collection>[a-zA-Z]+)\/(?<name>[^/]+)$/;
 const UNSCOPED = /^(?:(?:projects\/(?<project>[^/]+)\/)?(?<collection>[a-zA-Z]+)\/)?(?<name>[^/]+)$/;

@@ -1,4 +1,4 @@
-import { Composer, type CST, type Document, Lexer, Parser, type YAMLError } from "yaml";
+import { Composer, type CST, type Document, type ErrorCode, Lexer, Parser, type YAMLError } from "yaml";
 import { MAX_NESTING } from "../limits.ts";
 import { printable } from "../problems.ts";
 import { type Fault, type Reading, TOO_DEEP } from "./source.ts";
@@ -21,17 +21,25 @@ function* tokensOf(text: string): Generator<CST.Token> {
   yield* parser.end();
 }
 
+/** What a line that fails to parse looks like, for the mistakes that the library's message would not explain. */
+const LIKELY_CAUSES: [line: RegExp, message: string][] = [
+  [/^ *\t/, "is indented with a tab; YAML needs spaces"],
+  [/(?:^ *|[:-])\u00a0/, "has a no-break space, as copied from a page; use a plain one"],
+  [/^ *```/, "has a Markdown code fence; remove the lines with ```"],
+  [/^ *\/[/*]/, "has a // or /* comment; start comments with #"],
+  [/^(?:<{7}|={7}|>{7})/, "has a merge conflict marker; resolve the conflict"],
+  [/(?:: |- |\[)\*(?![a-z])/i, "has a value that starts with *; put it in quotes"],
+];
+
+const BY_CODE: Partial<Record<ErrorCode, string>> = {
+  BLOCK_AS_IMPLICIT_KEY: 'check the indentation here, and quote any value that has ": " in it',
+  MULTILINE_IMPLICIT_KEY: "a key needs a colon and a space after it",
+};
+
 function syntaxFault({ code, message, pos: [offset] }: YAMLError, text: string): Fault {
   const line = text.slice(text.lastIndexOf("\n", offset) + 1, offset + 200).split("\n")[0] ?? "";
-  const fault = (cause: string): Fault => ({ path: [], offset, message: cause });
-
-  if (code === "TAB_AS_INDENT" || /^ *\t/.test(line)) return fault("is indented with a tab; YAML needs spaces");
-  if (/^ *\u00a0/.test(line)) return fault("is indented with no-break spaces, as copied from a page; use plain ones");
-  if (/(?:: |- |\[)\*(?![a-z])/i.test(line)) return fault("has a value that starts with *; put it in quotes");
-  if (code === "BLOCK_AS_IMPLICIT_KEY") {
-    return fault('is not valid YAML: check the indentation here, and quote any value that has ": " in it');
-  }
-  return fault(`is not valid YAML: ${printable(message, 160)}`);
+  const likely = LIKELY_CAUSES.find(([pattern]) => pattern.test(line))?.[1];
+  return { path: [], offset, message: likely ?? `is not valid YAML: ${BY_CODE[code] ?? printable(message, 160)}` };
 }
 
 /** What follows a syntax error is mostly its echo, so each document gives only its first. */

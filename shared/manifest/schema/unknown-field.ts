@@ -53,7 +53,7 @@ export function unknownFieldMessage(typed: string, known: string[]): string {
   for (const [fields, beside, message] of STRAYS) {
     if (!misspelt && known.includes(beside) && fields.some((field) => bareLetters(field) === letters)) return message;
   }
-  if (typed.startsWith("\u00a0")) return "is indented with no-break spaces, as copied from a page; use plain ones";
+  if (typed.includes("\u00a0")) return "has a no-break space, as copied from a page; use a plain one";
   if (typed.includes(":")) return "is not a field; put a space after the colon";
 
   const meant = meantField(typed, known);

@@ -97,6 +97,11 @@ describe("a file that cannot be read names the cause and the place", () => {
     ["a placeholder", `${CLEAN}    targetSize: {{ size }}`, /placeholder/],
     ["bad indentation", `${CLEAN}      targetSize: 3`, /check the indentation/],
     ["no-break spaces", `${HEADER}\u00a0\u00a0manager:\n    instanceTemplate: v1`, /^web.yaml:5:1 .*no-break space/],
+    ["a no-break space after a colon", CLEAN.replace(": ", ":\u00a0"), /^web.yaml:1:1 .*no-break space/],
+    ["no space after a colon", CLEAN.replace("kind: ", "kind:"), /^web.yaml:2:1 .*a colon and a space/],
+    ["a code fence", ["```yaml", CLEAN, "```"].join("\n"), /Markdown code fence/],
+    ["a // comment", `// web\n${JSON.stringify(WEB, null, 2)}`, /start comments with #/],
+    ["a merge conflict", `<<<<<<< HEAD\n${CLEAN}`, /merge conflict/],
     ["UTF-16", Buffer.from(`\uFEFF${CLEAN}`, "utf16le").toString("utf8"), /UTF-16.*save it as UTF-8/],
   ])("%s", (_name, text, expected) => {
     expect(validate(text).problems).toContainEqual(expect.stringMatching(expected));
