@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseDuration, SECOND } from "../shared/manifest/duration.ts";
 import type { ComputeSimulator } from "./compute/simulator.ts";
 import type { Answer, ComputeCall } from "./compute/types.ts";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Answer } from "./compute/types.ts";
 
 const STATUS_NAMES = {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { durationMs, parseDuration } from "../../shared/manifest/duration.ts";
 import type { Random } from "../compute/core/random.ts";
 

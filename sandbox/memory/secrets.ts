@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { ComputeCall } from "../compute/types.ts";
 import { parseOrRefuse, Refusal } from "../refusal.ts";
 

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { DAY, durationMs } from "../../shared/manifest/duration.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { faultSchema } from "../compute/faults.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Context, Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { MINUTE } from "../../shared/manifest/duration.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import type { Answer, ComputeCall } from "../compute/types.ts";

@@ -67,7 +67,8 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   };
 
   const app: ReturnType<typeof sandboxApp> = sandboxApp(world, publish);
-  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const listener = getRequestListener((request) => app.fetch(toNative(request)), { overrideGlobalObjects: false });
+  const server = createServer(listener);
   try {
     await once(server.listen(port, "127.0.0.1"), "listening");
   } catch (error) {
@@ -90,4 +91,9 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
       await Promise.all([closed, pacing]);
     },
   };
+}
+
+/** The body limit copies a request, which fails for the server's own kind unless that replaces the global one. */
+function toNative({ url, method, headers, body, signal }: Request): Request {
+  return new Request(url, { method, headers, body, signal, duplex: "half" } as RequestInit);
 }

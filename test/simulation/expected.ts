@@ -8,14 +8,18 @@ import { type Draft, isBad, type SentCommand, type Subject } from "./subject.ts"
 
 // What a group should come to, worked out from the commands that were accepted and from nothing else.
 
-export async function acceptedCommands(run: Run, subject: Subject): Promise<SentCommand[] | string> {
+export async function sortByReceipt(
+  run: Run,
+  subject: Subject,
+): Promise<Record<"accepted" | "unanswered", SentCommand[]>> {
+  const unanswered: SentCommand[] = [];
   const accepted: SentCommand[] = [];
   for (const sent of subject.sent) {
     const receipt = await run.store.getReceipt(topicOf(sent.command.type), sent.command.id);
-    if (!receipt) return `${sent.command.id} has no receipt`;
-    if (receipt.accepted) accepted.push(sent);
+    if (!receipt) unanswered.push(sent);
+    else if (receipt.accepted) accepted.push(sent);
   }
-  return accepted;
+  return { accepted, unanswered };
 }
 
 /** The first way in which the simulator's group differs from what was asked for, if it does. */

@@ -19,8 +19,8 @@ const never = (): Promise<never> => new Promise(() => {});
 /** One run of one function. Every port call goes through here, and so through the scheduler. */
 export class Invocation {
   readonly name: string;
-  /** By group, the VMs that were up in this invocation's last listing. */
-  readonly sawUp = new Map<string, Set<string>>();
+  /** By group, the VMs that were down in this invocation's last listing. */
+  readonly sawDown = new Map<string, Set<string>>();
   private readonly run: Run;
   private readonly onCrash: () => void;
   private crashed = false;

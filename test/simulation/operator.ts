@@ -1,7 +1,9 @@
 import { MINUTE } from "../../shared/manifest/duration.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
+import type { GroupRecord } from "../../shared/model/record.ts";
 import { isActive } from "../../shared/model/rollout.ts";
+import { sortByReceipt } from "./expected.ts";
 import type { Run } from "./run.ts";
 import { type Draft, isBad, PROJECT, type Subject } from "./subject.ts";
 
@@ -53,11 +55,26 @@ export class Operator {
     if (!record || record.intent.deletion?.finishedAt !== undefined) return;
     const { rollout } = record;
     if (record.intent.pause?.paused) this.send({ type: "group.resume", revert: true });
+    const { reason } = record.status.conditions.find(({ type }) => type === "Synced") ?? {};
+    if (reason === "NotConverging") await this.applyAgain();
+    if (reason === "NeedsAllowDestroy") this.confirmRemovals(record);
     if (!isActive(rollout)) return;
     if (rollout.phase === "AwaitingApproval") this.send({ type: "rollout.promote" });
     if (rollout.phase !== "Paused" && rollout.phase !== "Failed") return;
     if (isBad(nameOf(rollout.template)) && !rollout.retreat) this.send({ type: "rollout.abort" });
     else this.send({ type: rollout.phase === "Failed" && !rollout.retreat ? "rollout.retry" : "rollout.resume" });
+  }
+
+  private async applyAgain(): Promise<void> {
+    const { accepted } = await sortByReceipt(this.run, this.subject);
+    const { command, draft } = accepted.findLast((sent) => sent.draft) ?? {};
+    if (command) this.send(command, draft);
+  }
+
+  /** When Compute cannot be read, Drover accepts a removal that it would have refused, and then holds it back. */
+  private confirmRemovals({ instances }: GroupRecord): void {
+    const names = Object.keys(instances).filter((name) => instances[name]?.removal && !instances[name].confirmed);
+    if (names.length > 0) this.send({ type: "instance.remove", names, onRemove: "deleteInstance", allowDestroy: true });
   }
 
   private send(content: Unaddressed<IntentCommand>, draft?: Draft): void {

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { HOUR, MINUTE, SECOND } from "../../shared/manifest/duration.ts";
-import { acceptedCommands, shortfall } from "./expected.ts";
+import { shortfall, sortByReceipt } from "./expected.ts";
 import { breakSomething, meddle, shiftLoad } from "./mishaps.ts";
 import { Operator } from "./operator.ts";
 import { Run, type RunOptions } from "./run.ts";
@@ -103,8 +103,9 @@ async function heal(run: Run, groups: Group[]): Promise<number> {
 
 async function firstUnfinished(run: Run, groups: Group[]): Promise<Violation | undefined> {
   for (const { subject } of groups) {
-    const accepted = await acceptedCommands(run, subject);
-    if (typeof accepted === "string") return new Violation("no accepted command is lost", accepted);
+    const { accepted, unanswered } = await sortByReceipt(run, subject);
+    if (unanswered[0])
+      return new Violation("no accepted command is lost", `${unanswered[0].command.id} has no receipt`);
     const record = (await run.store.load(subject.key))?.record;
     const { activity, conditions = [] } = record?.status ?? {};
     const isAtRest = activity === "settled" || record?.intent.deletion?.finishedAt !== undefined;

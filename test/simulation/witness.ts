@@ -88,8 +88,8 @@ export class Witness {
     const { key } = watched.scene.subject;
     if (isListing) {
       const { managedInstances = [] } = body as { managedInstances?: ManagedInstance[] };
-      const up = managedInstances.filter(isUp).map(({ instance }) => nameOf(instance));
-      if (status === 200) invocation.sawUp.set(key, new Set(up));
+      const down = managedInstances.filter((vm) => !isUp(vm)).map(({ instance }) => nameOf(instance));
+      if (status === 200) invocation.sawDown.set(key, new Set(down));
       return;
     }
 
@@ -104,8 +104,10 @@ export class Witness {
     if (status !== 200) return;
     this.checkNotRepeated(watched, call, body as Operation & { selfLink: string });
     const { instances = [] } = (request.body ?? {}) as { instances?: unknown[] };
-    const sawUp = invocation.sawUp.get(key) ?? new Set<string>();
-    for (const link of instances) if (typeof link === "string") watched.orders.set(nameOf(link), { sawUp });
+    const down = invocation.sawDown.get(key);
+    if (!down && instances.length > 0) this.violate("the disruption budget holds", `${call} was sent without a look`);
+    const sawDown = (vm: string): boolean => down?.has(vm) ?? true;
+    for (const link of instances) if (typeof link === "string") watched.orders.set(nameOf(link), { sawDown });
   }
 
   saved(invocation: Invocation, record: GroupRecord, receipt: Receipt | undefined): void {

@@ -6,7 +6,7 @@ const isAsleep = ({ status, currentAction }: VmTruth): boolean =>
 
 /**
  * When Drover takes a serving VM down, at most `maxUnavailable` are then down. A VM that Drover itself ordered down
- * always counts. Any other is excused only if it was up in the last listing that the sender read.
+ * always counts. Any other counts if the last listing that the sender read showed it down.
  */
 export class BudgetWatch implements Watch {
   private readonly scene: Scene;
@@ -21,8 +21,8 @@ export class BudgetWatch implements Watch {
     const { vms, subject, violate } = this.scene;
     this.orderedDown.add(entry.vm);
     const counts = (vm: VmTruth): boolean =>
-      this.orderedDown.has(vm.name) || (!vm.healthy && !isAsleep(vm) && !order.sawUp.has(vm.name));
-    const wasUp = vms.get(entry.vm)?.healthy && order.sawUp.has(entry.vm);
+      this.orderedDown.has(vm.name) || (!vm.healthy && !isAsleep(vm) && order.sawDown(vm.name));
+    const wasUp = vms.get(entry.vm)?.healthy && !order.sawDown(entry.vm);
     const down = [...vms.values()].filter(counts).map(({ name }) => name);
     if (wasUp && down.length > subject.shape.maxUnavailable) {
       violate("the disruption budget holds", `${entry.vm} was ${entry.kind}, which left ${down.join(", ")} down`);

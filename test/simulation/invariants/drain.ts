@@ -25,7 +25,7 @@ export class DrainWatch implements Watch {
   happened(entry: VmLogEntry, order: Order | undefined): void {
     const { subject, vms, violate } = this.scene;
     if (!subject.shape.hooks || !order || !takesDown(entry) || this.drained.has(entry.vm)) return;
-    if (vms.get(entry.vm)?.healthy && order.sawUp.has(entry.vm)) {
+    if (vms.get(entry.vm)?.healthy && !order.sawDown(entry.vm)) {
       violate("no VM goes down undrained", `${entry.vm} was ${entry.kind} before its hook had passed`);
     }
   }

@@ -4,8 +4,8 @@ import type { Invariant } from "../violation.ts";
 
 /** Drover's latest call that named a VM. */
 export interface Order {
-  /** The VMs that were up in the last listing that the sender read. */
-  sawUp: Set<string>;
+  /** Whether the sender's last listing showed the VM as down. */
+  sawDown(vm: string): boolean;
 }
 
 /** What an invariant may know of one group: the simulator's VMs, and the calls and commands that were sent. */
