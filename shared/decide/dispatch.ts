@@ -46,7 +46,7 @@ export function dispatch(pass: Pass, freshId: string): ComputeCall | undefined {
     if (!record.attempts[next.key])
       announce(record, now, { type: "instances.ordered", reason: "Wave", message: summary, instances });
   }
-  record.awaited = true;
+  record.awaited = call.method === "insert" ? "create" : (record.awaited ?? "update");
   wakeAt(pass, now + FIRST_LOOK_MS);
   return call;
 }

@@ -48,7 +48,7 @@ export function assembleVms(
     const intended = relativePath(member.version?.instanceTemplate ?? "");
     const health = checked ? (member.instanceHealth?.[0]?.detailedHealthState ?? "UNKNOWN") : undefined;
     const action = member.currentAction ?? "NONE";
-    const pool = poolOf(member);
+    const pool = poolOf(manager, member);
     const idle = action === "NONE";
     const healthy = health === undefined || health === "HEALTHY";
     return {
@@ -75,11 +75,14 @@ export function assembleVms(
 
 const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
 
-function poolOf({ currentAction, targetStatus }: ManagedInstance): Vm["pool"] {
+/** The v1 API does not say which pool a VM is in. One that halted by itself is in none: the group will repair it. */
+function poolOf(manager: Manager, { currentAction = "NONE", instanceStatus }: ManagedInstance): Vm["pool"] {
   if (currentAction === "DELETING" || currentAction === "ABANDONING") return "leaving";
-  if (targetStatus === "DELETED" || targetStatus === "ABANDONED") return "leaving";
-  if (targetStatus === "STOPPED") return "stopped";
-  return targetStatus === "SUSPENDED" ? "suspended" : "running";
+  const restsAs = currentAction === "NONE" ? instanceStatus : undefined;
+  const stopped = currentAction === "STOPPING" || restsAs === "TERMINATED" || restsAs === "STOPPED";
+  if (stopped && manager.targetStoppedSize) return "stopped";
+  const suspended = currentAction === "SUSPENDING" || restsAs === "SUSPENDED";
+  return suspended && manager.targetSuspendedSize ? "suspended" : "running";
 }
 
 export function inStandby(vm: Vm): boolean {

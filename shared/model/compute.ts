@@ -52,7 +52,6 @@ export interface ManagedInstance {
   name?: string;
   id?: string;
   instanceStatus?: string;
-  targetStatus?: string;
   currentAction?: string;
   /** The intended version, which the VM may not run yet. */
   version?: { name?: string; instanceTemplate?: string };

@@ -46,8 +46,8 @@ export interface GroupRecord {
   readBackoff?: { failures: number; notBefore: number };
   /** When unfinished work last moved. */
   progressAt?: number;
-  /** A command's work is not done yet; its end is announced. */
-  awaited?: boolean;
+  /** Work that is not done until the VMs are ready. Its end is announced. */
+  awaited?: "create" | "update";
 
   status: Status;
   /** Saved but not yet published. */

@@ -125,5 +125,6 @@ function tryEverythingAgain(record: GroupRecord, now: number): void {
   record.attempts = Object.fromEntries(inDoubt.map(([key, attempt]) => [key, { ...attempt, notBefore: now }]));
   for (const disruption of Object.values(record.disrupted)) delete disruption.misses;
   delete record.secret?.retryAt;
-  Object.assign(record, { declined: {}, readBackoff: undefined, progressAt: now, awaited: true, dueAt: now });
+  Object.assign(record, { declined: {}, readBackoff: undefined, progressAt: now, dueAt: now });
+  record.awaited ??= "update";
 }

@@ -1,3 +1,4 @@
+import { nameOf } from "../../manifest/links.ts";
 import { isActive } from "../../model/rollout.ts";
 import type { Activity, Condition } from "../../model/status.ts";
 import { isPaused, mayUpdate, type Obstacle, type Pass } from "../pass.ts";
@@ -74,6 +75,11 @@ export function synchrony(pass: Pass): { condition: Condition; activity: Activit
   if (hold && !changes.some(({ resource }) => resource === "size")) return unsynced("held", hold);
   if (changes.length > 0) return unsynced("working", { reason: "Pending", message: `still to ${toDo}` });
   if (drift.length > 0) return unsynced("settled", { reason: "Drifted", message: describeDrift(drift) });
-  const message = "the group matches its manifest";
+  const failed = record.revisions.find(
+    ({ revision, outcome }) => revision === rollout?.revision && outcome === "Failed",
+  );
+  if (failed)
+    return unsynced("settled", { reason: "RolledBack", message: `${nameOf(failed.template)} was rolled back` });
+  const message = "the group has all that was asked for";
   return { condition: { type: "Synced", status: "True", reason: "Synced", message }, activity: "settled" };
 }

@@ -49,7 +49,7 @@ export function reportStatus(pass: Pass, outsideChange?: OutsideChange): void {
 /** A rollout has its own deadline. A timeout cancels nothing. */
 function timeout({ record, now }: Pass, waitingOn: Condition): Condition | undefined {
   const { intent, rollout, progressAt = now } = record;
-  const work = intent.deletion ? "delete" : record.creating ? "create" : "update";
+  const work = intent.deletion ? "delete" : (record.awaited ?? "update");
   const limit = intent.spec.management?.timeouts?.[work] ?? DEFAULT_TIMEOUT;
   const hasOwnLimit = Object.values(record.disrupted).some(({ stage }) => stage !== "ordered" && stage !== "cleared");
   if ((isActive(rollout) && rollout.begun) || hasOwnLimit || now - progressAt < durationMs(limit)) return undefined;

@@ -8,7 +8,11 @@ const MOST_BOUNDARIES_AHEAD = 8;
 
 export function reportSize(pass: Pass, demand: SizeDemand | undefined, { owner, counts }: SizeGoal): void {
   const { record, now } = pass;
-  const usual = { autoscaler: "the autoscaler", targetSize: `targetSize ${counts?.total}`, none: "left to others" };
+  const usual = {
+    autoscaler: "the autoscaler",
+    targetSize: `targetSize ${counts?.total}`,
+    none: "no setting in the manifest",
+  };
   const description = owner === "schedule" || owner === "override" ? describeDemand(demand) : usual[owner];
   const last = record.status.size;
   const next = nextChange(pass, describeDemand(demand));
