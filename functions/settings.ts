@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { DEFAULT_DATABASE } from "../shared/google/firestore-layout.ts";
 
 const PROJECT = /^[a-z][-a-z0-9.:]*$/;

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { handleWakeup } from "../shared/engine/wake.ts";
 import { jsonOf, readDelivery } from "../shared/google/envelope.ts";
 import { noticeSchema } from "../shared/google/notice.ts";

@@ -21,7 +21,6 @@ const forNode: BuildOptions = {
   target: "node20.19",
   format: "esm",
   splitting: true,
-  mainFields: ["module", "main"],
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { GroupId } from "../manifest/group-id.ts";
 import type { AuditHint } from "../model/audit-hint.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { decodeMessage, type MessageBody } from "./message-codec.ts";
 
 export interface Delivery {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** One event on its way to one receiver. It travels on the wakeups topic, away from any group's pass. */
 export const noticeSchema = z.object({

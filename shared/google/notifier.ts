@@ -57,7 +57,7 @@ export function notifier({ receivers, transport, post, setTimer, log, now }: Not
       const receiver = receivers.find(({ secret }) => secret === notice.secret);
       const failure = receiver ? await attempt(receiver, notice) : { why: "it has no such receiver", final: true };
       if (!failure) return;
-      const fields = { group: notice.event.data.group, event: notice.event.id, secret: notice.secret };
+      const fields = { group: notice.event.data.group, eventId: notice.event.id, secret: notice.secret };
       const delay = failure.final ? undefined : RETRY_DELAYS_MS[notice.attempt - 1];
       if (delay === undefined) {
         return log.error({ ...fields, reason: "NotificationDropped" }, `gave up on a notification: ${failure.why}`);

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Probe, Series } from "../model/probes.ts";
 import { bodyOf, encodePath } from "./api-call.ts";
 import type { Transport } from "./transport.ts";
