@@ -76,7 +76,11 @@ export function livePart(role: Role, value: Fields, source: Source, findings: Fi
   if (role === "config" && value.status === "UNAPPLIED") {
     findings.note(source.label, "it has not reached its VM yet; see drover plan for what an apply would do to that VM");
   }
-  const { body, tool } = readFields(value, API_FIELDS[role], readingOf(source, true, findings));
+  const { body, tool } = readFields(
+    value,
+    API_FIELDS[role],
+    readingOf(source, findings, () => true),
+  );
   const group = of ?? groupOf(role, tool, {});
   const zoneCount = listOf(valueAt(body, "distributionPolicy", "zones")).length || 1;
   return [

@@ -16,13 +16,15 @@ export interface FamilyResource {
   /** The arguments that the tool keeps up after creation, if not all of them. */
   managedArgs?: Fields;
   observed: boolean;
+  /** Of an observed resource: whether its configuration sets the argument at this dotted path. */
+  isWritten?(path: string): boolean;
   /** The provider's defaults. */
   fallback?: Partial<GroupId>;
 }
 
 export function familyPart(resource: FamilyResource, findings: Findings): Part {
   const { role, source, observed } = resource;
-  const reading = readingOf(source, observed, findings);
+  const reading = readingOf(source, findings, (path) => observed && !resource.isWritten?.(path));
   const { body, tool } = readFields(resource.args, FAMILY_FIELDS[role], reading);
   const group = groupOf(role, tool, resource.fallback ?? {});
   const ownLocation = placeIn(textOf(tool.location)).name ?? resource.fallback?.location;
@@ -80,9 +82,9 @@ function mayDelete(deletionPolicy: string | undefined, reading: Reading): boolea
   return false;
 }
 
-function initOnlyOf({ role, managedArgs, observed }: FamilyResource, body: Fields, reading: Reading): string[] {
+function initOnlyOf({ role, managedArgs }: FamilyResource, body: Fields, reading: Reading): string[] {
   if (!managedArgs) return [];
-  const unheard = { observed, note: () => {}, problem: () => {} };
+  const unheard = { ...reading, note: () => {}, problem: () => {} };
   const managed = readFields(managedArgs, FAMILY_FIELDS[role], unheard).body;
   const paths = pathsMissingFrom(managed, body, "", reading);
   if (role !== "config" || paths.length === 0) return paths;

@@ -35,9 +35,9 @@ export interface Part {
   addsToSize?: boolean;
 }
 
-export function readingOf(source: Source, observed: boolean, findings: Findings): Reading {
+export function readingOf(source: Source, findings: Findings, isReadBack: Reading["isReadBack"]): Reading {
   return {
-    observed,
+    isReadBack,
     note: (message) => findings.note(source.label, message),
     problem: (message) => findings.problem(source, message),
   };

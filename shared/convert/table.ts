@@ -3,7 +3,7 @@ import { asText, type Fields, isBlank, isFields, listOf, plainName, Unresolved }
 /** Where a field goes: a dotted path from its parent's place. A bare string is a value that is carried as it is. */
 export type Rule =
   | string
-  | { shape: "value"; to: string; change(value: unknown, observed: boolean): unknown }
+  | { shape: "value"; to: string; change(value: unknown, isReadBack: boolean): unknown }
   | { shape: "block" | "list" | "dictionary"; to: string; table: Table }
   | { shape: "keyedList"; to: string; key: string; table: Table }
   | { shape: "output" }
@@ -11,7 +11,7 @@ export type Rule =
 
 export type Table = Record<string, Rule>;
 
-/** One nested object, which the Terraform family may write as a list of one. An empty `to` flattens it. */
+/** One nested object, which the Terraform family may write as a list of one. */
 export const block = (to: string, table: Table): Rule => ({ shape: "block", to, table });
 export const list = (to: string, table: Table): Rule => ({ shape: "list", to, table });
 /** A map of objects, under the user's own keys. */
@@ -28,7 +28,7 @@ export const changed = (to: string, change: (value: unknown) => unknown): Rule =
 export const zeroIsUnset = (to: string): Rule => ({
   shape: "value",
   to,
-  change: (value, observed) => (observed && value === 0 ? undefined : value),
+  change: (value, isReadBack) => (isReadBack && value === 0 ? undefined : value),
 });
 /** Has no place in a manifest. It is named in a note, unless its value is a `harmless` default. */
 export const unsupported = (why: string, harmless?: RegExp): Rule => ({ shape: "unsupported", why, harmless });
@@ -38,8 +38,8 @@ export const outputs = (...names: string[]): Table =>
 export const same = (...names: string[]): Table => Object.fromEntries(names.map((name) => [name, name]));
 
 export interface Reading {
-  /** The values were read back from Compute, and not written by a person. */
-  observed: boolean;
+  /** Whether the value at a dotted path came from Compute, and not from a person. */
+  isReadBack(path: string): boolean;
   note(message: string): void;
   problem(message: string): void;
 }
@@ -75,7 +75,7 @@ function ruleFor(table: Table, name: string): Rule | undefined {
 function applyRule(rule: Extract<Rule, { to: string }>, value: unknown, path: string, reading: Reading): unknown {
   if (rule.shape === "value") {
     const complete = known(value, path, reading);
-    return complete === undefined ? undefined : rule.change(complete, reading.observed);
+    return complete === undefined ? undefined : rule.change(complete, reading.isReadBack(path));
   }
   const translateBlock = (item: unknown): Fields => {
     if (isFields(item)) return translate(item, rule.table, reading, `${path}.`);
@@ -122,9 +122,7 @@ function reportUnresolved(value: unknown, path: string, reading: Reading): boole
 function place(target: Fields, to: string, value: unknown): void {
   if (value === undefined) return;
   const [key = "", ...rest] = to.split(".");
-  if (key === "") {
-    Object.assign(target, value);
-  } else if (rest.length === 0) {
+  if (rest.length === 0) {
     target[key] = value;
   } else {
     const child = isFields(target[key]) ? target[key] : {};

@@ -26,7 +26,11 @@ export function configConnectorPart(object: KubernetesObject, all: KubernetesObj
   const { source, annotations } = object;
   const { projectRef: _, resourceID: __, location, ...spec } = object.spec;
   const referrer = { object, all, findings };
-  const { body } = readFields(withLinks(spec, referrer), API_FIELDS.manager, readingOf(source, false, findings));
+  const { body } = readFields(
+    withLinks(spec, referrer),
+    API_FIELDS.manager,
+    readingOf(source, findings, () => false),
+  );
   return {
     role: "manager",
     source,

@@ -21,12 +21,17 @@ export interface PulumiResource {
 
 export function pulumiPart({ role, source, properties, options, fallback }: PulumiResource, findings: Findings): Part {
   const args: Fields = { ...properties, timeouts: options.customTimeouts };
-  if (options.retainOnDelete === true) args.deletionPolicy = "ABANDON";
-  if (options.protect === true) args.deletionPolicy = "PREVENT";
+  if (mayBeOn(options.retainOnDelete)) args.deletionPolicy = "ABANDON";
+  if (mayBeOn(options.protect)) args.deletionPolicy = "PREVENT";
 
   let managedArgs: unknown = args;
   for (const path of listOf(options.ignoreChanges)) managedArgs = without(managedArgs, pathOf(asText(path)));
   return familyPart({ role, source, args, managedArgs: fieldsOf(managedArgs), observed: false, fallback }, findings);
+}
+
+/** A guard against deletion counts as on unless it is known to be off. */
+function mayBeOn(option: unknown): boolean {
+  return asText(option ?? false) !== "false";
 }
 
 /** Splits a property path such as `versions[0].name` or `["a.b"].id`. */

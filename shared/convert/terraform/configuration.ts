@@ -43,6 +43,13 @@ export class Configuration {
     return blocks.find((block) => block.address === resource.name) ?? {};
   }
 
+  /** Whether the resource's block sets the argument at a dotted path. */
+  sets(resource: TerraformResource, path: string): boolean {
+    let found = [this.blockOf(resource).expressions];
+    for (const name of path.split(".")) found = found.flatMap((block) => listOf(valueAt(block, name)));
+    return found.length > 0;
+  }
+
   /** The resource's project and location, or else the constants in its provider's block. */
   placeOf(resource: TerraformResource): Partial<GroupId> {
     const provider = textOf(this.blockOf(resource).provider_config_key) ?? "";

@@ -35,7 +35,9 @@ function partOf(role: Role, resource: TerraformResource, configuration: Configur
   const { source, actions } = resource;
   const args = actions ? plannedArguments({ resource, configuration, findings }) : resource.values;
   const observed = !actions?.includes("create");
-  const part = familyPart({ role, source, args, observed, fallback: configuration.placeOf(resource) }, findings);
+  const isWritten = (path: string): boolean => configuration.sets(resource, path);
+  const fallback = configuration.placeOf(resource);
+  const part = familyPart({ role, source, args, observed, isWritten, fallback }, findings);
   return {
     ...part,
     terraformAddress: [...callsTo(resource.module).map((call) => `module.${call.name}`), resource.name].join("."),

@@ -4,11 +4,11 @@ import { asText, type Fields, fieldsOf, isFields, isUserMap, listOf, textOf, Unr
 import type { Configuration } from "./configuration.ts";
 import type { TerraformResource } from "./resources.ts";
 
+const PLACE = ["project", "zone", "region"];
+
 /** Arguments that the provider or Compute fills in when the configuration leaves them out. */
 const COMPUTED = new Set([
-  "project",
-  "zone",
-  "region",
+  ...PLACE,
   "deletion_policy",
   "target_size",
   "target_stopped_size",
@@ -55,6 +55,8 @@ function fillBlock(values: Fields, unknown: unknown, expressions: Fields, parent
     const path = `${parent}${name}`;
     if (!holdsUnknown(mark)) return [name, value];
     if (expression === undefined && mark === true && COMPUTED.has(path)) return [name, undefined];
+    // An autoscaler or a config is wherever its group is.
+    if (PLACE.includes(path) && planned.resource.kind?.role !== "manager") return [name, undefined];
     if (!Array.isArray(mark) || mark.includes(true) || isUserMap(name)) {
       return [name, resolve(name, value, expression, planned)];
     }

@@ -22,6 +22,7 @@ function together(block, at, fields, extra = {}) {
   return Object.fromEntries(cases);
 }
 
+// Drover sends the version that takes the remainder first.
 const CANARY = { "version.instance_template": "v2", version: [{}, { instance_template: "v1" }], target_size: 10 };
 const preserved = (block, key, at, name) =>
   together(block, `statefulPolicy.preservedState.${at}`, {
@@ -55,8 +56,8 @@ const MANAGER = {
   "resource_policies.workload_policy": { value: "dense", at: "resourcePolicies.workloadPolicy", is: ends("/dense") },
   "version.name": { value: "blue", at: "versions.0.name" },
   "version.instance_template": { value: "v2", at: "versions.0.instanceTemplate", is: ends("/v2") },
-  "version.target_size.fixed": { value: 3, at: "versions.0.targetSize.fixed", with: CANARY },
-  "version.target_size.percent": { value: 20, at: "versions.0.targetSize.percent", with: CANARY },
+  "version.target_size.fixed": { value: 3, at: "versions.1.targetSize.fixed", with: CANARY },
+  "version.target_size.percent": { value: 20, at: "versions.1.targetSize.percent", with: CANARY },
   "update_policy.type": { value: "PROACTIVE", at: "updatePolicy.type" },
   "update_policy.minimal_action": { value: "RESTART", at: "updatePolicy.minimalAction" },
   "update_policy.most_disruptive_allowed_action": { value: "REPLACE", at: "updatePolicy.mostDisruptiveAllowedAction" },
@@ -180,9 +181,16 @@ const CONFIG = {
   ...together("preserved_state.disk", "preservedState.disks", {
     device_name: ["data", "", { data: expect.anything() }],
     source: [link(`zones/${ZONE}/disks/books`), "data.source", ends(`/zones/${ZONE}/disks/books`)],
-    mode: ["READ_ONLY", "data.mode"],
     delete_rule: [ALWAYS, "data.autoDelete"],
   }),
+  "preserved_state.disk.mode": {
+    value: "READ_ONLY",
+    at: "preservedState.disks.data.mode",
+    with: {
+      "preserved_state.disk.device_name": "data",
+      "preserved_state.disk.source": link(`zones/${ZONE}/disks/books`),
+    },
+  },
   ...address("internal_ip", "internalIPs"),
   ...address("external_ip", "externalIPs"),
 };

@@ -59,6 +59,11 @@ describe("a Pulumi YAML program", () => {
     expect(problemOf(program({ description: "${v40}" }, {}, { variables }))).toMatch(/characters long|steps/);
   });
 
+  test("protection that only Pulumi can work out counts as on", () => {
+    const { spec } = converted(program({}, { protect: "${pulumi.stack}" }));
+    expect(spec.management.policies).not.toContain("Delete");
+  });
+
   test("resource options become management", () => {
     const options = { protect: true, ignoreChanges: ["targetSize"], customTimeouts: { create: "45m" } };
     expect(converted(program({ targetSize: 2 }, options)).spec.management).toEqual({

@@ -123,6 +123,14 @@ describe("a plan", () => {
     expect(notes).toMatch(/targetSize is 3: 1 named and 2 unnamed/);
   });
 
+  test("of a live group's values, a written zero is kept and a computed size is not", () => {
+    const plan = planOf({ [MANAGER]: web({ target_size: 7, target_stopped_size: 0, target_suspended_size: 0 }) });
+    plan.resource_changes[0].change.actions = ["update"];
+    const resources = [{ address: MANAGER, expressions: { target_stopped_size: { constant_value: 0 } } }];
+    const { spec } = converted({ ...plan, configuration: { root_module: { resources } } });
+    expect(spec.manager).toEqual({ instanceTemplate: "v1", targetStoppedSize: 0 });
+  });
+
   test("what the plan destroys is neither converted nor handed over", () => {
     const plan = planOf({ [MANAGER]: web(), [AUTOSCALER]: scaler() });
     plan.resource_changes[1].change = { actions: ["delete"], before: scaler(), after: null };
