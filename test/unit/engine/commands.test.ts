@@ -1,0 +1,170 @@
+import { describe, expect, test } from "vitest";
+import { acceptCommand } from "../../../shared/engine/accept.ts";
+import { TOPICS, topicOf } from "../../../shared/model/commands.ts";
+import { dbGroup, group, sandboxWith } from "../../support/cloud.ts";
+
+const WEB = "shop-prod/us-central1-a/web";
+const web = (options = {}) => group({ template: "v1", size: 2, ...options });
+
+let sent = 0;
+/** A command that was published this long ago, and is only now delivered. */
+async function deliverLate(cloud, secondsAgo, command) {
+  const [topic, messageId] = [topicOf(command.type), `late-${sent++}`];
+  const body = { text: JSON.stringify(command) };
+  await acceptCommand(cloud.world.ports, { topic, messageId, publishTime: cloud.now - secondsAgo * 1000, body });
+  return cloud.world.store.getReceipt(topic, messageId);
+}
+
+const ONE_OF_EACH = [
+  { type: "group.apply", manifest: web({ size: 9 }) },
+  { type: "group.delete", group: WEB, allowDestroy: true },
+  { type: "instance.put", group: WEB, instances: { extra: {} } },
+  { type: "rollout.start", group: WEB, template: "v2" },
+  { type: "schedule.override", group: WEB, size: 0, for: "1h" },
+];
+
+describe.each([TOPICS.groups, TOPICS.instances, TOPICS.rollouts, TOPICS.schedules])("topic %s", (topic) => {
+  test("refuses the other topics' commands", async () => {
+    const cloud = await sandboxWith(web());
+
+    for (const command of [...ONE_OF_EACH, { type: "tick" }].filter(({ type }) => topicOf(type) !== topic)) {
+      expect(await cloud.publish(topic, command)).toMatchObject({ accepted: false, reason: "WrongTopic" });
+    }
+
+    expect(cloud.world.counts.recordWrites).toBe(0);
+  });
+
+  test("refuses a project that is not managed, without reading it", async () => {
+    const cloud = await sandboxWith([], { settings: { projects: ["another"] } });
+
+    for (const command of ONE_OF_EACH.filter(({ type }) => topicOf(type) === topic)) {
+      expect(await cloud.publish(topic, command)).toMatchObject({ accepted: false, reason: "ProjectNotManaged" });
+    }
+
+    expect(cloud.calls).toEqual([]);
+  });
+
+  test.each(["", "{", "null", "[]", '{"type": "nonsense"}'])(
+    "acknowledges %j with a receipt and a log line",
+    async (text) => {
+      const cloud = await sandboxWith(web());
+
+      expect(await cloud.publish(topic, text)).toMatchObject({ accepted: false, reason: "Invalid" });
+
+      expect(cloud.logs.filter((entry) => JSON.stringify(entry).includes('"Invalid"'))).toHaveLength(1);
+      expect(cloud.world.counts.recordWrites).toBe(0);
+    },
+  );
+});
+
+test.each([TOPICS.wakeups, TOPICS.audit])("topic %s carries out no command", async (topic) => {
+  const cloud = await sandboxWith(web());
+
+  for (const command of ONE_OF_EACH) cloud.world.publishJson(topic, command);
+  await cloud.advance("5m");
+
+  expect(cloud.writes).toEqual([]);
+  expect(cloud.recordOf("web").generation).toBe(1);
+});
+
+test("a wake-up or an audit entry for a project that is no longer managed does nothing", async () => {
+  const cloud = await sandboxWith(web());
+  cloud.world.ports.settings.projects = ["another"];
+
+  cloud.edit("web", "resize?size=5");
+  cloud.world.publishJson(TOPICS.wakeups, { type: "wake", group: WEB, cause: "scan" });
+  cloud.world.publishJson(TOPICS.wakeups, { type: "scan", project: "shop-prod", round: 1 });
+  await cloud.advance("30m");
+
+  expect(cloud.calls).toEqual([]);
+});
+
+test("a command that comes again with the same id is carried out once", async () => {
+  const cloud = await sandboxWith(dbGroup());
+  const restart = { type: "rollout.restart", id: "monday", group: "db" };
+
+  const first = await cloud.send(restart);
+  await cloud.settle();
+  const second = await cloud.send(restart);
+  await cloud.advance("1h");
+
+  expect(second).toEqual(first);
+  expect(cloud.vms("db").map(({ startCount }) => startCount)).toEqual([2, 2, 2]);
+});
+
+test("an apply that was overtaken changes nothing", async () => {
+  const cloud = await sandboxWith(web());
+  await cloud.apply(web({ size: 4 }));
+
+  const receipt = await deliverLate(cloud, 5, { type: "group.apply", manifest: web({ size: 9 }) });
+  await cloud.settle();
+
+  expect(receipt).toMatchObject({ accepted: false, reason: "Superseded" });
+  expect(cloud.vms("web")).toHaveLength(4);
+});
+
+test("an older apply loses only the parts that newer commands set", async () => {
+  const cloud = await sandboxWith(dbGroup());
+  await cloud.send({ type: "rollout.start", group: "db", template: "v3" });
+  const { preservedState } = dbGroup({ metadata: { role: "primary" } }).spec.instances["db-0"];
+  await cloud.send({ type: "instance.put", group: "db", instances: { "db-0": { preservedState } } });
+
+  await deliverLate(cloud, 5, {
+    type: "group.apply",
+    manifest: dbGroup({ template: "v2", metadata: { role: "standby" } }),
+  });
+  await cloud.settle();
+
+  expect(cloud.managerOf("db").versions[0].instanceTemplate).toMatch(/v3$/);
+  expect(cloud.vms("db").map(({ metadata }) => metadata.role)).toEqual(["primary", "standby", "standby"]);
+});
+
+test("a tombstone turns away an apply that was sent before the delete, and lets a later one start afresh", async () => {
+  const cloud = await sandboxWith(web());
+  await cloud.send({ type: "group.delete", group: "web", allowDestroy: true });
+  await cloud.settle();
+
+  expect(await deliverLate(cloud, 3600, { type: "group.apply", manifest: web() })).toMatchObject({
+    reason: "Superseded",
+  });
+  await cloud.advance("1h");
+  expect(cloud.managerOf("web")).toBeUndefined();
+
+  await cloud.apply(web({ template: "v2" }));
+  await cloud.settle();
+  expect(cloud.templatesOf("web")).toEqual({ v2: 2 });
+  expect(new Set(cloud.events.map(({ id }) => id)).size).toBe(cloud.events.length);
+});
+
+test("a delete that was sent before the latest apply deletes nothing", async () => {
+  const cloud = await sandboxWith(web());
+  await cloud.apply(web());
+
+  expect(await deliverLate(cloud, 5, { type: "group.delete", group: WEB, allowDestroy: true })).toMatchObject({
+    reason: "Superseded",
+  });
+  await cloud.advance("1h");
+
+  expect(cloud.vms("web")).toHaveLength(2);
+});
+
+test("a record from a later release is never overwritten", async () => {
+  const cloud = await sandboxWith(web());
+  const { record, version } = await cloud.world.store.load(WEB);
+  await cloud.world.store.save({ ...record, format: 99, dueAt: cloud.now }, version);
+
+  expect(await cloud.apply(web({ size: 5 }))).toMatchObject({ accepted: false, reason: "NewerFormat" });
+  await cloud.advance("30m");
+
+  expect(cloud.recordOf("web")).toMatchObject({ format: 99, generation: 1 });
+  expect(cloud.writes).toEqual([]);
+});
+
+test("a VM may be called constructor", async () => {
+  const cloud = await sandboxWith(group({ name: "db", template: "v1", instances: { constructor: {} } }));
+
+  await cloud.send({ type: "rollout.restart", group: "db" });
+  await cloud.settle();
+
+  expect(cloud.vms("db")).toMatchObject([{ name: "constructor", startCount: 2 }]);
+});
