@@ -71,7 +71,7 @@ resource "google_logging_project_sink" "audit" {
   project                = each.key
   name                   = "drover-audit-${data.google_project.this.number}"
   description            = "Tells Drover in ${var.project} of changes to instance groups."
-  destination            = "pubsub.googleapis.com/${google_pubsub_topic.this["audit"].id}"
+  destination            = "pubsub.googleapis.com/${local.topic_paths["audit"]}"
   unique_writer_identity = true
 
   filter = <<-EOT

@@ -5,5 +5,5 @@ output "service_account" {
 
 output "topics" {
   description = "Each topic's full name, by its short name."
-  value       = { for key, topic in google_pubsub_topic.this : key => topic.id }
+  value       = local.topic_paths
 }

@@ -7,7 +7,7 @@ resource "google_cloud_scheduler_job" "tick" {
   time_zone   = "Etc/UTC"
 
   pubsub_target {
-    topic_name = google_pubsub_topic.this["schedules"].id
+    topic_name = local.topic_paths["schedules"]
     data       = base64encode(jsonencode({ type = "tick" }))
   }
 

@@ -1,5 +1,6 @@
 locals {
   command_topics = ["groups", "instances", "rollouts", "schedules"]
+  topic_paths    = { for key, topic in google_pubsub_topic.this : key => "projects/${topic.project}/topics/${topic.name}" }
   pubsub_agent   = "serviceAccount:service-${data.google_project.this.number}@gcp-sa-pubsub.iam.gserviceaccount.com"
 
   publishers = merge({ for topic in local.command_topics : topic => lookup(var.publishers, topic, []) }, {
@@ -36,7 +37,7 @@ resource "google_pubsub_subscription" "push" {
 
   project = var.project
   name    = "drover-${each.key}"
-  topic   = google_pubsub_topic.this[each.value].id
+  topic   = local.topic_paths[each.value]
   labels  = local.labels
 
   # Above the timeout, so that a slow call never overlaps its own redelivery.
@@ -44,7 +45,7 @@ resource "google_pubsub_subscription" "push" {
 
   push_config {
     # The Functions Framework reads the topic from the path.
-    push_endpoint = "${google_cloudfunctions2_function.this[each.key].service_config[0].uri}/${google_pubsub_topic.this[each.value].id}"
+    push_endpoint = "${google_cloudfunctions2_function.this[each.key].service_config[0].uri}/${local.topic_paths[each.value]}"
 
     oidc_token {
       service_account_email = google_service_account.invoker.email
@@ -58,7 +59,7 @@ resource "google_pubsub_subscription" "push" {
   }
 
   dead_letter_policy {
-    dead_letter_topic     = google_pubsub_topic.this["dead-letters"].id
+    dead_letter_topic     = local.topic_paths["dead-letters"]
     max_delivery_attempts = 50
   }
 
@@ -82,7 +83,7 @@ resource "google_pubsub_subscription_iam_member" "forward_dead_letters" {
 resource "google_pubsub_subscription" "dead_letters" {
   project                    = var.project
   name                       = "drover-dead-letters"
-  topic                      = google_pubsub_topic.this["dead-letters"].id
+  topic                      = local.topic_paths["dead-letters"]
   labels                     = local.labels
   message_retention_duration = "604800s"
 

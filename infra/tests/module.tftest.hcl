@@ -7,6 +7,10 @@ mock_provider "google" {
     defaults = { writer_identity = "serviceAccount:service-42@gcp-sa-logging.iam.gserviceaccount.com" }
   }
 
+  mock_resource "google_cloud_tasks_queue" {
+    defaults = { id = "projects/shop-prod/locations/us-central1/queues/drover-timers" }
+  }
+
   mock_resource "google_project_iam_custom_role" {
     defaults = { name = "projects/shop-prod/roles/drover_123456789012" }
   }

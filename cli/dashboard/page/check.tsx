@@ -70,9 +70,9 @@ function Values({ check, x }: { check: CheckView; x: (measurement: Measurement) 
   const { measurements, min, max } = check;
   const values = [min, max, ...measurements.flatMap(({ value, baseline }) => [value, baseline])];
   const known = values.filter((value) => value !== undefined);
-  const low = Math.min(0, ...known);
-  const high = Math.max(0, ...known);
-  const y = (value: number): number => (value - low) / (high - low || 1) / 1.2;
+  const low = 0 - roundAbove(-Math.min(...known));
+  const high = roundAbove(Math.max(...known));
+  const y = (value: number): number => (value - low) / (high - low || 1);
 
   /** The line breaks where there was no data. */
   const line = (field: "value" | "baseline"): string =>
@@ -119,4 +119,12 @@ function Values({ check, x }: { check: CheckView; x: (measurement: Measurement) 
       )}
     </div>
   );
+}
+
+/** The end of an axis that starts at zero: one significant digit, with room to spare. */
+function roundAbove(value: number): number {
+  if (value <= 0) return 0;
+  const roomy = value * 1.2;
+  const unit = 10 ** Math.floor(Math.log10(roomy));
+  return Math.ceil(roomy / unit) * unit;
 }

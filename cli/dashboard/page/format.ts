@@ -34,7 +34,7 @@ export function inWords(name: string): string {
 }
 
 export function percent(share: number): string {
-  return `${(share * 100).toFixed(3)}%`;
+  return `${(share * 100).toFixed(5)}%`;
 }
 
 /** Whether every word of the query is somewhere in the fields. */

@@ -86,7 +86,9 @@ function Overview({ row, description, status }: GroupReply): JSX.Element {
             {size?.description ?? "Not yet known"}
             {size?.next && (
               <small>
-                {dateAndTime(size.next.at)}: {size.next.description}
+                Next, on {dateAndTime(size.next.at)}
+                <br />
+                {size.next.description}
               </small>
             )}
           </dd>
@@ -100,7 +102,7 @@ function Overview({ row, description, status }: GroupReply): JSX.Element {
       </dl>
       {status.drift && <DriftNotice drift={status.drift} />}
       {status.warnings.map((warning) => (
-        <Notice key={warning} tone="held">
+        <Notice key={warning} tone="warn">
           {warning}
         </Notice>
       ))}
@@ -116,7 +118,7 @@ function conditionTitle({ type, status }: Condition): string {
 function DriftNotice({ drift }: { drift: NonNullable<GroupStatus["drift"]> }): JSX.Element {
   const { by = "Someone", fields, changedAt, detectedAt, repairedAt } = drift;
   return (
-    <Notice tone={repairedAt ? "idle" : "held"}>
+    <Notice tone={repairedAt ? "idle" : "warn"}>
       <b>Drift.</b> {by} changed {someOf(fields.map(({ path }) => path))} ({dateAndTime(changedAt ?? detectedAt)}).{" "}
       {repairedAt ? `Repaired ${dateAndTime(repairedAt)}.` : "It has not been repaired."}
     </Notice>

@@ -10,6 +10,7 @@ const GLYPHS: Record<Tone, string> = {
   good: "M3.5 8.5l3 3 6-7",
   busy: "M13 8a5 5 0 1 1-1.6-3.7M12 1.8v3H9",
   held: "M5.5 4v8M10.5 4v8",
+  warn: "M8 3v6M8 12.5v0",
   bad: "M4.5 4.5l7 7M11.5 4.5l-7 7",
   idle: "M4.5 8h7",
 };

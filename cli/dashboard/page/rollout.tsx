@@ -6,13 +6,6 @@ import { inWords, percent, whole } from "./format.ts";
 import { Badge, Empty, Glyph, Notice } from "./parts.tsx";
 import { PHASE_TONES, type Tone } from "./tones.ts";
 
-const STEP_STATES: Record<StepView["state"], string> = {
-  done: "Done",
-  current: "Now",
-  pending: "Not started",
-  merged: "Adds no VM",
-};
-
 const NEXT_VERBS: Partial<Record<RolloutView["phase"], string>> = {
   AwaitingApproval: "promote",
   Paused: "resume",
@@ -42,19 +35,19 @@ export function RolloutTab({ row, status: { rollout } }: GroupReply): JSX.Elemen
           <span class="muted">
             Revision {revision}
             {strategy && ` · ${strategy}`}
-            {vms.wanted > 0 && ` · ${whole(vms.ready)} of ${whole(vms.wanted)} wanted VMs ready`}
+            {phase === "Progressing" && ` · ${whole(vms.ready)} of ${whole(vms.wanted)} new VMs ready`}
           </span>
         </div>
         <ol class="steps" aria-label="Steps">
           {steps.map((step, index) => (
-            <Step key={index} step={step} number={index + 1} tone={PHASE_TONES[phase]} />
+            <Step key={index} step={step} number={index + 1} rollout={rollout} />
           ))}
         </ol>
         <p>
           {message}
           {verb && (
             <small>
-              To go on:{" "}
+              {verb === "retry" ? "To try again: " : "To go on: "}
               <code>
                 drover rollout {verb} {row.group}
               </code>
@@ -63,7 +56,7 @@ export function RolloutTab({ row, status: { rollout } }: GroupReply): JSX.Elemen
         </p>
       </section>
       {rollout.unverified && (
-        <Notice tone="held">Unverified: with no health check and no checks, nothing can tell a bad release.</Notice>
+        <Notice tone="warn">Unverified: with no health check and no checks, nothing can tell a bad release.</Notice>
       )}
       <div class="grid">
         {checks.map((check) => (
@@ -74,21 +67,31 @@ export function RolloutTab({ row, status: { rollout } }: GroupReply): JSX.Elemen
   );
 }
 
-function Step({ step, number, tone }: { step: StepView; number: number; tone: Tone }): JSX.Element {
-  const { state, label, progress } = step;
-  const isCurrent = state === "current";
-  const isDone = state === "done";
-  const caption = isCurrent && progress ? `Now, ${whole(progress * 100)}%` : STEP_STATES[state];
+function Step({ step, number, rollout }: { step: StepView; number: number; rollout: RolloutView }): JSX.Element {
+  const { tone, caption } = lookOf(step, number, rollout);
+  const isDone = step.state === "done";
   return (
-    <li class={isCurrent ? tone : isDone ? "good" : "idle"} aria-current={isCurrent ? "step" : undefined}>
-      <span class="disc">{isDone ? <Glyph tone="good" /> : number}</span>
+    <li class={tone} aria-current={step.state === "current" ? "step" : undefined}>
+      <span class="disc">{isDone || tone === "bad" ? <Glyph tone={tone} /> : number}</span>
       <span class="track" aria-hidden="true">
-        <span style={{ width: percent(isDone ? 1 : (progress ?? 0)) }} />
+        <span style={{ width: percent(isDone ? 1 : (step.progress ?? 0)) }} />
       </span>
       <span class="what">
-        {label}
+        {step.label}
         <small>{caption}</small>
       </span>
     </li>
   );
+}
+
+function lookOf({ state, progress }: StepView, number: number, rollout: RolloutView): { tone: Tone; caption: string } {
+  const { phase, step } = rollout;
+  if (state === "done") return { tone: "good", caption: "Done" };
+  if (state === "current") {
+    return { tone: PHASE_TONES[phase], caption: progress ? `Now, ${whole(progress * 100)}%` : "Now" };
+  }
+  if (number === step && (phase === "RollingBack" || phase === "RolledBack")) {
+    return { tone: "bad", caption: "Turned back here" };
+  }
+  return { tone: "idle", caption: state === "merged" ? "Adds no VM" : "Not started" };
 }

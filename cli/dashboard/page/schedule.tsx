@@ -8,7 +8,7 @@ import { Empty, Notice, Table } from "./parts.tsx";
 const WEEKDAY = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", weekday: "short", day: "numeric" });
 
 export function ScheduleTab({ week, now, status }: GroupReply): JSX.Element {
-  if ("error" in week) return <Notice tone="held">{week.error}</Notice>;
+  if ("error" in week) return <Notice tone="warn">{week.error}</Notice>;
   if (week.windows.length === 0) {
     return (
       <Empty title="Nothing is scheduled this week">
@@ -20,7 +20,7 @@ export function ScheduleTab({ week, now, status }: GroupReply): JSX.Element {
   return (
     <>
       {status.size?.owner === "override" && (
-        <Notice tone="held">An override outranks these schedules for now: {status.size.description}</Notice>
+        <Notice tone="warn">An override outranks these schedules for now: {status.size.description}</Notice>
       )}
       <section class="card stack">
         <div class="heading">
@@ -44,7 +44,7 @@ function WeekChart({ week, now }: { week: SchedulePreview; now: string }): JSX.E
   const x = (time: string): number => Math.min(1, Math.max(0, (Date.parse(time) - start) / (7 * DAY)));
   const across = ({ from, to }: PreviewWindow | SizeSpan): Record<string, string> => ({
     left: percent(x(from)),
-    width: percent(x(to) - x(from)),
+    right: percent(1 - x(to)),
   });
   const top = week.timeline.reduce((most, { max }) => Math.max(most, max), 1);
   const days = Array.from({ length: 7 }, (_, day) => WEEKDAY.format(start + day * DAY));

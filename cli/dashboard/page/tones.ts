@@ -3,7 +3,7 @@ import type { Activity, VmStatus } from "../../../shared/model/status.ts";
 import type { GroupRow } from "../replies.ts";
 
 /** Each tone has a shape as well as a colour. */
-export type Tone = "good" | "busy" | "held" | "bad" | "idle";
+export type Tone = "good" | "busy" | "held" | "warn" | "bad" | "idle";
 
 export const ACTIVITY_TONES: Record<Activity, Tone> = { failed: "bad", held: "held", working: "busy", settled: "good" };
 
@@ -35,7 +35,9 @@ export const VM_STATES = Object.keys(VM_TONES) as VmState[];
 
 export function stateOf({ ready, status, health, currentAction }: VmStatus): VmState {
   if (ready) return "ready";
-  if (currentAction === "NONE" && ["STOPPED", "TERMINATED", "SUSPENDED"].includes(status)) return "asleep";
+  // A VM that is still booting fails its health check too.
+  if (currentAction !== "NONE") return "changing";
+  if (["STOPPED", "TERMINATED", "SUSPENDED"].includes(status)) return "asleep";
   return status === "RUNNING" && (health === "UNHEALTHY" || health === "TIMEOUT") ? "unhealthy" : "changing";
 }
 

@@ -1,0 +1,298 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { HANDLERS } from "../../functions/handlers.ts";
+import { readVariables, VARIABLE_NAMES } from "../../functions/settings.ts";
+import { readAuditEntry } from "../../shared/google/audit-entry.ts";
+import { computeAdapter } from "../../shared/google/compute.ts";
+import * as layout from "../../shared/google/firestore-layout.ts";
+import { proberAdapter } from "../../shared/google/prober.ts";
+import { TOPICS, topicOf } from "../../shared/model/commands.ts";
+import { EVENT_SEVERITY } from "../../shared/model/events.ts";
+import { parseCommand } from "../../shared/model/parse-command.ts";
+import { sandboxWith, webGroup } from "../support/cloud.ts";
+import { openInfra, readTestOutput } from "../support/planned-infra.ts";
+import { describeWithTools } from "../support/real-clients.ts";
+
+const account = (name) => `serviceAccount:drover-${name}@shop-prod.iam.gserviceaccount.com`;
+
+/** Read from the adapter's source, so that a new kind of call cannot be forgotten here. */
+const MUTATIONS = [...readFileSync("shared/google/compute-requests.ts", "utf8").matchAll(/case "(\w+)":/g)].map(
+  ([, method]) => method,
+);
+
+/** Each request that the adapters can make in a managed project, zonal and regional. */
+async function requestsOfTheAdapters() {
+  const requests = [];
+  const transport = async (request) => {
+    requests.push(request);
+    return { status: 200, body: {} };
+  };
+  const compute = computeAdapter(transport);
+  const prober = proberAdapter({ transport, postWebhook: async () => 200, webhookHosts: [] });
+  for (const location of ["us-central1-a", "us-central1"]) {
+    const group = { project: "shop-prod", location, name: "web" };
+    const calls = {
+      getManager: [[group]],
+      getAutoscaler: [[group, "web"]],
+      getOperation: [[group, "operation-1"]],
+      getTemplate: [["projects/shop-prod/global/instanceTemplates/v1"]],
+      listManagedInstances: [[group]],
+      listInstanceConfigs: [[group]],
+      listInstances: [["shop-prod", "us-central1-a", ["web-0"]]],
+      listOperations: [[group]],
+      listManagers: [["shop-prod"]],
+      listAutoscalers: [["shop-prod"]],
+      send: MUTATIONS.map((method) => [group, { method, name: "web" }, "request-1"]),
+    };
+    for (const method of Object.keys(compute)) for (const args of calls[method]) await compute[method](...args);
+  }
+  for (const scope of ["global", "regions/us-central1"]) {
+    const backendService = `projects/shop-prod/${scope}/backendServices/web`;
+    await prober.ask({ kind: "backendHealth", backendService, instanceGroup: "projects/shop-prod/web" });
+  }
+  await prober.ask({ kind: "promql", project: "shop-prod", query: "up" });
+  return requests;
+}
+
+function partsOf({ method, path, query }) {
+  const [, scope, collection, name, custom] =
+    /\/projects\/[^/]+\/(global|aggregated|zones|regions)(?:(?<=s)\/[^/]+)?\/(\w+)(?:\/([^/]+))?(?:\/(\w+))?$/.exec(
+      path,
+    );
+  const plain = { GET: name ? "get" : "list", POST: "insert", PATCH: "patch", DELETE: "delete" }[method];
+  return { isRegional: scope === "regions", collection, verb: custom ?? plain, query };
+}
+
+function permissionFor(request) {
+  if (request.service === "monitoring") return "monitoring.timeSeries.list";
+  const { isRegional, collection, verb } = partsOf(request);
+  const resource =
+    {
+      operations: isRegional ? "regionOperations" : "zoneOperations",
+      backendServices: isRegional ? "regionBackendServices" : "backendServices",
+    }[collection] ?? collection;
+  const action =
+    { insert: "create", delete: "delete", list: "list" }[verb] ?? (/^(get|list)/.test(verb) ? "get" : "update");
+  return `compute.${resource}.${action}`;
+}
+
+function auditMethodFor(request) {
+  const { isRegional, collection, verb } = partsOf(request);
+  return `v1.compute.${isRegional ? `region${collection[0].toUpperCase()}${collection.slice(1)}` : collection}.${verb}`;
+}
+
+describeWithTools(["tofu"], "the deployment module, with a mocked provider", () => {
+  let infra: Awaited<ReturnType<typeof openInfra>>;
+  let output: ReturnType<typeof readTestOutput>;
+  const all = (type, run = "everything") =>
+    output
+      .resourcesOf(run)
+      .filter((resource) => resource.type === `google_${type}`)
+      .map(({ values }) => values);
+  const topicNamed = (path) => path.replace("projects/shop-prod/topics/", "");
+  const grants = () =>
+    output
+      .resourcesOf("everything")
+      .filter(({ type }) => /_iam_(member|binding|policy)$/.test(type))
+      .flatMap(({ type, values }) =>
+        (values.members ?? [values.member]).map((member) => ({ ...values, type, member })),
+      );
+
+  beforeAll(async () => {
+    infra = await openInfra();
+    await infra.run("infra", "init");
+    output = readTestOutput((await infra.attempt("infra", "test", "-json", "-verbose")).stdout);
+  }, 600_000);
+  afterAll(() => infra?.close());
+
+  test("is formatted and valid, and so is its example", async () => {
+    expect(await infra.attempt("infra", "fmt", "-check", "-recursive")).toMatchObject({ code: 0, stdout: "" });
+    expect(await infra.run("infra", "validate")).toContain("The configuration is valid.");
+    await infra.run("infra/example", "init", "-backend=false");
+    expect(await infra.run("infra/example", "validate")).toContain("The configuration is valid.");
+  });
+
+  test("passes its own tests", () => {
+    expect(output.errors).toEqual([]);
+    expect(output.summary).toMatchObject({ status: "pass", skipped: 0 });
+  });
+
+  test("deploys each handler, subscribed to its topic, with retries and dead letters", () => {
+    const entryPoints = all("cloudfunctions2_function").map((f) => [f.name, f.build_config[0].entry_point]);
+    const pushes = all("pubsub_subscription").filter(({ push_config }) => push_config?.length);
+    const handlers = Object.entries(HANDLERS);
+
+    expect(entryPoints.sort()).toEqual(handlers.map(([name]) => [`drover-${name}`, name]).sort());
+    expect(pushes.map(({ name, topic }) => [name, topicNamed(topic)]).sort()).toEqual(
+      handlers.map(([name, { topic }]) => [`drover-${name}`, topic]).sort(),
+    );
+    for (const push of pushes) {
+      expect(push.retry_policy).toHaveLength(1);
+      expect(topicNamed(push.dead_letter_policy[0].dead_letter_topic)).toBe("drover-dead-letters");
+    }
+  });
+
+  test("makes every topic that the code names", () => {
+    const names = all("pubsub_topic").map(({ name }) => name);
+    expect(names.sort()).toEqual([...Object.values(TOPICS), "drover-dead-letters"].sort());
+  });
+
+  test("sets every variable that the functions read, to values that they accept", () => {
+    const environmentOf = (run) => all("cloudfunctions2_function", run)[0].service_config[0].environment_variables;
+
+    expect([...Object.keys(environmentOf("defaults")), "DROVER_ENDPOINT"].sort()).toEqual(VARIABLE_NAMES.toSorted());
+    expect(readVariables(environmentOf("defaults"))).toMatchObject({
+      DROVER_DATABASE: layout.DEFAULT_DATABASE,
+      DROVER_MANAGED_PROJECTS: ["shop-prod"],
+      DROVER_WEBHOOK_HOSTS: [],
+      DROVER_NOTIFICATIONS: [],
+    });
+    expect(readVariables(environmentOf("everything"))).toMatchObject({
+      DROVER_MANAGED_PROJECTS: ["shop-prod", "shop-staging"],
+      DROVER_WEBHOOK_HOSTS: ["checks.example.com", "*.ops.example.com"],
+      DROVER_NOTIFICATIONS: [
+        { format: "slack", secret: "projects/shop-prod/secrets/drover-slack", minSeverity: "warning" },
+      ],
+    });
+  });
+
+  test("schedules a tick that the schedules function takes", () => {
+    const [{ schedule, pubsub_target }] = all("cloud_scheduler_job");
+    expect(schedule).toBe("* * * * *");
+    expect(parseCommand(atob(pubsub_target[0].data))).toEqual({ command: { type: "tick" } });
+    expect(topicNamed(pubsub_target[0].topic_name)).toBe(topicOf("tick"));
+  });
+
+  test("gives the database the store's indexes, exemptions and expiry", () => {
+    const fields = (has) => all("firestore_field").flatMap((f) => (has(f) ? [`${f.collection}.${f.field}`] : []));
+    const named = (wanted) => wanted.map(({ collection, field }) => `${collection}.${field}`).sort();
+    const indexes = all("firestore_index").map(({ collection, fields }) => ({
+      collection,
+      fields: fields.map((field) => field.field_path),
+    }));
+
+    expect(indexes).toEqual(layout.COMPOSITE_INDEXES);
+    expect(fields((field) => field.ttl_config?.length).sort()).toEqual(named(layout.TTL_FIELDS));
+    expect(fields((field) => field.index_config?.length).sort()).toEqual(named(layout.UNINDEXED_FIELDS));
+  });
+
+  test("grants a permission for every call that the adapters make, and none for calls they do not", async () => {
+    const needed = new Set((await requestsOfTheAdapters()).map(permissionFor));
+    const { whatGroupsUse } = JSON.parse(readFileSync("infra/permissions.json", "utf8"));
+    // Compute checks these too: a manager comes with an instance group, and an autoscaler uses its manager.
+    const implied = [
+      "instanceGroups.create",
+      "instanceGroups.delete",
+      "instanceGroups.get",
+      "instanceGroupManagers.use",
+    ];
+
+    expect(all("project_iam_custom_role").map(({ project }) => project)).toEqual(["shop-prod", "shop-staging"]);
+    for (const { permissions } of all("project_iam_custom_role")) {
+      expect(permissions.toSorted()).toEqual(
+        [...needed, ...implied.map((name) => `compute.${name}`), ...whatGroupsUse].sort(),
+      );
+    }
+    expect(whatGroupsUse.filter((permission) => /delete|Iam/.test(permission))).toEqual([]);
+  });
+
+  test("gives the functions and their timers nothing else but Drover's own resources", () => {
+    const heldBy = (member) =>
+      grants()
+        .filter((grant) => grant.member === member)
+        .map(({ role, topic, secret_id, service_account_id, name, condition, project }) => {
+          const on = topic ?? secret_id ?? service_account_id ?? name ?? condition?.[0]?.expression ?? project;
+          return `${role.split("/").at(-1)} on ${on.replace(/^projects.*\//, "")}`;
+        })
+        .sort();
+
+    expect(heldBy(account("timers"))).toEqual(["pubsub.publisher on drover-wakeups"]);
+    expect(heldBy(account("functions"))).toEqual([
+      "cloudtasks.enqueuer on drover-timers",
+      'datastore.user on resource.name == "projects/shop-prod/databases/drover"',
+      "drover_123456789012 on shop-prod",
+      "drover_123456789012 on shop-staging",
+      "iam.serviceAccountUser on drover-timers@shop-prod.iam.gserviceaccount.com",
+      "iam.serviceAccountUser on web-vms@shop-staging.iam.gserviceaccount.com",
+      "pubsub.publisher on drover-events",
+      "pubsub.publisher on drover-wakeups",
+      "secretmanager.secretAccessor on db-addresses",
+      "secretmanager.secretAccessor on drover-slack",
+      "secretmanager.secretVersionAdder on db-addresses",
+    ]);
+  });
+
+  test("listens for the end of Drover's own operations, and for nothing that it would ignore", async () => {
+    const triggered = all("eventarc_trigger").map(
+      (trigger) => trigger.matching_criteria.find(({ attribute }) => attribute === "methodName").value,
+    );
+    const sent = (await requestsOfTheAdapters()).filter(({ service }) => service === "compute").map(auditMethodFor);
+    const changes = sent.filter((method) => !/\.(get|list)\w*$/.test(method));
+    const notInEventarc = /\.(stop|start|suspend|resume)Instances$/;
+    const sinkFilter = new RegExp(/methodName=~"(.*)"/.exec(all("logging_project_sink")[0].filter)[1]);
+    const resourceName = "projects/shop-prod/zones/us-central1-a/instanceGroupManagers/web";
+
+    expect(changes).toHaveLength(2 * MUTATIONS.length);
+    expect(changes.filter((method) => !triggered.includes(method) && !notInEventarc.test(method))).toEqual([]);
+    expect([...changes, ...triggered].filter((method) => !sinkFilter.test(method))).toEqual([]);
+    expect("v1.compute.instances.insert").not.toMatch(sinkFilter);
+    expect(
+      triggered.filter((methodName) => !readAuditEntry({ protoPayload: { methodName, resourceName } }, 0)),
+    ).toEqual([]);
+    expect(new Set(all("eventarc_trigger").map(({ name }) => name)).size).toBe(triggered.length);
+  });
+
+  test("alerts on every event that is an error, by fields that the engine really logs", async () => {
+    const filters = all("monitoring_alert_policy").flatMap(
+      ({ conditions }) => conditions[0].condition_matched_log ?? [],
+    );
+    const alerted = filters.flatMap(({ filter }) =>
+      JSON.parse(`[${/event=\((.*)\)/.exec(filter)[1].replaceAll(" OR ", ",")}]`),
+    );
+    const errors = Object.keys(EVENT_SEVERITY).filter((type) => EVENT_SEVERITY[type] === "error");
+    expect(alerted.sort()).toEqual(errors.sort());
+
+    const cloud = await sandboxWith(webGroup());
+    cloud.addTemplate("v2", { health: "failing" });
+    await cloud.apply(webGroup({ template: "v2" }));
+    await cloud.advance("1h");
+
+    const failure = { event: "rollout.failed", group: cloud.keyOf("web"), reason: expect.any(String) };
+    expect(cloud.logs).toContainEqual(expect.objectContaining(failure));
+    expect(cloud.logs).toContainEqual(expect.objectContaining({ command: "tick", level: "info" }));
+  });
+
+  test("makes nothing public", () => {
+    expect(grants().filter(({ member }) => !/^(user|group|domain|serviceAccount):/.test(member))).toEqual([]);
+    const invokers = grants().filter(({ role }) => role.endsWith(".invoker"));
+    expect(invokers.map(({ member }) => member)).toEqual(Object.keys(HANDLERS).map(() => account("invoker")));
+    for (const { service_config } of all("cloudfunctions2_function")) {
+      expect(service_config[0].ingress_settings).toBe("ALLOW_INTERNAL_ONLY");
+    }
+    expect(all("storage_bucket").map((bucket) => bucket.public_access_prevention)).toEqual(["enforced"]);
+  });
+
+  test("can be destroyed without touching a group or losing a record", () => {
+    expect(output.resourcesOf("everything").filter(({ type }) => type.startsWith("google_compute"))).toEqual([]);
+    expect(new Set(all("project_service").map((api) => api.disable_on_destroy))).toEqual(new Set([false]));
+    expect(all("firestore_database")).toMatchObject([
+      {
+        deletion_policy: "ABANDON",
+        delete_protection_state: "DELETE_PROTECTION_ENABLED",
+        point_in_time_recovery_enablement: "POINT_IN_TIME_RECOVERY_ENABLED",
+      },
+    ]);
+  });
+});
+
+test("docs/deploying.md describes every variable of the module", () => {
+  const module = readdirSync("infra").flatMap((name) =>
+    name.endsWith(".tf") ? readFileSync(`infra/${name}`, "utf8") : [],
+  );
+  const variables = [...module.join("\n").matchAll(/^variable "(\w+)"/gm)].map(([, name]) => name);
+  const section = readFileSync("docs/deploying.md", "utf8")
+    .split("\n## ")
+    .find((text) => text.startsWith("Settings"));
+  const documented = [...section.matchAll(/^\| `(\w+)` \|/gm)].map(([, name]) => name);
+  expect(documented.sort()).toEqual(variables.sort());
+});
