@@ -5,8 +5,8 @@ const FAILURES_WAITED_FOR = 3;
 export class Backlog {
   private readonly newlyPublished: () => Promise<string[]>;
   private readonly waiting = new Set<string>();
-  /** A push can finish before its publisher has heard the id. */
-  private readonly finishedEarly = new Set<string>();
+  /** A message can be handled before its id is heard of, and its id can be heard of twice. */
+  private readonly finished = new Set<string>();
   private readonly failures = new Map<string, number>();
   private active = 0;
   /** A function has run since the last look at what the functions published. */
@@ -28,12 +28,15 @@ export class Backlog {
 
   /** `delivery` gives whether the message was acknowledged. */
   handling(id: string, delivery: Promise<boolean>): Promise<boolean> {
+    this.expect(id);
     return this.track(async () => {
       const acknowledged = await delivery;
-      const failures = (this.failures.get(id) ?? 0) + (acknowledged ? 0 : 1);
-      if (acknowledged) this.failures.delete(id);
-      else this.failures.set(id, failures);
-      if ((acknowledged || failures >= FAILURES_WAITED_FOR) && !this.waiting.delete(id)) this.finishedEarly.add(id);
+      const failures = (this.failures.get(id) ?? 0) + 1;
+      if (!acknowledged) this.failures.set(id, failures);
+      if (acknowledged || failures >= FAILURES_WAITED_FOR) {
+        this.waiting.delete(id);
+        this.finished.add(id);
+      }
       this.unlooked = true;
       return acknowledged;
     });
@@ -60,7 +63,7 @@ export class Backlog {
   }
 
   private expect(id: string): void {
-    if (!this.finishedEarly.delete(id)) this.waiting.add(id);
+    if (!this.finished.has(id)) this.waiting.add(id);
   }
 
   private async track<Result>(work: () => Promise<Result>): Promise<Result> {
