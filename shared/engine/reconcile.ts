@@ -11,10 +11,11 @@ import type { Ports, Stored } from "./ports.ts";
 import { publishEvents } from "./publish.ts";
 import { sendAction } from "./send.ts";
 
-/** Passes that one invocation makes before it leaves the rest to a timer. */
+/** Past either of these, an invocation leaves the rest to a timer. */
 const MOST_PASSES = 6;
-/** A function that stalled for longer than this must not act on what it read. */
-const VIEW_LIFETIME_MS = 45 * SECOND;
+const LAST_PASS_WITHIN_MS = 45 * SECOND;
+/** A function that stalled must not act on what it read. The largest group takes dozens of pages to read. */
+const VIEW_LIFETIME_MS = 90 * SECOND;
 /** Cloud Tasks takes 30 days. Anything further off is the tick's. */
 const FURTHEST_TIMER_MS = 29 * DAY;
 
@@ -24,12 +25,12 @@ export async function reconcile(ports: Ports, first: Stored, outsideChange?: Out
   const { group } = first.record;
   const startedAt = now();
   let stored: Stored | undefined = first;
-  for (let pass = 0; stored && pass < MOST_PASSES && now() - startedAt < VIEW_LIFETIME_MS; pass += 1) {
+  for (let pass = 0; stored && pass < MOST_PASSES && now() - startedAt < LAST_PASS_WITHIN_MS; pass += 1) {
     const decision = await observeAndDecide(ports, stored.record, outsideChange);
     const saved: Stored | undefined = decision && (await commit(ports, stored, decision));
     if (!saved) {
       stored = await store.load(group);
-      // Whoever won the race read Compute no earlier than this pass did, unless it was answering another hint.
+      // A pass that began after the hint has been saved by now, so a burst of hints need not all win in turn.
       if (!outsideChange && pass > 0 && !isDue(stored?.record, now())) return;
       continue;
     }
@@ -52,14 +53,15 @@ async function observeAndDecide(
 ): Promise<Decision | undefined> {
   const { compute, now } = ports;
   const readAt = now();
-  if (record.intent.deletion?.finishedAt !== undefined || readAt < (record.readBackoff?.notBefore ?? 0))
-    return { record };
+  const isFresh = (): boolean => now() - readAt <= VIEW_LIFETIME_MS;
+  const isBackingOff = readAt < (record.readBackoff?.notBefore ?? 0);
+  if (isBackingOff || record.intent.deletion?.finishedAt !== undefined) return { record };
   try {
     // The operation is read first, so that what follows is at least as new as its end.
     const trace = await traceAction(compute, record, readAt);
     const snapshot = inFlightUntil(record, trace, readAt) === undefined ? await readGroup(compute, record) : undefined;
-    if (now() - readAt > VIEW_LIFETIME_MS) return undefined;
-    if (snapshot) snapshot.answers = await askQuestions(ports.prober, record, snapshot, now());
+    if (snapshot && isFresh()) snapshot.answers = await askQuestions(ports.prober, record, snapshot, now());
+    if (!isFresh()) return undefined;
     return decide(record, { trace, snapshot, outsideChange }, snapshot ? now() : readAt, ports.newUuid());
   } catch (error) {
     if (!(error instanceof ComputeError)) throw error;
