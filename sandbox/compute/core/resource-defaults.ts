@@ -93,7 +93,12 @@ interface Collection {
 /** The collections that are stored but have no behaviour of their own. */
 export const collections: Record<string, Collection> = {
   instanceTemplates: { kind: "instanceTemplate", implied: templateResource, withDefaults: templateDefaults },
-  healthChecks: { kind: "healthCheck", implied: () => ({}), withDefaults: healthCheckDefaults },
+  healthChecks: {
+    kind: "healthCheck",
+    // One that nobody set up outlasts the default boot, so that a manifest with no initial delay does not loop.
+    implied: () => ({ checkIntervalSec: 10, unhealthyThreshold: 4 }),
+    withDefaults: healthCheckDefaults,
+  },
   disks: { kind: "disk", implied: () => ({}), withDefaults: diskDefaults },
   addresses: { kind: "address", implied: () => ({ addressType: "INTERNAL" }), withDefaults: addressDefaults },
   targetPools: { kind: "targetPool", implied: () => ({ sessionAffinity: "NONE" }) },
