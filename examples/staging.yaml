@@ -5,6 +5,7 @@ metadata: {name: staging, project: shop-dev, location: us-central1-a, labels: {t
 spec:
   manager:
     instanceTemplate: staging-v1
+    targetSize: 2
   instances:
     staging-app:
       preservedState:

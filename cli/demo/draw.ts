@@ -1,5 +1,6 @@
 import type { Style, Tone } from "../style.ts";
-import type { Moment, SceneReport, VmState } from "./stage.ts";
+import type { SceneReport } from "./stage.ts";
+import type { Moment, VmState } from "./timeline.ts";
 
 const GLYPHS: Record<VmState, { glyph: string; tone: Tone; meaning: string }> = {
   unchanged: { glyph: "●", tone: "cyan", meaning: "serving" },
@@ -7,6 +8,8 @@ const GLYPHS: Record<VmState, { glyph: string; tone: Tone; meaning: string }> = 
   busy: { glyph: "○", tone: "yellow", meaning: "starting or stopping" },
   stopped: { glyph: "·", tone: "dim", meaning: "stopped" },
 };
+
+const TONES = { info: "bold", warning: "yellow", error: "red" } as const;
 
 const drawVm = (state: VmState, style: Style): string => style[GLYPHS[state].tone](GLYPHS[state].glyph);
 
@@ -42,8 +45,8 @@ export function drawClosing(asExpected: boolean, style: Style): string[] {
   ];
 }
 
-function drawMoment({ time, vms, message, severity }: Moment, widest: number, style: Style): string {
+function drawMoment({ time, vms, from, message, severity }: Moment, widest: number, style: Style): string {
   const marks = vms.map((state) => `${drawVm(state, style)} `).join("") + "  ".repeat(widest - vms.length);
-  const text = severity === "info" ? message : style[severity === "error" ? "red" : "yellow"](message);
+  const text = from === "compute" ? style.dim(`  ${message}`) : style[TONES[severity]](message);
   return `   ${style.dim(time.slice(11, 16))}  ${marks} ${text}`.trimEnd();
 }

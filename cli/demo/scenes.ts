@@ -1,4 +1,5 @@
 import type { VmLogEntry, VmTruth } from "../../sandbox/compute/types.ts";
+import { HOUR } from "../../shared/manifest/duration.ts";
 import type { EventType } from "../../shared/model/events.ts";
 import { count } from "../words.ts";
 
@@ -33,8 +34,6 @@ export interface Scene {
 export const OPENING_TIME = "2027-01-04T09:00:00Z";
 export const TEMPLATE_LABELS = { "shop-prod/web-v3": { "sandbox-error-percent": "8" } };
 
-const HOUR_MS = 3_600_000;
-
 const isServing = (vm: VmTruth): boolean => vm.healthy;
 const runs = (template: string) => (vm: VmTruth) => vm.template === template;
 const hasNewSetting = (vm: VmTruth): boolean => vm.metadata["max-connections"] === "500";
@@ -58,7 +57,7 @@ function keptState({ before, after }: Footage): Finding {
   const stateOf = ({ name, disks, addresses }: VmTruth): string => JSON.stringify([name, disks, addresses]);
   const kept = before.filter((vm) => after.map(stateOf).includes(stateOf(vm))).length;
   return {
-    text: `${kept} of ${count(before.length, "VM")} kept their name, disk and address`,
+    text: `${kept} of ${count(before.length, "VM")} kept their name and all their state`,
     asExpected: kept === before.length,
   };
 }
@@ -112,9 +111,9 @@ export const SCENES: Scene[] = [
     until: { time: "2027-01-05T08:15:00Z" },
     isChanged: () => false,
     findings(footage) {
-      const sumOfTimes = (wanted: string): number =>
-        footage.log.filter(({ kind }) => kind === wanted).reduce((sum, { time }) => sum + time, 0);
-      const saved = Math.round((sumOfTimes("started") - sumOfTimes("stopped")) / HOUR_MS);
+      const stops = footage.log.filter(({ kind }) => kind === "stopped");
+      const wokeAt = (name: string) => footage.log.find(({ kind, vm }) => kind === "started" && vm === name)?.time;
+      const saved = Math.round(stops.reduce((ms, { vm, time }) => ms + (wokeAt(vm) ?? time) - time, 0) / HOUR);
       const sleep = { text: `${saved} VM-hours not run`, asExpected: saved === 13 * footage.before.length };
       return [sleep, allServe("staging-v1", footage), keptState(footage)];
     },

@@ -6,20 +6,10 @@ import { DAY, MINUTE, SECOND } from "../../shared/manifest/duration.ts";
 import { type GroupKey, groupKey } from "../../shared/manifest/group-id.ts";
 import { validateDocuments } from "../../shared/manifest/validate.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
-import type { Severity } from "../../shared/model/events.ts";
 import { CliError } from "../errors.ts";
 import { refuseProblems } from "../input.ts";
 import { type Finding, OPENING_TIME, type Scene, TEMPLATE_LABELS } from "./scenes.ts";
-
-export type VmState = "unchanged" | "changed" | "busy" | "stopped";
-
-/** Something Drover announced, or a change in the VMs, beside the VMs as they then were. */
-export interface Moment {
-  time: string;
-  vms: VmState[];
-  message: string;
-  severity: Severity;
-}
+import { type Moment, Timeline } from "./timeline.ts";
 
 export interface SceneReport {
   title: string;
@@ -31,7 +21,6 @@ export interface SceneReport {
   asExpected: boolean;
 }
 
-const STEP_MS = 5 * SECOND;
 const SETTING_UP_MS = 10 * MINUTE;
 
 /** One simulated cloud, on which the scenes are played in turn through the real handlers. */
@@ -86,22 +75,13 @@ export class Stage {
 
   private async watch({ until, isChanged }: Scene, group: GroupKey): Promise<Moment[]> {
     const { world } = this;
-    const timeline: Moment[] = [];
+    const timeline = new Timeline(world.simulator.vmsOf(group), isChanged);
     const end = typeof until === "string" ? world.now + DAY : Date.parse(until.time);
-    const stateOf = (vm: VmTruth): VmState => {
-      if (vm.status === "TERMINATED" && vm.currentAction === "NONE") return "stopped";
-      if (!vm.healthy) return "busy";
-      return isChanged(vm) ? "changed" : "unchanged";
-    };
-
-    for (let isOver = false; !isOver && world.now < end; await world.advance(STEP_MS)) {
-      const time = new Date(world.now).toISOString();
-      const vms = world.simulator.vmsOf(group).map(stateOf);
+    for (let isOver = false; !isOver && world.now < end; await world.advance(SECOND)) {
       const events = world.events.splice(0).filter((event) => event.subject === group);
-      for (const { data } of events) timeline.push({ time, vms, message: data.message, severity: data.severity });
-      if (vms.join() !== timeline.at(-1)?.vms.join()) timeline.push({ time, vms, message: "", severity: "info" });
+      timeline.add(world.now, world.simulator.vmsOf(group), events);
       isOver = events.some((event) => event.type === `drover.${until}`);
     }
-    return timeline;
+    return timeline.moments;
   }
 }

@@ -63,10 +63,10 @@ export function meddle(run: Run, subject: Subject): void {
       { method: "POST", path: `${manager}/patchPerInstanceConfigs`, body: { perInstanceConfigs: [config] } },
     ],
   ]);
-  const { status } = simulator.request({ ...edit, path: `/compute/v1/${edit.path}`, principal: "alice@example.com" });
-  run.noteFault("outside edit", `${JSON.stringify(edit)} -> ${status}`);
   if (edit.path.endsWith("Configs")) run.witness.configMeddledWith(subject, vm);
   if (edit.path.endsWith("resize")) run.witness.resizedFromOutside(subject);
+  const { status } = simulator.request({ ...edit, path: `/compute/v1/${edit.path}`, principal: "alice@example.com" });
+  run.noteFault("outside edit", `${JSON.stringify(edit)} -> ${status}`);
 }
 
 export function shiftLoad(run: Run, subject: Subject): void {

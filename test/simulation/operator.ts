@@ -1,4 +1,5 @@
 import { MINUTE } from "../../shared/manifest/duration.ts";
+import { groupId, locationPath } from "../../shared/manifest/group-id.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
@@ -57,6 +58,7 @@ export class Operator {
     if (record.intent.pause?.paused) this.send({ type: "group.resume", revert: true });
     const { reason } = record.status.conditions.find(({ type }) => type === "Synced") ?? {};
     if (reason === "NotConverging") await this.applyAgain();
+    if (reason === "CallFailed") this.replaceLostState(record);
     if (reason === "NeedsAllowDestroy") this.confirmRemovals(record);
     if (!isActive(rollout)) return;
     if (rollout.phase === "AwaitingApproval") this.send({ type: "rollout.promote" });
@@ -69,6 +71,17 @@ export class Operator {
     const { accepted } = await sortByReceipt(this.run, this.subject);
     const { command, draft } = accepted.findLast((sent) => sent.draft) ?? {};
     if (command) this.send(command, draft);
+  }
+
+  /** A group that is made again after a delete names disks and addresses that went with it. */
+  private replaceLostState({ instances }: GroupRecord): void {
+    const location = locationPath(groupId(this.subject.key));
+    const create = (path: string, name: string): unknown =>
+      this.run.simulator.request({ method: "POST", path: `/compute/v1/${path}`, body: { name } });
+    for (const vm of Object.keys(instances)) {
+      create(`${location}/disks`, `${vm}-data`);
+      create(`projects/${PROJECT}/regions/us-central1/addresses`, `${vm}-ip`);
+    }
   }
 
   /** When Compute cannot be read, Drover accepts a removal that it would have refused, and then holds it back. */

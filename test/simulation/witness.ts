@@ -66,7 +66,7 @@ export class Witness {
     if (this.violation) throw this.violation;
   }
 
-  vmChanged({ group, vm, state }: VmChange): void {
+  vmChanged({ group, vm, state, time }: VmChange): void {
     this.readVmLog();
     const watched = this.groups.get(group);
     if (!watched) return;
@@ -75,7 +75,7 @@ export class Witness {
     }
     if (state) watched.scene.vms.set(vm, state);
     else watched.scene.vms.delete(vm);
-    for (const watch of Object.values(watched.watches)) watch.changed?.(vm, state);
+    for (const watch of Object.values(watched.watches)) watch.changed?.(vm, state, time);
     if (!state) this.checkDeletions(watched.scene.subject);
   }
 
@@ -158,7 +158,7 @@ export class Witness {
 
   resizedFromOutside({ key }: Subject): void {
     const watched = this.groups.get(key);
-    if (watched) watched.watches.exposure.outsideResizeUntil = this.run.scheduler.now + 5 * MINUTE;
+    if (watched) watched.watches.exposure.outsideResizeUntil = this.run.scheduler.now + 3 * MINUTE;
   }
 
   private violate(invariant: Invariant, detail: string): void {

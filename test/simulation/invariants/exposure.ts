@@ -13,14 +13,17 @@ export class ExposureWatch implements Watch {
   /** The bad template that Drover or its updater put on each VM. */
   private readonly exposed = new Map<string, string>();
 
+  /** Members that a colleague's resize added, until they are created. */
+  private readonly addedFromOutside = new Set<string>();
+  private readonly members = new Set<string>();
+
   constructor(scene: Scene) {
     this.scene = scene;
   }
 
-  happened({ vm, kind, template, cause, time }: VmLogEntry): void {
+  happened({ vm, kind, template, cause }: VmLogEntry): void {
     if (kind === "deleted" || this.exposed.get(vm) !== template) this.exposed.delete(vm);
-    const isOutside =
-      cause === "autohealing" || cause === "autoscaler" || (cause === "resize" && time < this.outsideResizeUntil);
+    const isOutside = cause === "autohealing" || cause === "autoscaler" || this.addedFromOutside.delete(vm);
     const isNewTemplate = kind === "created" || this.scene.vms.get(vm)?.template !== template;
     if (!isBad(template) || kind === "deleted" || isOutside || !isNewTemplate) return;
     this.exposed.set(vm, template);
@@ -30,7 +33,9 @@ export class ExposureWatch implements Watch {
     }
   }
 
-  changed(name: string, vm: VmTruth | undefined): void {
+  changed(name: string, vm: VmTruth | undefined, time: number): void {
+    if (!this.members.has(name) && time < this.outsideResizeUntil) this.addedFromOutside.add(name);
+    this.members.add(name);
     if (!vm) this.exposed.delete(name);
   }
 }

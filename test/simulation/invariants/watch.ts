@@ -19,7 +19,7 @@ export interface Scene {
 export interface Watch {
   /** `order` is set when Drover's call for that VM is the cause. */
   happened?(entry: VmLogEntry, order: Order | undefined): void;
-  changed?(name: string, vm: VmTruth | undefined): void;
+  changed?(name: string, vm: VmTruth | undefined, time: number): void;
 }
 
 export const takesDown = ({ kind }: VmLogEntry): boolean =>
