@@ -6,7 +6,17 @@ import type { Findings, Source } from "./findings.ts";
 import { placeIn, type Role } from "./kinds.ts";
 import { ALL_POLICIES, groupOf, type Part, readFields, readingOf, WITHOUT_DELETE } from "./part.ts";
 import type { Reading } from "./table.ts";
-import { asText, type Fields, fieldsOf, isFields, isUserMap, textOf, withoutUndefined } from "./values.ts";
+import {
+  asText,
+  type Fields,
+  fieldsOf,
+  isFields,
+  isUserMap,
+  listOf,
+  textAt,
+  textOf,
+  withoutUndefined,
+} from "./values.ts";
 
 /** A resource of the Google provider, as Terraform, Crossplane or Pulumi holds it, with its references resolved. */
 export interface FamilyResource {
@@ -39,6 +49,10 @@ export function familyPart(resource: FamilyResource, findings: Findings): Part {
     name: textOf(tool.name),
     body: withoutUndefined({
       ...body,
+      namedPorts:
+        observed || !body.namedPorts
+          ? body.namedPorts
+          : listOf(body.namedPorts).map((port) => inLowerCase(port, reading)),
       updatePolicy: withStrategy(body.updatePolicy, textOf(tool.updateStrategy), reading),
       onRemove: removalMode(tool),
     }),
@@ -46,6 +60,16 @@ export function familyPart(resource: FamilyResource, findings: Findings): Part {
     timeouts: fieldsOf(tool.timeouts),
     initOnly: initOnlyOf(resource, body, reading),
   };
+}
+
+/** Compute once took port names such as `customHTTP`, and older configurations still have them. */
+function inLowerCase(port: unknown, reading: Reading): unknown {
+  const name = textAt(port, "name");
+  if (name === undefined || name === name.toLowerCase()) return port;
+  reading.note(
+    `the port ${name} is now ${name.toLowerCase()}, as Compute refuses capitals; rename it in backend services`,
+  );
+  return { ...fieldsOf(port), name: name.toLowerCase() };
 }
 
 function withStrategy(policy: unknown, strategy: string | undefined, reading: Reading): unknown {

@@ -1,9 +1,9 @@
 import { cpSync, readFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
 import { startSandbox } from "../../sandbox/server/start.ts";
-import { type Cloud, PROJECT, sandboxWith } from "../support/cloud.ts";
+import { type Cloud, COLLEAGUE, PROJECT, sandboxWith } from "../support/cloud.ts";
 import { describeWithTools, openTofu } from "../support/real-clients.ts";
-import { converted } from "../unit/convert/support.ts";
+import { converted, planOf, ZONE } from "../unit/convert/support.ts";
 
 const fixture = (path) => new URL(`../fixtures/convert/${path}`, import.meta.url);
 
@@ -76,6 +76,45 @@ describeWithTools(["tofu"], "a plan from OpenTofu", () => {
       expect(preservedState.disks["a-seed"].source).toMatch(/\/disks\/seed$/);
     }
   });
+});
+
+test("a group written with retired arguments converges, and min_ready_sec paces its next template", async () => {
+  const withTemplate = (instance_template) => {
+    const args = {
+      name: "legacy",
+      zone: ZONE,
+      instance_template,
+      target_size: 3,
+      named_port: [{ name: "customHTTP", port: 8081 }],
+      update_strategy: "ROLLING_UPDATE",
+      rolling_update_policy: [{ type: "PROACTIVE", minimal_action: "REPLACE", max_surge_fixed: 1, min_ready_sec: 600 }],
+    };
+    return converted(planOf({ "google_compute_instance_group_manager.legacy": args })).manifests[0];
+  };
+  const cloud = await sandboxWith(withTemplate("v1"));
+  expect(cloud.managerOf("legacy").namedPorts).toEqual([{ name: "customhttp", port: 8081 }]);
+
+  await cloud.apply(withTemplate("v2"));
+  await cloud.advance("8m");
+  expect(cloud.templatesOf("legacy")).toEqual({ v1: 2, v2: 1 });
+  await cloud.advance("1h");
+  expect(cloud.templatesOf("legacy")).toEqual({ v2: 3 });
+});
+
+test("the ownership page's manifest leaves the size to others, reports drift and is never deleted", async () => {
+  const page = readFileSync(new URL("../../docs/ownership.md", import.meta.url), "utf8");
+  const cloud = await sandboxWith(converted(/```yaml\n(.*?)```/s.exec(page)[1]).manifests);
+
+  cloud.edit("web", "resize?size=5");
+  cloud.edit("web", { versions: [{ instanceTemplate: `projects/${PROJECT}/global/instanceTemplates/hotfix` }] });
+  await cloud.advance("30m");
+  expect(cloud.conditionOf("web", "Synced")).toMatchObject({ reason: "Drifted" });
+  expect(cloud.statusOf("web").drift).toMatchObject({ by: COLLEAGUE, fields: [{ path: "manager.versions" }] });
+
+  await cloud.send({ type: "group.delete", group: "web", allowDestroy: true });
+  await cloud.advance("30m");
+  expect(cloud.writes).toEqual([]);
+  expect(cloud.vms("web")).toHaveLength(5);
 });
 
 test("a Pulumi YAML program converges", async () => {

@@ -1,4 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { importGroup } from "../../../shared/convert/live.ts";
+import { planApply } from "../../../shared/engine/plan.ts";
+import { computeAdapter } from "../../../shared/google/compute.ts";
 import { valueAt } from "../../../shared/manifest/values.ts";
 import { sandboxWith } from "../../support/cloud.ts";
 import { corpusJson, describeCorpus } from "../../support/corpus.ts";
@@ -250,6 +253,21 @@ function subjectOf(type) {
   return { cases: CONFIG, read: (cloud, name) => cloud.configsOf(name)[0] };
 }
 
+/** What a Drover that has never seen the group would do with its imported manifest. */
+async function planAfterImport(cloud, id) {
+  const { name } = id;
+  const live = {
+    id,
+    manager: cloud.managerOf(name),
+    autoscaler: cloud.autoscalerOf(name),
+    configs: cloud.configsOf(name),
+  };
+  const { manifests, notes, problems } = importGroup(live);
+  expect({ notes, problems }).toEqual({ notes: [], problems: [] });
+  const compute = computeAdapter(async (call) => cloud.simulator.request(call));
+  return planApply(compute, undefined, manifests[0], { now: cloud.now });
+}
+
 describeCorpus("every argument of the Google provider", () => {
   const listed = process.env.DROVER_CORPUS ? corpusJson("../reference/terraform-fields.json") : { none: ["none"] };
   describe.each(Object.entries(listed))("%s", (type, fields) => {
@@ -267,6 +285,7 @@ describeCorpus("every argument of the Google provider", () => {
       const { name } = manifest.metadata;
 
       expect(cloud.conditionOf(name, "Synced")).toMatchObject({ status: "True" });
+      expect(await planAfterImport(cloud, manifest.metadata)).toMatchObject({ changes: [], refusals: [] });
       if (meaning) return expect(conversion).toMatchObject(meaning);
       expect(conversion.notes).not.toContain("not carried");
       expect(valueAt(read(cloud, name), at.split("."))).toEqual(is ?? value);

@@ -190,6 +190,12 @@ describe("older arguments", () => {
     expect(spec.rollout).toBeUndefined();
   });
 
+  test("capitals in a port's name are lowered with a note, but never on a live group", () => {
+    const named_port = [{ name: "customHTTP", port: 80 }];
+    expect(converted(old({ named_port })).notes).toContain("customHTTP is now customhttp");
+    expect(converted(stateOf({ [MANAGER]: web({ named_port }) })).spec.manager.namedPorts).toEqual(named_port);
+  });
+
   test("scale_down_control is scaleInControl", () => {
     const scale_down_control = [{ max_scaled_down_replicas: [{ percent: 10, fixed: 0 }], time_window_sec: 300 }];
     const { spec } = converted(stateOf({ [MANAGER]: web(), [AUTOSCALER]: scaler({ scale_down_control }) }));
