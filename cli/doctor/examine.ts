@@ -56,5 +56,5 @@ export async function examineSandbox(endpoint: string, records: Records): Promis
     wakeups: clearFaults,
   });
   const credentials = { name: "credentials", ...ok(`The sandbox at ${endpoint} answers, and needs none.`) };
-  return completed([credentials, ...findings], "Only a deployment can get this wrong.");
+  return completed([credentials, ...findings], "Not checked in a sandbox.");
 }
