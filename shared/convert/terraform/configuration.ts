@@ -1,6 +1,6 @@
 import type { GroupId } from "../../manifest/group-id.ts";
 import { asText, type Fields, fieldsOf, listOf, textAt, textOf, valueAt } from "../values.ts";
-import { callsTo, type InstanceKey, type Step, stepsOf, type TerraformResource } from "./resources.ts";
+import { callsTo, type InstanceKey, keySuffix, type Step, stepsOf, type TerraformResource } from "./resources.ts";
 
 /** Where an expression stands: its module instance, and the instance of the block that holds it. */
 interface Scope {
@@ -21,6 +21,7 @@ export interface Trail {
 /** A plan's `configuration`, which tells what each expression refers to, but not what it does with it. */
 export class Configuration {
   private readonly configuration: Fields;
+  /** By name, and again by name with its key, so that thousands of configs each find their disk at once. */
   private readonly instances = new Map<string, TerraformResource[]>();
   /** Module calls with `count` or `for_each`. The configuration omits those when they refer to nothing. */
   private readonly repeatedCalls = new Set<string>();
@@ -28,9 +29,11 @@ export class Configuration {
   constructor(plan: Fields, resources: TerraformResource[]) {
     this.configuration = fieldsOf(plan.configuration);
     for (const resource of resources) {
-      const instances = this.instances.get(resource.name) ?? [];
-      instances.push(resource);
-      this.instances.set(resource.name, instances);
+      for (const address of new Set([resource.name, resource.name + keySuffix(resource.key)])) {
+        const instances = this.instances.get(address) ?? [];
+        instances.push(resource);
+        this.instances.set(address, instances);
+      }
       const calls = callsTo(resource.module);
       for (const [index, call] of calls.entries()) {
         if (call.key !== undefined) this.repeatedCalls.add(namesOf(calls.slice(0, index + 1)));
@@ -122,7 +125,8 @@ export class Configuration {
   private visitResource(steps: Step[], scope: Scope, key: InstanceKey | undefined, walk: Walk): void {
     const address = steps.slice(0, steps[0]?.name === "data" ? 3 : 2);
     const wanted = address.at(-1)?.key ?? key;
-    for (const resource of this.instances.get(namesOf(address)) ?? []) {
+    const name = namesOf(address);
+    for (const resource of this.instances.get(name + keySuffix(wanted)) ?? this.instances.get(name) ?? []) {
       const isWanted = wanted === undefined || resource.key === undefined || resource.key === wanted;
       if (isWanted && isIn(resource, scope.calls)) walk.trail.resources.add(resource);
     }
