@@ -41,6 +41,7 @@ export function familyPart(resource: FamilyResource, findings: Findings): Part {
   if (ownLocation && group.location !== ownLocation) {
     reading.note(`it is in ${ownLocation}, but its group is in ${group.location}; the manifest follows the group`);
   }
+  if (!observed) noteCapitals(body.namedPorts, reading);
   return {
     role,
     source,
@@ -49,10 +50,6 @@ export function familyPart(resource: FamilyResource, findings: Findings): Part {
     name: textOf(tool.name),
     body: withoutUndefined({
       ...body,
-      namedPorts:
-        observed || !body.namedPorts
-          ? body.namedPorts
-          : listOf(body.namedPorts).map((port) => inLowerCase(port, reading)),
       updatePolicy: withStrategy(body.updatePolicy, textOf(tool.updateStrategy), reading),
       onRemove: removalMode(tool),
     }),
@@ -62,14 +59,11 @@ export function familyPart(resource: FamilyResource, findings: Findings): Part {
   };
 }
 
-/** Compute once took port names such as `customHTTP`, and older configurations still have them. */
-function inLowerCase(port: unknown, reading: Reading): unknown {
-  const name = textAt(port, "name");
-  if (name === undefined || name === name.toLowerCase()) return port;
-  reading.note(
-    `the port ${name} is now ${name.toLowerCase()}, as Compute refuses capitals; rename it in backend services`,
-  );
-  return { ...fieldsOf(port), name: name.toLowerCase() };
+/** Backend services refer to a port by its name, so it is not changed here. */
+function noteCapitals(namedPorts: unknown, reading: Reading): void {
+  for (const name of listOf(namedPorts).map((port) => textAt(port, "name") ?? "")) {
+    if (name !== name.toLowerCase()) reading.note(`Compute may refuse the capitals in the port name ${name}`);
+  }
 }
 
 function withStrategy(policy: unknown, strategy: string | undefined, reading: Reading): unknown {

@@ -92,7 +92,7 @@ test("a group written with retired arguments converges, and min_ready_sec paces 
     return converted(planOf({ "google_compute_instance_group_manager.legacy": args })).manifests[0];
   };
   const cloud = await sandboxWith(withTemplate("v1"));
-  expect(cloud.managerOf("legacy").namedPorts).toEqual([{ name: "customhttp", port: 8081 }]);
+  expect(cloud.managerOf("legacy").namedPorts).toEqual([{ name: "customHTTP", port: 8081 }]);
 
   await cloud.apply(withTemplate("v2"));
   await cloud.advance("8m");

@@ -190,10 +190,10 @@ describe("older arguments", () => {
     expect(spec.rollout).toBeUndefined();
   });
 
-  test("capitals in a port's name are lowered with a note, but never on a live group", () => {
+  test("capitals in a port's name are kept, with a note for a new group", () => {
     const named_port = [{ name: "customHTTP", port: 80 }];
-    expect(converted(old({ named_port })).notes).toContain("customHTTP is now customhttp");
-    expect(converted(stateOf({ [MANAGER]: web({ named_port }) })).spec.manager.namedPorts).toEqual(named_port);
+    expect(converted(old({ named_port })).notes).toContain("capitals in the port name customHTTP");
+    expect(converted(old({ named_port })).spec.manager.namedPorts).toEqual(named_port);
   });
 
   test("scale_down_control is scaleInControl", () => {
