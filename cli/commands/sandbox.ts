@@ -1,13 +1,17 @@
-import { startSandbox } from "../../sandbox/server/start.ts";
+import { type SandboxOptions, startSandbox } from "../../sandbox/server/start.ts";
 import type { Context } from "../context.ts";
 import { CliError, EXIT, type ExitCode } from "../errors.ts";
 
-export async function sandbox({ io, output }: Context, options: Parameters<typeof startSandbox>[0]): Promise<ExitCode> {
+export async function sandbox({ io, output }: Context, options: SandboxOptions): Promise<ExitCode> {
   // Asked for first, so that a signal during a slow start still ends the emulators.
   const interrupted = io.interrupted();
-  const { endpoint, close } = await startSandbox(options).catch((error: NodeJS.ErrnoException) => {
+  const onLog: SandboxOptions["onLog"] = ({ time, level, group, message }) => {
+    if (level === "info") return;
+    output.note([new Date(time).toISOString(), level, group, message].filter(Boolean).join(" "));
+  };
+  const { endpoint, close } = await startSandbox({ ...options, onLog }).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "EADDRINUSE") throw error;
-    throw new CliError("PortInUse", `port ${options?.port} is in use. Choose another with --port, or 0 for any.`);
+    throw new CliError("PortInUse", `port ${options.port} is in use. Choose another with --port, or 0 for any.`);
   });
   output.result({ endpoint }, () => `DROVER_ENDPOINT=${endpoint}`);
   output.note("Export that line in another terminal, and drover will talk to this sandbox. Ctrl-C ends it.", "dim");

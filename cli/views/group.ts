@@ -4,6 +4,7 @@ import type { GroupView } from "../../shared/model/view.ts";
 import type { LiveView } from "../live.ts";
 import { type Style, styleOf } from "../style.ts";
 import { shortTime } from "../words.ts";
+import { renderValue } from "./fields.ts";
 import { isUnderWay, renderRollout, rolloutLines } from "./rollout.ts";
 import { toned } from "./tones.ts";
 import { renderTemplates, templatesLine, waitingLines } from "./vms.ts";
@@ -73,7 +74,6 @@ export function renderDrift(drift: NonNullable<Status["drift"]>, style: Style): 
     ? `changed by ${by ?? "someone"} at ${shortTime(changedAt)} (${method})`
     : `changed outside Drover, found at ${shortTime(detectedAt)}`;
   const state = repairedAt ? `repaired at ${shortTime(repairedAt)}` : style.yellow("not repaired");
-  const shown = (value: unknown): string => JSON.stringify(value) ?? "nothing";
-  const details = fields.map(({ path, from, to }) => `${path}: found ${shown(from)}, wanted ${shown(to)}`);
+  const details = fields.map(({ path, from, to }) => `${path}: found ${renderValue(from)}, wanted ${renderValue(to)}`);
   return [`${cause}, ${state}`, ...details].join("\n");
 }

@@ -22,10 +22,12 @@ function groupBy(vms: VmStatus[], keyOf: (vm: VmStatus) => string | undefined): 
 /** One word for how a VM is. */
 function stateOf({ ready, currentAction, status, health }: VmStatus): string {
   if (ready) return "ready";
-  if (health === "UNHEALTHY" || health === "TIMEOUT") return "unhealthy";
+  // A VM fails its health check while it boots, and that is no alarm.
+  if (currentAction === "VERIFYING") return "not yet healthy";
   if (currentAction !== "NONE") return currentAction.toLowerCase();
   if (status === "TERMINATED") return "stopped";
-  return status === "RUNNING" ? "not ready" : status.toLowerCase();
+  if (status !== "RUNNING") return status.toLowerCase();
+  return health === "UNHEALTHY" || health === "TIMEOUT" ? "unhealthy" : "not ready";
 }
 
 function tally(vms: VmStatus[]): string {

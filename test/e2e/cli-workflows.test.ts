@@ -131,6 +131,19 @@ describe("rollout", () => {
     expect(cli.world.simulator.vmsOf(DB).map((vm) => vm.startCount)).toEqual([2, 2]);
   });
 
+  test("abort calls off a restart, even of an adopted group that has had no rollout", async () => {
+    const cli = await cliSandbox();
+    await cli.given(db());
+    await cli.run("delete db --orphan");
+    await cli.given(db());
+
+    await cli.run("rollout restart db");
+    expect((await cli.run("rollout abort db")).code).toBe(0);
+    await cli.advance("1h");
+
+    expect(cli.world.simulator.vmsOf(DB).map((vm) => vm.startCount)).toContain(1);
+  });
+
   test("a terminal gets steps and a progress bar, redrawn in place", async () => {
     const cli = await withRollout({ steps: GATED });
 
