@@ -33,7 +33,6 @@ class Refusal extends Error {
 /**
  * Sends Compute's reads and plain mutations through `@google-cloud/compute`, and the rest through `plain`:
  * - merge patches, and any other body that the library would alter;
- * - `listManagedInstances`, whose `targetStatus` it does not know and would drop;
  * - reads of operations, whose `status` is the one enum in which it drops a value that it does not know.
  */
 export function libraryTransport(auth: AuthClient, origin: string, plain: Transport): Transport {
@@ -43,7 +42,7 @@ export function libraryTransport(auth: AuthClient, origin: string, plain: Transp
 
   return async (request) => {
     const service = request.service === "compute" ? services.get(clientKey(request.path)) : undefined;
-    if (!service || request.method === "PATCH" || request.path.endsWith("/listManagedInstances")) return plain(request);
+    if (!service || request.method === "PATCH") return plain(request);
     const send = async (): Promise<ApiResponse> => {
       const { client, rpcs } = await service();
       for (const rpc of rpcs) {

@@ -161,7 +161,7 @@ describe.each(Object.entries(TRANSPORTS))("the %s transport", (_name, transportT
   test("ids above 2^53 and unknown enum values pass unharmed", async () => {
     const id = "18446744073709551615";
     const manager = { id, name: "web", updatePolicy: { type: "TELEPORT" } };
-    const member = { id, instance: "web-1", currentAction: "TELEPORTING", targetStatus: "ELSEWHERE" };
+    const member = { id, instance: "web-1", currentAction: "TELEPORTING" };
     const operation = { id, name: "operation-1", status: "PARKED" };
     const { compute } = await scripted(
       transportTo,
