@@ -45,6 +45,8 @@ export interface Heartbeat {
   tickAt: number;
   scannedAt: number;
   round: number;
+  /** The quotas whose groups that tick paced, in place of their timers. */
+  paced?: string[];
 }
 
 /** The record was written by a later release. It is never overwritten. */

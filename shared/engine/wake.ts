@@ -1,14 +1,13 @@
 import { managesProject } from "../decide/commands/objections.ts";
-import { groupOfLink, rushThreshold } from "../decide/sweep.ts";
+import { groupOfLink } from "../decide/sweep.ts";
 import { type GroupKey, groupId, groupKey } from "../manifest/group-id.ts";
 import type { AuditHint } from "../model/audit-hint.ts";
 import type { Wakeup } from "../model/commands.ts";
 import { ComputeError } from "../model/compute.ts";
-import type { GroupRecord } from "../model/record.ts";
 import { summarize } from "../model/summary.ts";
 import { NewerFormatError, type Ports, type Stored } from "./ports.ts";
 import { reconcile } from "./reconcile.ts";
-import { scanProject } from "./sweep.ts";
+import { isLeftToTick, scanProject } from "./sweep.ts";
 
 /** A timer may fire this much before the clock of the function that it wakes says so. */
 const EARLY_MS = 250;
@@ -19,9 +18,10 @@ export async function handleWakeup(ports: Ports, wakeup: Wakeup): Promise<void> 
   if (wakeup.type === "scan") return scanProject(ports, project, wakeup.round);
   const stored = await load(ports, wakeup.group);
   if (!stored) return;
-  const isDue = (summarize(stored.record).dueAt ?? Infinity) <= ports.now() + EARLY_MS;
+  const summary = summarize(stored.record);
+  const isDue = (summary.dueAt ?? Infinity) <= ports.now() + EARLY_MS;
   if (wakeup.cause !== "scan" && !isDue) return;
-  if (wakeup.cause !== "tick" && (await leftToTick(ports, stored.record))) return;
+  if (wakeup.cause === "timer" && (await isLeftToTick(ports, summary))) return;
   await reconcile(ports, stored);
 }
 
@@ -34,15 +34,8 @@ export async function handleAuditHint(ports: Ports, hint: AuditHint): Promise<vo
     action !== undefined &&
     (hint.requestId === action.requestId || (!!hint.operation && hint.operation === action.operation));
   const isOwn = isCurrent || ownOperations.includes(hint.operation ?? "");
-  if (isOwn && (!isCurrent || !hint.finished || (await leftToTick(ports, stored.record)))) return;
+  if (isOwn && (!isCurrent || !hint.finished || (await isLeftToTick(ports, summarize(stored.record))))) return;
   await reconcile(ports, stored, isOwn ? undefined : { by: hint.by, method: hint.method, at: hint.at });
-}
-
-/** In a rush the tick paces a region, so that the quota is not spent on passes that cannot finish. */
-async function leftToTick({ store, settings, now }: Ports, record: GroupRecord): Promise<boolean> {
-  const { quota, priority, dueAt } = summarize(record);
-  if (priority > 0 || dueAt === undefined) return false;
-  return (await store.countDue(quota, now())) > rushThreshold(settings.callsPerMinute);
 }
 
 async function load({ store, log }: Ports, group: GroupKey): Promise<Stored | undefined> {

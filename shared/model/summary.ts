@@ -12,29 +12,52 @@ export interface Summary {
   dueAt?: number;
   /** A rollout, and above all a rollback, goes ahead of other work. */
   priority: 0 | 1 | 2;
-  /** About how many Compute calls a pass makes. */
+  /** About how many Compute calls waking it leads to within a minute: one pass, or several for a rollout. */
   cost: number;
   stateful: boolean;
   deleted: boolean;
   seen?: string;
 }
 
+const VMS_PER_PAGE = 500;
+/** Its two templates, and its instances in up to three zones. */
+const ROLLOUT_READS = 5;
+/** A rollout on the move looks every ten seconds. */
+const PASSES_PER_MOVING_MINUTE = 6;
+
 export function summarize(record: GroupRecord): Summary {
   const { project, location } = groupId(record.group);
-  const { rollout, status } = record;
+  const { status } = record;
   const stateful = Object.keys(record.instances).length > 0 || !!status.manager?.status?.stateful?.hasStatefulConfig;
-  const pages = Math.max(1, Math.ceil(status.instances.length / 500));
+  const priority = priorityOf(record);
   return {
     group: record.group,
     project,
     quota: `${project}/${regionOf(location)}`,
     dueAt: nextVisit(record),
-    priority: !isActive(rollout) ? 0 : rollout.retreat ? 2 : 1,
-    cost: 2 + pages + (stateful ? pages : 0) + (status.autoscaler ? 1 : 0) + (isActive(rollout) ? 5 : 0),
+    priority,
+    cost: costOf(record, stateful, priority > 0),
     stateful,
     deleted: record.intent.deletion?.finishedAt !== undefined,
     seen: status.seen,
   };
+}
+
+/** Creating a group, or patching a template in, is a rollout in name only. */
+function priorityOf({ rollout }: GroupRecord): Summary["priority"] {
+  if (!isActive(rollout) || rollout.phase === "Asleep") return 0;
+  if (rollout.retreat) return 2;
+  return rollout.begun ? 1 : 0;
+}
+
+function costOf({ status, action, rollout }: GroupRecord, stateful: boolean, rolling: boolean): number {
+  const pages = Math.max(1, Math.ceil(status.instances.length / VMS_PER_PAGE));
+  const reads = 1 + pages + (stateful ? pages : 0) + (status.autoscaler ? 1 : 0);
+  // A pass sends a call or reads the last one's operation. With configs or an autoscaler to see to, it often does both.
+  const pass = reads + (action && (stateful || status.autoscaler) ? 2 : 1);
+  if (!rolling) return pass;
+  const moving = rollout?.phase === "Progressing" || rollout?.phase === "RollingBack";
+  return (pass + ROLLOUT_READS) * (moving ? PASSES_PER_MOVING_MINUTE : 1);
 }
 
 /** Unpublished events keep a record due, so that a crash cannot strand them. */
