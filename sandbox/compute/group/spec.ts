@@ -10,9 +10,9 @@ export const disruptions = ["NONE", "REFRESH", "RESTART", "REPLACE"] as const;
 export type Disruption = (typeof disruptions)[number];
 
 export const deleteRule = z.enum(["NEVER", "ON_PERMANENT_INSTANCE_DELETION"]).default("NEVER");
-export // Older groups have port names with capitals.
+// Older groups have port names with capitals.
 const portName = z.string().regex(/^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/i);
-const namedPorts = z.array(z.object({ name: portName, port: z.int().min(1).max(65535) }));
+export const namedPorts = z.array(z.object({ name: portName, port: z.int().min(1).max(65535) }));
 
 const size = z.int().nonnegative();
 const fixedOrPercent = z
