@@ -1,16 +1,20 @@
 import { attachedAutoscaler } from "../group/autoscaler.ts";
+import { namedInstances } from "../group/traits.ts";
 import { announce, type Pass, wakeAt } from "../pass.ts";
 import { describeDemand, nextSizeBoundary, type SizeDemand, sizeDemand } from "../size/demand.ts";
 import type { SizeGoal } from "../size/goal.ts";
+import { countOf } from "../wording.ts";
 
 /** Boundaries of schedules that lose to another change nothing, and are looked past up to this many. */
 const MOST_BOUNDARIES_AHEAD = 8;
 
-export function reportSize(pass: Pass, demand: SizeDemand | undefined, { owner, counts }: SizeGoal): void {
+export function reportSize(pass: Pass, demand: SizeDemand | undefined, goal: SizeGoal): void {
   const { record, now } = pass;
+  const named = goal.owner === "none" ? namedInstances(record).length : 0;
+  const owner = named > 0 ? "targetSize" : goal.owner;
   const usual = {
     autoscaler: "the autoscaler",
-    targetSize: `targetSize ${counts?.total}`,
+    targetSize: named > 0 ? countOf(named, "named VM") : `targetSize ${goal.counts?.total}`,
     none: "no setting in the manifest",
   };
   const description = owner === "schedule" || owner === "override" ? describeDemand(demand) : usual[owner];
