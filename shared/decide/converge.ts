@@ -31,9 +31,8 @@ export function converge(pass: Pass, manager: Manager): void {
   followDisruptions(pass);
 
   const configs = configWork(pass);
-  const pending = configs.joining - configs.going;
   const demand = sizeDemand(record, now);
-  const goal = sizeGoal(pass, manager, demand, pending);
+  const goal = sizeGoal(pass, manager, demand, configs);
   const { total = Infinity, running = Infinity } = goal.counts ?? {};
   const sleeping = running < total || record.asleep.length > 0;
   advanceRollout(pass, {
@@ -48,8 +47,7 @@ export function converge(pass: Pass, manager: Manager): void {
   const configDemands = decideConfigs(pass, configs);
   const sizeDemands = decideSize(pass, manager, {
     goal,
-    pending,
-    membersChanging: configs.joining + configs.going > 0,
+    turnover: configs,
     templateOnTrial: ordered && !inLastStretch(rollout) && !templateIsInPlace(pass),
     despitePause: overriding,
   });
@@ -60,7 +58,7 @@ export function converge(pass: Pass, manager: Manager): void {
   const needs = steer(pass, waves);
   // Compute makes named VMs only under an opportunistic policy.
   if (configs.joining > 0 && !needs.steering) needs.overlay.set("manager.updatePolicy.type", "OPPORTUNISTIC");
-  decideManager(pass, manager, { ...needs, sleeping: sleeping || goal.sleepers.length > 0 });
+  decideManager(pass, manager, { ...needs, sleeping: sleeping || goal.present.sleepers.length > 0 });
   decideAutoscaler(pass, goal.overlay, overriding);
   reportSize(pass, demand, goal);
 

@@ -9,7 +9,7 @@ import { namedInstances, versionsOf, zoneCountOf } from "./group/traits.ts";
 import { leavesTemplateToOthers } from "./group/versions.ts";
 import type { Snapshot } from "./observed.ts";
 import { isPaused, mayUpdate, type Pass } from "./pass.ts";
-import { standbyRefusal } from "./size/size.ts";
+import { standbyRefusal } from "./size/standby.ts";
 import { describeDrift } from "./status/drift.ts";
 import { standingWarnings } from "./status/warnings.ts";
 

@@ -68,7 +68,8 @@ export interface Intent {
   retired: string[];
   /** `allowDestroy` for the group's fields, and for its size. Each lasts until the change it came with is done. */
   mayDestroy?: boolean;
-  mayShrink?: boolean;
+  /** As many VMs as an apply needs or as a put adds; once they are chosen, their names. */
+  mayShrink?: true | number | string[];
   /** The manifest renamed its versions, which replaces VMs and so is never done unasked. */
   renamesVersions?: boolean;
   templateAt?: number;

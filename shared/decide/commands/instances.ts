@@ -3,7 +3,7 @@ import type { InstanceSpec, RemovalMode } from "../../manifest/types.ts";
 import type { CommandOf } from "../../model/commands.ts";
 import { sameJson } from "../../model/digest.ts";
 import { own } from "../../model/own.ts";
-import type { GroupRecord, InstanceIntent } from "../../model/record.ts";
+import type { GroupRecord, InstanceIntent, Intent } from "../../model/record.ts";
 import { retire, stateFields } from "../fields/named.ts";
 import { countOf, listOf } from "../wording.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
@@ -38,10 +38,12 @@ export function putInstances(record: GroupRecord, command: CommandOf<"instance.p
   for (const [name, spec] of newer) {
     const instance = putInstance(record, name, spec, at);
     if (command.allowDestroy) instance.mayDestroy = true;
-    if (members.has(name)) continue;
-    // A new VM may leave the group with one too many, which is this command's doing and not drift.
+  }
+  const added = newer.filter(([name]) => !members.has(name)).length;
+  if (added > 0) {
+    // New VMs may leave the group with as many too many, which is this command's doing and not drift.
     delete record.confirmed.size;
-    if (command.allowDestroy) record.intent.mayShrink = true;
+    if (command.allowDestroy) record.intent.mayShrink = widened(record.intent.mayShrink, added);
   }
   return accept(`put ${countOf(newer.length, "instance")}${leftOut(all.length - newer.length)}`);
 }
@@ -52,7 +54,7 @@ export function removeInstances(record: GroupRecord, command: CommandOf<"instanc
   if (unknown.length > 0) {
     return refuse("UnknownInstance", `the group has no config for ${listOf(unknown)}; see drover instance list`);
   }
-  const newer = command.names.filter((name) => at >= (own(record.instances, name)?.at ?? at));
+  const newer = command.names.filter((name) => at >= lastWantedAt(record, name));
   if (newer.length === 0) return superseded("a newer command");
   for (const name of newer) {
     const instance = own(record.instances, name) ?? putInstance(record, name, {}, at);
@@ -61,6 +63,18 @@ export function removeInstances(record: GroupRecord, command: CommandOf<"instanc
     if (instance.removal === "deleteInstance") delete record.confirmed.size;
   }
   return accept(`removing ${countOf(newer.length, "instance")}${leftOut(command.names.length - newer.length)}`);
+}
+
+/** An apply puts back every instance that its manifest names, so it outranks an older removal even when it changed nothing. */
+function lastWantedAt({ instances, intent }: GroupRecord, name: string): number {
+  const instance = own(instances, name);
+  if (!instance) return 0;
+  return instance.applied !== undefined && !instance.removal ? Math.max(instance.at, intent.at) : instance.at;
+}
+
+function widened(grant: Intent["mayShrink"], by: number): Intent["mayShrink"] {
+  if (grant === true) return grant;
+  return by + (Array.isArray(grant) ? grant.length : (grant ?? 0));
 }
 
 function leftOut(count: number): string {

@@ -1,8 +1,9 @@
 import { own } from "../../model/own.ts";
 import type { Disruption } from "../../model/record.ts";
 import { isPaused, mayUpdate, type Pass, wakeAt } from "../pass.ts";
-import { listOf, namesOf } from "../wording.ts";
-import { maxUnavailable, vmsDown } from "./budget.ts";
+import { inStandby } from "../vm.ts";
+import { listOf } from "../wording.ts";
+import { type Budget, budgetFor, spend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { enter, orderAgain, orderHasLapsed } from "./follow.ts";
 import { hookFor } from "./hooks.ts";
@@ -19,6 +20,7 @@ export function admitWaves(pass: Pass, demands: Demand[]): Wave[] {
   const allowed = demands.filter((demand) => mayUpdate(record) && (demand.despitePause || !isPaused(record)));
   const waves = allowed.map((demand) => ({ ...demand, taken: keepDisrupted(pass, demand, claimed) }));
   releaseUnwanted(pass, claimed);
+  forgetRefusals(pass, demands);
   for (const wave of waves) wave.taken.push(...takeMore(pass, wave, claimed));
   return waves;
 }
@@ -68,9 +70,17 @@ function releaseUnwanted({ record, now }: Pass, claimed: Set<string>): void {
   }
 }
 
+/** A refusal outlives its wait for as long as the VM is wanted, so that others are asked before it is again. */
+function forgetRefusals({ record, now }: Pass, demands: Demand[]): void {
+  const wanted = new Set(demands.flatMap(({ candidates }) => candidates.map(({ vm }) => vm.name)));
+  for (const [name, { until }] of Object.entries(record.declined)) {
+    if (until <= now && !wanted.has(name)) delete record.declined[name];
+  }
+}
+
 function takeMore(pass: Pass, wave: Wave, claimed: Set<string>): Candidate[] {
   const { record } = pass;
-  const waiting = wave.candidates.filter(({ vm }) => !claimed.has(vm.name) && !own(record.disrupted, vm.name));
+  const waiting = wave.candidates.filter(({ vm }) => !own(record.disrupted, vm.name));
   const slots = wave.count - wave.taken.length;
   if (slots <= 0 || waiting.length === 0) return [];
   const leave = (reason: string): void => {
@@ -82,33 +92,48 @@ function takeMore(pass: Pass, wave: Wave, claimed: Set<string>): Candidate[] {
     leave(`its turn, after ${listOf(lastWave.map(([name]) => name))}`);
     return [];
   }
-  const down = vmsDown(pass, wave.order);
-  const limit = maxUnavailable(pass, wave.order);
-  let room = limit - down.length;
+  const budget = budgetFor(pass, wave.order);
+  const willing = withoutDeclined(pass, wave, waiting);
   const taken: Candidate[] = [];
-  for (const candidate of waiting) {
-    const { vm } = candidate;
-    const declined = own(record.declined, vm.name);
-    if (declined) {
-      wakeAt(pass, declined.until);
-      pass.waitingFor.set(vm.name, "its before hook, which will be asked again");
-      pass.obstacles.push({ kind: "wait", reason: "HookDeclined", message: declined.message });
-      // Any VM will do for a smaller size, but updates keep to their order.
-      if (wave.order === "update") return taken;
+  for (const candidate of willing) {
+    if (taken.length === slots) break;
+    if (!spend(budget, candidate.vm)) continue;
+    record.disrupted[candidate.vm.name] = begin(pass, wave, candidate);
+    claimed.add(candidate.vm.name);
+    taken.push(candidate);
+  }
+  if (taken.length > 0) leave(`its turn, after ${listOf(taken.map(({ vm }) => vm.name))}`);
+  else if (willing.length > 0) leave(awaitBudget(pass, budget));
+  return taken;
+}
+
+/** Any VM will do for a smaller size, but updates keep to their order, so they wait for one whose hook said no. */
+function withoutDeclined(pass: Pass, { order }: Wave, candidates: Candidate[]): Candidate[] {
+  if (order === "start") return candidates;
+  const refusalOf = ({ vm }: Candidate) => own(pass.record.declined, vm.name);
+  const willing: Candidate[] = [];
+  for (const candidate of candidates) {
+    const refusal = refusalOf(candidate);
+    if (!refusal || refusal.until <= pass.now) {
+      willing.push(candidate);
       continue;
     }
-    if (vm.ready && room <= 0) continue;
-    if (vm.ready) room -= 1;
-    record.disrupted[vm.name] = begin(pass, wave, candidate);
-    claimed.add(vm.name);
-    if (taken.push(candidate) === slots) break;
+    wakeAt(pass, refusal.until);
+    pass.waitingFor.set(candidate.vm.name, "its before hook, which will be asked again");
+    pass.obstacles.push({ kind: "wait", reason: "HookDeclined", message: refusal.message });
+    if (order === "update") break;
   }
-  if (taken.length > 0) {
-    leave(`its turn, after ${listOf(taken.map(({ vm }) => vm.name))}`);
-  } else if (room <= 0) {
-    const reason = `${listOf(namesOf(down))} to come back (disruption.maxUnavailable is ${limit})`;
-    leave(reason);
-    pass.obstacles.push({ kind: "wait", reason: "DisruptionBudget", message: `waiting for ${reason}` });
-  }
-  return taken;
+  if (order === "update") return willing;
+  return willing.sort((a, b) => (refusalOf(a)?.until ?? 0) - (refusalOf(b)?.until ?? 0));
+}
+
+/** Reports that the budget is spent, and gives what the VMs are waiting for. */
+function awaitBudget(pass: Pass, { down, limit }: Budget): string {
+  const reason = `${listOf([...down])} to come back (disruption.maxUnavailable is ${limit})`;
+  const message = `waiting for ${reason}`;
+  const asleep = pass.vms.filter((vm) => down.has(vm.name) && inStandby(vm) && !own(pass.record.disrupted, vm.name));
+  // Sleepers come back by the clock, so that wait is no sign of trouble.
+  if (asleep.length >= limit) pass.obstacles.push({ kind: "hold", reason: "Asleep", message });
+  else pass.obstacles.push({ kind: "wait", reason: "DisruptionBudget", message });
+  return reason;
 }

@@ -5,12 +5,36 @@ import { isStateful } from "../group/traits.ts";
 import type { Pass } from "../pass.ts";
 import { inStandby, type Vm } from "../vm.ts";
 
+const FAILING = ["UNHEALTHY", "TIMEOUT"];
+
 export function shareOf(share: Share, size: number, round: (count: number) => number): number {
   return typeof share === "number" ? share : round((Number.parseFloat(share) * size) / 100);
 }
 
-/** How many VMs may be down at once when this order is given. */
-export function maxUnavailable(pass: Pass, order: Order): number {
+/** How many VMs may be down at once, and which are. */
+export interface Budget {
+  limit: number;
+  down: Set<string>;
+}
+
+export function budgetFor(pass: Pass, order: Order): Budget {
+  return { limit: maxUnavailable(pass, order), down: new Set([...vmsDown(pass, order), ...vmsMissing(pass)]) };
+}
+
+/** Counts the VM as down, if the budget allows that. One that is plainly down already is free. */
+export function spend({ limit, down }: Budget, vm: Vm): boolean {
+  const others = down.size - Number(down.has(vm.name));
+  if (others >= limit && !isPlainlyDown(vm)) return false;
+  down.add(vm.name);
+  return true;
+}
+
+/** A VM that is being refreshed, or whose health is not known yet, is not ready and yet may be serving. */
+function isPlainlyDown({ status, health = "" }: Vm): boolean {
+  return status !== "RUNNING" || FAILING.includes(health);
+}
+
+function maxUnavailable(pass: Pass, order: Order): number {
   const { disruption } = pass.record.intent.spec;
   // Stopping stateless VMs with nothing said about disruption is no more than a resize.
   if (order === "start" || (order !== "update" && !disruption && !isStateful(pass))) return Infinity;
@@ -18,12 +42,21 @@ export function maxUnavailable(pass: Pass, order: Order): number {
 }
 
 /** VMs down for any reason, and those on their way down or back. */
-export function vmsDown({ record, vms }: Pass, order: Order): Vm[] {
+function vmsDown({ record, vms }: Pass, order: Order): string[] {
   const asleep = new Set(record.asleep);
-  return vms.filter((vm) => {
+  const isDown = (vm: Vm): boolean => {
     if (own(record.disrupted, vm.name)) return true;
     if (!inStandby(vm)) return !vm.ready;
     // A sleeper never comes back for the next one to follow, but a restart beside it would leave two down.
     return order === "update" && (asleep.has(vm.name) || vm.config !== undefined);
-  });
+  };
+  return vms.filter(isDown).map((vm) => vm.name);
+}
+
+/** Named VMs that were in the group, and are gone. */
+function vmsMissing({ record, vms }: Pass): string[] {
+  const members = new Set(vms.map((vm) => vm.name));
+  return Object.entries(record.instances)
+    .filter(([name, { confirmed, removal }]) => confirmed && !removal && !members.has(name))
+    .map(([name]) => name);
 }

@@ -26,7 +26,7 @@ export interface Demand {
 }
 
 /** The VMs in `disruption.order` come first; the rest keep their places. */
-export function inDisruptionOrder({ record }: Pass, vms: Vm[]): Vm[] {
+export function inDisruptionOrder<Named extends { name: string }>({ record }: Pass, vms: Named[]): Named[] {
   const order = record.intent.spec.disruption?.order ?? [];
   const places = new Map(order.map((name, index) => [name, index]));
   return vms.toSorted((a, b) => (places.get(a.name) ?? order.length) - (places.get(b.name) ?? order.length));

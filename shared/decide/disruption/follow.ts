@@ -16,7 +16,6 @@ const EFFECT_SHOWS_WITHIN_MS = 3 * MINUTE;
 export function followDisruptions(pass: Pass): void {
   const { record, now } = pass;
   const vms = new Map(pass.vms.map((vm) => [vm.name, vm]));
-  for (const [name, { until }] of Object.entries(record.declined)) if (until <= now) delete record.declined[name];
   for (const [name, disruption] of Object.entries(record.disrupted)) {
     const vm = vms.get(name);
     if (vm && !isThrough(pass, vm, disruption)) continue;

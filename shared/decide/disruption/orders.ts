@@ -1,11 +1,12 @@
 import type { ComputeCall } from "../../model/compute.ts";
 import { own } from "../../model/own.ts";
 import type { Disruption, Order } from "../../model/record.ts";
+import { endangered } from "../instances/grants.ts";
 import { BATCH_LIMIT, type Pass, wakeAt } from "../pass.ts";
 import { vmLink } from "../vm.ts";
 import { listOf, namesOf } from "../wording.ts";
 import type { Wave } from "./admit.ts";
-import { maxUnavailable, vmsDown } from "./budget.ts";
+import { budgetFor, spend } from "./budget.ts";
 import type { Candidate } from "./demand.ts";
 import { enter } from "./follow.ts";
 import { hookFor } from "./hooks.ts";
@@ -14,20 +15,33 @@ const MOST_MISSES = 3;
 
 /** The drained VMs that can go now. The budget is counted again, as others may have gone down since. */
 export function readyToOrder(pass: Pass, wave: Wave): Candidate[] {
+  const { record } = pass;
   const cleared = wave.taken.filter(({ vm }) => {
-    const disruption = own(pass.record.disrupted, vm.name);
-    return disruption?.stage === "cleared" && (disruption.misses ?? 0) < MOST_MISSES;
+    const disruption = own(record.disrupted, vm.name);
+    if (disruption?.stage !== "cleared" || (disruption.misses ?? 0) >= MOST_MISSES) return false;
+    return wave.order !== "update" || endangered(record, vm).length === 0;
   });
   if (cleared.length === 0) return [];
+  const budget = budgetFor(pass, wave.order);
   // A VM that serves until its order is sent does not hold up another that is also waiting for one.
-  const down = vmsDown(pass, wave.order).filter(
-    (vm) => !vm.ready || own(pass.record.disrupted, vm.name)?.stage !== "cleared",
-  );
-  const room = Math.max(0, maxUnavailable(pass, wave.order) - down.length);
-  return [...cleared.filter(({ vm }) => !vm.ready), ...cleared.filter(({ vm }) => vm.ready).slice(0, room)];
+  for (const vm of pass.vms) {
+    if (vm.ready && own(record.disrupted, vm.name)?.stage === "cleared") budget.down.delete(vm.name);
+  }
+  return cleared.filter(({ vm }) => spend(budget, vm));
+}
+
+/** An update that would apply someone else's destructive config is never sent. */
+function reportEndangered(pass: Pass, wave: Wave): void {
+  for (const { vm } of wave.order === "update" ? wave.taken : []) {
+    const loses = endangered(pass.record, vm);
+    if (loses.length === 0) continue;
+    const message = `updating ${vm.name} would apply a pending config that loses ${listOf(loses)}; apply the manifest to put its config back`;
+    pass.obstacles.push({ kind: "failure", reason: "StateAtRisk", message });
+  }
 }
 
 export function proposeOrders(pass: Pass, wave: Wave): void {
+  reportEndangered(pass, wave);
   const ready = readyToOrder(pass, wave);
   const [first] = ready;
   if (!first || wave.onHold) return;

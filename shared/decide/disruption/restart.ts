@@ -1,8 +1,9 @@
 import { own } from "../../model/own.ts";
 import { blocksVmChanges, hasPendingTemplate } from "../instances/pending.ts";
 import type { Pass } from "../pass.ts";
+import type { Vm } from "../vm.ts";
 import { countOf } from "../wording.ts";
-import { type Demand, inDisruptionOrder } from "./demand.ts";
+import { type Candidate, type Demand, inDisruptionOrder } from "./demand.ts";
 
 /** Restarts each VM that was running when the restart began, unless it has started again since. */
 export function decideRestart(pass: Pass): Demand[] {
@@ -22,15 +23,14 @@ export function decideRestart(pass: Pass): Demand[] {
   if (blocksVmChanges(pass, pending)) return [];
 
   // A restart also applies a pending config, so such a VM is left to the rules for configs.
-  const idle = pending.filter((vm) => vm.idle && vm.config?.status !== "UNAPPLIED");
-  const candidates = inDisruptionOrder(pass, idle).map((vm) => ({
-    vm,
-    goal: `restart ${restart.at}`,
-    least: "RESTART" as const,
-    most:
-      hasPendingTemplate(pass, vm) || vm.config?.status === "UNAPPLIED_DELETION"
-        ? ("REPLACE" as const)
-        : ("RESTART" as const),
-  }));
+  const isUnapplied = (vm: Vm): boolean => vm.config?.status === "UNAPPLIED";
+  for (const { name } of pending.filter(isUnapplied)) {
+    if (!pass.waitingFor.has(name)) pass.waitingFor.set(name, "its pending config to be applied");
+  }
+  const idle = pending.filter((vm) => vm.idle && !isUnapplied(vm));
+  const candidates = inDisruptionOrder(pass, idle).map((vm): Candidate => {
+    const changesMore = hasPendingTemplate(pass, vm) || vm.config?.status === "UNAPPLIED_DELETION";
+    return { vm, goal: `restart ${restart.at}`, least: "RESTART", most: changesMore ? "REPLACE" : "RESTART" };
+  });
   return [{ purpose: "restart", order: "update", candidates, count: candidates.length }];
 }

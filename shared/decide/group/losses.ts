@@ -1,5 +1,5 @@
 import { nameOf, sameResource } from "../../manifest/links.ts";
-import type { DeleteRule, PreservedAddress, PreservedDisk } from "../../manifest/types.ts";
+import type { DeleteRule, PreservedAddress, PreservedDisk, PreservedState } from "../../manifest/types.ts";
 import type { Change } from "../../model/plan.ts";
 import type { Vm } from "../vm.ts";
 
@@ -41,8 +41,21 @@ export function stateLosses(before: State | undefined, after: State | undefined,
     .map(([, item]) => item.label);
 }
 
+/** The part of its config that the VM has been given. */
+export function stateInEffect({ appliedState, config }: Vm): PreservedState {
+  const isEffective = (config?.status ?? "EFFECTIVE") === "EFFECTIVE";
+  return appliedState ?? (isEffective ? config?.preservedState : undefined) ?? {};
+}
+
+/** What giving the VM this config can lose. A config that is written but never applied holds nothing yet. */
+export function configLosses(vm: Vm, config: State): string[] {
+  const written = vm.config?.status?.startsWith("UNAPPLIED") ? undefined : vm.config?.preservedState;
+  const lost = [stateInEffect(vm), written].flatMap((before) => stateLosses(before, config, vm.name));
+  return [...new Set([...lost, ...displaced(vm, config)])];
+}
+
 /** What a config takes over from the stateful policy, where that holds another disk or address. */
-export function displaced(vm: Vm, config: State): string[] {
+function displaced(vm: Vm, config: State): string[] {
   const taken = itemsOf(config, vm.name);
   const applied = itemsOf(vm.appliedState, vm.name);
   return [...itemsOf(vm.policyState, vm.name)]

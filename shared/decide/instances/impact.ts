@@ -1,0 +1,44 @@
+import type { InstanceSpec, PreservedState, VmAction } from "../../manifest/types.ts";
+import { exceeds, stronger } from "../disruption/demand.ts";
+import { differences } from "../fields/compare.ts";
+import { clearedFields, stateFields } from "../fields/named.ts";
+import { stateInEffect } from "../group/losses.ts";
+import type { Pass } from "../pass.ts";
+import type { Vm } from "../vm.ts";
+import { hasPendingTemplate } from "./pending.ts";
+
+/** What putting a config into effect does to its VM. */
+export interface Impact {
+  /** The least to ask of Compute, and what that is expected to come to. */
+  least: VmAction;
+  action: VmAction;
+  /** It restarts the VM or takes a disk from it, so it goes in a wave. */
+  disruptive: boolean;
+}
+
+export const NO_IMPACT: Impact = { least: "NONE", action: "NONE", disruptive: false };
+
+const DELETE_RULE = /^preservedState\.(?!metadata\.).*\.autoDelete$/;
+const ADDRESS = /^preservedState\.(in|ex)ternalIPs\./;
+const DISK = /^preservedState\.disks\.[^.]+/;
+
+export function impactOf(pass: Pass, vm: Vm, { minimalAction = "NONE" }: InstanceSpec, state: PreservedState): Impact {
+  const inEffect = stateInEffect(vm);
+  const before = stateFields(inEffect, pass.group);
+  const after = stateFields(state, pass.group);
+  const dropped = [...before.keys()].filter((path) => !after.has(path));
+  const changed = differences(new Map([...clearedFields(dropped, after, 1), ...after]), inEffect, 1);
+  // A new delete rule does nothing to the running VM.
+  const felt = changed.map(({ path }) => path).filter((path) => !DELETE_RULE.test(path));
+
+  // Writing back what the VM already has is no reason to restart it.
+  const least = changed.length > 0 ? minimalAction : "NONE";
+  const action = stronger(least, neededAction(felt, hasPendingTemplate(pass, vm)));
+  const takesDisk = felt.some((path) => before.has(DISK.exec(path)?.[0] ?? ""));
+  return { least, action, disruptive: takesDisk || exceeds(action, "REFRESH") };
+}
+
+function neededAction(paths: string[], changesTemplate: boolean): VmAction {
+  if (changesTemplate || paths.some((path) => ADDRESS.test(path))) return "REPLACE";
+  return paths.length > 0 ? "REFRESH" : "NONE";
+}
