@@ -17,8 +17,10 @@ import { COLLECTIONS, SUMMARY_FIELDS } from "./firestore-layout.ts";
 import { type PackedRecord, packRecord, partNames, unpackRecord } from "./record-parts.ts";
 import { within } from "./within.ts";
 
-/** The gRPC codes of a commit that lost a race: NOT_FOUND, ALREADY_EXISTS and FAILED_PRECONDITION. */
-const LOST_RACE = new Set([5, 6, 9]);
+const GRPC = { notFound: 5, alreadyExists: 6, failedPrecondition: 9 };
+/** How a write's precondition fails. For a create, `notFound` would mean that there is no database. */
+const CREATE_LOST = [GRPC.alreadyExists];
+const UPDATE_LOST = Object.values(GRPC);
 
 export function firestoreStore(firestore: Firestore): Store {
   const groups = firestore.collection(COLLECTIONS.groups);
@@ -82,12 +84,12 @@ export function firestoreStore(firestore: Firestore): Store {
       for (const [name, data] of added) batch.set(partRef(record.group, name), { data });
       for (const name of stored) if (!names.includes(name)) batch.delete(partRef(record.group, name));
       if (receipt) addReceipt(batch, receipt);
-      const updateTime = await commit(batch);
+      const updateTime = await commit(batch, previous ? UPDATE_LOST : CREATE_LOST);
       return updateTime && toVersion(updateTime, names);
     },
 
     async addReceipt(receipt) {
-      return (await commit(addReceipt(firestore.batch(), receipt))) !== undefined;
+      return (await commit(addReceipt(firestore.batch(), receipt), CREATE_LOST)) !== undefined;
     },
 
     async getReceipt(topic, id) {
@@ -121,12 +123,12 @@ function documentId(group: GroupKey): string {
 }
 
 /** The update time of the batch's first document. Undefined if a precondition failed, and nothing was written. */
-async function commit(batch: WriteBatch): Promise<Timestamp | undefined> {
+async function commit(batch: WriteBatch, lostRace: number[]): Promise<Timestamp | undefined> {
   try {
     const [first] = await timely(batch.commit());
     return first?.writeTime;
   } catch (error) {
-    if (LOST_RACE.has((error as { code: number }).code)) return undefined;
+    if (lostRace.includes((error as { code: number }).code)) return undefined;
     throw error;
   }
 }

@@ -1,0 +1,72 @@
+import { readFileSync } from "node:fs";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { emulatedFirestore } from "../../sandbox/emulators/emulated-firestore.ts";
+import { startGoogleEmulator } from "../../sandbox/emulators/google-emulator.ts";
+import { describeGroup, describeHistory } from "../../shared/decide/describe.ts";
+import type { Store } from "../../shared/engine/ports.ts";
+import { firestoreStore } from "../../shared/google/firestore.ts";
+import { summarize } from "../../shared/model/summary.ts";
+import { describeWithEmulators } from "../support/emulators.ts";
+
+// These documents are what a deployment holds when it is upgraded. If this fails, mend the code and not the fixture.
+const documentsIn = (collection) =>
+  JSON.parse(readFileSync(`test/fixtures/format-1/${collection}.json`, "utf8"), (_name, value) => {
+    if (value?.bytesValue) return Buffer.from(value.bytesValue, "base64");
+    return value?.timestampValue ? new Date(value.timestampValue) : value;
+  });
+
+describeWithEmulators("a database written in format 1", () => {
+  let store: Store;
+  let close = async () => {};
+  const recordOf = async (group) => (await store.load(group)).record;
+
+  beforeAll(async () => {
+    const emulator = await startGoogleEmulator("firestore");
+    const firestore = emulatedFirestore(emulator.host);
+    close = () => firestore.terminate().finally(emulator.stop);
+    store = firestoreStore(firestore);
+    for (const collection of ["groups", "parts", "receipts", "system"]) {
+      for (const [id, fields] of Object.entries(documentsIn(collection)))
+        await firestore.doc(`${collection}/${id}`).set(fields);
+    }
+  });
+  afterAll(() => close());
+
+  test("a rollout is still at its gate, with its history", async () => {
+    const web = await recordOf("shop-prod/us-central1/web");
+
+    expect(describeGroup(web).status).toMatchObject({
+      rollout: { phase: "AwaitingApproval" },
+      templatesInUse: { v1: 3, v2: 1 },
+    });
+    expect(
+      describeHistory(web)
+        .map(({ template }) => template)
+        .sort(),
+    ).toEqual(["v1", "v2"]);
+  });
+
+  test("a stateful group has every config and VM from its parts", async () => {
+    const { spec, status } = describeGroup(await recordOf("shop-prod/us-central1-a/db"));
+
+    expect(Object.keys(documentsIn("parts"))).toHaveLength(2);
+    expect(Object.keys(spec.instances)).toHaveLength(250);
+    expect(spec.instances["db-249"].preservedState.disks.data.source).toBe("db-249-data");
+    expect(status.instances.filter(({ ready }) => ready)).toHaveLength(250);
+  });
+
+  test("each summary matches its record, and the deleted group is a tombstone", async () => {
+    const summaries = await store.summaries("shop-prod");
+
+    expect(summaries.map(({ deleted }) => deleted).sort()).toEqual([false, false, true]);
+    for (const summary of summaries) expect(summarize(await recordOf(summary.group))).toEqual(summary);
+  });
+
+  test("a receipt and the heartbeat are found where they were put", async () => {
+    expect(await store.getReceipt("drover-rollouts", "release-v2")).toMatchObject({
+      accepted: true,
+      type: "rollout.start",
+    });
+    expect(await store.getHeartbeat()).toMatchObject({ tickAt: Date.parse("2027-01-04T12:50:00Z") });
+  });
+});
