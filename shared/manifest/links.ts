@@ -53,7 +53,7 @@ export function fullUrl(path: string): string {
 /** Compute may answer with a project's number in place of its id, so a number matches any id. */
 export function sameResource(first: string | undefined, second: string | undefined): boolean {
   if (first === second) return true;
-  if (first === undefined || second === undefined) return false;
+  if (first === undefined || second === undefined || nameOf(first) !== nameOf(second)) return false;
   const [kindA, projectA = "", ...restA] = relativePath(first).split("/");
   const [kindB, projectB = "", ...restB] = relativePath(second).split("/");
   if (kindA !== "projects" || kindB !== "projects" || restA.join("/") !== restB.join("/")) return false;
