@@ -1,4 +1,3 @@
-// Run after `npm run build`: npx tsx test/bench/cold-start.ts. It needs Google's emulators, and Linux for peak memory.
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,7 +8,9 @@ import { jsonMessage } from "../../sandbox/memory/topics.ts";
 import { startSandbox } from "../../sandbox/server/start.ts";
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
+import { missingEmulators } from "../support/emulators.ts";
 import { group } from "../support/manifests.ts";
+import { alone, median, versus } from "./report.ts";
 
 const ROUNDS = 5;
 const SOURCES = {
@@ -17,10 +18,8 @@ const SOURCES = {
   plain: fileURLToPath(new URL("plain-function", import.meta.url)),
 };
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-
 /** From starting the process to its answer to a first `group.apply`, which creates the group. */
-async function coldStart({ emulators, world }, source, name) {
+async function startOnce({ emulators, world }, source, name) {
   const folder = mkdtempSync(join(tmpdir(), "drover-"));
   const socketPath = join(folder, "socket");
   const served = new FunctionProcess({
@@ -51,13 +50,13 @@ async function coldStart({ emulators, world }, source, name) {
 }
 
 /** Medians of alternating runs, after one round that warms the emulators. */
-export async function measureColdStart() {
+async function measure() {
   const sandbox = await startSandbox({ speed: 0, emulators: true });
   const runs = { drover: [], plain: [] };
   try {
     for (let round = 0; round <= ROUNDS; round++) {
       for (const [side, source] of Object.entries(SOURCES)) {
-        const run = await coldStart(sandbox, source, `${side}-${round}`);
+        const run = await startOnce(sandbox, source, `${side}-${round}`);
         if (round > 0) runs[side].push(run);
       }
     }
@@ -68,7 +67,17 @@ export async function measureColdStart() {
     ms: Math.round(median(side.map(({ ms }) => ms))),
     megabytes: Math.round(median(side.map(({ megabytes }) => megabytes))),
   }));
-  return { drover, plain, ratio: drover.ms / plain.ms };
+  return {
+    rows: [
+      versus("Time", { value: drover.ms, other: plain.ms, of: "plain function", unit: "ms", atMost: 0.4 }),
+      alone("Peak memory", { value: drover.megabytes, unit: "MB", below: 160 }),
+      versus("Peak memory", { value: drover.megabytes, other: plain.megabytes, of: "plain function", unit: "MB" }),
+    ],
+  };
 }
 
-if (process.argv[1] === fileURLToPath(import.meta.url)) console.log(await measureColdStart());
+export const coldStart = {
+  title: "Cold start of the bundle, to its first handled command",
+  missing: missingEmulators,
+  run: measure,
+};

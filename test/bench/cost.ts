@@ -1,0 +1,112 @@
+import { handlersOn } from "../../sandbox/world.ts";
+import { DAY, HOUR } from "../../shared/manifest/duration.ts";
+import { groupKey, managerPath } from "../../shared/manifest/group-id.ts";
+import { dbGroup, group, webGroup } from "../support/manifests.ts";
+import { DEPLOYED } from "./deployed.ts";
+import { fleetDeliveringTo, times } from "./fleet.ts";
+import { figure } from "./report.ts";
+
+const DAYS = Number(process.env.N ?? 30);
+/** List prices in US dollars for us-central1, before any free allowance. */
+const PRICE = {
+  request: 0.4 / 1e6,
+  cpuSecond: 0.000024,
+  gibibyteSecond: 0.0000025,
+  read: 0.03 / 1e5,
+  write: 0.09 / 1e5,
+  messageByte: 40 / 2 ** 40,
+  taskOperation: 0.4 / 1e6,
+  schedulerJob: 0.1,
+};
+/** The simulator answers at once, so billed time is assumed: no call overlaps another, and no instance is shared. */
+const SECONDS_FOR = { invocation: 0.1, computeCall: 0.25, otherCall: 0.03 };
+const LEAST_BILLED_MESSAGE_BYTES = 1000;
+
+const autoscaler = { autoscalingPolicy: { minNumReplicas: 3, maxNumReplicas: 12 } };
+const nights = { name: "nights", start: "0 19 * * MON-FRI", duration: "13h", size: 0 };
+const web = (index) => webGroup({ name: `web-${index}`, autoscaler });
+const staging = (index) =>
+  group({ name: `staging-${index}`, template: "v1", size: 2, schedules: [nights], manager: { description: "ours" } });
+const db = (index, week = 0) => dbGroup({ name: `db-${index}`, metadata: { week: String(week + 1) } });
+const [WEBS, STAGINGS, DBS] = [times(60, web), times(30, staging), times(10, (index) => db(index))];
+
+async function liveOneDay(fleet, day) {
+  const keys = WEBS.map(({ metadata }) => groupKey(metadata));
+  const week = Math.floor(day / 7) + 1;
+  const hasTurn = (index) => index % 7 === day % 7;
+  fleet.edit(managerPath(STAGINGS[day % STAGINGS.length].metadata), { description: "theirs" });
+  for (const index of DBS.keys()) if (hasTurn(index)) fleet.send({ type: "group.apply", manifest: db(index, week) });
+  for (const [index, key] of keys.entries()) {
+    if (hasTurn(index)) fleet.send({ type: "rollout.start", group: key, template: `v${week + 1}` });
+  }
+  for (const load of [6, 9, 6, 3]) {
+    for (const key of keys) fleet.simulator.setLoad(key, load);
+    await fleet.advance(DAY / 4);
+  }
+}
+
+async function countMonth() {
+  let messageBytes = 0;
+  const bill = (bytes) => {
+    messageBytes += Math.max(LEAST_BILLED_MESSAGE_BYTES, bytes);
+  };
+  const fleet = fleetDeliveringTo((delivery) => {
+    bill(Buffer.byteLength(delivery.message.data, "base64"));
+    return handle(delivery);
+  });
+  const { world } = fleet;
+  let storeCalls = 0;
+  const counted = Object.entries(world.ports.store).map(([name, method]) => [
+    name,
+    (...args) => {
+      storeCalls += 1;
+      return method(...args);
+    },
+  ]);
+  const handle = handlersOn({ ...world.ports, store: Object.fromEntries(counted) });
+
+  await fleet.apply([...WEBS, ...STAGINGS, ...DBS]);
+  await fleet.advance(HOUR);
+  world.resetCounts();
+  [world.events.length, messageBytes, storeCalls] = [0, 0, 0];
+  for (let day = 0; day < DAYS; day++) await liveOneDay(fleet, day);
+  if (fleet.unsettled.size > 0) throw new Error(`The month ended with ${[...fleet.unsettled]} unsettled`);
+  for (const event of world.events) bill(JSON.stringify(event).length);
+  return { ...world.counts, storeCalls, messageBytes, messages: world.counts.invocations + world.events.length };
+}
+
+export const cost = {
+  title: `${DAYS} days of 100 groups`,
+  async run() {
+    const { invocations, computeCalls, storeCalls, storeReads, storeWrites, tasks, messages, messageBytes } =
+      await countMonth();
+    const seconds =
+      invocations * SECONDS_FOR.invocation +
+      computeCalls * SECONDS_FOR.computeCall +
+      (storeCalls + tasks + messages) * SECONDS_FOR.otherCall;
+    const perSecond = DEPLOYED.cpus * PRICE.cpuSecond + DEPLOYED.gibibytes * PRICE.gibibyteSecond;
+    // A task is billed when it is made and when it is delivered, and a message when it is published and delivered.
+    const items = [
+      ["Invocations", invocations, "$0.40 a million", invocations * PRICE.request],
+      ["Function seconds (assumed)", seconds, "$0.000024 a vCPU, $0.0000025 a GiB", seconds * perSecond],
+      ["Firestore reads", storeReads, "$0.03 for 100,000", storeReads * PRICE.read],
+      ["Firestore writes", storeWrites, "$0.09 for 100,000", storeWrites * PRICE.write],
+      ["Tasks", tasks, "$0.40 a million operations, two each", 2 * tasks * PRICE.taskOperation],
+      ["Pub/Sub messages", messages, "$40 a TiB, in and out", 2 * messageBytes * PRICE.messageByte],
+      ["Scheduler jobs", 1, "$0.10 a job", PRICE.schedulerJob],
+      ["Compute calls", computeCalls, "free", 0],
+    ];
+    const dollars = (amount) => `$${amount.toFixed(2)}`;
+    const total = items.reduce((sum, [, , , amount]) => sum + amount, 0);
+    const lines = items.map(([item, count, price, amount]) => [
+      item,
+      figure(Math.round(count)),
+      price,
+      dollars(amount),
+    ]);
+    return {
+      rows: [],
+      details: [["Item", "Count", "List price", "Cost"], ...lines, ["**Total**", "", "", `**${dollars(total)}**`]],
+    };
+  },
+};
