@@ -1,6 +1,6 @@
 import type { Receipt } from "../model/receipt.ts";
 import type { GroupRecord } from "../model/record.ts";
-import type { Cause, Rollout } from "../model/rollout.ts";
+import { type Cause, isActive, type Rollout } from "../model/rollout.ts";
 import type { Activity } from "../model/status.ts";
 import { isPaused } from "./pass.ts";
 
@@ -41,8 +41,20 @@ export function outcomeOf(record: GroupRecord | undefined, receipt: Receipt): Ou
   if (type === "group.apply" && intent.changedIn > generation) return replacedBy("a newer apply");
   if (revision === undefined) return overall;
   if (rollout?.revision === revision) return rolloutOutcome(rollout, receipt, overall);
-  const past = record.revisions.find((one) => one.revision === revision);
-  return past?.outcome === "Succeeded" ? outcome("done", past) : replacedBy(`revision ${rollout?.revision ?? "none"}`);
+  return pastOutcome(record, receipt);
+}
+
+function asksToGoBack({ type }: Receipt): boolean {
+  return type === "rollout.abort" || type === "rollout.undo";
+}
+
+/** A newer rollout has begun. A release that had ended by then keeps its result. */
+function pastOutcome({ revisions, rollout }: GroupRecord, receipt: Receipt): Outcome {
+  const past = revisions.find(({ revision }) => revision === receipt.revision);
+  if (!past || past.outcome === "Superseded" || asksToGoBack(receipt)) {
+    return replacedBy(rollout ? `revision ${rollout.revision}` : "a newer apply");
+  }
+  return outcome(past.outcome === "Succeeded" ? "done" : "failed", past);
 }
 
 function overallOutcome({ status: { activity, conditions } }: GroupRecord): Outcome {
@@ -59,26 +71,17 @@ function sizeOutcome({ status, action }: GroupRecord, receipt: Receipt, overall:
   return receipt.type === "schedule.clear" && overall.state === "held" ? overall : outcome("working", ready);
 }
 
-function rolloutOutcome(rollout: Rollout, { type }: Receipt, overall: Outcome): Outcome {
-  const askedBack = type === "rollout.abort" || type === "rollout.undo";
-  switch (rollout.phase) {
-    case "Succeeded":
-    case "RolledBack": {
-      if (overall.state === "working") return overall;
-      if (askedBack !== (rollout.phase === "RolledBack")) return outcome("failed", rollout);
-      return type === "group.apply" && (overall.state !== "done" || rollout.strategy === "direct")
-        ? overall
-        : outcome("done", rollout);
-    }
-    case "Failed":
-      return outcome("failed", rollout);
-    case "Progressing":
-    case "RollingBack":
-      if (rollout.strategy === "direct" || !rollout.strategy || overall.state === "failed") return overall;
-      return outcome("working", rollout);
-    default:
-      return overall.state === "working"
-        ? overall
-        : outcome(rollout.reason === "NotPermitted" ? "done" : "held", rollout);
+function rolloutOutcome(rollout: Rollout, receipt: Receipt, overall: Outcome): Outcome {
+  const { phase, strategy = "direct" } = rollout;
+  const isApply = receipt.type === "group.apply";
+  if (phase === "Failed") return outcome("failed", rollout);
+  if (phase === "Progressing" || phase === "RollingBack") {
+    return strategy === "direct" || overall.state === "failed" ? overall : outcome("working", rollout);
   }
+  // Whether it has ended or is held, the calls that make it so may still be on their way.
+  if (overall.state === "working") return overall;
+  if (isActive(rollout)) return outcome(isApply && rollout.reason === "NotPermitted" ? "done" : "held", rollout);
+  if (asksToGoBack(receipt) !== (phase === "RolledBack")) return outcome("failed", rollout);
+  // An apply answers for the whole manifest.
+  return isApply && (overall.state !== "done" || strategy === "direct") ? overall : outcome("done", rollout);
 }

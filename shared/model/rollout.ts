@@ -49,6 +49,8 @@ export interface Canary {
   unreadySince?: number;
   /** Failed its health check, or was restarted, since it was last ready. */
   ailing?: boolean;
+  /** A repair has put it back on the group's template. */
+  reverted?: boolean;
 }
 
 export interface CheckState {
@@ -63,8 +65,10 @@ export interface Rollout extends Cause {
   template: string;
   /** The publish time of the command that started it. */
   requestedAt: number;
-  /** The publish time of the last command that steered it. */
+  /** The publish time of the last command that steered it, other than an approval. */
   steeredAt?: number;
+  /** The publish time of the last approval. */
+  approvedAt?: number;
   phase: Phase;
   /** Chosen on the first pass. */
   strategy?: Strategy;
@@ -93,6 +97,8 @@ export interface Rollout extends Cause {
   stalledMs: number;
   /** The most VMs seen ready in this step. Only a new high is progress. */
   mostReady: number;
+  /** The same for VMs seen running the template, ready or not. */
+  mostRunning?: number;
   canaries: Record<string, Canary>;
   checks: CheckState[];
   /** VMs in the group, wanted on the target template by this step, and ready on it. */

@@ -2,40 +2,51 @@ import { groupId } from "../../manifest/group-id.ts";
 import { nameOf, resourcePath, sameResource } from "../../manifest/links.ts";
 import type { CommandOf, RolloutCommand } from "../../model/commands.ts";
 import type { GroupRecord } from "../../model/record.ts";
-import { isActive, type Rollout } from "../../model/rollout.ts";
-import { isPaused } from "../pass.ts";
+import { isActive, type Revision, type Rollout } from "../../model/rollout.ts";
+import { isPaused, mayUpdate } from "../pass.ts";
 import { beginRollout, blankRollout, turnBack } from "../rollout/history.ts";
 import { enterStep } from "../rollout/steps.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
 
+const MOVES_VMS = ["rollout.start", "rollout.restart", "rollout.retry", "rollout.undo"];
+
 export function steerRollout(record: GroupRecord, command: RolloutCommand, times: Times): Verdict {
+  if (MOVES_VMS.includes(command.type) && !mayUpdate(record)) {
+    return refuse("NotPermitted", "spec.management.policies does not allow Update; add it to the manifest first");
+  }
   if (command.type === "rollout.start") return start(record, command, times);
   if (command.type === "rollout.restart") return restart(record, times);
   const { rollout } = record;
   if (command.type === "rollout.abort" && record.restart && !isActive(rollout)) {
+    if (times.at < record.restart.at) return superseded("a newer restart");
     delete record.restart;
     return accept("the restart was called off");
   }
   if (!rollout) return refuse("NoRollout", "the group has had no rollout");
   const meant = command.rollout ?? rollout.revision;
-  if (meant > rollout.revision && !record.revisions.some(({ revision }) => revision === meant)) {
-    return refuse("NoRollout", `there is no revision ${meant}; see drover history`);
-  }
-  if (meant !== rollout.revision || times.at < rollout.requestedAt) return superseded(`revision ${rollout.revision}`);
-  if (command.type === "rollout.undo") return undo(record, rollout, command, times);
-  if (command.type === "rollout.retry") return retry(record, rollout, times);
+  if (meant > rollout.revision) return refuse("NoRollout", `there is no revision ${meant}; see drover history`);
+  if (meant < rollout.revision || times.at < rollout.requestedAt) return superseded(`revision ${rollout.revision}`);
   if (command.type === "rollout.abort") return abort(record, rollout, times);
-  if (!isActive(rollout)) return ended(rollout);
+  if (command.type === "rollout.undo") return undo(record, rollout, command, times);
+  if (command.type !== "rollout.retry" && !isActive(rollout)) return ended(rollout);
+  if (command.type === "rollout.promote" && !command.full) return approve(rollout, command.step, times);
+
+  // Each of the rest would reverse a pause or an abort, so of those the newest wins.
   if (times.at < (rollout.steeredAt ?? times.at)) return superseded("a newer rollout command");
-  if (command.type === "rollout.promote") return promote(rollout, command, times);
   rollout.steeredAt = times.at;
-  if (command.type === "rollout.pause") {
-    rollout.hold ??= { reason: "PausedByUser", message: "paused until drover rollout resume" };
-    return accept("the rollout is pausing", rollout.revision);
+  switch (command.type) {
+    case "rollout.retry":
+      return retry(record, rollout, times);
+    case "rollout.promote":
+      return skipSteps(rollout);
+    case "rollout.pause":
+      rollout.hold ??= { reason: "PausedByUser", message: "paused until drover rollout resume" };
+      return accept("the rollout is pausing", rollout.revision);
+    case "rollout.resume":
+      if (isPaused(record)) return refuse("GroupPaused", "the whole group is paused; use drover resume");
+      release(rollout);
+      return accept("the rollout is resuming", rollout.revision);
   }
-  if (isPaused(record)) return refuse("GroupPaused", "the whole group is paused; use drover resume");
-  release(rollout);
-  return accept("the rollout is resuming", rollout.revision);
 }
 
 function ended({ revision, phase }: Rollout): Verdict {
@@ -55,14 +66,15 @@ function start(record: GroupRecord, command: CommandOf<"rollout.start">, { at, n
 
   const template = resourcePath("instanceTemplates", command.template, groupId(record.group));
   const same = sameResource(template, rollout?.template) ? rollout : undefined;
-  if (same?.retreat) {
+  const isStable = sameResource(template, record.stable?.template);
+  if (same?.retreat && !isStable) {
     return refuse(
       "RolledBack",
       `${nameOf(template)} was rolled back (${same.retreat.message}); use drover rollout retry`,
     );
   }
-  Object.assign(intent, { templateAt: at, sequence: sequence ?? intent.sequence });
-  const current = same && (isActive(same) || sameResource(template, record.stable?.template)) ? same : undefined;
+  Object.assign(intent, { templateAt: Math.max(at, intent.templateAt ?? at), sequence: sequence ?? intent.sequence });
+  const current = same && !same.retreat && (isActive(same) || isStable) ? same : undefined;
   const started = current ?? beginRollout(record, template, at, now);
   if (ignoreFreeze) started.ignoreFreeze = true;
   return accept(
@@ -85,21 +97,23 @@ function release(rollout: Rollout): void {
   for (const canary of Object.values(rollout.canaries)) canary.restarts = 0;
 }
 
-function promote(rollout: Rollout, { full, step }: CommandOf<"rollout.promote">, { at }: Times): Verdict {
+function skipSteps(rollout: Rollout): Verdict {
   if (rollout.retreat) return refuse("NoGate", `revision ${rollout.revision} is being rolled back`);
-  if (full) {
-    release(rollout);
-    enterStep(rollout, rollout.steps.length);
-    Object.assign(rollout, { forced: true, steeredAt: at });
-    return accept("the remaining steps are skipped", rollout.revision);
-  }
-  // An approval is for the gate that its sender could see, and is never kept for a later one.
-  const { gateOpenedAt = Infinity, steeredAt } = rollout;
-  const sawGate = gateOpenedAt < at || (gateOpenedAt === at && (step !== undefined || at !== steeredAt));
+  release(rollout);
+  enterStep(rollout, rollout.steps.length);
+  rollout.forced = true;
+  return accept("the remaining steps are skipped", rollout.revision);
+}
+
+/** An approval is for the gate that its sender could see, and is never kept for a later one. */
+function approve(rollout: Rollout, step: number | undefined, { at }: Times): Verdict {
+  if (rollout.retreat) return refuse("NoGate", `revision ${rollout.revision} is being rolled back`);
+  const { gateOpenedAt = Infinity, approvedAt } = rollout;
+  const sawGate = gateOpenedAt < at || (gateOpenedAt === at && (step !== undefined || at !== approvedAt));
   if (!sawGate || (step !== undefined && step !== rollout.step + 1)) {
     return refuse("NoGate", "no gate was open for this approval; promote --full skips the remaining steps");
   }
-  rollout.steeredAt = at;
+  rollout.approvedAt = at;
   enterStep(rollout, rollout.step + 1);
   return accept(`step ${rollout.step} is approved`, rollout.revision);
 }
@@ -117,32 +131,47 @@ function abort(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdi
 }
 
 function undo(record: GroupRecord, rollout: Rollout, { toRevision }: CommandOf<"rollout.undo">, times: Times): Verdict {
-  const { stable, revisions } = record;
-  if (isActive(rollout) && toRevision === undefined) return abort(record, rollout, times);
-  const good = revisions.filter(({ outcome }) => outcome === "Succeeded" || outcome === "Adopted");
-  const target =
-    toRevision === undefined
-      ? good.findLast(
-          ({ revision, template }) => revision < (stable?.revision ?? 0) && !sameResource(template, stable?.template),
-        )
-      : revisions.find(
-          ({ revision, outcome }) => revision === toRevision && ["Succeeded", "Adopted", "Undone"].includes(outcome),
-        );
+  const { stable, intent } = record;
+  // A second undo, or one that lost the race with a rollback, must not take back the release before as well.
+  if (toRevision === undefined && rollout.phase === "RolledBack") {
+    return accept("it is already rolled back; --to-revision goes further", rollout.revision);
+  }
+  if (toRevision === undefined && isActive(rollout)) return abort(record, rollout, times);
+  const target = undoTarget(record, toRevision);
   if (!stable || !target) {
-    const which = toRevision === undefined ? "no earlier revision" : `no revision ${toRevision} that`;
+    const which = toRevision === undefined ? "no earlier revision that" : `no revision ${toRevision} that`;
     return refuse("NoRollbackTarget", `the group has ${which} finished healthy; see drover history`);
   }
-  if (!isActive(rollout) && sameResource(target.template, stable.template)) {
-    return accept(`the group already runs ${nameOf(target.template)}`);
+  const name = nameOf(target.template);
+  if (sameResource(target.template, stable.template)) {
+    return isActive(rollout) ? abort(record, rollout, times) : accept(`the group already runs ${name}`);
   }
-  const undone = isActive(rollout) ? rollout : stable;
-  const back = { ...blankRollout(undone.revision, undone.template, times.at), begun: true, steeredAt: times.at };
+
+  const cause = { reason: "Undone", message: `${nameOf(stable.template)} was undone, back to ${name}` };
+  for (const revision of record.revisions) {
+    if (revision.revision > target.revision && revision.outcome === "Succeeded") {
+      Object.assign(revision, { outcome: "Undone", ...cause });
+    }
+  }
+  if (target.outcome === "Undone") {
+    Object.assign(target, { outcome: "Succeeded", reason: "Restored", message: `${name} was brought back` });
+  }
+  const back = { ...blankRollout(rollout.revision, rollout.template, times.at), begun: true, steeredAt: times.at };
   record.rollout = back;
   record.stable = { revision: target.revision, template: target.template };
-  record.intent.templateAt = Math.max(times.at, record.intent.templateAt ?? 0);
-  const message = `${nameOf(undone.template)} was undone, back to ${nameOf(target.template)}`;
-  turnBack(record, back, times.now, "Undone", { reason: "Undone", message });
-  return accept(`going back to ${nameOf(target.template)}`, back.revision);
+  intent.templateAt = Math.max(times.at, intent.templateAt ?? 0);
+  // Only a revision that finished is ever Undone, so that undo cannot be used to ship an untried one.
+  turnBack(record, back, times.now, "Aborted", cause);
+  return accept(`going back to ${name}`, back.revision);
+}
+
+function undoTarget({ revisions, stable }: GroupRecord, toRevision: number | undefined): Revision | undefined {
+  const finished = revisions.filter(({ outcome }) => ["Succeeded", "Adopted", "Undone"].includes(outcome));
+  if (toRevision !== undefined) return finished.find(({ revision }) => revision === toRevision);
+  return finished.findLast(
+    ({ revision, template, outcome }) =>
+      outcome !== "Undone" && revision < (stable?.revision ?? 0) && !sameResource(template, stable?.template),
+  );
 }
 
 function retry(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdict {

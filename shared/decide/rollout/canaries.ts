@@ -18,7 +18,10 @@ export function vmsOn(vms: Vm[], template: string): Vm[] {
 /** Updates what is known of each new VM, and says whether any went down or was replaced since the last look. */
 export function watchCanaries({ vms, now }: Pass, rollout: Rollout): boolean {
   const before = rollout.canaries;
-  const watched = vmsOn(vms, rollout.template).map((vm) => [vm.name, watch(vm, own(before, vm.name), now)] as const);
+  const watched = vmsOn(vms, rollout.template).map(
+    (vm) => [vm.name, watch(vm, own(before, vm.name) ?? { restarts: 0 }, now)] as const,
+  );
+  if (rollout.strategy === "ordered") watched.push(...revertedCanaries(vms, rollout));
   rollout.canaries = Object.fromEntries(watched);
   const restarted = watched.some(([name, { restarts }]) => restarts > (own(before, name)?.restarts ?? 0));
   const lost = Object.entries(before).some(([name, { everReady }]) => everReady && !own(rollout.canaries, name));
@@ -26,7 +29,18 @@ export function watchCanaries({ vms, now }: Pass, rollout: Rollout): boolean {
   return restarted || (lost && replaced);
 }
 
-function watch(vm: Vm, last: Canary = { restarts: 0 }, now = 0): Canary {
+/** An ordered group holds the old template, so a repair may undo a canary. That must not wipe its record. */
+function revertedCanaries(vms: Vm[], { canaries, template }: Rollout): [string, Canary][] {
+  return vms.flatMap((vm): [string, Canary][] => {
+    const last = own(canaries, vm.name);
+    if (!last || vm.pool !== "running" || sameResource(vm.template, template)) return [];
+    if (last.reverted) return [[vm.name, last]];
+    const uncounted = last.boot === undefined ? 0 : 1;
+    return [[vm.name, { reverted: true, everReady: last.everReady, restarts: last.restarts + uncounted }]];
+  });
+}
+
+function watch(vm: Vm, last: Canary, now: number): Canary {
   // While the group is still acting on a VM, its boot may be the one from before the update.
   const boot = vm.status === "RUNNING" && (vm.idle || vm.action === "VERIFYING") ? vm.boot : undefined;
   const rebooted = boot !== undefined && last.boot !== undefined && boot !== last.boot;
@@ -44,20 +58,21 @@ function watch(vm: Vm, last: Canary = { restarts: 0 }, now = 0): Canary {
 
 export function illHealth({ manager, now }: Pass, rollout: Rollout): Cause | undefined {
   const delaySec = manager?.autoHealingPolicies?.[0]?.initialDelaySec ?? 0;
-  const patienceMs = delaySec * SECOND + GRACE_MS;
-  const ill = Object.entries(rollout.canaries).find(
-    ([, { restarts, ailing, unreadySince = now }]) =>
-      restarts > MOST_RESTARTS || (ailing && now - unreadySince >= patienceMs),
-  );
-  if (!ill) return undefined;
-  const [name, { restarts, everReady, unreadySince = now }] = ill;
-  const vm = `${name} on ${nameOf(rollout.template)}`;
-  const message =
-    !everReady && restarts > 0
-      ? `${vm} never became healthy, and is in an autohealing loop: it is recreated after ${delaySec}s. ` +
-        "If it needs longer to boot, raise autoHealingPolicies.initialDelaySec"
-      : restarts > MOST_RESTARTS
-        ? `${vm} went down ${restarts} times`
-        : `${vm} has been unhealthy for ${formatDuration(now - unreadySince)}`;
-  return { reason: "CanaryUnhealthy", message };
+  for (const [name, canary] of Object.entries(rollout.canaries)) {
+    const ailment = ailmentOf(canary, delaySec, now);
+    if (ailment) return { reason: "CanaryUnhealthy", message: `${name} on ${nameOf(rollout.template)} ${ailment}` };
+  }
+  return undefined;
+}
+
+function ailmentOf(canary: Canary, delaySec: number, now: number): string | undefined {
+  const { restarts, everReady, ailing, reverted, unreadySince = now } = canary;
+  const looping = !everReady && restarts > 0;
+  const outOfTime = ailing && now - unreadySince >= delaySec * SECOND + GRACE_MS;
+  if (!outOfTime && restarts <= MOST_RESTARTS && !(looping && reverted)) return undefined;
+  if (looping) {
+    const hint = "If it needs longer to boot, raise autoHealingPolicies.initialDelaySec";
+    return `never became healthy, and is in an autohealing loop: it is recreated after ${delaySec}s. ${hint}`;
+  }
+  return outOfTime ? `has been unhealthy for ${formatDuration(now - unreadySince)}` : `went down ${restarts} times`;
 }

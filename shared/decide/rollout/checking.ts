@@ -1,6 +1,6 @@
 import { durationMs } from "../../manifest/duration.ts";
 import { nameOf } from "../../manifest/links.ts";
-import type { CheckSpec } from "../../manifest/types.ts";
+import type { CheckSpec, Step } from "../../manifest/types.ts";
 import { own } from "../../model/own.ts";
 import type { CheckSubject, Measurement, Probe } from "../../model/probes.ts";
 import type { GroupRecord } from "../../model/record.ts";
@@ -11,7 +11,7 @@ import type { Vm } from "../vm.ts";
 import { namesOf } from "../wording.ts";
 import { vmsOn } from "./canaries.ts";
 import { headsForStable } from "./history.ts";
-import { inLastStretch } from "./steps.ts";
+import { inLastStretch, wantedAt } from "./steps.ts";
 
 const DEFAULT_INTERVAL = "1m";
 const MEASUREMENTS_KEPT = 60;
@@ -21,11 +21,23 @@ function question(check: CheckSpec): string {
   return `check/${check.name}`;
 }
 
-/** A comparison needs old VMs, so it ends when none are meant to remain. */
-function checksInForce({ intent }: GroupRecord, rollout: Rollout): CheckSpec[] {
-  const { size, wanted } = rollout.counts;
-  const noneOld = inLastStretch(rollout) || (size > 1 && wanted >= size);
-  return (intent.spec.rollout?.checks ?? []).filter((check) => !(check.worse && noneOld));
+/** A comparison needs old VMs, so it ends when none are meant to remain. A check's bounds go on. */
+function checksAt({ intent }: GroupRecord, steps: Step[], step: number, size: number): CheckSpec[] {
+  const checks = intent.spec.rollout?.checks ?? [];
+  const noneOld = inLastStretch({ steps, step }) || (size > 1 && wantedAt(steps, step, size) >= size);
+  if (!noneOld) return checks;
+  const onlyCompares = ({ worse, min, max }: CheckSpec): boolean => !!worse && min === undefined && max === undefined;
+  return checks.filter((check) => !onlyCompares(check)).map((check) => ({ ...check, worse: undefined }));
+}
+
+function checksInForce(record: GroupRecord, { steps, step, counts }: Rollout): CheckSpec[] {
+  return checksAt(record, steps, step, counts.size);
+}
+
+/** Whether any check has a say in this rollout. */
+export function isChecked(record: GroupRecord, { steps }: Rollout, size: number): boolean {
+  const firstCanary = steps.findIndex((step) => "canary" in step);
+  return checksAt(record, steps, firstCanary < 0 ? steps.length : firstCanary, size).some((check) => !check.dryRun);
 }
 
 function latest(rollout: Rollout, check: CheckSpec): Measurement | undefined {

@@ -33,10 +33,14 @@ export function moveForward(pass: Pass, rollout: Rollout, size: number, watchedM
   }
 }
 
+/** One more VM that runs the template, or is ready on it, is progress: the deadline starts again. */
 export function countVms(pass: Pass, rollout: Rollout, template: string, size: number, wanted: number): void {
-  const ready = vmsOn(pass.vms, template).filter((vm) => vm.ready && !own(pass.record.disrupted, vm.name)).length;
+  const running = vmsOn(pass.vms, template).filter((vm) => vm.status === "RUNNING");
+  const ready = running.filter((vm) => vm.ready && !own(pass.record.disrupted, vm.name)).length;
   rollout.counts = { size, wanted, ready };
   if (ready > rollout.mostReady) Object.assign(rollout, { mostReady: ready, stalledMs: 0 });
+  if (running.length > (rollout.mostRunning ?? 0))
+    Object.assign(rollout, { mostRunning: running.length, stalledMs: 0 });
 }
 
 /** Undefined when the step is done. */

@@ -3,6 +3,7 @@ import type { EventType } from "../../model/events.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { type Cause, isActive, type Phase, type Revision, type Rollout } from "../../model/rollout.ts";
 import { announce } from "../pass.ts";
+import { NO_PROGRESS_YET } from "./steps.ts";
 
 const REVISIONS_KEPT = 50;
 
@@ -18,7 +19,7 @@ export function closeRevision(
   { outcome, reason, message }: Pick<Revision, "outcome" | "reason" | "message">,
 ): void {
   const revision = record.revisions.find((one) => one.revision === number);
-  if (revision) Object.assign(revision, { outcome, reason, message, finishedAt: now });
+  if (revision?.outcome === "InProgress") Object.assign(revision, { outcome, reason, message, finishedAt: now });
 }
 
 export function supersede(record: GroupRecord, now: number, message: string): void {
@@ -70,7 +71,7 @@ export function turnBack(
   cause: Cause,
 ): void {
   closeRevision(record, rollout.revision, now, { outcome, ...cause });
-  const cleared = { hold: undefined, pinned: undefined, gateOpenedAt: undefined, stalledMs: 0, mostReady: 0 };
+  const cleared = { hold: undefined, pinned: undefined, gateOpenedAt: undefined, ...NO_PROGRESS_YET };
   Object.assign(rollout, cleared, { retreat: cause, canaries: {} });
   setPhase(record, rollout, now, "RollingBack", cause);
 }
@@ -95,5 +96,11 @@ const ANNOUNCED_AS: Record<Phase, EventType> = {
 export function setPhase(record: GroupRecord, rollout: Rollout, now: number, phase: Phase, cause: Cause): void {
   const changed = rollout.phase !== phase;
   Object.assign(rollout, { phase, reason: cause.reason, message: cause.message });
-  if (changed && rollout.strategy !== "direct") announceRollout(record, now, ANNOUNCED_AS[phase], cause);
+  if (!changed || rollout.strategy === "direct") return;
+  const target = nameOf(record.stable?.template ?? "");
+  const leads: Partial<Record<Phase, string>> = {
+    RollingBack: `going back to ${target}: `,
+    RolledBack: `back on ${target}: `,
+  };
+  announceRollout(record, now, ANNOUNCED_AS[phase], { ...cause, message: `${leads[phase] ?? ""}${cause.message}` });
 }

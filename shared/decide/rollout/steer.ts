@@ -10,9 +10,9 @@ import { preservedOn } from "../group/losses.ts";
 import type { ManagerNeeds } from "../group/manager.ts";
 import { updatePolicyOf, zoneCountOf } from "../group/traits.ts";
 import { hasVersions, steadyVersions, type WantedVersions } from "../group/versions.ts";
-import type { Pass } from "../pass.ts";
+import { isPaused, type Pass } from "../pass.ts";
 import type { Vm } from "../vm.ts";
-import { strays } from "./advance.ts";
+import { strays } from "./back.ts";
 import { headsForStable } from "./history.ts";
 import { describeStep, inLastStretch, isMerged } from "./steps.ts";
 
@@ -65,15 +65,7 @@ function keepsNames({ manager }: Pass): boolean {
 /** What the rollout needs of the group's versions and update policy. */
 export function steer(pass: Pass, waves: Wave[]): Omit<ManagerNeeds, "sleeping"> {
   const { rollout, stable } = inCharge(pass) ?? {};
-  if (!rollout || !stable) {
-    const { rollout: direct } = pass.record;
-    const undoing = isActive(direct) && direct.retreat !== undefined;
-    return {
-      versions: steadyVersions(pass),
-      overlay: new Map(),
-      steering: undoing ? { despitePause: true } : undefined,
-    };
-  }
+  if (!rollout || !stable) return standAside(pass);
   const proportional = rollout.strategy === "proportional";
   const versions = proportional
     ? proportionalVersions(pass, rollout, stable)
@@ -84,6 +76,18 @@ export function steer(pass: Pass, waves: Wave[]): Omit<ManagerNeeds, "sleeping">
     overlay: proportional ? proportionalPolicy(pass, rollout) : orderedPolicy(pass),
     steering: { despitePause: true },
   };
+}
+
+/** An abort goes through in a paused group, and so does handing back the update policy after it. */
+function standAside(pass: Pass): Omit<ManagerNeeds, "sleeping"> {
+  const { record } = pass;
+  const { rollout } = record;
+  const overlay: Fields = new Map();
+  const steering = { despitePause: true };
+  if (!rollout?.retreat) return { versions: steadyVersions(pass), overlay };
+  if (isActive(rollout)) return { versions: steadyVersions(pass), overlay, steering };
+  const owesPolicy = isPaused(record) && `${POLICY}.type` in record.borrowed;
+  return owesPolicy ? { overlay, steering } : { versions: steadyVersions(pass), overlay };
 }
 
 function proportionalVersions(pass: Pass, rollout: Rollout, stable: StableRevision): WantedVersions {

@@ -40,6 +40,8 @@ export function describeStep(steps: Step[], index: number, size: number): string
   return step.canary === wantedAt(steps, index, size) ? `canary ${vms}` : `canary ${step.canary} (${vms})`;
 }
 
+export const NO_PROGRESS_YET = { stalledMs: 0, mostReady: 0, mostRunning: 0 };
+
 export function enterStep(rollout: Rollout, step: number): void {
-  Object.assign(rollout, { step, bakedMs: 0, stalledMs: 0, mostReady: 0, baking: undefined, gateOpenedAt: undefined });
+  Object.assign(rollout, { step, bakedMs: 0, ...NO_PROGRESS_YET, baking: undefined, gateOpenedAt: undefined });
 }
