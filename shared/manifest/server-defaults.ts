@@ -35,6 +35,10 @@ export function serverDefaults(zoneCount: number): Record<string, unknown> {
 }
 
 export function matchesPath(pattern: string, path: string): boolean {
+  // Every pass asks this of every field, and most differ before the first wildcard.
+  const wildcard = pattern.indexOf("*");
+  if (wildcard < 0) return pattern === path;
+  if (!path.startsWith(pattern.slice(0, wildcard))) return false;
   const wanted = pattern.split(".");
   const parts = path.split(".");
   return wanted.length === parts.length && wanted.every((part, index) => part === "*" || part === parts[index]);

@@ -30,9 +30,14 @@ const allowDestroy = option("Allows this command to delete a group, a stateful V
 const sequence = whole(0, Number.MAX_SAFE_INTEGER).describe("A build number. A lower one is refused.").optional();
 const aboutRollout = { group, rollout: count("The revision that is meant. Refused once another has taken over.", 0) };
 
-/** Built on demand, since a function meets only a few types. */
+/** Built on first use, since a function meets only a few types. */
 function command<Type extends Command["type"], Shape extends z.ZodRawShape>(type: Type, summary: string, shape: Shape) {
-  return () => block({ type: z.literal(type).describe(summary), ...shape, id: commandId.optional() });
+  const build = () => block({ type: z.literal(type).describe(summary), ...shape, id: commandId.optional() });
+  let schema: ReturnType<typeof build> | undefined;
+  return () => {
+    schema ??= build();
+    return schema;
+  };
 }
 
 export const COMMAND_SCHEMAS: { [Type in Command["type"]]: () => z.ZodType<CommandOf<Type>> } = {
