@@ -18,9 +18,9 @@ export class GoogleApis {
     this.simulator = simulator;
   }
 
-  /** Calls as Drover's own service account, without a socket. */
+  /** Calls as Drover's own service account, without a socket. Every answer is already the caller's own copy. */
   readonly transport: Transport = async ({ method, path, query, body }) =>
-    copy(this.answer({ method, path, query, body: copy(body), principal: DROVER_PRINCIPAL }));
+    this.answer({ method, path, query, body: copy(body), principal: DROVER_PRINCIPAL });
 
   answer(call: ComputeCall): Answer {
     try {

@@ -48,10 +48,14 @@ function faultyTransport(run: Run, invocation: Invocation): Transport {
   const { dice } = run;
 
   function land(request: ApiRequest): Answer {
+    if (request.query?.filter?.includes("clientOperationId") && dice.chance(run.weather.missedOperation)) {
+      invocation.fault("missed operation", request.query.filter);
+      return { status: 200, body: {} };
+    }
     const refusal = dice.chance(run.weather.computeError) ? dice.pick(REFUSALS) : undefined;
     // Only a server error leaves it open whether the call took effect.
     const takesEffect = !refusal || (refusal.status >= 500 && dice.chance(0.5));
-    const answer = takesEffect ? copy(run.apis.answer({ ...request, principal: DROVER_PRINCIPAL })) : undefined;
+    const answer = takesEffect ? run.apis.answer({ ...request, principal: DROVER_PRINCIPAL }) : undefined;
     if (answer) run.witness.landed(invocation, request, answer);
     if (!refusal) return answer as Answer;
     invocation.fault(`${refusal.reason} ${takesEffect ? "after" : "before"} effect`, request.path);

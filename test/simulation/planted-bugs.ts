@@ -11,9 +11,17 @@ function noCompareAndSwap(ports: Ports, run: Run): Ports {
   return { ...ports, store: { ...ports.store, save } };
 }
 
-/** Compute cannot tell that a call is a repeat, and Drover cannot find the first one's operation by its id. */
+const idsSent = new WeakMap<Run, Set<string>>();
+
+/** A call that is sent again takes a new id, so Compute cannot tell that it is a repeat. */
 function freshRequestId(ports: Ports, run: Run): Ports {
-  const send: Ports["compute"]["send"] = (group, call) => ports.compute.send(group, call, seededUuid(run.dice));
+  const sent = idsSent.get(run) ?? new Set();
+  idsSent.set(run, sent);
+  const send: Ports["compute"]["send"] = (group, call, requestId) => {
+    const isRetry = sent.has(requestId);
+    sent.add(requestId);
+    return ports.compute.send(group, call, isRetry ? seededUuid(run.dice) : requestId);
+  };
   return { ...ports, compute: { ...ports.compute, send } };
 }
 

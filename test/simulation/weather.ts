@@ -14,6 +14,8 @@ export interface Weather {
   /** Mutations are few and matter most, so they and the saves around them get extra faults. */
   aroundMutation: number;
   webhookTrouble: number;
+  /** A search for an operation by its request id misses one that exists. */
+  missedOperation: number;
 }
 
 export const CALM: Weather = {
@@ -27,6 +29,7 @@ export const CALM: Weather = {
   computeError: 0,
   aroundMutation: 0,
   webhookTrouble: 0,
+  missedOperation: 0,
 };
 
 /** Each seed leaves some faults out and turns others up, since one kind of fault can hide another. */
@@ -42,6 +45,7 @@ export function drawWeather(dice: Dice): Weather {
     computeError: dice.pick([0, 0.01, 0.05]),
     aroundMutation: dice.pick([0, 0.15, 0.4]),
     webhookTrouble: dice.pick([0, 0.2]),
+    missedOperation: dice.pick([0, 1]),
   };
 }
 
