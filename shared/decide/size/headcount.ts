@@ -61,5 +61,10 @@ function sleepersAmong({ record }: Pass, standby: Vm[], shortfall: number): Vm[]
 /** A VM stays on the list of sleepers until it is seen out of standby with no order outstanding. */
 export function forgetWoken({ record, vms }: Pass): void {
   const standby = new Set(vms.filter(inStandby).map((vm) => vm.name));
-  record.asleep = record.asleep.filter((name) => standby.has(name) || own(record.disrupted, name)?.stage === "ordered");
+  // A VM that was told to start is awake, even if it never becomes healthy.
+  const isGoingToSleep = (name: string): boolean => {
+    const { stage, order } = own(record.disrupted, name) ?? {};
+    return stage === "ordered" && (order === "stop" || order === "suspend");
+  };
+  record.asleep = record.asleep.filter((name) => standby.has(name) || isGoingToSleep(name));
 }
