@@ -37,7 +37,9 @@ export function rolloutDemands(pass: Pass): Demand[] {
   const returning = headsForStable(pass.record, rollout);
   const goal = returning ? stable.template : rollout.template;
   const running = (returning ? strays(pass) : pass.vms).filter((vm) => vm.pool === "running");
-  const isOrdered = (vm: Vm): boolean => sameResource(vm.idle ? vm.template : vm.intended, goal);
+  // A canary that a repair is taking back to the old template is judged for that before it is ordered again.
+  const isOrdered = (vm: Vm): boolean =>
+    sameResource(vm.idle ? vm.template : vm.intended, goal) || (!returning && sameResource(vm.template, goal));
   const behind = inDisruptionOrder(
     pass,
     running.filter((vm) => !isOrdered(vm)),
