@@ -102,5 +102,7 @@ function whyUnsettled(pass: Pass, rollout: Rollout): Standing | undefined {
     return { kind: "waiting", reason: "CanaryNotCreated", message: describeError(broken), blamesRelease: true };
   const message = `${counts.ready} of ${countOf(Math.max(counts.wanted, fresh.length))} ready on ${nameOf(template)}`;
   const hookFailed = Object.values(record.disrupted).some(({ purpose, failure }) => purpose === "rollout" && failure);
-  return { kind: "waiting", reason: "Updating", message, blamesRelease: hookFailed || fresh.some((vm) => !vm.ready) };
+  // A VM that has not yet started has had no chance to show anything of the template.
+  const failing = vmsOn(vms, template).some((vm) => vm.status === "RUNNING" && !vm.ready);
+  return { kind: "waiting", reason: "Updating", message, blamesRelease: hookFailed || failing };
 }
