@@ -1,7 +1,6 @@
 import { own } from "../../model/own.ts";
 import type { Disruption } from "../../model/record.ts";
 import { isPaused, mayUpdate, type Pass, wakeAt } from "../pass.ts";
-import { inStandby } from "../vm.ts";
 import { listOf } from "../wording.ts";
 import { type Budget, budgetFor, spend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
@@ -131,7 +130,7 @@ function withoutDeclined(pass: Pass, { order }: Wave, candidates: Candidate[]): 
 function awaitBudget(pass: Pass, { down, limit }: Budget): string {
   const reason = `${listOf([...down])} to come back (disruption.maxUnavailable is ${limit})`;
   const message = `waiting for ${reason}`;
-  const asleep = pass.vms.filter((vm) => down.has(vm.name) && inStandby(vm) && !own(pass.record.disrupted, vm.name));
+  const asleep = pass.record.asleep.filter((name) => down.has(name) && !own(pass.record.disrupted, name));
   // Sleepers come back by the clock, so that wait is no sign of trouble.
   if (asleep.length >= limit) pass.obstacles.push({ kind: "hold", reason: "Asleep", message });
   else pass.obstacles.push({ kind: "wait", reason: "DisruptionBudget", message });

@@ -1,7 +1,9 @@
 import { durationMs, MINUTE, SECOND } from "../../manifest/duration.ts";
+import { own } from "../../model/own.ts";
 import type { Disruption } from "../../model/record.ts";
 import { type Pass, wakeAt } from "../pass.ts";
 import { inStandby, type Vm } from "../vm.ts";
+import { standbyInDoubt } from "./budget.ts";
 import { exceeds } from "./demand.ts";
 import { hookFor, hookQuestion, hookVerdict } from "./hooks.ts";
 
@@ -20,7 +22,9 @@ export function followDisruptions(pass: Pass): void {
     const vm = vms.get(name);
     if (vm && !isThrough(pass, vm, disruption)) continue;
     delete record.disrupted[name];
-    record.progressAt = now;
+    // A hook that keeps saying no is no progress, so that in the end it is reported.
+    const wasDeclined = (own(record.declined, name)?.until ?? now) > now;
+    if (!wasDeclined) record.progressAt = now;
   }
 }
 
@@ -52,7 +56,8 @@ function isThrough(pass: Pass, vm: Vm, disruption: Disruption): boolean {
     }
   }
   // Someone else has put it in standby, so it will not be back.
-  if (inStandby(vm) && vm.idle && disruption.order !== "start" && disruption.order !== "delete") return true;
+  const isParked = inStandby(vm) && vm.idle && disruption.order !== "start" && disruption.order !== "delete";
+  if (isParked && !standbyInDoubt(pass)) return true;
   if (disruption.stage === "warming") {
     if (!vm.ready || vm.boot !== disruption.boot) Object.assign(disruption, { stageAt: now, boot: vm.boot });
     const warmAt = disruption.stageAt + durationMs(record.intent.spec.disruption?.minReady ?? "0s");

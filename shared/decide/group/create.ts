@@ -1,7 +1,9 @@
 import { nameOf } from "../../manifest/links.ts";
+import type { FieldChange } from "../../model/status.ts";
 import { shouldClose } from "../fields/drift.ts";
 import { isEntryMark, withChanges } from "../fields/paths.ts";
 import { configWork, decideConfigs } from "../instances/configs.ts";
+import { zonesForDisks } from "../instances/zones.ts";
 import { type Pass, permits } from "../pass.ts";
 import { SAVED_SIZE, sizeDemand } from "../size/demand.ts";
 import { countOf } from "../wording.ts";
@@ -34,7 +36,8 @@ export function decideCreation(pass: Pass): void {
   const scheduled = demand?.standby || wantsState(record) ? undefined : demand?.size;
   if (scheduled !== undefined) record.borrowed[SAVED_SIZE] = size;
   const versions = withNames(steadyVersions(pass) ?? manifestVersions(pass), []);
-  const named = [...wantedManagerFields(pass)].map(([path, to]) => ({ path, to }));
+  const named = [...wantedManagerFields(pass)].map(([path, to]): FieldChange => ({ path, to }));
+  named.push(...zonesForDisks(pass));
   const body = withChanges(
     {
       name: group.name,

@@ -38,7 +38,9 @@ export function configWork(pass: Pass): ConfigWork {
     }
   }
   const going = open.flatMap(({ next, vm, intent }) => (vm && next === "delete" && intent.mayDestroy ? vm : []));
-  return { open, joining: open.filter(({ next }) => next === "create").length, going };
+  // A named VM that someone else is deleting will be made again, so its place is not free.
+  const joining = open.filter(({ vm, intent }) => !intent.removal && (!vm || vm.pool === "leaving")).length;
+  return { open, joining, going };
 }
 
 /** A difference in an instance that was seen as asked is drift, which is repaired only if the manifest says so. */
