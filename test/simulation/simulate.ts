@@ -77,7 +77,7 @@ async function storm(run: Run, groups: Group[]): Promise<void> {
     ])();
     await run.advance(dice.between(1, dice.pick([200, 20 * SECOND, 3 * MINUTE, 3 * MINUTE, 10 * MINUTE])));
   }
-  await run.advance(dice.between(1, 10) * MINUTE);
+  await run.advance(dice.between(1, 25) * MINUTE);
 }
 
 async function heal(run: Run, groups: Group[]): Promise<number> {

@@ -23,6 +23,7 @@ interface Watched {
   scene: Scene;
   orders: Map<string, Order>;
   watches: { restarts: RestartWatch; exposure: ExposureWatch; drain: DrainWatch } & Record<string, Watch>;
+  isDeleting?: boolean;
   lastMutation?: { call: string; operation: Operation & { selfLink: string } };
 }
 
@@ -103,6 +104,9 @@ export class Witness {
     );
     if (status !== 200) return;
     this.checkNotRepeated(watched, call, body as Operation & { selfLink: string });
+    // The group's own deletion takes every VM at once, and is no order by name.
+    if (request.method === "DELETE" && request.path.includes("/instanceGroupManagers/")) watched.isDeleting = true;
+    if (request.path.endsWith("/instanceGroupManagers")) watched.isDeleting = false;
     const { instances = [] } = (request.body ?? {}) as { instances?: unknown[] };
     const down = invocation.sawDown.get(key);
     if (!down && instances.length > 0) this.violate("the disruption budget holds", `${call} was sent without a look`);
@@ -177,7 +181,8 @@ export class Witness {
       this.noteChange(what);
       this.run.trace(() => `  vm ${what}`);
       const watched = this.groups.get(entry.group);
-      const order = entry.cause === "api" ? watched?.orders.get(entry.vm) : undefined;
+      const isGroupGoing = watched?.isDeleting && entry.kind === "deleted";
+      const order = entry.cause === "api" && !isGroupGoing ? watched?.orders.get(entry.vm) : undefined;
       for (const watch of Object.values(watched?.watches ?? {})) watch.happened?.(entry, order);
     }
   }

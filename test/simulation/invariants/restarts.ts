@@ -1,17 +1,33 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/types.ts";
+import type { SentCommand } from "../subject.ts";
 import type { Order, Scene, Watch } from "./watch.ts";
 
 interface History {
-  /** The template and setting with which the VM last booted. */
-  bootedWith?: string;
+  /** The VM as it last booted. */
+  booted?: VmTruth;
   goingDownFor?: "drover" | "other";
   /** Restarts that Drover ordered and that changed nothing. */
   idleRestarts: number;
-  /** Changes that Drover could not know were empty: someone else made them first, or undid them. */
+  /** Each template that Drover has moved it to. */
+  movedTo: string[];
+  /** Changes that someone else made to it, which can leave an order empty or undo one. */
   excuses: number;
 }
 
-/** A restart that Drover orders must give the VM a new template or setting, or answer a `rollout.restart`. */
+const templateIn = ({ command, draft }: SentCommand): string | undefined =>
+  command.type === "rollout.start" ? command.template : draft?.template;
+
+/** One release, one more for each retry or undo, and one rollback from each other template that was asked for. */
+function reasonsToRun(template: string, sent: SentCommand[]): number {
+  const since = sent.slice(sent.findIndex((one) => templateIn(one) === template));
+  const others = new Set(since.map(templateIn).filter((other) => other && other !== template));
+  return 1 + others.size + since.filter(({ command }) => /retry|undo|delete/.test(command.type)).length;
+}
+
+/**
+ * A restart that Drover orders must give the VM a new template or setting, or answer a `rollout.restart`.
+ * A VM moves to a template no more often than the commands call for.
+ */
 export class RestartWatch implements Watch {
   private readonly scene: Scene;
   private readonly histories = new Map<string, History>();
@@ -32,20 +48,28 @@ export class RestartWatch implements Watch {
     if (!vm) this.histories.delete(name);
     if (vm?.status !== "STAGING") return;
     const history = this.historyOf(name);
-    const bootedWith = `${vm.template} and setting ${vm.metadata.setting}`;
-    const isSame = bootedWith === history.bootedWith;
-    if (history.goingDownFor === "other" && !isSame) history.excuses += 1;
-    if (history.goingDownFor === "drover" && isSame) history.idleRestarts += 1;
-    Object.assign(history, { bootedWith, goingDownFor: undefined });
+    const { booted, goingDownFor } = history;
+    Object.assign(history, { booted: vm, goingDownFor: undefined });
+    const hasMoved = vm.template !== booted?.template;
+    const isSame = !hasMoved && vm.metadata.setting === booted?.metadata.setting;
+    if (goingDownFor === "other" && !isSame) history.excuses += 1;
+    if (goingDownFor !== "drover") return;
+    if (isSame) history.idleRestarts += 1;
+    if (hasMoved) history.movedTo.push(vm.template);
 
-    const asked = this.scene.subject.sent.filter(({ command }) => command.type === "rollout.restart").length;
+    const { subject, violate } = this.scene;
+    const asked = subject.sent.filter(({ command }) => command.type === "rollout.restart").length;
     if (history.idleRestarts > asked + history.excuses) {
-      this.scene.violate("no VM restarts twice for one change", `${name} booted again with ${bootedWith}`);
+      violate("no VM restarts twice for one change", `${name} booted again, on ${vm.template} with the same setting`);
+    }
+    const moves = history.movedTo.filter((template) => template === vm.template).length;
+    if (moves > reasonsToRun(vm.template, subject.sent) + history.excuses) {
+      violate("no VM restarts twice for one change", `${name} was moved to ${vm.template} ${moves} times`);
     }
   }
 
   private historyOf(name: string): History {
-    const history = this.histories.get(name) ?? { idleRestarts: 0, excuses: 0 };
+    const history = this.histories.get(name) ?? { idleRestarts: 0, movedTo: [], excuses: 0 };
     this.histories.set(name, history);
     return history;
   }
