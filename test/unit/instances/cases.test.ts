@@ -190,4 +190,4 @@ test("a list of 1,201 configs whose second page fails causes no create or delete
   expect(failed).toBeGreaterThan(1);
   expect(cloud.writes).toEqual([]);
   expect(cloud.vms("db")).toHaveLength(1201);
-}, 60_000);
+});
