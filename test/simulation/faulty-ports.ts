@@ -47,17 +47,23 @@ export function isMutation({ service, method, path }: ApiRequest): boolean {
 function faultyTransport(run: Run, invocation: Invocation): Transport {
   const { dice } = run;
 
+  function carryOut(request: ApiRequest): Answer {
+    run.witness.arriving(invocation, request);
+    const answer = run.apis.answer({ ...request, principal: DROVER_PRINCIPAL });
+    run.witness.answered(invocation, request, answer);
+    return answer;
+  }
+
   function land(request: ApiRequest): Answer {
     if (request.query?.filter?.includes("clientOperationId") && dice.chance(run.weather.missedOperation)) {
       invocation.fault("missed operation", request.query.filter);
       return { status: 200, body: {} };
     }
     const refusal = dice.chance(run.weather.computeError) ? dice.pick(REFUSALS) : undefined;
+    if (!refusal) return carryOut(request);
     // Only a server error leaves it open whether the call took effect.
-    const takesEffect = !refusal || (refusal.status >= 500 && dice.chance(0.5));
-    const answer = takesEffect ? run.apis.answer({ ...request, principal: DROVER_PRINCIPAL }) : undefined;
-    if (answer) run.witness.landed(invocation, request, answer);
-    if (!refusal) return answer as Answer;
+    const takesEffect = refusal.status >= 500 && dice.chance(0.5);
+    if (takesEffect) carryOut(request);
     invocation.fault(`${refusal.reason} ${takesEffect ? "after" : "before"} effect`, request.path);
     const error = { message: "Try again.", errors: [{ reason: refusal.reason }] };
     return { status: refusal.status, body: { error } };

@@ -80,38 +80,36 @@ export class Witness {
     if (!state) this.checkDeletions(watched.scene.subject);
   }
 
-  landed(invocation: Invocation, request: ApiRequest, { status, body }: Answer): void {
-    const isListing = request.path.endsWith("/listManagedInstances");
-    if (!isListing && !isMutation(request)) return;
-    const target = `${request.path}/${request.query?.autoscaler ?? (request.body as { name?: string })?.name}/`;
-    const watched = [...this.groups.values()].find(({ scene }) => target.includes(`/${scene.subject.shape.name}/`));
-    if (!watched) throw new Error(`Drover called ${request.path}, which is none of its groups`);
-    const { key } = watched.scene.subject;
-    if (isListing) {
+  /** Comes before the simulator sees the request, since VMs may go down while it answers. */
+  arriving(invocation: Invocation, request: ApiRequest): void {
+    if (!isMutation(request)) return;
+    const watched = this.targetOf(request);
+    // The group's own deletion takes every VM at once, and is no order by name.
+    watched.isDeleting = request.method === "DELETE" && request.path.includes("/instanceGroupManagers/");
+    const down = invocation.sawDown.get(watched.scene.subject.key);
+    const { instances = [] } = (request.body ?? {}) as { instances?: unknown[] };
+    for (const name of instances.filter((link) => typeof link === "string").map(nameOf)) {
+      if (down) watched.orders.set(name, { sawDown: (vm) => down.has(vm) });
+      else this.violate("the disruption budget holds", `${name} was given an order without a look at the group`);
+    }
+  }
+
+  answered(invocation: Invocation, request: ApiRequest, { status, body }: Answer): void {
+    if (status === 200 && request.path.endsWith("/listManagedInstances")) {
       const { managedInstances = [] } = body as { managedInstances?: ManagedInstance[] };
       const down = managedInstances.filter((vm) => !isUp(vm)).map(({ instance }) => nameOf(instance));
-      if (status === 200) invocation.sawDown.set(key, new Set(down));
-      return;
+      invocation.sawDown.set(this.targetOf(request).scene.subject.key, new Set(down));
     }
+    if (!isMutation(request)) return;
 
-    const { requestId, ...query } = request.query ?? {};
-    const call = `${request.method} ${request.path.split("/").slice(7).join("/")} ${JSON.stringify([query, request.body])}`;
+    const { requestId = "", ...query } = request.query ?? {};
+    const resource = request.path.split("/").slice(7).join("/");
+    const call = `${request.method} ${resource} ${JSON.stringify([query, request.body])}`;
+    const operation = status === 200 ? (body as Operation & { selfLink: string }) : undefined;
     this.noteChange(call);
     this.run.count("mutation");
-    this.run.trace(
-      () =>
-        `${invocation.name} CALLS ${call} ${requestId ?? ""} -> ${status === 200 ? (body as Operation).name : JSON.stringify(body)}`,
-    );
-    if (status !== 200) return;
-    this.checkNotRepeated(watched, call, body as Operation & { selfLink: string });
-    // The group's own deletion takes every VM at once, and is no order by name.
-    if (request.method === "DELETE" && request.path.includes("/instanceGroupManagers/")) watched.isDeleting = true;
-    if (request.path.endsWith("/instanceGroupManagers")) watched.isDeleting = false;
-    const { instances = [] } = (request.body ?? {}) as { instances?: unknown[] };
-    const down = invocation.sawDown.get(key);
-    if (!down && instances.length > 0) this.violate("the disruption budget holds", `${call} was sent without a look`);
-    const sawDown = (vm: string): boolean => down?.has(vm) ?? true;
-    for (const link of instances) if (typeof link === "string") watched.orders.set(nameOf(link), { sawDown });
+    this.run.trace(() => `${invocation.name} CALLS ${call} ${requestId} -> ${operation?.name ?? JSON.stringify(body)}`);
+    if (operation) this.checkNotRepeated(this.targetOf(request), call, operation);
   }
 
   saved(invocation: Invocation, record: GroupRecord, receipt: Receipt | undefined): void {
@@ -163,6 +161,13 @@ export class Witness {
   resizedFromOutside({ key }: Subject): void {
     const watched = this.groups.get(key);
     if (watched) watched.watches.exposure.outsideResizeUntil = this.run.scheduler.now + 3 * MINUTE;
+  }
+
+  private targetOf({ path, query, body }: ApiRequest): Watched {
+    const names = [...path.split("/"), query?.autoscaler, (body as { name?: string } | undefined)?.name];
+    const watched = [...this.groups.values()].find(({ scene }) => names.includes(scene.subject.shape.name));
+    if (!watched) throw new Error(`Drover called ${path}, which is none of its groups`);
+    return watched;
   }
 
   private violate(invariant: Invariant, detail: string): void {
