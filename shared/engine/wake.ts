@@ -35,7 +35,11 @@ export async function handleAuditHint(ports: Ports, hint: AuditHint): Promise<vo
     (hint.requestId === action.requestId || (!!hint.operation && hint.operation === action.operation));
   const isOwn = isCurrent || ownOperations.includes(hint.operation ?? "");
   if (isOwn && (!isCurrent || !hint.finished || (await isLeftToTick(ports, summarize(stored.record))))) return;
-  await reconcile(ports, stored, isOwn ? undefined : { by: hint.by, method: hint.method, at: hint.at });
+  await reconcile(
+    ports,
+    stored,
+    isOwn || hint.automatic ? undefined : { by: hint.by, method: hint.method, at: hint.at },
+  );
 }
 
 async function load({ store, log }: Ports, group: GroupKey): Promise<Stored | undefined> {

@@ -61,6 +61,7 @@ function changeHint({ protoPayload, operation, resource, timestamp }: LogEntry, 
     operation: operation?.id,
     requestId: protoPayload.response?.clientOperationId ?? protoPayload.request?.requestId,
     finished: !operation?.first || operation.last === true,
+    ...(protoPayload.methodName.startsWith("compute.") && { automatic: true }),
   };
 }
 
@@ -68,7 +69,16 @@ function healthHint({ jsonPayload, resource, timestamp }: LogEntry, now: number)
   if (!jsonPayload || !resource) return undefined;
   const { project_id: project = "", location = "", instance_group_manager_name: name = "" } = resource.labels;
   const method = "instanceHealthStateChange";
-  return { project, location, name, resource: "manager", method, at: timestamp ?? now, finished: true };
+  return {
+    project,
+    location,
+    name,
+    resource: "manager",
+    method,
+    at: timestamp ?? now,
+    finished: true,
+    automatic: true,
+  };
 }
 
 function isWellFormed({ project, location, name }: GroupId): boolean {

@@ -8,4 +8,6 @@ export interface AuditHint extends GroupId, OutsideChange {
   requestId?: string;
   /** False for the entry that only says an operation began. */
   finished: boolean;
+  /** Google's own doing, such as an autoscaler's resize, so never the cause of drift. */
+  automatic?: true;
 }

@@ -51,6 +51,19 @@ test("with drift: report, an outside change stays until the next apply, and sche
   expect(cloud.managerOf("web").description).toBe("ours");
 });
 
+test("drift that an autoscaler's own entry brings to light is not blamed on it", async () => {
+  const cloud = await sandboxWith(web({ manager: { description: "ours" }, autoscaler: scaled }));
+  cloud.addFault({ type: "lost-events", sources: ["audit"], count: 2 });
+  cloud.edit("web", { description: "theirs" });
+  await cloud.advance("5s");
+
+  const resourceName = `${cloud.locationPath("web")}/autoscalers/web`;
+  cloud.world.publishJson("drover-audit", { protoPayload: { methodName: "compute.autoscalers.resize", resourceName } });
+  await cloud.advance("1s");
+
+  expect(cloud.statusOf("web").drift).toMatchObject({ fields: [{ path: "manager.description" }], method: undefined });
+});
+
 test("a field that the manifest does not name is left to others", async () => {
   const cloud = await sandboxWith(web());
 
