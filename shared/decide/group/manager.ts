@@ -4,7 +4,7 @@ import type { Manager } from "../../model/compute.ts";
 import type { FieldChange } from "../../model/status.ts";
 import { ownedChanges } from "../fields/owned.ts";
 import { type Fields, isWithin, mergePatch, withChanges } from "../fields/paths.ts";
-import { admitChange, type Pass, type Proposal } from "../pass.ts";
+import { admitChange, isPaused, type Pass, type Proposal } from "../pass.ts";
 import { listOf } from "../wording.ts";
 import { wantedManagerFields } from "./implied.ts";
 import { stateLosses } from "./losses.ts";
@@ -25,7 +25,7 @@ export interface ManagerNeeds {
 }
 
 export function decideManager(pass: Pass, manager: Manager, needs: ManagerNeeds): void {
-  const { intent } = pass.record;
+  const { intent, borrowed, rollout } = pass.record;
   const owned = ownedChanges(pass, "manager", wantedManagerFields(pass), needs.overlay);
   const versions = needs.versions && versionsChange(pass, manager, needs.versions, needs.steering !== undefined);
   const changes = [...(versions ? [versions] : []), ...owned];
@@ -39,10 +39,12 @@ export function decideManager(pass: Pass, manager: Manager, needs: ManagerNeeds)
   for (const change of take((path) => path === PORTS)) setNamedPorts(pass, change);
   if (needs.sleeping) take((path) => POOL_SIZES.includes(path));
   if (needs.steering) {
-    const steered = take((path) => path === versions?.path || isWithin(path, "manager.updatePolicy"));
-    const asked = steered.filter(({ path }) => path !== versions?.path && !needs.overlay.has(path));
+    const steered = take((path) => path === versions?.path || path in borrowed);
+    // The manifest's update policy must be in place before a release, but may not hold up a halt or a rollback.
+    const releasing = !isPaused(pass.record) && !rollout?.retreat;
+    const asked = take((path) => releasing && isWithin(path, "manager.updatePolicy"));
     if (asked.length > 0) pass.changes.push({ resource: "manager", action: "update", ...described(asked) });
-    propose(pass, manager, steered, { kind: "versions", ...needs.steering });
+    propose(pass, manager, [...steered, ...asked], { kind: "versions", ...needs.steering });
   }
 
   const loses = lossesOf(pass, manager, changes);

@@ -92,6 +92,21 @@ test("a failing change does not hold up another", async () => {
   expect(cloud.conditionOf("web", "Synced").reason).toBe("CallFailed");
 });
 
+test("an update policy that Compute refuses does not hold up a rollback", async () => {
+  const cloud = await sandboxWith(webGroup());
+  await cloud.apply(webGroup({ template: "v2" }));
+  await cloud.advance("3m");
+  expect(cloud.templatesOf("web")).toEqual({ v1: 2, v2: 1 });
+
+  // A percentage needs ten VMs.
+  await cloud.apply(webGroup({ template: "v2", manager: { updatePolicy: { maxSurge: { percent: 50 } } } }));
+  await cloud.send({ type: "rollout.abort", group: "web" });
+  await cloud.advance("10m");
+
+  expect(cloud.templatesOf("web")).toEqual({ v1: 3 });
+  expect(cloud.conditionOf("web", "Synced").reason).toBe("CallFailed");
+});
+
 test("a rate-limited call is not tried again within its minute", async () => {
   const cloud = await sandboxWith(web());
   cloud.addFault({ type: "api-error", path: "resize", status: 403, reason: "rateLimitExceeded", count: 2 });
