@@ -63,8 +63,12 @@ function keepLooking(pass: Pass, activity: Activity): void {
   record.progressAt ??= now;
   const unhurried = activity !== "working" && Object.keys(record.disrupted).length === 0;
   if (unhurried && (!pass.manager || now - record.progressAt > 10 * MINUTE) && activity !== "failed") return;
-  const pause = Math.round((now - record.progressAt) / 4);
+  const waited = now - record.progressAt;
+  const pause = Math.round(waited / 4);
   wakeAt(pass, now + Math.min(5 * MINUTE, Math.max(unhurried ? 30 * SECOND : 10 * SECOND, pause)));
+  // A refresh boots nothing, so it may be over in moments.
+  if (waited < 10 * SECOND && pass.vms.some(({ action }) => action === "REFRESHING"))
+    wakeAt(pass, now + 2 * SECOND + waited);
 }
 
 function announceOutcome({ record, now }: Pass, activity: Activity, synced: Condition, ready: Condition): void {
