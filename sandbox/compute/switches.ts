@@ -6,8 +6,10 @@ export interface Switches {
   createInstancesNeedsOpportunistic: boolean;
   /** A repeated `requestId` returns the first operation even if that failed. Otherwise it is tried again. */
   requestIdReplaysFailure: boolean;
-  /** An operation on a busy resource waits its turn. Otherwise it is refused with `resourceNotReady`. */
+  /** An operation on a busy resource is accepted. Otherwise it is refused with `resourceNotReady`. */
   overlappingOperationsQueue: boolean;
+  /** Accepted operations on one resource run one after another. Otherwise side by side. */
+  operationsTakeTurns: boolean;
   /** A change can be read while its operation still runs. Otherwise it shows when the operation is done. */
   changesShowBeforeDone: boolean;
   /** Finished operations and their request ids are kept for one hour. Otherwise for 14 days. */
@@ -37,6 +39,7 @@ export const defaultSwitches: Readonly<Switches> = {
   createInstancesNeedsOpportunistic: true,
   requestIdReplaysFailure: true,
   overlappingOperationsQueue: true,
+  operationsTakeTurns: true,
   changesShowBeforeDone: false,
   operationsExpireEarly: true,
   autoscalerResizeChangesFingerprint: true,

@@ -107,8 +107,8 @@ function peerRuns() {
       const [, create] = prepare(TUNINGS[0]);
       await sandbox.atSpeed(SET_UP_SPEED, create);
       const tuned = [];
-      for (const tuning of TUNINGS) tuned.push({ ...tuning, ...(await medianOf(1, () => change(tuning))) });
-      return { tuned, defaults: process.env.QUICK ? tuned[0] : await change(DEFAULTS) };
+      for (const tuning of TUNINGS) tuned.push({ ...tuning, ...(await change(tuning)) });
+      return { tuned, defaults: await change(DEFAULTS) };
     } finally {
       await tofu.close();
     }

@@ -6,7 +6,7 @@ import { DEPLOYED } from "./deployed.ts";
 import { fleetDeliveringTo, times } from "./fleet.ts";
 import { figure } from "./report.ts";
 
-const DAYS = Number(process.env.N ?? 30);
+const DAYS = 30;
 /** List prices in US dollars for us-central1, before any free allowance. */
 const PRICE = {
   request: 0.4 / 1e6,

@@ -1,14 +1,22 @@
+import { createAdaptorServer } from "@hono/node-server";
+import { sandboxApp } from "../../sandbox/server/app.ts";
 import { pace } from "../../sandbox/server/pace.ts";
-import { startSandbox } from "../../sandbox/server/start.ts";
+import { World } from "../../sandbox/world.ts";
+import { listenOnLoopback } from "../support/real-clients.ts";
 
 /** Runs `work` with a sandbox on loopback whose operations take a second, and whose clock moves only in `atSpeed`. */
 export async function withSandbox(work) {
-  const { endpoint, world, close } = await startSandbox({ speed: 0, operationSeconds: 1 });
+  const errors = [];
+  const onHandlerError = (error) => errors.push(error);
+  // Nobody knows whether operations on one group take turns. If they did, no tuning could help the peer.
+  const switches = { operationsTakeTurns: false };
+  const world = new World({ startTime: Date.now(), operationSeconds: 1, switches, onHandlerError });
+  const { fetch } = sandboxApp(world, async (topic, message) => world.publish(topic, message));
+  const { url, close } = await listenOnLoopback(createAdaptorServer({ fetch }));
 
   async function atSpeed(speed, task) {
     const stopping = new AbortController();
-    const errors = [];
-    const pacing = pace(world, speed, stopping.signal, (error) => errors.push(error));
+    const pacing = pace(world, speed, stopping.signal, onHandlerError);
     const result = await task().finally(() => stopping.abort());
     await pacing;
     if (errors.length > 0) throw errors[0];
@@ -16,7 +24,7 @@ export async function withSandbox(work) {
   }
 
   try {
-    return await work({ endpoint, world, atSpeed });
+    return await work({ endpoint: url, world, atSpeed });
   } finally {
     await close();
   }

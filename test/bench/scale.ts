@@ -68,5 +68,5 @@ function growth(noun, workload, size) {
   };
 }
 
-export const groups = growth("groups", manyGroups, Number(process.env.N ?? 10_000));
-export const vms = growth("VMs", manyVms, Number(process.env.N ?? 4000));
+export const groups = growth("groups", manyGroups, 10_000);
+export const vms = growth("VMs", manyVms, 4000);

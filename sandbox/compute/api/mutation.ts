@@ -98,7 +98,7 @@ function run(
   if (vanishing) operations.forget(operation);
 
   const path = pathOf(mutation.target);
-  const startsAt = busyUntil.get(path);
+  const startsAt = switches.operationsTakeTurns ? busyUntil.get(path) : undefined;
   const endsAt = (startsAt ?? clock.now) + operationSeconds * 1000;
   busyUntil.set(path, endsAt);
   if (startsAt !== undefined) {

@@ -54,6 +54,16 @@ test("flipped, a change shows at once and an overlapping one is refused", () => 
   expect(resize(c, 5).body.error.errors[0].reason).toBe("resourceNotReady");
 });
 
+test.each([
+  [true, ["DONE", "RUNNING"]],
+  [false, ["DONE", "DONE"]],
+])("with operationsTakeTurns %s, two operations on a group are %s after the time of one", (takeTurns, statuses) => {
+  const c = cloud({ switches: { operationsTakeTurns: takeTurns } }).create();
+  const names = [4, 5].map((size) => resize(c, size).body.name);
+  c.sim.advanceTo(c.sim.now + 2000);
+  expect(names.map((name) => c.ok("GET", `operations/${name}`).status)).toEqual(statuses);
+});
+
 test("operations are found by target, type and request id in both filter forms", () => {
   const c = cloud().create();
   const { name, targetLink } = resize(c, 4, uuid(2)).body;
