@@ -6,6 +6,7 @@ import type { Log, Messenger, Ports, Store } from "../../shared/engine/ports.ts"
 import { computeAdapter } from "../../shared/google/compute.ts";
 import { proberAdapter } from "../../shared/google/prober.ts";
 import type { ApiRequest, Transport } from "../../shared/google/transport.ts";
+import { MINUTE, SECOND } from "../../shared/manifest/duration.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
 import type { Invocation } from "./invocation.ts";
@@ -104,6 +105,13 @@ function faultyStore(run: Run, invocation: Invocation): Store {
         }
         const version = await store.save(record, expected, receipt);
         if (version !== undefined) run.witness.saved(invocation, record, receipt);
+        const isAboutToSend =
+          version !== undefined && record.action && !record.action.operation && !record.action.error;
+        if (isAboutToSend && dice.chance(run.weather.stalledSender)) {
+          const ms = dice.between(10 * SECOND, 5 * MINUTE);
+          invocation.fault("stall", `${Math.round(ms / SECOND)}s before sending`);
+          await run.scheduler.sleep(ms);
+        }
         return version;
       };
       return invocation.call("save", commit, { extraRisk: record.action ? run.weather.aroundMutation : 0 });

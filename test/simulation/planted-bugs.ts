@@ -41,7 +41,7 @@ function trustingIsReached(ports: Ports): Ports {
 function noSendBy(ports: Ports): Ports {
   let stoppedAt: number | undefined;
   const save: Ports["store"]["save"] = (record, expected, receipt) => {
-    stoppedAt = record.action && !record.action.operation ? record.action.decidedAt : undefined;
+    stoppedAt = record.action && !record.action.operation ? ports.now() : undefined;
     return ports.store.save(record, expected, receipt);
   };
   return { ...ports, store: { ...ports.store, save }, now: () => stoppedAt ?? ports.now() };

@@ -13,6 +13,8 @@ export interface Weather {
   computeError: number;
   /** Mutations are few and matter most, so they and the saves around them get extra faults. */
   aroundMutation: number;
+  /** A function stalls just after it has saved an action, and before it sends it. */
+  stalledSender: number;
   webhookTrouble: number;
   /** A search for an operation by its request id misses one that exists. */
   missedOperation: number;
@@ -28,6 +30,7 @@ export const CALM: Weather = {
   writeConflict: 0,
   computeError: 0,
   aroundMutation: 0,
+  stalledSender: 0,
   webhookTrouble: 0,
   missedOperation: 0,
 };
@@ -44,6 +47,7 @@ export function drawWeather(dice: Dice): Weather {
     writeConflict: dice.pick([0, 0.05, 0.2]),
     computeError: dice.pick([0, 0.01, 0.05]),
     aroundMutation: dice.pick([0, 0.15, 0.4]),
+    stalledSender: dice.pick([0, 0.3]),
     webhookTrouble: dice.pick([0, 0.2]),
     missedOperation: dice.pick([0, 1]),
   };

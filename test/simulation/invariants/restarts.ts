@@ -6,6 +6,8 @@ interface History {
   /** The VM as it last booted. */
   booted?: VmTruth;
   goingDownFor?: "drover" | "other";
+  /** The template that it went down for. A rollback may overtake that before the VM boots. */
+  boundFor?: string;
   /** Restarts that Drover ordered and that changed nothing. */
   idleRestarts: number;
   /** Each template that Drover has moved it to. */
@@ -40,21 +42,22 @@ export class RestartWatch implements Watch {
     this.historyOf(name).excuses += 1;
   }
 
-  happened({ vm, kind }: VmLogEntry, order: Order | undefined): void {
-    if (kind === "restarted" || kind === "recreated") this.historyOf(vm).goingDownFor = order ? "drover" : "other";
+  happened({ vm, kind, template }: VmLogEntry, order: Order | undefined): void {
+    if (kind !== "restarted" && kind !== "recreated") return;
+    Object.assign(this.historyOf(vm), { goingDownFor: order ? "drover" : "other", boundFor: template });
   }
 
   changed(name: string, vm: VmTruth | undefined): void {
     if (!vm) this.histories.delete(name);
     if (vm?.status !== "STAGING") return;
     const history = this.historyOf(name);
-    const { booted, goingDownFor } = history;
+    const { booted, goingDownFor, boundFor } = history;
     Object.assign(history, { booted: vm, goingDownFor: undefined });
     const hasMoved = vm.template !== booted?.template;
     const isSame = !hasMoved && vm.metadata.setting === booted?.metadata.setting;
     if (goingDownFor === "other" && !isSame) history.excuses += 1;
     if (goingDownFor !== "drover") return;
-    if (isSame) history.idleRestarts += 1;
+    if (isSame && boundFor === vm.template) history.idleRestarts += 1;
     if (hasMoved) history.movedTo.push(vm.template);
 
     const { subject, violate } = this.scene;
