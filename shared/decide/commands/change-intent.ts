@@ -39,15 +39,19 @@ export function changeIntent(
   return { record, verdict };
 }
 
-/** An apply after a delete starts afresh, but must still wait for the call that is in flight. */
+/** An apply calls off a delete that has not been sent. After one that has, it starts afresh, behind that call. */
 function startingPoint(previous: GroupRecord | undefined, command: IntentCommand): GroupRecord {
   const blank = newRecord(groupOf(command));
   if (!previous) return blank;
   const copy = structuredClone(previous);
   if (!copy.intent.deletion || command.type !== "group.apply") return copy;
-  const { generation, action, ownOperations, events, eventCount, intent } = copy;
-  blank.intent.at = intent.deletion?.at ?? 0;
-  return { ...blank, generation, action, ownOperations, events, eventCount };
+  const { deletion, ...intent } = copy.intent;
+  const mayBeGone = deletion?.finishedAt !== undefined || copy.action?.method === "delete";
+  if (!mayBeGone) return { ...copy, intent };
+  blank.intent.at = deletion?.at ?? 0;
+  // Should the group survive, what Drover had taken over or taken down must still be put back.
+  const { generation, action, ownOperations, events, eventCount, asleep, borrowed, disrupted } = copy;
+  return { ...blank, generation, action, ownOperations, events, eventCount, asleep, borrowed, disrupted };
 }
 
 function barredByDeletion(record: GroupRecord | undefined, command: IntentCommand, { at }: Times): Verdict | undefined {
