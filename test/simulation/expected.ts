@@ -23,7 +23,17 @@ export async function sortByReceipt(
 }
 
 /** The first way in which the simulator's group differs from what was asked for, if it does. */
-export function shortfall(run: Run, subject: Subject, everAccepted: SentCommand[]): string | undefined {
+export function shortfall(run: Run, subject: Subject, accepted: SentCommand[]): string | undefined {
+  const starts = accepted.flatMap(({ command }, index) => (command.type === "group.delete" ? [index + 1] : []));
+  const afresh = accepted.slice(starts.at(-1));
+  const problem = shortfallSince(run, subject, afresh, accepted);
+  if (!problem || !afresh.some(({ draft }) => draft)) return problem;
+  // An apply that catches up with a delete calls it off, and then the commands from before still hold.
+  const isExplained = [0, ...starts].some((start) => !shortfallSince(run, subject, accepted.slice(start), accepted));
+  return isExplained ? undefined : problem;
+}
+
+function shortfallSince(run: Run, subject: Subject, accepted: SentCommand[], ever: SentCommand[]): string | undefined {
   const peek = <Body>(path: string): Body | undefined => {
     const { status, body } = run.simulator.peek({ method: "GET", path: `/compute/v1/${path}` });
     return status === 200 ? (body as Body) : undefined;
@@ -31,7 +41,6 @@ export function shortfall(run: Run, subject: Subject, everAccepted: SentCommand[
   const id = groupId(subject.key);
   const manager = peek<Manager>(managerPath(id));
   const autoscaler = peek<Autoscaler>(`${locationPath(id)}/autoscalers/${id.name}`);
-  const accepted = everAccepted.slice(everAccepted.findLastIndex(({ command }) => command.type === "group.delete") + 1);
   const draft = accepted.findLast((sent) => sent.draft)?.draft;
   if (!draft) return manager || autoscaler ? "the group was deleted, but it or its autoscaler exists" : undefined;
   if (!manager) return "the group does not exist";
@@ -51,7 +60,7 @@ export function shortfall(run: Run, subject: Subject, everAccepted: SentCommand[
   const wanted = wantedTemplates(run, accepted);
   if (wanted && !wanted.includes(template)) return `the group runs ${template}, not ${wanted.join(" or ")}`;
 
-  if (subject.shape.stateful) return instanceShortfall(run, subject, accepted, everAccepted);
+  if (subject.shape.stateful) return instanceShortfall(run, subject, accepted, ever);
   const override = lastingOverride(run, accepted);
   if (subject.shape.autoscaled && override === undefined) {
     const policy = autoscaler?.autoscalingPolicy;
@@ -109,7 +118,11 @@ function instanceShortfall(
   const ABSENT = "absent";
   const vms = new Map(run.simulator.vmsOf(subject.key).map((vm) => [vm.name, vm]));
   const names = new Set([...vms.keys(), ...ever.flatMap(({ draft }) => Object.keys(draft?.settings ?? {}))]);
+  const isNamedIn = (sent: SentCommand[], name: string): boolean =>
+    sent.some(({ draft }) => draft && name in draft.settings);
   for (const name of names) {
+    // A group that outlives its delete is adopted as it is, with any VM that no later manifest names.
+    if (isNamedIn(ever, name) && !isNamedIn(accepted, name)) continue;
     const wanted = contenders(
       accepted,
       (draft) => String(draft.settings[name] ?? ABSENT),

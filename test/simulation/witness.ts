@@ -76,7 +76,7 @@ export class Witness {
     }
     if (state) watched.scene.vms.set(vm, state);
     else watched.scene.vms.delete(vm);
-    for (const watch of Object.values(watched.watches)) watch.changed?.(vm, state, time);
+    for (const watch of Object.values<Watch>(watched.watches)) watch.changed?.(vm, state, time);
     if (!state) this.checkDeletions(watched.scene.subject);
   }
 
