@@ -35,20 +35,21 @@ function describeMachine() {
   return `${cpus().length} cores of an ${cpus()[0].model}, ${gibibytes} GiB of memory, Node ${process.versions.node}.`;
 }
 
-/** Gives the rows that missed their targets, or the error if it could not measure. */
+/** Prints a benchmark's tables, and gives what it missed. */
 async function runOne(name, write) {
   const { title, missing, run } = BENCHMARKS[name];
   console.log(`\n## ${name}: ${title}\n`);
   if (missing) {
     console.log(`Skipped: ${missing}.`);
-    return process.env.DROVER_REQUIRE_TOOLS === "1" ? [`${name}: a required tool is missing`] : [];
+    return process.env.DROVER_REQUIRE_TOOLS === "1" ? [{ what: `${name}: a required tool is missing` }] : [];
   }
   const began = Date.now();
   const { rows, details } = await run();
   const text = [rows.length > 0 && resultsTable(rows), details && markdownTable(details)].filter(Boolean).join("\n\n");
   console.log(`${text}\n\nTook ${Math.round((Date.now() - began) / 1000)} s.`);
   if (write) writeToPage(name, text);
-  return rows.filter(({ met }) => met === false).map(({ measure, beside }) => `${name}: ${measure}, ${beside ?? ""}`);
+  const missed = rows.filter(({ met }) => met === false);
+  return missed.map(({ measure, stricter }) => ({ what: `${name}: ${measure}`, stricter }));
 }
 
 const { values, positionals } = parseArgs({ options: { write: { type: "boolean" } }, allowPositionals: true });
@@ -64,11 +65,10 @@ const misses = [];
 for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
   const failed = (error) => {
     console.error(error);
-    return [`${name}: could not be measured`];
+    return [{ what: `${name}: could not be measured` }];
   };
   misses.push(...(await runOne(name, values.write).catch(failed)));
 }
-console.log(
-  misses.length === 0 ? "\nNo target was missed." : `\nMissed:\n${misses.map((miss) => `- ${miss}`).join("\n")}`,
-);
-process.exitCode = misses.length === 0 ? 0 : 1;
+console.log(misses.length === 0 ? "\nNo target was missed." : "\nMissed:");
+for (const { what } of misses) console.log(`- ${what}`);
+process.exitCode = misses.every(({ stricter }) => stricter) ? 0 : 1;

@@ -12,9 +12,9 @@ const asFraction = (ratio) => (ratio > 0 && ratio <= 1 / 20 ? `1/${figure(1 / ra
 
 /**
  * A row that sets Drover's `value` beside `other`, which is `of` something. The ratio must be `atMost` a number, or
- * `below` one. With neither, the row only informs.
+ * `below` one. With neither, the row only informs. A `stricter` row is another reading of a target that has its own row.
  */
-export function versus(measure, { value, other, of, unit, atMost, below }) {
+export function versus(measure, { value, other, of, unit, atMost, below, stricter }) {
   const ratio = value / other;
   const row = {
     measure,
@@ -22,7 +22,7 @@ export function versus(measure, { value, other, of, unit, atMost, below }) {
     beside: `${figure(other, unit)} (${of})`,
     ratio: asFraction(ratio),
   };
-  if (atMost !== undefined) return { ...row, target: `≤ ${asFraction(atMost)}`, met: ratio <= atMost };
+  if (atMost !== undefined) return { ...row, target: `≤ ${asFraction(atMost)}`, met: ratio <= atMost, stricter };
   if (below !== undefined) return { ...row, target: `< ${asFraction(below)}`, met: ratio < below };
   return row;
 }

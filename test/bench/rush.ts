@@ -19,6 +19,7 @@ export const rush = {
       of,
       unit: "s",
       atMost: 1.5,
+      stricter: true,
     });
     return {
       rows: [

@@ -13,6 +13,8 @@ const MOST_GROWTH = 12;
 
 /** All in one project and region, which is the hardest case for the tick and the scan. */
 async function manyGroups(fleet, size) {
+  // Nothing is paced until the first tick.
+  await fleet.advance(MINUTE);
   await fleet.apply(times(size, (index) => group({ name: `app-${index}`, template: "v1", size: 1 })));
   await fleet.advance(10 * MINUTE);
 }
