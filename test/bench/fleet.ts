@@ -2,6 +2,7 @@ import { memoryStore } from "../../sandbox/memory/store.ts";
 import { World } from "../../sandbox/world.ts";
 import { DAY, SECOND } from "../../shared/manifest/duration.ts";
 import { topicOf } from "../../shared/model/commands.ts";
+import { PROJECT } from "../support/manifests.ts";
 
 /** A Monday, at noon. */
 export const START = Date.parse("2027-01-04T12:00:00Z");
@@ -20,6 +21,8 @@ export class Fleet {
     this.world = new World({
       startTime: START,
       ...options,
+      // A deployment is told its projects, and need not read every record to find them.
+      settings: { projects: [PROJECT], ...options.settings },
       store: this.watched(memoryStore()),
       onHandlerError: (error) => this.errors.push(error),
       onLog: ({ reason, message }) => {

@@ -6,6 +6,7 @@ import { pushEventOf } from "../../sandbox/memory/topics.ts";
 import { computeAdapter } from "../../shared/google/compute.ts";
 import { packRecord, partNames } from "../../shared/google/record-parts.ts";
 import { summarize } from "../../shared/model/summary.ts";
+import { PROJECT } from "../support/manifests.ts";
 
 let line = {};
 let storedParts = [];
@@ -29,7 +30,7 @@ const ports = {
   store: new Proxy({ save }, { get: (own, name) => own[name] ?? (async () => answer(name)) }),
   messenger: { wake: send, wakeAt: send, publishEvents: send },
   log: { info: send, warn: send, error: send },
-  settings: { projects: "any", webhookHosts: [], callsPerMinute: 1500 },
+  settings: { projects: [PROJECT], webhookHosts: [], callsPerMinute: 1500 },
   now: () => line.now,
   newUuid: () => answer("newUuid"),
 };
