@@ -1,5 +1,5 @@
-/** Control characters, and the marks that reorder text on screen. */
-const UNPRINTABLE = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+/** Control characters other than a line feed, and the marks that reorder text on screen. */
+const UNPRINTABLE = /(?!\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
 
 function escaped(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
@@ -7,7 +7,7 @@ function escaped(character: string): string {
 
 /** Text that a terminal will show and not obey. It keeps its lines. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) => (character === "\n" ? character : escaped(character)));
+  return text.replace(UNPRINTABLE, escaped);
 }
 
 /** A copy of plain data in which every string, keys included, is printable and on one line. */
