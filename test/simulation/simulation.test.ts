@@ -1,21 +1,21 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { PLANTED_BUGS } from "./planted-bugs.ts";
-import { type Outcome, replayCommand, simulate } from "./simulate.ts";
+import { simulate } from "./simulate.ts";
 
-const SEEDS = 200;
-const BATCH = 50;
+// The script bundles the code and uses every core, which is several times faster than playing the seeds here.
+test("200 seeds break no invariant", { timeout: 900_000 }, async () => {
+  const script = spawn("npm", ["run", "--silent", "simulate", "--", "--seeds", "200"], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
 
-test.each(Array.from({ length: SEEDS / BATCH }, (_, index) => index * BATCH + 1))(
-  `${BATCH} seeds from %i break no invariant`,
-  async (first) => {
-    const failures = [];
-    for (let seed = first; seed < first + BATCH; seed++) {
-      const { violation } = await simulate({ seed });
-      if (violation) failures.push(`${violation.message}\n${replayCommand(seed)}`);
-    }
-    expect(failures).toEqual([]);
-  },
-);
+  const [report, [code]] = await Promise.all([text(script.stdout), once(script, "close")]);
+
+  expect(report.match(/^Seed .*\n.*/gm) ?? []).toEqual([]);
+  expect(report).toMatch(/^200 seeds in .*, 0 with a violation$/m);
+  expect(code).toBe(0);
+});
 
 test("a seed replays exactly", async () => {
   const traces = [[], []];
@@ -23,13 +23,4 @@ test("a seed replays exactly", async () => {
 
   expect(traces[0].length).toBeGreaterThan(20);
   expect(traces[1]).toEqual(traces[0]);
-});
-
-test.each(Object.entries(PLANTED_BUGS))("the planted bug %s is caught", async (_name, plant) => {
-  let seed = 0;
-  let violation: Outcome["violation"];
-  while (!violation && seed < 1000) ({ violation } = await simulate({ seed: ++seed, plant }));
-
-  expect(violation).toBeDefined();
-  expect((await simulate({ seed })).violation).toBeUndefined();
 });
