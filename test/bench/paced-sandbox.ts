@@ -12,7 +12,9 @@ export async function withSandbox(work) {
   const switches = { operationsTakeTurns: false };
   const world = new World({ startTime: Date.now(), operationSeconds: 1, switches, onHandlerError });
   const { fetch } = sandboxApp(world, async (topic, message) => world.publish(topic, message));
-  const { url, close } = await listenOnLoopback(createAdaptorServer({ fetch }));
+  // Closing an idle connection just as the peer reuses it would fail the peer's run.
+  const server = createAdaptorServer({ fetch, serverOptions: { keepAliveTimeout: 0 } });
+  const { url, close } = await listenOnLoopback(server);
 
   async function atSpeed(speed, task) {
     const stopping = new AbortController();
