@@ -31,6 +31,9 @@ export function outcomeOf(record: GroupRecord | undefined, receipt: Receipt): Ou
   const { intent, status, rollout } = record;
   if (type === "group.delete" && !intent.deletion) return replacedBy("a newer apply");
   if (type !== "group.delete" && type !== "group.pause" && intent.deletion) return replacedBy("a delete");
+  if (type === "rollout.restart" && (record.restartAbortedIn ?? -1) >= generation) {
+    return outcome("failed", { reason: "Aborted", message: "the restart was called off" });
+  }
   if (status.generation < generation) return outcome("working", { reason: "Accepted", message: receipt.message });
 
   const overall = overallOutcome(record);

@@ -24,6 +24,8 @@ export interface GroupRecord {
   /** Oldest first. */
   revisions: Revision[];
   restart?: Restart;
+  /** The generation in which a restart was last called off. */
+  restartAbortedIn?: number;
   /** VMs on their way down or back, by name. */
   disrupted: Record<string, Disruption>;
   /** VMs whose `before` hook said no, and when to ask again. */

@@ -3,7 +3,7 @@ import type { Spec } from "../../manifest/types.ts";
 import { isAllowedHost } from "../../model/allowed-hosts.ts";
 import type { IntentCommand } from "../../model/commands.ts";
 import type { GroupRecord } from "../../model/record.ts";
-import type { Cause } from "../../model/rollout.ts";
+import { type Cause, isActive } from "../../model/rollout.ts";
 import type { Snapshot } from "../observed.ts";
 import { isPaused } from "../pass.ts";
 import { review } from "../review.ts";
@@ -39,6 +39,8 @@ export function beyondReach(command: IntentCommand, reach: Reach): Cause | undef
 /** Whether the live group has to be read to judge the command. An abort or a pause never waits for that. */
 export function needsReview(previous: GroupRecord | undefined, command: IntentCommand): boolean {
   if (command.type === "group.resume") return !command.revert && previous !== undefined && isPaused(previous);
+  // During a rollout, an undo is an abort.
+  if (command.type === "rollout.undo") return !isActive(previous?.rollout);
   return ["group.apply", "instance.put", "instance.remove", "rollout.start"].includes(command.type);
 }
 
@@ -55,6 +57,7 @@ export function objection(
     const fix = 'resume with --revert ("revert": true) to undo that, or apply a manifest that keeps it';
     return { reason: "OutsideChanges", message: `the group changed while it was paused: ${drift}; ${fix}` };
   }
+  if (command.type === "rollout.undo") return refusals.find(({ reason }) => reason === "UnknownTemplate");
   const known =
     previous && refusals.length > 0 && command.type !== "group.apply" ? review(previous, snapshot, now).refusals : [];
   const [first, ...others] = refusals.filter(({ message }) => !known.some((old) => old.message === message));

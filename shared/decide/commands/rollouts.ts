@@ -20,6 +20,7 @@ export function steerRollout(record: GroupRecord, command: RolloutCommand, times
   if (command.type === "rollout.abort" && record.restart && !isActive(rollout)) {
     if (times.at < record.restart.at) return superseded("a newer restart");
     delete record.restart;
+    record.restartAbortedIn = record.generation;
     return accept("the restart was called off");
   }
   if (!rollout) return refuse("NoRollout", "the group has had no rollout");
