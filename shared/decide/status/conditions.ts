@@ -1,6 +1,7 @@
-import { nameOf } from "../../manifest/links.ts";
+import { nameOf, sameResource } from "../../manifest/links.ts";
 import { isActive } from "../../model/rollout.ts";
 import type { Activity, Condition } from "../../model/status.ts";
+import { manifestVersions } from "../group/versions.ts";
 import { isPaused, mayUpdate, type Obstacle, type Pass } from "../pass.ts";
 import { isHeld } from "../rollout/steer.ts";
 import { describeError, inStandby, lacksCapacity } from "../vm.ts";
@@ -75,11 +76,15 @@ export function synchrony(pass: Pass): { condition: Condition; activity: Activit
   if (hold && !changes.some(({ resource }) => resource === "size")) return unsynced("held", hold);
   if (changes.length > 0) return unsynced("working", { reason: "Pending", message: `still to ${toDo}` });
   if (drift.length > 0) return unsynced("settled", { reason: "Drifted", message: describeDrift(drift) });
-  const failed = record.revisions.find(
-    ({ revision, outcome }) => revision === rollout?.revision && outcome === "Failed",
-  );
-  if (failed)
-    return unsynced("settled", { reason: "RolledBack", message: `${nameOf(failed.template)} was rolled back` });
+  const failed = failedTemplateInManifest(pass);
+  if (failed) return unsynced("settled", { reason: "RolledBack", message: `${nameOf(failed)} was rolled back` });
   const message = "the group has all that was asked for";
   return { condition: { type: "Synced", status: "True", reason: "Synced", message }, activity: "settled" };
+}
+
+function failedTemplateInManifest(pass: Pass): string | undefined {
+  const { rollout, revisions } = pass.record;
+  const failed = revisions.find(({ revision, outcome }) => revision === rollout?.revision && outcome === "Failed");
+  const isNamed = failed && sameResource(failed.template, manifestVersions(pass)[0]?.instanceTemplate);
+  return isNamed ? failed.template : undefined;
 }

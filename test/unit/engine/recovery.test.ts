@@ -107,6 +107,18 @@ test("an update policy that Compute refuses does not hold up a rollback", async 
   expect(cloud.conditionOf("web", "Synced").reason).toBe("CallFailed");
 });
 
+test("a group is not synced while its manifest names a template that was rolled back", async () => {
+  const cloud = await sandboxWith(webGroup());
+  cloud.addTemplate("v2", { health: "failing" });
+  await cloud.apply(webGroup({ template: "v2" }));
+  await cloud.settle();
+  expect(cloud.conditionOf("web", "Synced")).toMatchObject({ status: "False", reason: "RolledBack" });
+
+  await cloud.apply(webGroup());
+
+  expect(cloud.conditionOf("web", "Synced").status).toBe("True");
+});
+
 test("a rate-limited call is not tried again within its minute", async () => {
   const cloud = await sandboxWith(web());
   cloud.addFault({ type: "api-error", path: "resize", status: 403, reason: "rateLimitExceeded", count: 2 });
