@@ -78,8 +78,8 @@ resource "google_cloudfunctions2_function" "this" {
     available_memory                 = "1Gi"
     available_cpu                    = "1"
     timeout_seconds                  = local.timeout_seconds
-    max_instance_request_concurrency = 8
-    max_instance_count               = 20
+    max_instance_request_concurrency = 3
+    max_instance_count               = 50
     ingress_settings                 = "ALLOW_INTERNAL_ONLY"
     service_account_email            = google_service_account.functions.email
     environment_variables            = local.environment
