@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { webhookPoster } from "../../shared/google/post-webhook.ts";
+import { MINUTE } from "../../shared/manifest/duration.ts";
 import type { EmulatorOptions, Emulators } from "../emulators/start.ts";
 import { type LogEntry, World } from "../world.ts";
 import { sandboxApp } from "./app.ts";
@@ -68,7 +69,8 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
 
   const app: ReturnType<typeof sandboxApp> = sandboxApp(world, publish);
   const listener = getRequestListener((request) => app.fetch(toNative(request)), { overrideGlobalObjects: false });
-  const server = createServer(listener);
+  // After a long advance, a short idle limit would close connections whose next request is already on its way.
+  const server = createServer({ keepAliveTimeout: 10 * MINUTE }, listener);
   try {
     await once(server.listen(port, "127.0.0.1"), "listening");
   } catch (error) {
