@@ -11,6 +11,8 @@ const ASK_AGAIN_MS = 10 * SECOND;
 const ASK_AFTER_FAILURE_MS = MINUTE;
 const DECLINED_MS = 5 * MINUTE;
 const DEFAULT_HOOK_TIMEOUT = "10m";
+/** Health and boot come from two reads, and the first may be older than the restart. So a return is seen twice. */
+const SECOND_LOOK_MS = 5 * SECOND;
 /** How long an accepted order may show no effect before it counts as missed. */
 const EFFECT_SHOWS_WITHIN_MS = 3 * MINUTE;
 
@@ -60,7 +62,8 @@ function isThrough(pass: Pass, vm: Vm, disruption: Disruption): boolean {
   if (isParked && !standbyInDoubt(pass)) return true;
   if (disruption.stage === "warming") {
     if (!vm.ready || vm.boot !== disruption.boot) Object.assign(disruption, { stageAt: now, boot: vm.boot });
-    const warmAt = disruption.stageAt + durationMs(record.intent.spec.disruption?.minReady ?? "0s");
+    const minReadyMs = durationMs(record.intent.spec.disruption?.minReady ?? "0s");
+    const warmAt = disruption.stageAt + Math.max(minReadyMs, SECOND_LOOK_MS);
     if (vm.ready && now >= warmAt) enter(disruption, "confirming", now);
     else if (vm.ready) wakeAt(pass, warmAt);
     return disruption.stage !== "warming" && !hookFor(record, disruption);
