@@ -1,5 +1,5 @@
 import { isInDoubt, quietAt } from "../decide/action.ts";
-import { membersToInspect, needsConfigs, questionsDue, templatesToCheck } from "../decide/needs.ts";
+import { membersToInspect, needsConfigs, templatesToCheck } from "../decide/needs.ts";
 import type { Snapshot, Trace } from "../decide/observed.ts";
 import { templatesToReview } from "../decide/review.ts";
 import { assembleVms, vmName } from "../decide/vm.ts";
@@ -7,7 +7,7 @@ import { type GroupId, groupId } from "../manifest/group-id.ts";
 import { nameOf, zoneOf } from "../manifest/links.ts";
 import { type InstanceFacts, type ManagedInstance, takesRequestId } from "../model/compute.ts";
 import type { GroupRecord } from "../model/record.ts";
-import type { Compute, Prober } from "./ports.ts";
+import type { Compute } from "./ports.ts";
 
 export async function traceAction(compute: Compute, { action, group }: GroupRecord, now: number): Promise<Trace> {
   if (action?.operation) return { operation: await compute.getOperation(groupId(group), action.operation) };
@@ -52,16 +52,4 @@ async function inspect(
   );
   const found = new Map(lists.flat().map((instance) => [instance.name, instance]));
   return new Map(members.map((member) => [vmName(member), found.get(vmName(member))]));
-}
-
-export async function askQuestions(
-  prober: Prober,
-  record: GroupRecord,
-  snapshot: Snapshot,
-  now: number,
-): Promise<Snapshot["answers"]> {
-  const asked = questionsDue(record, snapshot, now).map(async ([id, probes]) => {
-    return [id, await Promise.all(probes.map((probe) => prober.ask(probe)))] as const;
-  });
-  return Object.fromEntries(await Promise.all(asked));
 }

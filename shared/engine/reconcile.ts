@@ -6,7 +6,8 @@ import { ComputeError } from "../model/compute.ts";
 import { sameJson } from "../model/digest.ts";
 import type { GroupRecord } from "../model/record.ts";
 import type { OutsideChange } from "../model/status.ts";
-import { askQuestions, readGroup, traceAction } from "./observe.ts";
+import { askQuestions } from "./ask.ts";
+import { readGroup, traceAction } from "./observe.ts";
 import type { Ports, Stored } from "./ports.ts";
 import { publishEvents } from "./publish.ts";
 import { sendAction } from "./send.ts";
@@ -26,7 +27,7 @@ export async function reconcile(ports: Ports, first: Stored, outsideChange?: Out
   const startedAt = now();
   let stored: Stored | undefined = first;
   for (let pass = 0; stored && pass < MOST_PASSES && now() - startedAt < LAST_PASS_WITHIN_MS; pass += 1) {
-    const decision = await observeAndDecide(ports, stored.record, outsideChange);
+    const decision = await observeAndDecide(ports, stored, outsideChange);
     const saved: Stored | undefined = decision && (await commit(ports, stored, decision));
     if (!saved) {
       stored = await store.load(group);
@@ -45,12 +46,13 @@ export function isDue(record: GroupRecord | undefined, now: number): boolean {
   return (record?.dueAt ?? Infinity) <= now;
 }
 
-/** Undefined when the reads took too long to act on. */
+/** Undefined when what was read is too old to act on. */
 async function observeAndDecide(
   ports: Ports,
-  record: GroupRecord,
+  stored: Stored,
   outsideChange?: OutsideChange,
 ): Promise<Decision | undefined> {
+  const { record } = stored;
   const { compute, now } = ports;
   const readAt = now();
   const isFresh = (): boolean => now() - readAt <= VIEW_LIFETIME_MS;
@@ -60,9 +62,11 @@ async function observeAndDecide(
     // The operation is read first, so that what follows is at least as new as its end.
     const trace = await traceAction(compute, record, readAt);
     const snapshot = inFlightUntil(record, trace, readAt) === undefined ? await readGroup(compute, record) : undefined;
-    if (snapshot && isFresh()) snapshot.answers = await askQuestions(ports.prober, record, snapshot, now());
     if (!isFresh()) return undefined;
-    return decide(record, { trace, snapshot, outsideChange }, snapshot ? now() : readAt, ports.newUuid());
+    if (!snapshot) return decide(record, { trace, outsideChange }, readAt, ports.newUuid());
+    const answers = await askQuestions(ports, stored, snapshot);
+    if (!answers || !isFresh()) return undefined;
+    return decide(record, { trace, snapshot: { ...snapshot, answers }, outsideChange }, now(), ports.newUuid());
   } catch (error) {
     if (!(error instanceof ComputeError)) throw error;
     ports.log.warn({ group: record.group, reason: error.reason }, `could not read the group: ${error.message}`);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { dbGroup, sandboxWith } from "../../support/cloud.ts";
+import { reconcile } from "../../../shared/engine/reconcile.ts";
+import { dbGroup, isDown, sandboxWith } from "../../support/cloud.ts";
 
 test("a failing canary that sleeps and wakes is still rolled back", async () => {
   const rollout = { steps: [{ canary: 1 }, { bake: "5m" }], onFailure: "rollback" };
@@ -38,4 +39,35 @@ test("a deadline that ends while the canary is being created pauses, and does no
 
   expect(cloud.events.map(({ type }) => type)).not.toContain("drover.rollout.failed");
   expect(cloud.rolloutOf("db")).toMatchObject({ phase: "Paused", reason: "DeadlineExceeded" });
+});
+
+test("a stale list beside a fresh instance does not show a VM as back", async () => {
+  const cloud = await sandboxWith();
+  cloud.addTemplate("v1", { bootSeconds: 110 });
+  await cloud.apply(dbGroup());
+  await cloud.settle();
+  cloud.addFault({ type: "lost-events", sources: ["audit", "timer"] });
+  cloud.addFault({ type: "stale-read", count: 100 });
+  const down = cloud.track("db", (vms) => vms.filter(isDown).length);
+
+  await cloud.send({ type: "rollout.restart", group: "db" });
+  await cloud.advance("1h");
+
+  expect(cloud.vms("db").map(({ startCount }) => startCount)).toEqual([2, 2, 2]);
+  expect(down.max).toBe(1);
+});
+
+test("a function that stalled with an old record calls no hook from it", async () => {
+  const hook = "https://ops.example.com/drain";
+  const cloud = await sandboxWith(dbGroup({ disruption: { before: { webhook: hook } } }));
+  cloud.onWebhook(hook, 202);
+  await cloud.send({ type: "rollout.restart", group: "db" });
+  const stalled = await cloud.world.store.load(cloud.keyOf("db"));
+  cloud.onWebhook(hook, 200);
+  await cloud.settle();
+  cloud.forget();
+
+  await reconcile(cloud.world.ports, stalled);
+
+  expect(cloud.webhookCalls).toEqual([]);
 });
