@@ -8,6 +8,7 @@ import { describeError, lacksCapacity } from "../vm.ts";
 import { countOf } from "../wording.ts";
 import { vmsOn } from "./canaries.ts";
 import { unpassedCheck } from "./checking.ts";
+import { deadlineOf } from "./clock.ts";
 import { announceRollout } from "./history.ts";
 import { describeStep, enterStep, hasCanaries, inLastStretch, isMerged, wantedAt } from "./steps.ts";
 
@@ -102,7 +103,8 @@ function whyUnsettled(pass: Pass, rollout: Rollout): Standing | undefined {
     return { kind: "waiting", reason: "CanaryNotCreated", message: describeError(broken), blamesRelease: true };
   const message = `${counts.ready} of ${countOf(Math.max(counts.wanted, fresh.length))} ready on ${nameOf(template)}`;
   const hookFailed = Object.values(record.disrupted).some(({ purpose, failure }) => purpose === "rollout" && failure);
-  // A VM that has not yet started has had no chance to show anything of the template.
-  const failing = vmsOn(vms, template).some((vm) => vm.status === "RUNNING" && !vm.ready);
+  // The deadline may have gone on other things: a VM that has only just started has shown nothing of the template.
+  const fairChanceAt = pass.now - durationMs(deadlineOf(pass)) / 2;
+  const failing = Object.values(rollout.canaries).some(({ unreadySince = Infinity }) => unreadySince <= fairChanceAt);
   return { kind: "waiting", reason: "Updating", message, blamesRelease: hookFailed || failing };
 }

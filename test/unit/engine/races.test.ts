@@ -71,3 +71,18 @@ test("a function that stalled with an old record calls no hook from it", async (
 
   expect(cloud.webhookCalls).toEqual([]);
 });
+
+test("a deadline that was spent on other things does not blame a canary that has only just started", async () => {
+  const rollout = { steps: [{ canary: 1 }, { bake: "1h" }], deadline: "10m", onFailure: "rollback" };
+  const cloud = await sandboxWith(dbGroup({ rollout }));
+  cloud.addTemplate("v2", { bootSeconds: 110 });
+  await cloud.apply(dbGroup({ rollout, template: "v2" }));
+  await cloud.advance("5m");
+  const { record, version } = await cloud.world.store.load(cloud.keyOf("db"));
+  cloud.addFault({ type: "crash-vm", group: "db", vm: "db-0", heal: "restart" });
+  await cloud.world.store.save({ ...record, rollout: { ...record.rollout, stalledMs: 9 * 60_000 } }, version);
+
+  await cloud.advance("10m");
+
+  expect(cloud.rolloutOf("db")).toMatchObject({ phase: "Paused", reason: "DeadlineExceeded" });
+});
