@@ -7,6 +7,8 @@ import type { Trace } from "./observed.ts";
 export const CLOCK_SKEW_MS = 5 * SECOND;
 /** Compute may forget a request id with its operation, an hour after it ends. */
 export const REQUEST_ID_LIFETIME_MS = HOUR;
+/** Not finding an operation does not prove that none is running. */
+const UNTRACED_MAY_RUN_MS = 2 * MINUTE;
 const OPERATIONS_REMEMBERED = 10;
 
 type Failure = NonNullable<Action["error"]>;
@@ -56,6 +58,13 @@ export function inFlightUntil(record: GroupRecord, trace: Trace, now: number): n
   const age = now - action.decidedAt;
   if (operation.status === "DONE" || age >= REQUEST_ID_LIFETIME_MS) return undefined;
   return now + Math.min(30 * SECOND, Math.max(3 * SECOND, Math.round(age / 2)));
+}
+
+/** For an action that may have reached Compute and left no trace: until when it may yet take effect. */
+export function untracedUntil(record: GroupRecord, trace: Trace): number | undefined {
+  const { action } = record;
+  if (!action || operationOf(record, trace) || (action.operation === undefined && !isInDoubt(action))) return undefined;
+  return action.sendBy + UNTRACED_MAY_RUN_MS;
 }
 
 export function noteOperation(record: GroupRecord, name: string): void {

@@ -1,7 +1,7 @@
 import { groupId } from "../manifest/group-id.ts";
-import type { ComputeCall } from "../model/compute.ts";
+import { type ComputeCall, takesRequestId } from "../model/compute.ts";
 import type { GroupRecord } from "../model/record.ts";
-import { adoptOperation, inFlightUntil, settleAction } from "./action.ts";
+import { adoptOperation, inFlightUntil, settleAction, untracedUntil } from "./action.ts";
 import { converge } from "./converge.ts";
 import { dispatch } from "./dispatch.ts";
 import { decideCreation } from "./group/create.ts";
@@ -34,6 +34,10 @@ export function decide(previous: GroupRecord, observed: Observed, now: number, f
   const { pass, deleted } = survey(record, snapshot, now, undone ? action.orderedAt : undefined);
   if (deleted) return { record: tombstone(record, now) };
   const call = dispatch(pass, freshId);
+  // A repeat under the same id is safe at any time. Anything else must not overtake what may still be running.
+  const dueAt = untracedUntil(previous, trace) ?? now;
+  const isRepeat = call !== undefined && takesRequestId(call.method) && record.action?.requestId === action?.requestId;
+  if (dueAt > now && !isRepeat) return { record: { ...previous, readBackoff: undefined, dueAt } };
   reportStatus(pass, outsideChange);
   attributeDrift(record, outsideChange);
   record.dueAt = pass.dueAt;

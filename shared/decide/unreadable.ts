@@ -11,7 +11,7 @@ const FAILURES_TOLERATED = 10;
 export function afterFailedRead(previous: GroupRecord, error: NonNullable<Action["error"]>, now: number): GroupRecord {
   const record = structuredClone(previous);
   const failures = (record.readBackoff?.failures ?? 0) + 1;
-  const passing = isThrottled(error) || isUnanswered(error);
+  const passing = isThrottled(error) || isUnanswered(error) || error.reason === "resourceNotReady";
   const pause = passing ? backoffMs(2 * SECOND, failures, 2 * MINUTE) : backoffMs(30 * SECOND, failures, 10 * MINUTE);
   const notBefore = isThrottled(error) ? nextQuotaAt(now) : now + pause;
   Object.assign(record, { readBackoff: { failures, notBefore }, dueAt: notBefore });

@@ -32,6 +32,7 @@ export interface GroupRecord {
   declined: Record<string, { until: number; message: string }>;
   /** VMs that a schedule or override stopped or suspended. */
   asleep: string[];
+  stopOrderedAt?: number;
   /** What fields held before a schedule or rollout took them over, by dotted path. */
   borrowed: Record<string, unknown>;
   /** A digest of each field's wanted value once it has been seen in place. A later difference is drift. */

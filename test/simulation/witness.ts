@@ -135,7 +135,9 @@ export class Witness {
       this.events.set(event.id, event);
       this.run.count(event.type);
       this.run.trace(() => `EVENT ${event.id} ${event.type} ${event.data.reason}: ${event.data.message}`);
-      const isBlamed = event.type === "drover.rollout.failed" && !isBad(nameOf(event.data.template ?? ""));
+      // A rollback that stalls is announced as a failure too, but passes no verdict on any template.
+      const isVerdict = event.type === "drover.rollout.failed" && event.data.reason !== "RollbackStalled";
+      const isBlamed = isVerdict && !isBad(nameOf(event.data.template ?? ""));
       if (isBlamed && !this.groups.get(event.subject)?.scene.subject.hadIllHealth) {
         this.violate("a good release is not blamed", event.data.message);
       }

@@ -85,6 +85,7 @@ export function markOrdered({ record, vms, now }: Pass, names: string[], call: C
   }
   if (call.method === "stopInstances" || call.method === "suspendInstances") {
     record.asleep = [...new Set([...record.asleep, ...names])];
+    record.stopOrderedAt = now;
   }
 }
 

@@ -1,8 +1,12 @@
+import { MINUTE } from "../../manifest/duration.ts";
 import type { Manager } from "../../model/compute.ts";
 import { own } from "../../model/own.ts";
 import { isStateful } from "../group/traits.ts";
-import type { Pass } from "../pass.ts";
+import { type Pass, wakeAt } from "../pass.ts";
 import { inStandby, type Vm } from "../vm.ts";
+
+/** A stop that was given up as lost may only have been slow. */
+const STOP_CAN_LAND_WITHIN_MS = 5 * MINUTE;
 
 /** Named VMs that are still to be made or deleted. Each moves the group's size by itself. */
 export interface Turnover {
@@ -58,13 +62,18 @@ function sleepersAmong({ record }: Pass, standby: Vm[], shortfall: number): Vm[]
   return [...ours, ...others.slice(0, Math.max(0, Math.min(shortfall - ours.length, beyondPools)))];
 }
 
-/** A VM stays on the list of sleepers until it is seen out of standby with no order outstanding. */
-export function forgetWoken({ record, vms }: Pass): void {
+/** A VM stays on the list of sleepers until it is seen out of standby with no stop that could still reach it. */
+export function forgetWoken(pass: Pass): void {
+  const { record, vms, now } = pass;
   const standby = new Set(vms.filter(inStandby).map((vm) => vm.name));
-  // A VM that was told to start is awake, even if it never becomes healthy.
-  const isGoingToSleep = (name: string): boolean => {
+  const members = new Set(vms.map((vm) => vm.name));
+  const lateUntil = (record.stopOrderedAt ?? 0) + STOP_CAN_LAND_WITHIN_MS;
+  const mayYetStop = (name: string): boolean => {
     const { stage, order } = own(record.disrupted, name) ?? {};
-    return stage === "ordered" && (order === "stop" || order === "suspend");
+    // A VM that was told to start is awake, even if it never becomes healthy.
+    if (order === "start" || !members.has(name)) return false;
+    return now < lateUntil || (stage === "ordered" && (order === "stop" || order === "suspend"));
   };
-  record.asleep = record.asleep.filter((name) => standby.has(name) || isGoingToSleep(name));
+  record.asleep = record.asleep.filter((name) => standby.has(name) || mayYetStop(name));
+  if (now < lateUntil && record.asleep.some((name) => !standby.has(name))) wakeAt(pass, lateUntil);
 }

@@ -86,3 +86,27 @@ test("a deadline that was spent on other things does not blame a canary that has
 
   expect(cloud.rolloutOf("db")).toMatchObject({ phase: "Paused", reason: "DeadlineExceeded" });
 });
+
+test("no other call follows one that cannot be traced, while that may still be running", async () => {
+  const cloud = await sandboxWith(dbGroup(), { operationSeconds: 75 });
+  cloud.addFault({ type: "operation-vanishes", method: "PATCH" });
+  await cloud.apply(dbGroup({ manager: { description: "first" } }));
+  await cloud.advance("10s");
+
+  await cloud.apply(dbGroup({ manager: { description: "second" } }));
+  await cloud.advance("10m");
+
+  const [first, second] = cloud.writes;
+  expect(second.time - first.time).toBeGreaterThan(75_000);
+  expect(cloud.managerOf("db").description).toBe("second");
+});
+
+test("a VM whose stop lands after it was given up as lost is still woken", async () => {
+  const cloud = await sandboxWith(dbGroup({ size: 1 }), { operationSeconds: 240 });
+  cloud.addFault({ type: "operation-vanishes", path: "stopInstances" });
+
+  await cloud.send({ type: "schedule.override", group: "db", size: 0, for: "1m" });
+  await cloud.advance("1h");
+
+  expect(cloud.vmLog("db", "stopped", "started").map(({ kind }) => kind)).toEqual(["stopped", "started"]);
+});
