@@ -53,7 +53,7 @@ function isThrough(pass: Pass, vm: Vm, disruption: Disruption): boolean {
     if (isBack(vm, disruption)) {
       enter(disruption, "warming", now);
       disruption.boot = vm.boot;
-    } else if (vm.idle && isUnmoved(vm, disruption) && orderHasLapsed(pass, disruption)) {
+    } else if (isUnmoved(vm, disruption) && orderHasLapsed(pass, disruption)) {
       orderAgain(pass, disruption);
     }
   }
@@ -71,9 +71,11 @@ function isThrough(pass: Pass, vm: Vm, disruption: Disruption): boolean {
   return disruption.stage === "confirming" && followAfterHook(pass, vm, disruption);
 }
 
+/** A VM in an autohealing loop is never idle, so an order to leave is judged by its pool alone. */
 function isUnmoved(vm: Vm, { order, boot }: Disruption): boolean {
-  if (order === "update") return vm.boot === boot;
-  return order === "start" ? inStandby(vm) : vm.pool !== "leaving";
+  if (order === "update") return vm.idle && vm.boot === boot;
+  if (order === "start") return vm.idle && inStandby(vm);
+  return order === "delete" ? vm.pool !== "leaving" : vm.pool === "running";
 }
 
 function isBack(vm: Vm, { order, boot, minimalAction = "NONE" }: Disruption): boolean {

@@ -110,3 +110,16 @@ test("a VM whose stop lands after it was given up as lost is still woken", async
 
   expect(cloud.vmLog("db", "stopped", "started").map(({ kind }) => kind)).toEqual(["stopped", "started"]);
 });
+
+test("a stop that never reached a VM in an autohealing loop does not leave the group asleep", async () => {
+  const cloud = await sandboxWith(dbGroup({ size: 1 }));
+  cloud.addFault({ type: "vm-health", group: "db", vm: "db-0", healthy: false });
+  await cloud.advance("90s");
+  cloud.addFault({ type: "no-effect", path: "stopInstances", count: 100 });
+
+  await cloud.send({ type: "schedule.override", group: "db", size: 0, for: "2m" });
+  await cloud.advance("1h");
+
+  expect(cloud.writes.map(({ verb }) => verb)).toContain("stopInstances");
+  expect(cloud.recordOf("db").asleep).toEqual([]);
+});
