@@ -63,8 +63,9 @@ export function inFlightUntil(record: GroupRecord, trace: Trace, now: number): n
 /** For an action that may have reached Compute and left no trace: until when it may yet take effect. */
 export function untracedUntil(record: GroupRecord, trace: Trace): number | undefined {
   const { action } = record;
-  if (!action || operationOf(record, trace) || (action.operation === undefined && !isInDoubt(action))) return undefined;
-  return action.sendBy + UNTRACED_MAY_RUN_MS;
+  if (!action || operationOf(record, trace)) return undefined;
+  const wasRefused = action.operation === undefined && !isInDoubt(action);
+  return wasRefused ? action.earlierTryUntil : action.sendBy + UNTRACED_MAY_RUN_MS;
 }
 
 export function noteOperation(record: GroupRecord, name: string): void {

@@ -32,12 +32,15 @@ export function decide(previous: GroupRecord, observed: Observed, now: number, f
   }
   const undone = action !== undefined && settleAction(record, action, trace, now);
   const { pass, deleted } = survey(record, snapshot, now, undone ? action.orderedAt : undefined);
-  if (deleted) return { record: tombstone(record, now) };
   const call = dispatch(pass, freshId);
   // A repeat under the same id is safe at any time. Anything else must not overtake what may still be running.
   const dueAt = untracedUntil(previous, trace) ?? now;
   const isRepeat = call !== undefined && takesRequestId(call.method) && record.action?.requestId === action?.requestId;
-  if (dueAt > now && !isRepeat) return { record: { ...previous, readBackoff: undefined, dueAt } };
+  if (dueAt > now) {
+    if (!isRepeat || !record.action) return { record: { ...previous, readBackoff: undefined, dueAt } };
+    record.action.earlierTryUntil = dueAt;
+  }
+  if (deleted) return { record: tombstone(record, now) };
   reportStatus(pass, outsideChange);
   attributeDrift(record, outsideChange);
   record.dueAt = pass.dueAt;

@@ -32,6 +32,7 @@ export interface GroupRecord {
   declined: Record<string, { until: number; message: string }>;
   /** VMs that a schedule or override stopped or suspended. */
   asleep: string[];
+  /** When the last of them was told to. */
   stopOrderedAt?: number;
   /** What fields held before a schedule or rollout took them over, by dotted path. */
   borrowed: Record<string, unknown>;
@@ -146,6 +147,8 @@ export interface Action {
   orderedAt: number;
   /** Its sender must not send after this. */
   sendBy: number;
+  /** Until when an earlier try under this id, which left no trace, may still be running. */
+  earlierTryUntil?: number;
   operation?: string;
   /** What the sender was told in place of an operation. */
   error?: { status: number; reason: string; message: string };

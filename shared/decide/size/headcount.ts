@@ -5,7 +5,7 @@ import { isStateful } from "../group/traits.ts";
 import { type Pass, wakeAt } from "../pass.ts";
 import { inStandby, type Vm } from "../vm.ts";
 
-/** A stop that was given up as lost may only have been slow. */
+/** A stop that was given up as lost may only have been slow. Remembering it holds nothing up, so this is generous. */
 const STOP_CAN_LAND_WITHIN_MS = 5 * MINUTE;
 
 /** Named VMs that are still to be made or deleted. Each moves the group's size by itself. */

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { decide } from "../../../shared/decide/decide.ts";
 import { reconcile } from "../../../shared/engine/reconcile.ts";
-import { dbGroup, isDown, sandboxWith } from "../../support/cloud.ts";
+import { dbGroup, isDown, sandboxWith, webGroup } from "../../support/cloud.ts";
 
 test("a failing canary that sleeps and wakes is still rolled back", async () => {
   const rollout = { steps: [{ canary: 1 }, { bake: "5m" }], onFailure: "rollback" };
@@ -122,4 +123,36 @@ test("a stop that never reached a VM in an autohealing loop does not leave the g
 
   expect(cloud.writes.map(({ verb }) => verb)).toContain("stopInstances");
   expect(cloud.recordOf("db").asleep).toEqual([]);
+});
+
+test("a repeat that is refused does not let another call overtake its untraced first try", async () => {
+  const cloud = await sandboxWith(dbGroup(), { operationSeconds: 110 });
+  cloud.addFault({ type: "operation-vanishes", method: "PATCH" });
+  cloud.addFault({ type: "api-error", method: "PATCH", status: 503, when: "after" });
+  await cloud.apply(dbGroup({ manager: { description: "first" } }));
+  cloud.addFault({ type: "api-error", method: "PATCH", status: 403, reason: "rateLimitExceeded" });
+  await cloud.advance("55s");
+
+  await cloud.apply(dbGroup({ manager: { description: "second" } }));
+  await cloud.advance("10m");
+
+  const [first, repeat, second] = cloud.writes;
+  expect(repeat.query).toEqual(first.query);
+  expect(second.time - first.time).toBeGreaterThan(110_000);
+  expect(cloud.managerOf("db").description).toBe("second");
+});
+
+test("a delete waits for a creation that cannot be traced, so that no group is left behind", async () => {
+  const cloud = await sandboxWith();
+  await cloud.apply(webGroup());
+  const creating = cloud.recordOf("web");
+  const deleting = { ...creating, intent: { ...creating.intent, deletion: { at: cloud.now, orphan: false } } };
+  const nothingThere = { trace: {}, snapshot: { vms: [], templates: {}, answers: {} } };
+
+  const early = decide(deleting, nothingThere, cloud.now + 10_000, "unused").record;
+  const late = decide(early, nothingThere, early.dueAt, "unused").record;
+
+  expect(creating.action).toMatchObject({ method: "insert" });
+  expect(early.intent.deletion.finishedAt).toBeUndefined();
+  expect(late.intent.deletion.finishedAt).toBe(early.dueAt);
 });
