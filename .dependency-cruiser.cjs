@@ -23,7 +23,7 @@ module.exports = {
       severity: "error",
       from: { path: "^shared/(engine|decide|model|manifest)/" },
       to: {
-        pathNot: "^shared/|^node_modules/(zod|yaml|temporal-polyfill|temporal-spec|@noble/hashes)/",
+        pathNot: "^shared/|^node_modules/(zod|yaml|@noble/hashes)/",
       },
     },
     {

@@ -1,4 +1,4 @@
-import { valueAt as valueAtPath } from "../manifest/values.ts";
+import { isFields as isObject, valueAt as valueAtPath } from "../manifest/values.ts";
 
 /** An object from another tool's file, of which nothing is known yet. */
 export type Fields = Record<string, unknown>;
@@ -14,7 +14,7 @@ export class Unresolved {
 }
 
 export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Unresolved);
+  return isObject(value) && !(value instanceof Unresolved);
 }
 
 export function fieldsOf(value: unknown): Fields {

@@ -89,6 +89,10 @@ export function inStandby(vm: Vm): boolean {
   return vm.pool === "stopped" || vm.pool === "suspended";
 }
 
+export function failsHealthCheck({ health }: Vm): boolean {
+  return health === "UNHEALTHY" || health === "TIMEOUT";
+}
+
 export function vmLink(vm: Vm): string {
   return `zones/${vm.zone}/instances/${vm.name}`;
 }

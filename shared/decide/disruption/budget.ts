@@ -3,9 +3,7 @@ import { own } from "../../model/own.ts";
 import type { Order } from "../../model/record.ts";
 import { isStateful } from "../group/traits.ts";
 import type { Pass } from "../pass.ts";
-import { inStandby, type Vm } from "../vm.ts";
-
-const FAILING = ["UNHEALTHY", "TIMEOUT"];
+import { failsHealthCheck, inStandby, type Vm } from "../vm.ts";
 
 export function shareOf(share: Share, size: number, round: (count: number) => number): number {
   return typeof share === "number" ? share : round((Number.parseFloat(share) * size) / 100);
@@ -30,8 +28,8 @@ export function spend({ limit, down }: Budget, vm: Vm): boolean {
 }
 
 /** A VM that is being refreshed, or whose health is not known yet, is not ready and yet may be serving. */
-function isPlainlyDown({ status, health = "" }: Vm): boolean {
-  return status !== "RUNNING" || FAILING.includes(health);
+function isPlainlyDown(vm: Vm): boolean {
+  return vm.status !== "RUNNING" || failsHealthCheck(vm);
 }
 
 function maxUnavailable(pass: Pass, order: Order): number {

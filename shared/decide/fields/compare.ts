@@ -1,7 +1,8 @@
 import { sameResource } from "../../manifest/links.ts";
 import { serverDefault } from "../../manifest/server-defaults.ts";
+import { isFields } from "../../manifest/values.ts";
 import type { FieldChange } from "../../model/status.ts";
-import { type Fields, isEntryMark, isObject, isWithin, valueAt } from "./paths.ts";
+import { type Fields, isEntryMark, isWithin, valueAt } from "./paths.ts";
 
 const USER_TEXT = /\.(metadata|labels)\.[^.]+$/;
 const LINK = /\.(healthCheck|targetPools|zone|workloadPolicy|source|address)$/;
@@ -25,7 +26,7 @@ export function differences(wanted: Fields, root: unknown, zoneCount: number): F
 }
 
 export function withoutCalculated(value: unknown): unknown {
-  if (!isObject(value) || !("calculated" in value)) return value;
+  if (!isFields(value) || !("calculated" in value)) return value;
   const { calculated: _calculated, ...given } = value;
   return given;
 }
@@ -33,7 +34,7 @@ export function withoutCalculated(value: unknown): unknown {
 function holds(path: string, wanted: unknown, actual: unknown, zoneCount: number): boolean {
   if (USER_TEXT.test(path)) return (wanted ?? undefined) === actual;
   if (isEntryMark(wanted)) return actual !== undefined && !(Array.isArray(actual) && actual.length === 0);
-  if (wanted === null) return actual === undefined || (!isObject(actual) && isBlank(actual));
+  if (wanted === null) return actual === undefined || (!isFields(actual) && isBlank(actual));
   return sameValue(path, wanted, actual ?? serverDefault(path, zoneCount));
 }
 
@@ -50,7 +51,7 @@ function sameValue(path: string, wanted: unknown, actual: unknown): boolean {
       some.every((item) => all.some((other) => sameValue(path, item, other)));
     return covers(actual, wanted) && covers(wanted, actual);
   }
-  if (isObject(wanted) && isObject(actual)) {
+  if (isFields(wanted) && isFields(actual)) {
     return Object.keys({ ...wanted, ...actual }).every((key) =>
       sameValue(`${path}.${key}`, wanted[key] || METRIC_DEFAULTS[key], actual[key] || METRIC_DEFAULTS[key]),
     );

@@ -1,4 +1,5 @@
 import { matchesPath } from "../../manifest/server-defaults.ts";
+import { isFields } from "../../manifest/values.ts";
 import type { Body } from "../../model/compute.ts";
 import { own } from "../../model/own.ts";
 import type { FieldChange } from "../../model/status.ts";
@@ -23,24 +24,20 @@ const ENTRIES = [
 /** Objects whose keys exclude each other, so that they are one value. */
 const FIXED_OR_PERCENT = /\.(updatePolicy\.(maxSurge|maxUnavailable)|scaleInControl\.maxScaledInReplicas)$/;
 
-export function isObject(value: unknown): value is Body {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 export function isWithin(path: string, parent: string): boolean {
   return path === parent || path.startsWith(`${parent}.`);
 }
 
 /** The value of an entry's own path: it stands for "exists", whatever the entry holds. */
 export function isEntryMark(value: unknown): boolean {
-  return isObject(value) && Object.keys(value).length === 0;
+  return isFields(value) && Object.keys(value).length === 0;
 }
 
 /** Arrays are single values, as they are in a merge patch, except the list of one autohealing policy. */
 export function flatten(path: string, value: unknown, fields: Fields = new Map()): Fields {
   if (value === undefined) return fields;
   const isPolicyList = path === "manager.autoHealingPolicies" && Array.isArray(value) && value.length > 0;
-  if (!isPolicyList && (!isObject(value) || FIXED_OR_PERCENT.test(path))) return fields.set(path, value);
+  if (!isPolicyList && (!isFields(value) || FIXED_OR_PERCENT.test(path))) return fields.set(path, value);
   if (ENTRIES.some((pattern) => matchesPath(pattern, path))) fields.set(path, {});
   for (const [key, item] of Object.entries(value as Body)) flatten(`${path}.${key}`, item, fields);
   return fields;

@@ -3,12 +3,11 @@ import { nameOf, sameResource } from "../../manifest/links.ts";
 import { own } from "../../model/own.ts";
 import type { Canary, Cause, Rollout } from "../../model/rollout.ts";
 import type { Pass } from "../pass.ts";
-import { lacksCapacity, type Vm } from "../vm.ts";
+import { failsHealthCheck, lacksCapacity, type Vm } from "../vm.ts";
 
 /** On top of the time that autohealing allows for a boot. */
 const GRACE_MS = 2 * MINUTE;
 const MOST_RESTARTS = 2;
-const FAILING = ["UNHEALTHY", "TIMEOUT"];
 
 /** Judged by what the instance shows: the intended version proves nothing. */
 export function vmsOn(vms: Vm[], template: string): Vm[] {
@@ -51,7 +50,7 @@ function watch(vm: Vm, last: Canary, now: number): Canary {
   const known = { boot: wentDown ? undefined : (boot ?? last.boot), restarts };
   if (vm.ready) return { ...known, everReady: true, readySince: wasReady && !rebooted ? last.readySince : now };
   if (lacksCapacity(vm)) return { ...known, everReady: last.everReady };
-  const ailing = last.ailing || wentDown || rebooted || FAILING.includes(vm.health ?? "");
+  const ailing = last.ailing || wentDown || rebooted || failsHealthCheck(vm);
   const unreadySince = last.unreadySince ?? (boot || ailing ? now : undefined);
   return { ...known, everReady: last.everReady, unreadySince, ailing: ailing || undefined };
 }
