@@ -156,3 +156,20 @@ test("a delete waits for a creation that cannot be traced, so that no group is l
   expect(early.intent.deletion.finishedAt).toBeUndefined();
   expect(late.intent.deletion.finishedAt).toBe(early.dueAt);
 });
+
+test("a VM that took a colleague's template is reported, and a restart brings it back", async () => {
+  const cloud = await sandboxWith(dbGroup({ rollout: { steps: [{ canary: 1 }] } }));
+  cloud.addFault({ type: "lost-events", sources: ["audit"] });
+  cloud.edit("db", { versions: [{ instanceTemplate: "projects/shop-prod/global/instanceTemplates/by-hand" }] });
+  await cloud.advance("5s");
+  cloud.edit("db", "applyUpdatesToInstances", { instances: ["zones/us-central1-a/instances/db-0"] });
+  await cloud.advance("30m");
+  const warned = cloud.statusOf("db").warnings;
+
+  await cloud.send({ type: "rollout.restart", group: "db" });
+  await cloud.advance("30m");
+
+  expect(warned).toEqual([expect.stringContaining("db-0 runs by-hand, not v1")]);
+  expect(cloud.templatesOf("db")).toEqual({ v1: 3 });
+  expect(cloud.statusOf("db").warnings).toEqual([]);
+});
