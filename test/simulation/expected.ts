@@ -4,7 +4,7 @@ import { nameOf } from "../../shared/manifest/links.ts";
 import { topicOf } from "../../shared/model/commands.ts";
 import type { Autoscaler, Manager } from "../../shared/model/compute.ts";
 import type { Run } from "./run.ts";
-import { type Draft, isBad, type SentCommand, type Subject } from "./subject.ts";
+import { COLLEAGUES_TEMPLATE, type Draft, isBad, type SentCommand, type Subject } from "./subject.ts";
 
 // What a group should come to, worked out from the commands that were accepted and from nothing else.
 
@@ -52,11 +52,13 @@ function shortfallSince(run: Run, subject: Subject, accepted: SentCommand[], eve
   if (manager.autoHealingPolicies?.[0]?.initialDelaySec !== 180) return "the autohealing delay was not put back";
 
   const templates = new Set([
-    ...vms.map((vm) => vm.template),
+    // Repair restarts nothing, so a VM that took a colleague's template may keep it. The group may not.
+    ...vms.map((vm) => vm.template).filter((template) => template !== COLLEAGUES_TEMPLATE),
     ...(manager.versions ?? []).map((version) => nameOf(version.instanceTemplate)),
   ]);
   const [template = ""] = templates;
-  if (templates.size > 1 || isBad(template)) return `the group has ${[...templates].join(" and ")}`;
+  if (templates.size > 1 || isBad(template) || template === COLLEAGUES_TEMPLATE)
+    return `the group has ${[...templates].join(" and ")}`;
   const wanted = wantedTemplates(run, accepted);
   if (wanted && !wanted.includes(template)) return `the group runs ${template}, not ${wanted.join(" or ")}`;
 

@@ -29,6 +29,7 @@ export function faultyPorts(run: Run, invocation: Invocation): Ports {
     invocation.call(url, () => answerWebhook(run, body as WebhookBody), { hasDeadline: true });
   const log: Log["info"] = ({ group: _group, ...fields }, message) =>
     run.trace(() => `${invocation.name} logs: ${message} ${JSON.stringify(fields)}`);
+  const clockError = run.dice.between(-run.weather.clockErrorMs, run.weather.clockErrorMs);
   return {
     compute: computeAdapter(transport),
     prober: proberAdapter({ transport, postWebhook, webhookHosts: SETTINGS.webhookHosts }),
@@ -36,7 +37,7 @@ export function faultyPorts(run: Run, invocation: Invocation): Ports {
     messenger: faultyMessenger(run, invocation),
     log: { info: log, warn: log, error: log },
     settings: SETTINGS,
-    now: () => run.scheduler.now,
+    now: () => run.scheduler.now + clockError,
     newUuid: () => seededUuid(run.dice),
   };
 }

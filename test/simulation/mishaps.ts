@@ -1,7 +1,7 @@
 import type { Fault } from "../../sandbox/compute/faults.ts";
 import { groupId, locationPath, managerPath } from "../../shared/manifest/group-id.ts";
 import type { Run } from "./run.ts";
-import type { Subject } from "./subject.ts";
+import { COLLEAGUES_TEMPLATE, type Subject } from "./subject.ts";
 
 /** Something goes wrong inside Compute Engine. */
 export function breakSomething(run: Run, subject: Subject): void {
@@ -39,6 +39,7 @@ export function meddle(run: Run, subject: Subject): void {
   const manager = managerPath(id);
   const vm = `${name}-${dice.between(0, 1)}`;
   const config = { name: vm, preservedState: { metadata: { setting: "meddled" } } };
+  const instanceTemplate = `projects/${id.project}/global/instanceTemplates/${COLLEAGUES_TEMPLATE}`;
   const edit = dice.weighted<{ method: string; path: string; query?: Record<string, string>; body?: object }>([
     [2, { method: "POST", path: `${locationPath(id)}/instanceGroups/${name}/setNamedPorts`, body: { namedPorts: [] } }],
     [
@@ -57,6 +58,7 @@ export function meddle(run: Run, subject: Subject): void {
       stateful || autoscaled ? 0 : 2,
       { method: "POST", path: `${manager}/resize`, query: { size: String(dice.between(2, 8)) } },
     ],
+    [2, { method: "PATCH", path: manager, body: { versions: [{ instanceTemplate }] } }],
     [autoscaled ? 2 : 0, { method: "DELETE", path: `${locationPath(id)}/autoscalers/${name}` }],
     [
       stateful ? 2 : 0,

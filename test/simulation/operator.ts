@@ -39,6 +39,7 @@ export class Operator {
       [2, () => this.apply({ port: 8000 + ++this.changes })],
       [2, () => this.addSchedule()],
       [2, () => this.override()],
+      [1, () => this.apply({ freeze: [this.nextWindow()] })],
       [1, () => this.send(dice.chance(0.6) ? { type: "group.pause" } : { type: "group.resume", revert: true })],
       [1, () => this.deleteGroup()],
       [stateful ? 0 : 3, () => this.apply({ size: dice.between(2, 7) })],
@@ -123,15 +124,16 @@ export class Operator {
   }
 
   /** A window that opens within minutes, and not again before the run is over. */
-  private addSchedule(): void {
+  private nextWindow(): { start: string; duration: string } {
     const { dice, scheduler } = this.run;
-    const { stateful, autoscaled } = this.subject.shape;
     const opens = new Date(scheduler.now + dice.between(0, 10) * MINUTE);
-    const window = {
-      name: `window-${++this.changes}`,
-      start: `${opens.getUTCMinutes()} ${opens.getUTCHours()} * * *`,
-      duration: `${dice.between(5, 20)}m`,
-    };
+    return { start: `${opens.getUTCMinutes()} ${opens.getUTCHours()} * * *`, duration: `${dice.between(5, 20)}m` };
+  }
+
+  private addSchedule(): void {
+    const { dice } = this.run;
+    const { stateful, autoscaled } = this.subject.shape;
+    const window = { name: `window-${++this.changes}`, ...this.nextWindow() };
     const standby = { standby: dice.pick(["stop", "suspend"] as const), size: dice.between(0, 1) };
     const sized = autoscaled && dice.chance(0.5) ? { min: dice.between(5, 8) } : { size: dice.between(0, 7) };
     this.apply({ schedules: [...this.subject.draft.schedules, { ...window, ...(stateful ? standby : sized) }] });

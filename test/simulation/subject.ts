@@ -5,6 +5,7 @@ import type { Dice } from "./dice.ts";
 
 export const PROJECT = "shop-prod";
 export const FIRST_TEMPLATE = "good-0";
+export const COLLEAGUES_TEMPLATE = "good-by-hand";
 
 /** `sick` templates fail their health check. `buggy` ones pass it, and serve errors. */
 export const isBad = (template: string): boolean => !template.startsWith("good-");
@@ -32,6 +33,7 @@ export interface Draft {
   size: number;
   port: number;
   schedules: ScheduleSpec[];
+  freeze?: RolloutSpec["freeze"];
   /** Each named VM's `setting`, a number that no other change uses. */
   settings: Record<string, number>;
 }
@@ -76,7 +78,7 @@ export class Subject {
           updatePolicy: { instanceRedistributionType: "NONE" },
         }),
       },
-      rollout,
+      rollout: { ...rollout, freeze: draft.freeze },
       disruption: {
         maxUnavailable,
         minReady: minReady ? "1m" : undefined,

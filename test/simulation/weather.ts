@@ -1,3 +1,4 @@
+import { CLOCK_SKEW_MS } from "../../shared/decide/action.ts";
 import { MINUTE } from "../../shared/manifest/duration.ts";
 import type { Dice } from "./dice.ts";
 
@@ -18,6 +19,8 @@ export interface Weather {
   webhookTrouble: number;
   /** A search for an operation by its request id misses one that exists. */
   missedOperation: number;
+  /** Not a chance: how far one function's clock may be from the true time, either way. */
+  clockErrorMs: number;
 }
 
 export const CALM: Weather = {
@@ -33,6 +36,7 @@ export const CALM: Weather = {
   stalledSender: 0,
   webhookTrouble: 0,
   missedOperation: 0,
+  clockErrorMs: 0,
 };
 
 /** Each seed leaves some faults out and turns others up, since one kind of fault can hide another. */
@@ -50,6 +54,7 @@ export function drawWeather(dice: Dice): Weather {
     stalledSender: dice.pick([0, 0.3]),
     webhookTrouble: dice.pick([0, 0.2]),
     missedOperation: dice.pick([0, 1]),
+    clockErrorMs: dice.pick([0, 0, CLOCK_SKEW_MS / 2]),
   };
 }
 
