@@ -10,6 +10,7 @@ import { EXIT, type ExitCode } from "./errors.ts";
 import { Live } from "./live.ts";
 import { mapLimited } from "./map-limited.ts";
 import { pauseFor, poll } from "./poll.ts";
+import { RepeatedReads } from "./repeated-reads.ts";
 import { PROGRESS } from "./views/progress.ts";
 
 export const EXIT_FOR = {
@@ -42,15 +43,30 @@ export function deadlineOf({ timeout }: WaitOptions): AbortSignal | undefined {
   return timeout === undefined ? undefined : AbortSignal.timeout(timeout);
 }
 
-/** Shows accepted commands at work until each has an outcome. Gives the outcomes by group. */
-export async function follow({ io }: Context, works: Work[], deadline?: AbortSignal): Promise<Map<GroupKey, Outcome>> {
-  const outcomes = new Map<GroupKey, Outcome>();
-  const views = new Map<GroupKey, GroupView | undefined>(works.map(({ group }) => [group, undefined]));
+export interface Followed {
+  outcomes: Map<GroupKey, Outcome>;
+  /** Each group as it was last read: undefined once it is gone, and absent if no read worked. */
+  views: Map<GroupKey, GroupView | undefined>;
+}
+
+/** Drover never removes a record, so the store has been emptied, as when a sandbox is started again. */
+const FORGOTTEN: Outcome = { state: "failed", reason: "NotFound", message: "Drover's record of the group is gone" };
+
+/** Shows accepted commands at work until each has an outcome. */
+export async function follow({ io, output }: Context, works: Work[], deadline?: AbortSignal): Promise<Followed> {
+  const outcomes: Followed["outcomes"] = new Map();
+  const views: Followed["views"] = new Map();
   const live = new Live(io.stderr, io.env, PROGRESS);
+  const reads = new RepeatedReads((text) => live.above(() => output.note(text, "yellow")));
 
   async function isWorking({ backend, group, receipt }: Work): Promise<boolean> {
-    const record = (await backend.store.load(group))?.record;
-    const { state, reason, message } = outcomeOf(record, receipt);
+    const read = await reads.attempt(group, () => backend.store.load(group));
+    if (!read) {
+      outcomes.set(group, readFailed(`nothing is cancelled, but its progress is unknown: ${reads.failureOf(group)}`));
+      return true;
+    }
+    const record = read.value?.record;
+    const { state, reason, message } = record ? outcomeOf(record, receipt) : FORGOTTEN;
     const gone = !record || record.intent.deletion?.finishedAt !== undefined;
     views.set(group, gone ? undefined : describeGroup(record));
     outcomes.set(group, state === "working" ? stillWorking(message) : { state, reason, message });
@@ -61,14 +77,19 @@ export async function follow({ io }: Context, works: Work[], deadline?: AbortSig
   const look = async (): Promise<boolean> => {
     const working = await mapLimited(pending, isWorking);
     pending = pending.filter((_work, index) => working[index]);
-    live.show([...views.values()].filter((view) => view !== undefined));
+    live.show(works.flatMap(({ group }) => views.get(group) ?? []));
     return pending.length === 0;
   };
   await poll(look, pauseFor(works.length), deadline).finally(() => live.end());
-  return outcomes;
+  return { outcomes, views };
 }
 
 /** What stands as the outcome if the deadline comes first. */
 function stillWorking(message: string): Outcome {
   return { state: "timedOut", reason: "Timeout", message: `${message}; nothing is cancelled, and Drover carries on` };
+}
+
+/** The same, while the store cannot be read. */
+export function readFailed(message: string): Outcome {
+  return { state: "timedOut", reason: "ReadFailed", message };
 }

@@ -36,6 +36,12 @@ export class Live<Data> {
     this.shown = lines;
   }
 
+  /** Makes way for other output, which the next redraw would otherwise erase. */
+  above(write: () => void): void {
+    this.redraw?.clear();
+    write();
+  }
+
   /** Leaves the last frame on the screen. */
   end(): void {
     this.redraw?.done();

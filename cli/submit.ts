@@ -10,9 +10,10 @@ import type { Receipt } from "../shared/model/receipt.ts";
 import type { Backend } from "./backend.ts";
 import type { Context } from "./context.ts";
 import { CliError, type ExitCode, InputError, messageOf, mostSerious } from "./errors.ts";
-import { deadlineOf, EXIT_FOR, follow, type Outcome, type WaitOptions } from "./follow.ts";
+import { deadlineOf, EXIT_FOR, follow, type Outcome, readFailed, type WaitOptions } from "./follow.ts";
 import { mapLimited } from "./map-limited.ts";
 import { pauseFor, poll } from "./poll.ts";
+import { RepeatedReads } from "./repeated-reads.ts";
 import { renderOutcome } from "./views/outcome.ts";
 
 const RECEIPT_TIMEOUT_MS = 2 * MINUTE;
@@ -24,6 +25,8 @@ interface Submission {
   /** Why publishing failed. */
   error?: unknown;
   receipt?: Receipt;
+  /** Why the latest look for the receipt failed. */
+  unread?: string;
 }
 
 /**
@@ -89,11 +92,14 @@ async function awaitOutcomes(
   { wait }: WaitOptions,
   deadline?: AbortSignal,
 ): Promise<Map<GroupKey, Outcome>> {
+  const reads = new RepeatedReads((text) => context.output.note(text, "yellow"));
   const unanswered = (): Submission[] => submissions.filter(({ error, receipt }) => !error && !receipt);
   const look = async (): Promise<boolean> => {
     await mapLimited(unanswered(), async (submission) => {
-      const { backend, command } = submission;
-      submission.receipt = await backend.store.getReceipt(topicOf(command.type), command.id);
+      const { backend, group, command } = submission;
+      const read = await reads.attempt(group, () => backend.store.getReceipt(topicOf(command.type), command.id));
+      submission.receipt = read?.value;
+      submission.unread = reads.failureOf(group);
     });
     return unanswered().length === 0;
   };
@@ -102,10 +108,10 @@ async function awaitOutcomes(
   const works = submissions.flatMap(({ backend, group, receipt }) =>
     receipt?.accepted ? [{ backend, group, receipt }] : [],
   );
-  return wait && works.length > 0 ? follow(context, works, deadline) : new Map();
+  return wait && works.length > 0 ? (await follow(context, works, deadline)).outcomes : new Map();
 }
 
-function outcomeOfSending({ error, receipt }: Submission, { wait }: WaitOptions): Outcome {
+function outcomeOfSending({ error, receipt, unread }: Submission, { wait }: WaitOptions): Outcome {
   if (receipt) {
     const { accepted, reason, message } = receipt;
     // A wait ends the same way whether the later command arrived just before this one or just after.
@@ -113,9 +119,7 @@ function outcomeOfSending({ error, receipt }: Submission, { wait }: WaitOptions)
     return { state: accepted ? "accepted" : overtaken ? "superseded" : "refused", reason, message };
   }
   if (error) return { state: "failed", reason: "PublishFailed", message: messageOf(error) };
-  return {
-    state: "timedOut",
-    reason: "NoReceipt",
-    message: "the command was published and may still take effect, but no receipt came; run drover doctor",
-  };
+  const published = "the command was published and may still take effect";
+  if (unread) return readFailed(`${published}, but its receipt could not be read: ${unread}`);
+  return { state: "timedOut", reason: "NoReceipt", message: `${published}, but no receipt came; run drover doctor` };
 }

@@ -5,6 +5,7 @@ import { EXIT, type ExitCode, InputError } from "../errors.ts";
 import { findGroup, loadFleet, loadRecord } from "../find-group.ts";
 import { Live, type LiveView } from "../live.ts";
 import { pauseFor, poll } from "../poll.ts";
+import { RepeatedReads } from "../repeated-reads.ts";
 import { parseSelector } from "../selector.ts";
 import { FLEET, renderFleet } from "../views/fleet.ts";
 import { GROUP, renderGroup } from "../views/group.ts";
@@ -61,12 +62,13 @@ async function watch<Data>(
   const live = new Live(output.format === "text" ? io.stdout : io.stderr, io.env, view);
   const stop = new AbortController();
   void io.interrupted().then(() => stop.abort());
+  const reads = new RepeatedReads((text) => live.above(() => output.note(text, "yellow")));
   let last = first;
   const look = async (): Promise<boolean> => {
-    const data = await read();
-    last = data ?? last;
+    const latest = await reads.attempt("view", read);
+    last = latest?.value ?? last;
     live.show(last);
-    return data === undefined;
+    return latest !== undefined && latest.value === undefined;
   };
   await poll(look, pauseMs, stop.signal).finally(() => live.end());
   return last;

@@ -4,7 +4,7 @@ import { TOPICS } from "../../shared/model/commands.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { Context } from "../context.ts";
 import { EXIT, type ExitCode } from "../errors.ts";
-import { type FoundGroup, findGroup, loadRecord } from "../find-group.ts";
+import { type FoundGroup, findGroup } from "../find-group.ts";
 import { deadlineOf, EXIT_FOR, follow, type WaitOptions } from "../follow.ts";
 import { submit } from "../submit.ts";
 import { renderOutcome } from "../views/outcome.ts";
@@ -77,9 +77,10 @@ export async function status(context: Context, typed: string, options: WaitOptio
     generation: record.generation,
     revision: record.rollout.revision,
   };
-  const [outcome] = (await follow(context, [{ backend, group, receipt }], deadlineOf(options))).values();
-  const latest = await loadRecord(backend, group);
-  context.output.result({ group, rollout: latest && describeGroup(latest).status.rollout, outcome }, (shown, style) =>
+  const { outcomes, views } = await follow(context, [{ backend, group, receipt }], deadlineOf(options));
+  const outcome = outcomes.get(group);
+  const latest = views.has(group) ? views.get(group) : describeGroup(record);
+  context.output.result({ group, rollout: latest?.status.rollout, outcome }, (shown, style) =>
     shown.outcome ? renderOutcome(group, shown.outcome, style) : "",
   );
   return outcome ? EXIT_FOR[outcome.state] : EXIT.failed;

@@ -103,3 +103,10 @@ test("a command that no function picks up times out, and points to doctor", asyn
   expect(result.code).toBe(1);
   expect(result.json().results).toMatchObject([{ state: "timedOut", reason: "NoReceipt" }]);
 });
+
+test("a wait that may not read the database ends at once, and says that the command was sent", async () => {
+  const { world } = await deployment({ store: { getReceipt: failing({ code: 7 }) } });
+  const result = await inCloud("apply -f - --wait -o json");
+  expect(result.json().error).toMatchObject({ reason: "PermissionDenied", message: expect.stringMatching(/^sent/) });
+  expect(await world.store.load(WEB)).toBeDefined();
+});
