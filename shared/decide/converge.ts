@@ -8,6 +8,7 @@ import { confirm } from "./fields/drift.ts";
 import { decideAutoscaler } from "./group/autoscaler.ts";
 import { GROUP_EXISTS } from "./group/create.ts";
 import { decideManager } from "./group/manager.ts";
+import { isStateful } from "./group/traits.ts";
 import { configWork, decideConfigs } from "./instances/configs.ts";
 import { templateIsInPlace } from "./instances/pending.ts";
 import type { Pass } from "./pass.ts";
@@ -34,6 +35,7 @@ export function converge(pass: Pass, manager: Manager): void {
   const demand = sizeDemand(record, now);
   const goal = sizeGoal(pass, manager, demand, configs);
   const { total = Infinity, running = Infinity } = goal.counts ?? {};
+  if (goal.counts && isStateful(pass)) pass.shortOf = Math.max(0, total - goal.present.total);
   const sleeping = running < total || record.asleep.length > 0;
   advanceRollout(pass, {
     size: Math.min(running, manager.targetSize ?? 0),

@@ -106,6 +106,8 @@ export interface InstanceIntent {
   mayDestroy?: boolean;
   /** Seen in effect, or seen removed. A later difference is drift. */
   confirmed?: boolean;
+  /** Its VM has been seen in the group, so it counts as down while it is gone. */
+  joined?: boolean;
 }
 
 export interface Restart {

@@ -18,6 +18,7 @@ export function putInstance(record: GroupRecord, name: string, spec: InstanceSpe
     at,
     spec,
     applied: last?.applied,
+    joined: last?.removal && last.confirmed ? undefined : last?.joined,
     retired: retired.length > 0 ? retired : undefined,
     mayDestroy: unchanged ? last.mayDestroy : undefined,
   };

@@ -16,7 +16,7 @@ export interface Budget {
 }
 
 export function budgetFor(pass: Pass, order: Order): Budget {
-  return { limit: maxUnavailable(pass, order), down: new Set([...vmsDown(pass, order), ...vmsMissing(pass)]) };
+  return { limit: maxUnavailable(pass, order), down: new Set([...vmsDown(pass, order), ...vmsMissing(pass, order)]) };
 }
 
 /** Counts the VM as down, if the budget allows that. One that is plainly down already is free. */
@@ -59,10 +59,12 @@ function vmsDown(pass: Pass, order: Order): string[] {
   return vms.filter(isDown).map((vm) => vm.name);
 }
 
-/** Named VMs that were in the group, and are gone. */
-function vmsMissing({ record, vms }: Pass): string[] {
+/** Named VMs that were in the group and are gone. An update also waits for unnamed ones that the group is short of. */
+function vmsMissing({ record, vms, shortOf = 0 }: Pass, order: Order): string[] {
   const members = new Set(vms.map((vm) => vm.name));
-  return Object.entries(record.instances)
-    .filter(([name, { confirmed, removal }]) => confirmed && !removal && !members.has(name))
+  const named = Object.entries(record.instances)
+    .filter(([name, { joined, removal }]) => joined && !removal && !members.has(name))
     .map(([name]) => name);
+  const unnamed = Array.from({ length: order === "update" ? shortOf : 0 }, (_, index) => `missing VM ${index + 1}`);
+  return [...named, ...unnamed];
 }

@@ -28,6 +28,7 @@ export function configWork(pass: Pass): ConfigWork {
       if (now - intent.at > RECEIPT_LIFETIME_MS) delete record.instances[name];
       continue;
     }
+    if (vms.has(name)) intent.joined = true;
     const assessment = assess(pass, name, intent, vms.get(name));
     if (assessment.next === "nothing") {
       Object.assign(intent, { confirmed: true, retired: undefined, mayDestroy: undefined });

@@ -1,0 +1,43 @@
+import { expect, test } from "vitest";
+import { dbGroup, ZONE } from "../../support/cloud.ts";
+import { describeBothWays, trackHealthy } from "../../support/stateful.ts";
+
+const rollout = { steps: [{ canary: 1 }, { bake: "2m" }] };
+const management = { drift: "report" };
+const disruption = { order: ["db-2", "db-1", "db-0"] };
+const statefulPolicy = { preservedState: { disks: { data: { autoDelete: "NEVER" } } } };
+
+const deleteByHand = (cloud, vm) =>
+  cloud.edit("db", "deleteInstances", { instances: [`zones/${ZONE}/instances/${vm}`] });
+
+describeBothWays("a VM that someone deleted counts as down", (start) => {
+  test.each([
+    ["named", { disruption }],
+    ["unnamed", { size: 0, manager: { statefulPolicy, targetSize: 3 } }],
+  ])("so a %s one is made again before a release takes another", async (_, options) => {
+    const manifest = (template) => dbGroup({ template, rollout, management, ...options });
+    const cloud = await start(manifest("v1"));
+    deleteByHand(cloud, cloud.vms("db")[0].name);
+    await cloud.advance("5m");
+    const healthy = trackHealthy(cloud, "db");
+
+    await cloud.apply(manifest("v2"));
+    await cloud.advance("40m");
+
+    expect(healthy.min).toBe(2);
+    expect(cloud.templatesOf("db")).toEqual({ v2: 3 });
+  });
+
+  test("so a config change restarts nothing while it cannot be made again", async () => {
+    const manifest = (role) => dbGroup({ metadata: { role }, each: { minimalAction: "RESTART" }, disruption });
+    const cloud = await start(manifest("old"));
+    deleteByHand(cloud, "db-0");
+    cloud.addFault({ type: "api-error", path: "createInstances", status: 400, reason: "invalid", count: 100 });
+    await cloud.advance("5m");
+
+    await cloud.apply(manifest("new"));
+    await cloud.advance("15m");
+
+    expect(cloud.vmLog("db", "restarted")).toEqual([]);
+  });
+});
