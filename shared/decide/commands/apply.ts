@@ -23,13 +23,15 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   if (sequence !== undefined && sequence < (intent.sequence ?? sequence)) return superseded(`build ${intent.sequence}`);
   const laterBuild = sequence !== undefined && sequence > (intent.sequence ?? sequence);
   if (times.at < intent.at && !laterBuild) return superseded("a newer apply");
+  // A later build counts as published after the apply that it overrules.
+  const at = Math.max(times.at, intent.at);
 
-  const instancesChanged = applyInstances(record, command, times);
+  const instancesChanged = applyInstances(record, command, at);
   const previous = intent.spec;
   const changed = instancesChanged || !sameJson([previous, intent.labels], [spec, manifest.metadata.labels]);
   const namesIn = ({ manager }: Spec): unknown => manager?.versions?.map(({ name }) => name ?? "").sort();
   Object.assign(intent, {
-    at: Math.max(intent.at, times.at),
+    at,
     changedIn: changed ? record.generation : intent.changedIn,
     labels: manifest.metadata.labels,
     retired: retiredBy(record, spec),
@@ -63,7 +65,7 @@ function retiredBy(record: GroupRecord, spec: Spec): string[] {
 }
 
 /** An instance moves only when it differs from the last manifest's, so that `instance put` survives an apply. */
-function applyInstances(record: GroupRecord, { manifest, allowDestroy }: Apply, { at }: Times): boolean {
+function applyInstances(record: GroupRecord, { manifest, allowDestroy }: Apply, at: number): boolean {
   const named = manifest.spec.instances ?? {};
   const wasPermitted = permits(record.intent, "Update");
   let changed = false;
@@ -99,7 +101,7 @@ function moveTemplate(record: GroupRecord, previous: Spec, laterBuild: boolean, 
     return;
   }
   if (!after || sameResource(before, after) || (at < (intent.templateAt ?? at) && !laterBuild)) return;
-  intent.templateAt = at;
+  intent.templateAt = Math.max(at, intent.templateAt ?? at);
   const current = rollout?.retreat && !isActive(rollout) ? record.stable?.template : undefined;
   if (sameResource(after, rollout?.template) || sameResource(after, current)) return;
   beginRollout(record, after, at, now);

@@ -85,8 +85,11 @@ function carryOut(record: GroupRecord, command: IntentCommand, times: Times): Ve
   }
 }
 
-function deleteGroup({ intent }: GroupRecord, command: CommandOf<"group.delete">, { at }: Times): Verdict {
+function deleteGroup({ intent, instances }: GroupRecord, command: CommandOf<"group.delete">, { at }: Times): Verdict {
   if (at < intent.at) return superseded("a newer apply");
+  // A delete takes every part of the intent with it, so it loses to a newer command for any of them.
+  const partsSetAt = [intent.templateAt, intent.override?.at, ...Object.values(instances).map((one) => one.at)];
+  if (partsSetAt.some((setAt = at) => at < setAt)) return superseded("a newer command");
   const orphan = command.orphan || !permits(intent, "Delete");
   if (!orphan && !command.allowDestroy) {
     const fix = 'send it with --allow-destroy ("allowDestroy": true), or use --orphan to leave the group running';

@@ -168,3 +168,30 @@ test("a VM may be called constructor", async () => {
 
   expect(cloud.vms("db")).toMatchObject([{ name: "constructor", startCount: 2 }]);
 });
+
+test("a later build that was published first still sets the instances", async () => {
+  const build = (number) => dbGroup({ metadata: { build: String(number) } });
+  const cloud = await sandboxWith(build(4));
+  await cloud.advance("5m");
+  await cloud.apply(build(5), { sequence: 5 });
+
+  await deliverLate(cloud, 10, { type: "group.apply", manifest: build(6), sequence: 6 });
+  await cloud.settle();
+
+  expect(cloud.vms("db").map(({ metadata }) => metadata.build)).toEqual(["6", "6", "6"]);
+});
+
+test.each(ONE_OF_EACH.filter(({ type }) => type !== "group.delete"))(
+  "a delete loses to a newer $type, which it would otherwise wipe out",
+  async (newer) => {
+    const cloud = await sandboxWith(web());
+    await cloud.advance("5m");
+    expect(await cloud.send(newer)).toMatchObject({ accepted: true });
+
+    const receipt = await deliverLate(cloud, 10, { type: "group.delete", group: WEB, allowDestroy: true });
+    await cloud.advance("10m");
+
+    expect(receipt).toMatchObject({ accepted: false, reason: "Superseded" });
+    expect(cloud.managerOf("web")).toBeDefined();
+  },
+);
