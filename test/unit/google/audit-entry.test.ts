@@ -98,10 +98,23 @@ test("an entry with any part replaced gives a well-formed hint or none", () => {
     protoPayload: or(protoPayload),
   });
 
-  const hints = fc.sample(or(entries), { seed: 1, numRuns: 5000 }).flatMap((value) => readAuditEntry(value, NOW) ?? []);
+  const labels = fc.record({
+    project_id: or(word("shop-prod")),
+    location: or(word("us-east1-b")),
+    instance_group_manager_name: or(word("web")),
+  });
+  const healthEntries = fc.record({
+    timestamp: or(word(TIME)),
+    resource: or(fc.record({ labels: or(labels) })),
+    jsonPayload: or(fc.record({ instanceHealthStateChange: or(fc.object()) })),
+  });
+  const hintsFrom = (values) =>
+    fc.sample(or(values), { seed: 1, numRuns: 5000 }).flatMap((value) => readAuditEntry(value, NOW) ?? []);
 
-  expect(hints.length).toBeGreaterThan(100);
-  for (const hint of hints) {
+  const hints = [entries, healthEntries].map(hintsFrom);
+
+  for (const ofOneKind of hints) expect(ofOneKind.length).toBeGreaterThan(100);
+  for (const hint of hints.flat()) {
     expect(groupKey(hint)).toMatch(/^[a-z][-\w.:]*\/[-\w]+\/[-\w]+$/);
     expect(Number.isFinite(hint.at)).toBe(true);
   }

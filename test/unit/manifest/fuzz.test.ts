@@ -28,17 +28,42 @@ const anyValue = fc.oneof(
   fc.constantFrom(undefined, null, 0, 1, "10%", "1h", "v1", [], {}, [null], JSON.parse('{"__proto__": 1}')),
 );
 
-const damagedManifest = fc
-  .tuple(fc.constantFrom(...SAMPLES), fc.array(fc.tuple(fc.nat(), anyValue), { minLength: 1, maxLength: 4 }))
-  .map(([text, edits]) => {
-    const manifest = parseYaml(text);
-    for (const [pick, value] of edits) {
-      const paths = [...pathsIn(manifest)];
-      const path = paths[pick % paths.length];
-      path.slice(0, -1).reduce((parent, key) => parent[key], manifest)[path.at(-1)] = structuredClone(value);
-    }
-    return manifest;
-  });
+const withPartsReplaced = (samples) =>
+  fc
+    .tuple(fc.constantFrom(...samples), fc.array(fc.tuple(fc.nat(), anyValue), { minLength: 1, maxLength: 4 }))
+    .map(([sample, edits]) => {
+      const whole = structuredClone(sample);
+      for (const [pick, value] of edits) {
+        const paths = [...pathsIn(whole)];
+        const path = paths[pick % paths.length];
+        path.slice(0, -1).reduce((parent, key) => parent[key], whole)[path.at(-1)] = structuredClone(value);
+      }
+      return whole;
+    });
+
+const damagedManifest = withPartsReplaced(SAMPLES.map((text) => parseYaml(text)));
+
+const WEB = { group: "shop/us-central1/web" };
+const ROLLOUT = { ...WEB, rollout: 2 };
+const COMMANDS = Object.entries({
+  "group.apply": { manifest: group(manager()), allowDestroy: true, sequence: 7 },
+  "group.delete": { ...WEB, allowDestroy: true, orphan: false },
+  "group.pause": WEB,
+  "group.resume": { ...WEB, revert: true },
+  "instance.put": { ...WEB, instances: { a: { preservedState: { metadata: { role: "x" } } } }, allowDestroy: true },
+  "instance.remove": { ...WEB, names: ["a"], onRemove: "deleteInstance", allowDestroy: true },
+  "rollout.start": { ...WEB, template: "v2", sequence: 7, ignoreFreeze: true },
+  "rollout.promote": { ...ROLLOUT, full: false, step: 2 },
+  "rollout.pause": ROLLOUT,
+  "rollout.resume": ROLLOUT,
+  "rollout.abort": ROLLOUT,
+  "rollout.retry": ROLLOUT,
+  "rollout.undo": { ...ROLLOUT, toRevision: 1 },
+  "rollout.restart": WEB,
+  "schedule.override": { ...WEB, min: 3, for: "2h" },
+  "schedule.clear": WEB,
+  tick: {},
+}).map(([type, fields]) => ({ type, id: "build-7", ...fields }));
 
 const MARKS = [..."{}[]:,-?*&!|>'\"#%\t\n \\\u001b\u2028", "<<: ", "&a ", "*a", "---\n", "? ", "!!set ", "!!binary "];
 
@@ -102,25 +127,26 @@ test("the reader agrees with the libraries on plain data", { timeout: TIMEOUT },
 });
 
 test("any message gives a command or clear problems", { timeout: TIMEOUT }, () => {
-  const field = fc.constantFrom("id", "group", "manifest", "instances", "names", "template", "size", "wake", "for");
-  const shaped = fc
-    .tuple(fc.constantFrom(...Object.keys(COMMAND_SCHEMAS)), fc.dictionary(field, anyValue, { maxKeys: 3 }))
-    .map(([type, fields]) => JSON.stringify({ type, group: "shop/us-central1/web", ...fields }));
-  const apply = JSON.stringify({ type: "group.apply", manifest: group(manager()) });
+  const shaped = withPartsReplaced(COMMANDS).map((command) => JSON.stringify(command));
+  const mistyped = damaged(COMMANDS.map((command) => JSON.stringify(command)));
+  const accepted = new Set();
 
-  const property = fc.property(fc.oneof(shaped, damaged([apply]), fc.json(), fc.string({ unit: "binary" })), (text) => {
+  const property = fc.property(fc.oneof(shaped, mistyped, fc.json(), fc.string({ unit: "binary" })), (text) => {
     const { command, problems } = parseCommand(text);
     if (command) {
+      accepted.add(command.type);
       expect(parseCommand(JSON.stringify(command))).toEqual({ command });
     } else {
       expect(problems).not.toEqual([]);
       expectClear(problems.map(formatProblem));
     }
   });
-  fc.assert(property, RUNS);
+  fc.assert(property, { ...RUNS, numRuns: RUNS.numRuns * 20 });
+
+  expect(accepted).toEqual(new Set(Object.keys(COMMAND_SCHEMAS)));
 });
 
-test("a link that is accepted makes a safe path in the right collection", { timeout: TIMEOUT }, () => {
+test("a link gives a clear problem, or a safe path in the right collection", { timeout: TIMEOUT }, () => {
   const link = fc
     .tuple(
       fc.constantFrom("", "/", "//h/", "https://h/compute/v1/", "https://projects/", "../"),
@@ -140,15 +166,33 @@ test("a link that is accepted makes a safe path in the right collection", { time
     )
     .map((parts) => parts.join(""));
 
-  const property = fc.property(link, (text) => {
+  const valid = [
+    "https://www.googleapis.com/compute/v1/projects/shop/global/instanceTemplates/web-v1",
+    "projects/shop/regions/us-east1/instanceTemplates/web-v1",
+    "projects/shop/zones/us-east1-b/instanceGroupManagers/web",
+  ];
+  const withOnePartReplaced = fc
+    .tuple(fc.constantFrom(...valid), fc.nat(), fc.oneof(fc.stringMatching(/^[a-z][-a-z0-9.%?]{0,8}$/), fc.string()))
+    .map(([text, pick, part]) => text.split("/").map((old, index, all) => (index === pick % all.length ? part : old)))
+    .map((parts) => parts.join("/"));
+  const accepted = new Set();
+
+  const property = fc.property(fc.oneof(link, withOnePartReplaced), (text) => {
     const parts = Object.values(parseGroupReference(text) ?? {});
     for (const part of parts) expect(part).toMatch(/^[a-z0-9][-a-z0-9.:]*$/);
 
-    const { manifest } = parseManifest(group(manager({ instanceTemplate: text }), "us-east1"));
-    if (!manifest) return;
+    const { manifest, problems } = parseManifest(group(manager({ instanceTemplate: text }), "us-east1"));
+    if (!manifest) {
+      expect(problems.map(formatProblem)).toEqual([expect.stringContaining("spec.manager.instanceTemplate")]);
+      expectClear(problems.map(formatProblem));
+      return;
+    }
+    accepted.add(text);
     expect(resourcePath("instanceTemplates", manifest.spec.manager.instanceTemplate, manifest.metadata)).toMatch(
       /^projects\/[a-z0-9][-a-z0-9.:]*\/(global|regions\/us-east1)\/instanceTemplates\/[-a-z0-9]+$/,
     );
   });
   fc.assert(property, { ...RUNS, numRuns: RUNS.numRuns * 10 });
+
+  expect(accepted.size).toBeGreaterThan(30);
 });
