@@ -61,6 +61,10 @@ function shortfallSince(run: Run, subject: Subject, accepted: SentCommand[], eve
     return `the group has ${[...templates].join(" and ")}`;
   const wanted = wantedTemplates(run, accepted);
   if (wanted && !wanted.includes(template)) return `the group runs ${template}, not ${wanted.join(" or ")}`;
+  const promised = promisedTemplate(subject);
+  if (promised && promised !== template) return `the group runs ${template}, though it was going back to ${promised}`;
+  const stale = vms.find(({ name }) => (subject.bootedAt.get(name) ?? 0) < restartAskedAt(subject));
+  if (stale) return `${stale.name} was not restarted`;
 
   if (subject.shape.stateful) return instanceShortfall(run, subject, accepted, ever);
   const override = lastingOverride(run, accepted);
@@ -71,6 +75,20 @@ function shortfallSince(run: Run, subject: Subject, accepted: SentCommand[], eve
   }
   const size = override ?? Math.max(draft.size, subject.load);
   return vms.length === size ? undefined : `the group has ${vms.length} VMs, not ${size}`;
+}
+
+/** Where an abort or an undo said that it was going, if nothing that could move the template was accepted after it. */
+function promisedTemplate({ accepted }: Subject): string | undefined {
+  const last = accepted.findLast(({ command }) => /apply|delete|start|retry|abort|undo/.test(command.type));
+  return /^going back to (\S+)$/.exec(last?.answer ?? "")?.[1];
+}
+
+/** When the last restart was asked for, unless it was called off or a delete took it away. */
+function restartAskedAt({ accepted }: Subject): number {
+  const last = accepted.findLast(
+    ({ command, answer }) => /restart|delete/.test(command.type) || answer === "the restart was called off",
+  );
+  return last?.command.type === "rollout.restart" ? last.at : 0;
 }
 
 function lastingOverride(run: Run, accepted: SentCommand[]): number | undefined {

@@ -40,6 +40,8 @@ export function meddle(run: Run, subject: Subject): void {
   const vm = `${name}-${dice.between(0, 1)}`;
   const config = { name: vm, preservedState: { metadata: { setting: "meddled" } } };
   const instanceTemplate = `projects/${id.project}/global/instanceTemplates/${COLLEAGUES_TEMPLATE}`;
+  const member = subject.record?.status.instances.find((one) => one.name === vm);
+  const doomed = member && `zones/${member.zone}/instances/${vm}`;
   const edit = dice.weighted<{ method: string; path: string; query?: Record<string, string>; body?: object }>([
     [2, { method: "POST", path: `${locationPath(id)}/instanceGroups/${name}/setNamedPorts`, body: { namedPorts: [] } }],
     [
@@ -58,7 +60,9 @@ export function meddle(run: Run, subject: Subject): void {
       stateful || autoscaled ? 0 : 2,
       { method: "POST", path: `${manager}/resize`, query: { size: String(dice.between(2, 8)) } },
     ],
-    [2, { method: "PATCH", path: manager, body: { versions: [{ instanceTemplate }] } }],
+    // What a group runs when Drover first sees it is adopted, and is no drift.
+    [subject.record?.stable ? 2 : 0, { method: "PATCH", path: manager, body: { versions: [{ instanceTemplate }] } }],
+    [doomed ? 2 : 0, { method: "POST", path: `${manager}/deleteInstances`, body: { instances: [doomed] } }],
     [autoscaled ? 2 : 0, { method: "DELETE", path: `${locationPath(id)}/autoscalers/${name}` }],
     [
       stateful ? 2 : 0,
@@ -66,6 +70,7 @@ export function meddle(run: Run, subject: Subject): void {
     ],
   ]);
   if (edit.path.endsWith("Configs")) run.witness.configMeddledWith(subject, vm);
+  if (edit.path.endsWith("deleteInstances")) run.witness.deletedFromOutside(subject, vm);
   if (edit.path.endsWith("resize")) run.witness.resizedFromOutside(subject);
   const { status } = simulator.request({ ...edit, path: `/compute/v1/${edit.path}`, principal: "alice@example.com" });
   run.noteFault("outside edit", `${JSON.stringify(edit)} -> ${status}`);

@@ -1,6 +1,7 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import type { InstanceSpec, Manifest, RolloutSpec, ScheduleSpec, Spec } from "../../shared/manifest/types.ts";
 import type { IntentCommand } from "../../shared/model/commands.ts";
+import type { GroupRecord } from "../../shared/model/record.ts";
 import type { Dice } from "./dice.ts";
 
 export const PROJECT = "shop-prod";
@@ -45,11 +46,20 @@ export interface SentCommand {
   draft?: Draft;
 }
 
+export const templateIn = ({ command, draft }: SentCommand): string | undefined =>
+  command.type === "rollout.start" ? command.template : draft?.template;
+
 /** A group under test, and all that has been asked of it. */
 export class Subject {
   readonly shape: Shape;
   readonly key: string;
   readonly sent: SentCommand[] = [];
+  /** In the order in which Drover accepted them, each with what its receipt said. */
+  readonly accepted: (SentCommand & { answer: string })[] = [];
+  /** When each VM last began to run. */
+  readonly bootedAt = new Map<string, number>();
+  /** Drover's record as last saved. It decides which mishaps are tried, and never a verdict. */
+  record: GroupRecord | undefined;
   draft: Draft;
   /** A VM of this group was made to fail, or a hook said no, so even a good release may be turned back. */
   hadIllHealth = false;
@@ -63,6 +73,10 @@ export class Subject {
     const names = this.shape.stateful ? Array.from({ length: size }, (_, index) => `${name}-${index}`) : [];
     const settings = Object.fromEntries(names.map((vm) => [vm, 0]));
     this.draft = { template: FIRST_TEMPLATE, size, port: 8000, schedules: [], settings };
+  }
+
+  hasAccepted(type: IntentCommand["type"]): boolean {
+    return this.accepted.some(({ command }) => command.type === type);
   }
 
   manifest(draft: Draft = this.draft): Manifest {

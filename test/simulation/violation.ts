@@ -6,6 +6,8 @@ export type Invariant =
   | "no VM restarts twice for one change"
   | "no change is sent twice"
   | "a bad template stays within its step"
+  | "a gate holds"
+  | "a pause holds"
   | "a good release is not blamed"
   | "every event is published"
   | "a handler throws only when a port fails"

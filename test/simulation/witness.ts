@@ -9,9 +9,10 @@ import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import { isMutation } from "./faulty-ports.ts";
 import { BudgetWatch } from "./invariants/budget.ts";
-import { DestructionWatch, mayDestroy } from "./invariants/destruction.ts";
+import { DestructionWatch } from "./invariants/destruction.ts";
 import { DrainWatch } from "./invariants/drain.ts";
 import { ExposureWatch } from "./invariants/exposure.ts";
+import { PauseWatch } from "./invariants/pause.ts";
 import { RestartWatch } from "./invariants/restarts.ts";
 import type { Order, Scene, Watch } from "./invariants/watch.ts";
 import { InjectedError, type Invocation } from "./invocation.ts";
@@ -22,7 +23,12 @@ import { type Invariant, Violation } from "./violation.ts";
 interface Watched {
   scene: Scene;
   orders: Map<string, Order>;
-  watches: { restarts: RestartWatch; exposure: ExposureWatch; drain: DrainWatch } & Record<string, Watch>;
+  watches: {
+    restarts: RestartWatch;
+    exposure: ExposureWatch;
+    drain: DrainWatch;
+    destruction: DestructionWatch;
+  } & Record<string, Watch>;
   isDeleting?: boolean;
   lastMutation?: { call: string; operation: Operation & { selfLink: string } };
 }
@@ -44,6 +50,7 @@ export class Witness {
   private readonly run: Run;
   private readonly groups = new Map<string, Watched>();
   private violation: Violation | undefined;
+  private readonly deletionsSeen = new Set<string>();
   private logged = 0;
 
   constructor(run: Run) {
@@ -51,12 +58,18 @@ export class Witness {
   }
 
   watch(subject: Subject): void {
-    const scene: Scene = { subject, vms: new Map(), violate: (invariant, detail) => this.violate(invariant, detail) };
+    const scene: Scene = {
+      subject,
+      vms: new Map(),
+      deletedByHand: new Set(),
+      violate: (invariant, detail) => this.violate(invariant, detail),
+    };
     const watches = {
       budget: new BudgetWatch(scene),
       destruction: new DestructionWatch(scene),
       drain: new DrainWatch(scene),
       exposure: new ExposureWatch(scene),
+      pause: new PauseWatch(scene),
       restarts: new RestartWatch(scene),
     };
     this.groups.set(subject.key, { scene, watches, orders: new Map() });
@@ -74,10 +87,14 @@ export class Witness {
     if (state?.healthy !== watched.scene.vms.get(vm)?.healthy) {
       this.run.trace(() => `  vm ${vm} is ${state ? `${state.healthy ? "up" : "down"} (${state.template})` : "gone"}`);
     }
+    if (state?.status === "RUNNING" && watched.scene.vms.get(vm)?.status !== "RUNNING") {
+      watched.scene.subject.bootedAt.set(vm, time);
+    }
+    if (state && !watched.scene.vms.has(vm)) watched.scene.deletedByHand.delete(vm);
     if (state) watched.scene.vms.set(vm, state);
     else watched.scene.vms.delete(vm);
     for (const watch of Object.values<Watch>(watched.watches)) watch.changed?.(vm, state, time);
-    if (!state) this.checkDeletions(watched.scene.subject);
+    if (!state) this.checkDeletions();
   }
 
   /** Comes before the simulator sees the request, since VMs may go down while it answers. */
@@ -86,6 +103,7 @@ export class Witness {
     const watched = this.targetOf(request);
     // The group's own deletion takes every VM at once, and is no order by name.
     watched.isDeleting = request.method === "DELETE" && request.path.includes("/instanceGroupManagers/");
+    for (const watch of Object.values<Watch>(watched.watches)) watch.called?.(request, this.run.scheduler.now);
     const down = invocation.sawDown.get(watched.scene.subject.key);
     const { instances = [] } = (request.body ?? {}) as { instances?: unknown[] };
     for (const name of instances.filter((link) => typeof link === "string").map(nameOf)) {
@@ -98,7 +116,10 @@ export class Witness {
     if (status === 200 && request.path.endsWith("/listManagedInstances")) {
       const { managedInstances = [] } = body as { managedInstances?: ManagedInstance[] };
       const down = managedInstances.filter((vm) => !isUp(vm)).map(({ instance }) => nameOf(instance));
-      invocation.sawDown.set(this.targetOf(request).scene.subject.key, new Set(down));
+      const { subject, deletedByHand } = this.targetOf(request).scene;
+      const listed = managedInstances.map(({ instance }) => nameOf(instance));
+      const missing = [...deletedByHand].filter((name) => !listed.includes(name));
+      invocation.sawDown.set(subject.key, new Set([...down, ...missing]));
     }
     if (!isMutation(request)) return;
 
@@ -114,6 +135,9 @@ export class Witness {
 
   saved(invocation: Invocation, record: GroupRecord, receipt: Receipt | undefined): void {
     for (const { number } of record.events) this.savedEvents.add(`${record.group}/${number}`);
+    const watched = this.groups.get(record.group);
+    if (watched) watched.scene.subject.record = record;
+    if (watched && receipt?.accepted) this.noteAccepted(watched, receipt);
     if (receipt)
       this.run.trace(() => `${invocation.name} commits ${receipt.id}: ${receipt.reason}, ${receipt.message}`);
     this.run.trace(() => {
@@ -160,6 +184,12 @@ export class Witness {
     this.groups.get(key)?.watches.restarts.excuse(vm);
   }
 
+  deletedFromOutside({ key }: Subject, vm: string): void {
+    const watched = this.groups.get(key);
+    watched?.scene.deletedByHand.add(vm);
+    watched?.orders.delete(vm);
+  }
+
   resizedFromOutside({ key }: Subject): void {
     const watched = this.groups.get(key);
     if (watched) watched.watches.exposure.outsideResizeUntil = this.run.scheduler.now + 3 * MINUTE;
@@ -175,6 +205,13 @@ export class Witness {
   private violate(invariant: Invariant, detail: string): void {
     this.run.trace(() => `VIOLATION ${invariant}: ${detail}`);
     this.violation ??= new Violation(invariant, detail);
+  }
+
+  private noteAccepted({ scene: { subject }, watches }: Watched, { id, message }: Receipt): void {
+    const sent = subject.sent.find(({ command }) => command.id === id);
+    if (!sent) return;
+    subject.accepted.push({ ...sent, answer: message });
+    for (const watch of Object.values<Watch>(watches)) watch.accepted?.(sent, this.run.scheduler.now);
   }
 
   private noteChange(what: string): void {
@@ -208,13 +245,13 @@ export class Witness {
     }
   }
 
-  private checkDeletions(subject: Subject): void {
+  private checkDeletions(): void {
     const { deletedDisks, deletedAddresses } = this.run.simulator;
-    for (const { name } of [...deletedDisks, ...deletedAddresses]) {
-      const owner = name.replace(/-(data|ip)$/, "");
-      if (owner.startsWith(`${subject.shape.name}-`) && subject.shape.stateful && !mayDestroy(subject, owner)) {
-        this.violate("nothing stateful goes without allowDestroy", `${name} was deleted`);
-      }
+    for (const deleted of [...deletedDisks, ...deletedAddresses]) {
+      const key = `${deleted.name} ${deleted.time}`;
+      if (this.deletionsSeen.has(key)) continue;
+      this.deletionsSeen.add(key);
+      for (const { watches } of this.groups.values()) watches.destruction.stateDeleted(deleted.name);
     }
   }
 }

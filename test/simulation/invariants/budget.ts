@@ -6,7 +6,7 @@ const isAsleep = ({ status, currentAction }: VmTruth): boolean =>
 
 /**
  * When Drover takes a serving VM down, at most `maxUnavailable` are then down. A VM that Drover itself ordered down
- * always counts. Any other counts if the last listing that the sender read showed it down.
+ * always counts. Any other counts if the last listing that the sender read showed it down, or lacked it.
  */
 export class BudgetWatch implements Watch {
   private readonly scene: Scene;
@@ -18,12 +18,15 @@ export class BudgetWatch implements Watch {
 
   happened(entry: VmLogEntry, order: Order | undefined): void {
     if (!order || !takesDown(entry)) return;
-    const { vms, subject, violate } = this.scene;
+    const { vms, subject, violate, deletedByHand } = this.scene;
     this.orderedDown.add(entry.vm);
     const counts = (vm: VmTruth): boolean =>
       this.orderedDown.has(vm.name) || (!vm.healthy && !isAsleep(vm) && order.sawDown(vm.name));
     const wasUp = vms.get(entry.vm)?.healthy && !order.sawDown(entry.vm);
+    const missing = [...deletedByHand].filter((name) => !vms.has(name) && order.sawDown(name));
     const down = [...vms.values()].filter(counts).map(({ name }) => name);
+    // A group that outlives its delete is adopted as it is.
+    if (!subject.hasAccepted("group.delete")) down.push(...missing);
     if (wasUp && down.length > subject.shape.maxUnavailable) {
       violate("the disruption budget holds", `${entry.vm} was ${entry.kind}, which left ${down.join(", ")} down`);
     }

@@ -1,28 +1,39 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/types.ts";
-import type { SentCommand, Subject } from "../subject.ts";
+import type { SentCommand } from "../subject.ts";
 import type { Scene, Watch } from "./watch.ts";
 
-/** Whether anyone has yet sent a command with `allowDestroy` that covers this VM. */
-export function mayDestroy({ sent }: Subject, vm: string): boolean {
-  const named = sent.findIndex(({ draft }) => draft && vm in draft.settings);
-  const covers = ({ command, draft }: SentCommand): boolean => {
-    if (!("allowDestroy" in command && command.allowDestroy)) return false;
-    if (command.type === "instance.remove") return command.names.includes(vm);
-    return !draft || !(vm in draft.settings);
-  };
-  return sent.slice(Math.max(named, 0)).some(covers);
+function allowsDestroying({ command, draft }: SentCommand, vm: string): boolean {
+  if (!("allowDestroy" in command && command.allowDestroy)) return false;
+  if (command.type === "instance.remove") return command.names.includes(vm);
+  return !draft || !(vm in draft.settings);
 }
 
 /** A stateful VM is deleted only with leave, and always boots with its own disk and address. */
 export class DestructionWatch implements Watch {
   private readonly scene: Scene;
+  /** VMs that an accepted command lets go. A VM that is then made again needs leave of its own. */
+  private readonly allowed = new Set<string>();
+  private readonly named = new Set<string>();
+  private readonly gone = new Set<string>();
 
   constructor(scene: Scene) {
     this.scene = scene;
   }
 
+  accepted(sent: SentCommand): void {
+    for (const vm of Object.keys(sent.draft?.settings ?? {})) this.named.add(vm);
+    for (const vm of this.named) {
+      if (!allowsDestroying(sent, vm)) continue;
+      this.allowed.add(vm);
+      this.gone.delete(vm);
+    }
+  }
+
   happened({ vm, kind }: VmLogEntry): void {
-    if (kind === "deleted" || kind === "abandoned") this.requireLeave(vm, `${vm} was ${kind}`);
+    if (kind === "created" && this.gone.delete(vm)) this.allowed.delete(vm);
+    if (kind !== "deleted" && kind !== "abandoned") return;
+    this.requireLeave(vm, `${vm} was ${kind}`);
+    if (!this.scene.deletedByHand.has(vm)) this.gone.add(vm);
   }
 
   changed(name: string, vm: VmTruth | undefined): void {
@@ -31,9 +42,14 @@ export class DestructionWatch implements Watch {
     if (!hasItsState) this.requireLeave(name, `${name} runs without its disk or its address`);
   }
 
+  stateDeleted(name: string): void {
+    const owner = name.replace(/-(data|ip)$/, "");
+    if (owner.startsWith(`${this.scene.subject.shape.name}-`)) this.requireLeave(owner, `${name} was deleted`);
+  }
+
   private requireLeave(vm: string, detail: string): void {
-    const { subject, violate } = this.scene;
-    if (subject.shape.stateful && !mayDestroy(subject, vm))
+    const { subject, violate, deletedByHand } = this.scene;
+    if (subject.shape.stateful && !this.allowed.has(vm) && !deletedByHand.has(vm))
       violate("nothing stateful goes without allowDestroy", detail);
   }
 }

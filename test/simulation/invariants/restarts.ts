@@ -1,5 +1,5 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/types.ts";
-import type { SentCommand } from "../subject.ts";
+import { type SentCommand, templateIn } from "../subject.ts";
 import type { Order, Scene, Watch } from "./watch.ts";
 
 interface History {
@@ -15,9 +15,6 @@ interface History {
   /** Changes that someone else made to it, which can leave an order empty or undo one. */
   excuses: number;
 }
-
-const templateIn = ({ command, draft }: SentCommand): string | undefined =>
-  command.type === "rollout.start" ? command.template : draft?.template;
 
 /** One release, one more for each retry or undo, and one rollback from each other template that was asked for. */
 function reasonsToRun(template: string, sent: SentCommand[]): number {

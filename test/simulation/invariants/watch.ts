@@ -1,5 +1,6 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/types.ts";
-import type { Subject } from "../subject.ts";
+import type { ApiRequest } from "../../../shared/google/transport.ts";
+import type { SentCommand, Subject } from "../subject.ts";
 import type { Invariant } from "../violation.ts";
 
 /** Drover's latest call that named a VM. */
@@ -13,10 +14,15 @@ export interface Scene {
   subject: Subject;
   /** While `happened` runs, as they were just before. */
   vms: Map<string, VmTruth>;
+  /** Named VMs that a colleague deleted, until they are made again. */
+  deletedByHand: Set<string>;
   violate(invariant: Invariant, detail: string): void;
 }
 
 export interface Watch {
+  accepted?(sent: SentCommand, time: number): void;
+  /** One of Drover's mutations has reached Compute. */
+  called?(request: ApiRequest, time: number): void;
   /** `order` is set when Drover's call for that VM is the cause. */
   happened?(entry: VmLogEntry, order: Order | undefined): void;
   changed?(name: string, vm: VmTruth | undefined, time: number): void;
