@@ -18,6 +18,11 @@ import { renderOutcome } from "./views/outcome.ts";
 
 const RECEIPT_TIMEOUT_MS = 2 * MINUTE;
 
+/** The refusal itself names a deployment's setting, which a sandbox does not have. */
+const SANDBOX_HOOKS =
+  "note: a sandbox has no webhook_hosts, and calls only 127.0.0.1, localhost and [::1]. " +
+  'Point the webhooks at a local server: "Webhooks" in docs/sandbox.md has one to paste.';
+
 interface Submission {
   backend: Backend;
   group: GroupKey;
@@ -59,6 +64,8 @@ export async function submit(
   context.output.result({ results }, (shown, style) =>
     shown.results.map((result) => renderOutcome(result.group, result, style)).join("\n"),
   );
+  const barredHook = results.some(({ reason }) => reason === "WebhookHostNotAllowed");
+  if (barredHook && context.options.endpoint !== undefined) context.output.note(SANDBOX_HOOKS);
   return mostSerious(results.map(({ state }) => EXIT_FOR[state]));
 }
 

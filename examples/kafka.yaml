@@ -2,6 +2,7 @@
 # Before a broker goes down, Drover asks the first webhook to move its partitions away.
 # The next broker waits until the second webhook says that this one has caught up.
 # Each webhook answers 202 for "ask again" and 200 for "go ahead"; its host must be allowed at deployment.
+# The sandbox refuses this file as it stands, since it calls only loopback: see "Webhooks" in docs/sandbox.md.
 apiVersion: drover/v1
 kind: Group
 metadata: {name: kafka, project: shop-prod, location: us-central1, labels: {team: data}}
