@@ -57,13 +57,23 @@ export async function findGroup(context: Context, text: string): Promise<FoundGr
   const [group] = candidates;
   const record = group && (await loadRecord(backend, group));
   if (group && record) return { backend, group, record };
+  throw await notManaged(backend, `a group ${[project, location, name].filter(Boolean).join("/")}`, name);
+}
 
+/** What `--all` means. A mistyped `--project` or `--location` must not pass for a job done. */
+export async function findAllGroups(backend: Backend, { project, location }: GroupPattern): Promise<GroupKey[]> {
+  const groups = await listGroups(backend, { project, location });
+  const scope = [project, location].filter(Boolean).join("/");
+  if (groups.length === 0 && scope) throw await notManaged(backend, `any group in ${scope}`);
+  return groups;
+}
+
+async function notManaged(backend: Backend, sought: string, name?: string): Promise<CliError> {
   const known = await listGroups(backend, {});
   const namesakes = known.filter((key) => matches(key, { name }));
   const advice =
     known.length > 0
       ? `It manages ${someOf([...new Set([...namesakes, ...known])], 5)}.`
       : "It manages none yet: see drover apply and drover import.";
-  const sought = [project, location, name].filter(Boolean).join("/");
-  throw new CliError("NotFound", `Drover does not manage a group ${sought}. ${advice}`);
+  return new CliError("NotFound", `Drover does not manage ${sought}. ${advice}`);
 }

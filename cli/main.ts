@@ -3,6 +3,7 @@ import packageJson from "../package.json" with { type: "json" };
 import { type Backend, deploymentProject, openBackend } from "./backend.ts";
 import type { Context, GlobalOptions, Io } from "./context.ts";
 import { CliError, EXIT, type ExitCode, InputError, messageOf } from "./errors.ts";
+import { type GlobalFlags, globalOptions } from "./global-options.ts";
 import { FORMATS, Output } from "./output.ts";
 import { printable } from "./printable.ts";
 import { registerGroups } from "./register/groups.ts";
@@ -55,7 +56,7 @@ export function buildProgram(io: Pick<Io, "stdout" | "stderr">, invoke: Invoke):
 export async function run(args: string[], io: Io): Promise<ExitCode> {
   let exitCode: ExitCode = EXIT.ok;
   const program = buildProgram(io, async (action) => {
-    exitCode = await withContext(globalOptions(program, io.env), io, action);
+    exitCode = await withContext(globalOptions(program.opts<GlobalFlags>(), io.env), io, action);
   });
   try {
     await program.parseAsync(args, { from: "user" });
@@ -63,16 +64,6 @@ export async function run(args: string[], io: Io): Promise<ExitCode> {
   } catch (error) {
     return report(error, new Output(io, program.opts().output));
   }
-}
-
-function globalOptions(program: Command, env: Io["env"]): GlobalOptions {
-  const flags = program.opts<Omit<GlobalOptions, "database"> & { database?: string }>();
-  return {
-    ...flags,
-    droverProject: flags.droverProject || env.DROVER_PROJECT || undefined,
-    database: flags.database || env.DROVER_DATABASE || "drover",
-    endpoint: env.DROVER_ENDPOINT,
-  };
 }
 
 async function withContext(options: GlobalOptions, io: Io, action: Parameters<Invoke>[0]): Promise<ExitCode> {

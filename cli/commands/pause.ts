@@ -4,8 +4,9 @@ import type { GroupRecord } from "../../shared/model/record.ts";
 import type { Backend } from "../backend.ts";
 import type { Context } from "../context.ts";
 import { type ExitCode, InputError } from "../errors.ts";
-import { findGroup, listGroups, loadFleet } from "../find-group.ts";
+import { findAllGroups, findGroup, loadRecord } from "../find-group.ts";
 import type { WaitOptions } from "../follow.ts";
+import { mapLimited } from "../map-limited.ts";
 import { printableData } from "../printable.ts";
 import { styleOf } from "../style.ts";
 import { submit } from "../submit.ts";
@@ -19,7 +20,7 @@ interface PauseOptions extends WaitOptions {
 export async function pause(context: Context, typed: string | undefined, options: PauseOptions): Promise<ExitCode> {
   const found = await findOne(context, typed, options);
   const backend = found?.backend ?? (await context.backend());
-  const groups = found ? [found.group] : await listGroups(backend, context.options);
+  const groups = found ? [found.group] : await findAllGroups(backend, context.options);
   if (groups.length === 0) context.output.note("There is no group to pause.");
   const commands = groups.map((group): IntentCommand => ({ type: "group.pause", group }));
   return submit(context, commands, options, backend);
@@ -45,5 +46,6 @@ async function findOne(context: Context, typed: string | undefined, { all = fals
 }
 
 async function pausedRecords({ options }: Context, backend: Backend): Promise<GroupRecord[]> {
-  return (await loadFleet(backend, options)).filter((record) => record.intent.pause?.paused);
+  const records = await mapLimited(await findAllGroups(backend, options), (group) => loadRecord(backend, group));
+  return records.flatMap((record) => (record?.intent.pause?.paused ? [record] : []));
 }
