@@ -25,15 +25,24 @@ export interface Input {
 }
 
 /** Every document at `paths`, each of which is a file, a folder or `-`, and every problem in reading them. */
-export async function readInput(io: Io, paths: string[]): Promise<Input> {
-  const listed = (await Promise.all(paths.map(filesAt))).flat();
+export async function readInput(io: Io, paths: string[]): Promise<Input & { origin: string }> {
+  const listings = await Promise.all(paths.map(filesAt));
+  const listed = listings.flat();
+  const hasFolder = listings.some(([first], index) => first !== paths[index]);
   const files = new Map(listed.map((file) => [file === STDIN ? file : resolve(file), file]));
   const inputs: Input[] = [];
   for (const file of files.values()) inputs.push(await readFile(io, file));
   return {
     documents: inputs.flatMap((input) => input.documents),
     problems: inputs.flatMap((input) => input.problems),
+    origin: originOf(paths, hasFolder),
   };
+}
+
+/** How to end a sentence which says that nothing was found there. */
+function originOf(paths: string[], hasFolder: boolean): string {
+  const places = paths.map((path) => (path === STDIN ? "standard input" : path)).join(", ");
+  return `${places}.${hasFolder ? " Of a folder, only its own .yaml, .yml and .json files are read." : ""}`;
 }
 
 /** Throws one error that lists them all, if there are any. */

@@ -13,10 +13,14 @@ export async function readConfigs(
   group: GroupKey,
   names: string[],
 ): Promise<Map<string, InstanceSpec>> {
-  const { documents, problems } = await readInput(io, paths);
+  const { documents, problems, origin } = await readInput(io, paths);
   const configs = new Map<string, InstanceSpec>();
   for (const document of documents) {
     const { value } = document;
+    if (isManifest(value)) {
+      const advice = "Use drover apply, or give only what is under spec.instances.";
+      throw new InputError(`${document.file} is a whole manifest. ${advice}`);
+    }
     const instances = names.length > 0 ? Object.fromEntries(names.map((name) => [name, value])) : value;
     const parsed = parseCommand(JSON.stringify({ type: "instance.put", group, instances }));
     if ("problems" in parsed) {
@@ -29,8 +33,12 @@ export async function readConfigs(
     }
   }
   refuseProblems(problems);
-  if (configs.size === 0) throw new InputError(`no configs found in ${paths.join(", ")}.`);
+  if (configs.size === 0) throw new InputError(`no configs found in ${origin}`);
   return configs;
+}
+
+function isManifest(value: unknown): boolean {
+  return typeof value === "object" && value !== null && "apiVersion" in value;
 }
 
 /** The document is `depth` keys down in the command that was checked. */

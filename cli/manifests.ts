@@ -10,11 +10,7 @@ export async function loadManifests(context: Context, paths: string[]): Promise<
   const input = await readInput(context.io, paths);
   const { manifests, problems } = await toManifests(context, input.documents);
   refuseProblems([...input.problems, ...problems]);
-  if (manifests.length === 0) {
-    throw new InputError(
-      `no manifests found in ${paths.join(", ")}. Of a folder, only its own .yaml, .yml and .json files are read.`,
-    );
-  }
+  if (manifests.length === 0) throw new InputError(`no manifests found in ${input.origin}`);
   return manifests;
 }
 

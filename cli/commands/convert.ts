@@ -10,10 +10,7 @@ export async function convert({ io, options, output }: Context, { file }: { file
   for (const note of notes) output.note(`note: ${note}`);
   refuseProblems([...input.problems, ...problems]);
   if (manifests.length === 0) {
-    throw new InputError(
-      `no group, autoscaler or per-instance config to convert in ${file.join(", ")}. ` +
-        "Of a folder, only its own .yaml, .yml and .json files are read.",
-    );
+    throw new InputError(`no group, autoscaler or per-instance config to convert in ${input.origin}`);
   }
 
   output.documents(manifests);

@@ -9,6 +9,7 @@ import { readConfigs } from "../instance-file.ts";
 import { type InstanceFlags, withFlags } from "../instance-flags.ts";
 import { submit } from "../submit.ts";
 import { renderVmTable } from "../views/vms.ts";
+import { someOf } from "../words.ts";
 
 interface PutOptions extends WaitOptions, InstanceFlags {
   file?: string[];
@@ -35,9 +36,25 @@ export async function put(context: Context, typed: string, names: string[], opti
   const configs = options.file
     ? await readConfigs(context.io, options.file, group, names)
     : new Map<string, InstanceSpec>(names.map((name) => [name, existing.get(name) ?? {}]));
+  for (const key of options.removeMetadata ?? []) {
+    const without = [...configs].flatMap(([name, config]) => (setsMetadata(config, key) ? [] : [name]));
+    if (without.length > 0) context.output.note(notRemoved(key, without), "yellow");
+  }
   const instances = Object.fromEntries([...configs].map(([name, config]) => [name, withFlags(config, options)]));
   const { allowDestroy } = options;
   return submit(context, [{ type: "instance.put", group, instances, allowDestroy }], options, backend);
+}
+
+function setsMetadata({ preservedState }: InstanceSpec, key: string): boolean {
+  return Object.hasOwn(preservedState?.metadata ?? {}, key);
+}
+
+/** Drover clears only what it set. That is no error, so that a script can run twice. */
+function notRemoved(key: string, names: string[]): string {
+  return (
+    `warning: Drover sets no metadata "${key}" on ${someOf(names)}, so it removes none. ` +
+    "To remove an item that another tool set, first put it with --metadata and --wait."
+  );
 }
 
 export async function remove(

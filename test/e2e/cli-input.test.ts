@@ -67,6 +67,8 @@ describe("reading input", () => {
     for (const result of [empty, blank]) {
       expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("no manifests found") });
     }
+    expect(empty.stderr).toContain("Of a folder");
+    expect(blank.stderr).toMatch(/in standard input\.\n$/);
   });
 
   test("a file over the limit is refused", async () => {
