@@ -25,7 +25,7 @@ export function apiParts(value: Fields, source: Source, findings: Findings): Par
   const role = roleOf(value);
   if (role) return resourceParts(role, value, source, findings);
   if (value.items === undefined) {
-    if (!asText(value.kind).endsWith("List")) findings.skip(textOf(value.kind) ?? "resources of no stated kind");
+    if (!asText(value.kind).endsWith("List")) findings.skip(textOf(value.kind));
     return [];
   }
   if (value.nextPageToken) findings.note(source.document.file, "this is one page of a longer list");

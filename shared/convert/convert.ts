@@ -11,6 +11,8 @@ import { terraformParts } from "./terraform/read.ts";
 import { isTerraformOutput } from "./terraform/resources.ts";
 import { type Fields, fieldsOf } from "./values.ts";
 
+const MANIFEST_FIELDS = ["apiVersion", "kind", "metadata", "spec"];
+
 const FORMATS = {
   terraform: isTerraformOutput,
   kubernetes: isKubernetesObject,
@@ -18,7 +20,13 @@ const FORMATS = {
   pulumiProgram: isPulumiProgram,
   pulumiConfig: isPulumiStackConfig,
   api: isApiOutput,
+  // Last, since the first match counts.
+  unknown: (value: Fields) => MANIFEST_FIELDS.every((field) => value[field] === undefined),
 };
+
+const UNKNOWN_FORMAT =
+  "it is not a manifest, nor in a format that Drover reads: Terraform's state or show -json, " +
+  "Pulumi YAML or a stack export, Crossplane, Config Connector, or gcloud's JSON or YAML";
 
 interface Input {
   /** Undefined for Drover's own manifests, and for whatever is meant as one. */
@@ -33,6 +41,7 @@ export function convertDocuments(documents: SourceDocument[], defaults: Defaults
   const inputs = documents.map(inputOf);
   const only = (format: keyof typeof FORMATS | undefined): Input[] => inputs.filter((input) => input.format === format);
 
+  for (const { source } of only("unknown")) findings.problem(source, UNKNOWN_FORMAT);
   const stackConfig = stackConfigOf(only("pulumiConfig"), findings);
   const objects = only("kubernetes").flatMap(({ value, source }) => objectsIn(value, source));
   const parts = [

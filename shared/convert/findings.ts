@@ -22,15 +22,17 @@ export class Findings {
     this.remarks.add(`${subject}: ${message}`);
   }
 
-  skip(kind: string): void {
-    this.skipped.add(kind);
+  skip(kind: string | undefined): void {
+    this.skipped.add(kind || "resources of no stated kind");
   }
 
   problem(source: Source, message: string): void {
     const { document, path, label } = source;
     this.faulty.add(source);
     const place = { file: document.file, ...document.locate(path) };
-    this.problems.push({ ...place, path: [], message: `cannot be converted. ${label}: ${message}` });
+    // The place names the file already.
+    const subject = label === document.file ? ":" : `. ${label.trim()}:`;
+    this.problems.push({ ...place, path: [], message: `cannot be converted${subject} ${message}` });
   }
 
   hasProblem(source: Source): boolean {

@@ -20,7 +20,7 @@ export function isKubernetesObject({ apiVersion, kind }: Fields): boolean {
 
 /** The object itself, or the items of a list from kubectl. */
 export function objectsIn(value: Fields, source: Source): KubernetesObject[] {
-  const kind = asText(value.kind);
+  const kind = textAt(value, "kind") ?? "";
   if (kind.endsWith("List")) {
     return listOf(value.items).flatMap((item, index) => objectsIn(fieldsOf(item), within(source, ["items", index])));
   }

@@ -1,7 +1,7 @@
 import { type Findings, type Source, within } from "../findings.ts";
 import type { Defaults } from "../gather.ts";
 import type { Part } from "../part.ts";
-import { asText, type Fields, fieldsOf, isFields, Unresolved } from "../values.ts";
+import { type Fields, fieldsOf, isFields, textOf, Unresolved } from "../values.ts";
 import { Program } from "./expressions.ts";
 import { pulumiKind, pulumiPart } from "./resource.ts";
 
@@ -29,7 +29,7 @@ export function programParts(value: Fields, input: ProgramInput, findings: Findi
     const resource = fieldsOf(item);
     const role = pulumiKind(resource.type)?.role;
     if (!role) {
-      findings.skip(asText(resource.type));
+      findings.skip(textOf(resource.type));
       return [];
     }
     if (resource.get) {

@@ -25,7 +25,7 @@ export function isPulumiStack(value: Fields): boolean {
 export function stackParts(stack: Fields, at: Source, findings: Findings): Part[] {
   return listOf(valueAt(stack, "deployment", "resources")).flatMap((item, index) => {
     const resource = fieldsOf(item);
-    const type = asText(resource.type);
+    const type = textOf(resource.type) ?? "";
     const role = pulumiKind(type)?.role;
     const source = within(at, ["deployment", "resources", index], asText(resource.urn).split("::").at(-1));
     if (!role) {

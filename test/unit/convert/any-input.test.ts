@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { attempt, link, planOf, stateOf, ZONE } from "./support.ts";
+import { attempt, link, planOf, problemOf, stateOf, ZONE } from "./support.ts";
 
 const args = {
   name: "web",
@@ -56,4 +56,19 @@ test("any value anywhere in another tool's file gives manifests or problems, and
     for (const manifest of manifests) expect(manifest.apiVersion).toBe("drover/v1");
   };
   fc.assert(fc.property(damaged, survives), { seed: 6, numRuns: 1000 });
+});
+
+test.each([
+  { name: "shop", version: "1.0.0", scripts: {} },
+  { error: { code: 403 } },
+  "# terraform show\nresource a b",
+])("%j is one problem, which names the formats that are read", (input) => {
+  expect(problemOf(input)).toMatch(/cannot be converted: it is not a manifest.*Terraform/);
+});
+
+test.each([
+  { apiVersion: "v1", kind: "List", items: [null] },
+  { name: "shop", runtime: "yaml", resources: { web: {} } },
+])("a resource with no kind is skipped as such: %j", (input) => {
+  expect(attempt(input).notes).toMatch(/: resources of no stated kind$/);
 });
