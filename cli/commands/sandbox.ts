@@ -1,6 +1,7 @@
 import { type SandboxOptions, startSandbox } from "../../sandbox/server/start.ts";
 import type { Context } from "../context.ts";
-import { CliError, EXIT, type ExitCode } from "../errors.ts";
+import { EXIT, type ExitCode } from "../errors.ts";
+import { explainingPort } from "../port-error.ts";
 
 export async function sandbox({ io, output }: Context, options: SandboxOptions): Promise<ExitCode> {
   // Asked for first, so that a signal during a slow start still ends the emulators.
@@ -9,10 +10,7 @@ export async function sandbox({ io, output }: Context, options: SandboxOptions):
     if (level === "info") return;
     output.note([new Date(time).toISOString(), level, group, message].filter(Boolean).join(" "));
   };
-  const { endpoint, close } = await startSandbox({ ...options, onLog }).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "EADDRINUSE") throw error;
-    throw new CliError("PortInUse", `port ${options.port} is in use. Choose another with --port, or 0 for any.`);
-  });
+  const { endpoint, close } = await startSandbox({ ...options, onLog }).catch(explainingPort(options.port));
   output.result({ endpoint }, () => `DROVER_ENDPOINT=${endpoint}`);
   output.note("Export that line in another terminal, and drover will talk to this sandbox. Ctrl-C ends it.", "dim");
   await interrupted;

@@ -6,7 +6,8 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { groupKey } from "../../shared/manifest/group-id.ts";
-import { CliError, messageOf } from "../errors.ts";
+import { CliError } from "../errors.ts";
+import { explainingPort } from "../port-error.ts";
 import type { Reader } from "./reader.ts";
 
 export interface Dashboard {
@@ -42,10 +43,7 @@ const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32">
 export async function startDashboard(reader: Reader, port: number, pageFolder: URL): Promise<Dashboard> {
   const app = dashboardApp(reader, await readPage(pageFolder));
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
-  await once(server.listen(port, "127.0.0.1"), "listening").catch((cause) => {
-    const advice = "Choose another with --port, or any free one with --port 0.";
-    throw new CliError("PortUnavailable", `cannot use port ${port} (${messageOf(cause)}). ${advice}`, { cause });
-  });
+  await once(server.listen(port, "127.0.0.1"), "listening").catch(explainingPort(port));
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     async close() {

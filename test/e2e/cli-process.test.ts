@@ -45,10 +45,9 @@ describe("drover sandbox", () => {
 
   test("says so when its port is taken", async () => {
     const { port } = await listening("");
-    expect(await drover(`sandbox --port ${port}`)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining("--port"),
-    });
+    const result = await drover(`sandbox --port ${port} -o json`);
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("--port") });
+    expect(result.json().error.reason).toBe("PortUnavailable");
   });
 });
 
