@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import { DAY, durationMs } from "../../shared/manifest/duration.ts";
+import { REGION, ZONE } from "../../shared/manifest/names.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { faultSchema } from "../compute/faults.ts";
 import { durationSchema, messageFaultSchema } from "../memory/message-faults.ts";
@@ -51,6 +52,13 @@ export function controlRoutes(world: World): Hono {
       !world.simulator.vmsOf(fault.group).some(({ name }) => name === fault.vm)
     ) {
       throw new Refusal(400, `vm: ${fault.group} has no VM called ${fault.vm}`);
+    }
+    // A fault in a place that cannot exist would never strike, and the rehearsal would pass for nothing.
+    if ("zone" in fault && fault.zone !== undefined && !ZONE.test(fault.zone)) {
+      throw new Refusal(400, "zone: Write a zone, such as us-central1-a");
+    }
+    if ("region" in fault && fault.region !== undefined && !REGION.test(fault.region)) {
+      throw new Refusal(400, "region: Write a region, such as us-central1");
     }
     world.addFault(fault);
     return context.json(fault);

@@ -160,6 +160,8 @@ describe("bad input", () => {
     ["/sandbox/faults", { type: "flood" }, 400, "Use one of lost-events"],
     ["/sandbox/faults", { type: "late-events" }, 400, "by:"],
     ["/sandbox/faults", { type: "crash-vm", group: WEB, vm: "web-x" }, 400, "has no VM called web-x"],
+    ["/sandbox/faults", { type: "stock-out", zone: "us-central1" }, 400, "zone: Write a zone"],
+    ["/sandbox/faults", { type: "vm-quota", limit: 1, region: "us-central1-a" }, 400, "region: Write a region"],
     ["/sandbox/load", { group: "web", vms: 1 }, 400, "project/location/name"],
     ["/sandbox/store/save", { args: [] }, 404, "can be read with load"],
     [PUBLISH, { messages: [{ data: '{"type": "tick"}' }] }, 400, "Must be base64"],
