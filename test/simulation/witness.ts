@@ -185,9 +185,7 @@ export class Witness {
   }
 
   deletedFromOutside({ key }: Subject, vm: string): void {
-    const watched = this.groups.get(key);
-    watched?.scene.deletedByHand.add(vm);
-    watched?.orders.delete(vm);
+    this.groups.get(key)?.scene.deletedByHand.add(vm);
   }
 
   resizedFromOutside({ key }: Subject): void {
@@ -225,8 +223,9 @@ export class Witness {
       this.noteChange(what);
       this.run.trace(() => `  vm ${what}`);
       const watched = this.groups.get(entry.group);
-      const isGroupGoing = watched?.isDeleting && entry.kind === "deleted";
-      const order = entry.cause === "api" && !isGroupGoing ? watched?.orders.get(entry.vm) : undefined;
+      const wasNotOrdered =
+        entry.kind === "deleted" && (watched?.isDeleting || watched?.scene.deletedByHand.has(entry.vm));
+      const order = entry.cause === "api" && !wasNotOrdered ? watched?.orders.get(entry.vm) : undefined;
       for (const watch of Object.values(watched?.watches ?? {})) watch.happened?.(entry, order);
     }
   }
