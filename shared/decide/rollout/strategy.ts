@@ -1,18 +1,29 @@
 import { nameOf, relativePath, sameResource } from "../../manifest/links.ts";
 import { isActive, type Rollout, type Strategy } from "../../model/rollout.ts";
 import { isStateful, shapeOf, versionsOf } from "../group/traits.ts";
-import { leavesTemplateToOthers } from "../group/versions.ts";
+import { hasVersions, leavesTemplateToOthers } from "../group/versions.ts";
 import type { Pass } from "../pass.ts";
+import { failsHealthCheck } from "../vm.ts";
 import { headsForStable } from "./history.ts";
 
 export function chooseStrategy(pass: Pass, rollout: Rollout): Strategy {
   const { record, manager } = pass;
   const { spec } = record.intent;
-  if (!spec.rollout || !manager || (headsForStable(record, rollout) && !rollout.begun)) return "direct";
+  if (!spec.rollout || !manager || isInPlace(pass, rollout)) return "direct";
   const { before, after, minReady } = spec.disruption ?? {};
   const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager.standbyPolicy?.mode;
   const refusesTwoVersions = shapeOf(pass) !== "EVEN" || standbyMode === "SCALE_OUT_POOL";
   return isStateful(pass) || refusesTwoVersions || before || after || minReady ? "ordered" : "proportional";
+}
+
+/** Someone else may have shipped the template already. Steps would take its VMs back to the old one first. */
+function isInPlace({ record, manager, vms }: Pass, rollout: Rollout): boolean {
+  if (rollout.begun) return false;
+  if (headsForStable(record, rollout)) return true;
+  const runsIt = vms.every(
+    (vm) => vm.pool !== "running" || (sameResource(vm.template, rollout.template) && !failsHealthCheck(vm)),
+  );
+  return runsIt && hasVersions(manager, [{ instanceTemplate: rollout.template }]);
 }
 
 /** Takes what the group runs as the rollback target when there is none yet, and follows its version's name. */
