@@ -70,7 +70,7 @@ export interface Rollout extends Cause {
   /** The publish time of the last approval. */
   approvedAt?: number;
   phase: Phase;
-  /** Chosen on the first pass. */
+  /** Chosen on each pass until it has begun. */
   strategy?: Strategy;
   /** As the manifest had them at the start. An index past the end is the last stretch: every VM. */
   steps: Step[];

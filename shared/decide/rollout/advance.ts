@@ -26,7 +26,7 @@ export function advanceRollout(pass: Pass, fleet: Fleet): void {
   adoptStable(pass);
   const { rollout } = record;
   if (!isActive(rollout)) return;
-  if (!rollout.strategy) start(pass, rollout);
+  if (!rollout.strategy || !(rollout.begun || rollout.retreat)) settleStrategy(pass, rollout);
   if (rollout.strategy === "direct") {
     if (hasVersions(pass.manager, steadyVersions(pass) ?? [])) finish(pass, rollout);
     return;
@@ -43,10 +43,14 @@ export function advanceRollout(pass: Pass, fleet: Fleet): void {
   wakeForChecks(pass, rollout);
 }
 
-function start(pass: Pass, rollout: Rollout): void {
+/** A rollout may be held for days before it begins, so until then its strategy follows the manifest and the group. */
+function settleStrategy(pass: Pass, rollout: Rollout): void {
+  const before = rollout.strategy;
+  if (before === "direct" && hasVersions(pass.manager, [{ instanceTemplate: rollout.template }])) return;
   rollout.strategy = chooseStrategy(pass, rollout);
   if (rollout.strategy === "direct") rollout.steps = [];
-  if (rollout.strategy === "direct" || rollout.retreat) return;
+  else if (before === "direct") rollout.steps = pass.record.intent.spec.rollout?.steps ?? [];
+  if (rollout.strategy === "direct" || rollout.retreat || (before ?? "direct") !== "direct") return;
   const message = `rolling out ${nameOf(rollout.template)} (${rollout.strategy})`;
   announceRollout(pass.record, pass.now, "rollout.started", { reason: "Started", message });
 }

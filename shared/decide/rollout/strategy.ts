@@ -9,7 +9,8 @@ import { headsForStable } from "./history.ts";
 export function chooseStrategy(pass: Pass, rollout: Rollout): Strategy {
   const { record, manager } = pass;
   const { spec } = record.intent;
-  if (!spec.rollout || !manager || isInPlace(pass, rollout)) return "direct";
+  const stepped = spec.rollout !== undefined || (rollout.strategy ?? "direct") !== "direct";
+  if (!stepped || !manager || isInPlace(pass, rollout)) return "direct";
   const { before, after, minReady } = spec.disruption ?? {};
   const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager.standbyPolicy?.mode;
   const refusesTwoVersions = shapeOf(pass) !== "EVEN" || standbyMode === "SCALE_OUT_POOL";

@@ -24,3 +24,30 @@ test.each(["paused", "reporting drift"])("a template set by hand in a group that
   expect(cloud.vmLog("web")).toEqual([]);
   expect(history()).toContain("v2 Succeeded");
 });
+
+test("a rollout block added before the template could be patched in is honoured", async () => {
+  const { cloud, manifest, reach, templates, mostOn } = await given({ rollout: undefined, manager: PROACTIVE });
+  const fresh = mostOn("bad");
+  await cloud.apply(manifest({ template: "bad", management: { policies: ["Observe"] } }));
+  await cloud.advance("5m");
+
+  await cloud.apply(manifest({ template: "bad", rollout: GATED }));
+  await reach("RolledBack");
+
+  expect(fresh.max).toBe(1);
+  expect(templates()).toEqual({ v1: 4 });
+});
+
+test("a hook added while a release waits out a freeze drains every VM", async () => {
+  const webhook = "https://ops.example.com/drain";
+  const rollout = { steps: [{ canary: 1 }], freeze: [{ start: "0 11 * * MON", duration: "2h" }] };
+  const { cloud, manifest, start, reach, templates } = await given({ rollout });
+  cloud.onWebhook(webhook, 200);
+  await start("v2");
+
+  await cloud.apply(manifest({ disruption: { before: { webhook } } }));
+  await reach("Succeeded", "2h");
+
+  expect(templates()).toEqual({ v2: 4 });
+  expect(new Set(cloud.webhookCalls.flatMap(({ instances }) => instances)).size).toBe(4);
+});
