@@ -14,7 +14,18 @@ export function chooseStrategy(pass: Pass, rollout: Rollout): Strategy {
   const { before, after, minReady } = spec.disruption ?? {};
   const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager.standbyPolicy?.mode;
   const refusesTwoVersions = shapeOf(pass) !== "EVEN" || standbyMode === "SCALE_OUT_POOL";
-  return isStateful(pass) || refusesTwoVersions || before || after || minReady ? "ordered" : "proportional";
+  const byName = isStateful(pass) || refusesTwoVersions || before || after || minReady || isMixed(pass, rollout);
+  return byName ? "ordered" : "proportional";
+}
+
+/** Google's updater would move every VM beyond the canary to the stable template at step one, and then again. */
+function isMixed({ record, vms }: Pass, rollout: Rollout): boolean {
+  const { stable, revisions } = record;
+  if (!stable || rollout.retreat) return false;
+  // The VMs of a release that this one took over from are meant to go back.
+  const superseded = rollout.begun ? revisions.filter(({ revision }) => revision > stable.revision) : [];
+  const expected = [stable, ...superseded].map(({ template }) => template);
+  return vms.some((vm) => vm.pool === "running" && !expected.some((one) => sameResource(one, vm.template)));
 }
 
 /** Someone else may have shipped the template already. Steps would take its VMs back to the old one first. */

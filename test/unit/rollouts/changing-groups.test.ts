@@ -51,3 +51,37 @@ test("a hook added while a release waits out a freeze drains every VM", async ()
   expect(templates()).toEqual({ v2: 4 });
   expect(new Set(cloud.webhookCalls.flatMap(({ instances }) => instances)).size).toBe(4);
 });
+
+test("a canary step leaves alone the VMs that never took the group's template", async () => {
+  const { cloud, manifest, reach, tell, templates, mostOn } = await given({ rollout: undefined });
+  await cloud.apply(manifest({ template: "bad" }));
+  await cloud.settle();
+  const untried = mostOn("bad");
+
+  await cloud.apply(manifest({ template: "v3", rollout: GATED }));
+  await reach("AwaitingApproval");
+  expect(templates()).toEqual({ v1: 3, v3: 1 });
+  await tell("promote");
+  await reach("Succeeded");
+
+  expect(templates()).toEqual({ v3: 4 });
+  expect(untried.max).toBe(0);
+});
+
+test("a rollout that finishes a split takes no VM back", async () => {
+  const versions = [{ instanceTemplate: "v1" }, { instanceTemplate: "v2", targetSize: { fixed: 3 } }];
+  const { cloud, manifest, reach, tell, templates, mostOn } = await given({
+    rollout: undefined,
+    manager: { versions },
+  });
+  const fresh = mostOn("v2");
+
+  await cloud.apply(manifest({ template: "v2", manager: {}, rollout: GATED }));
+  await reach("AwaitingApproval");
+  await cloud.advance("10m");
+  await tell("promote");
+  await reach("Succeeded");
+
+  expect(fresh.min).toBe(3);
+  expect(templates()).toEqual({ v2: 4 });
+});
