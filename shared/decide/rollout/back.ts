@@ -11,7 +11,11 @@ import { setPhase } from "./history.ts";
 
 /** VMs on a template that a rollout gave them and that is not the stable one. */
 export function strays({ record, vms }: Pass): Vm[] {
-  const released = record.revisions.map(({ template }) => template);
+  const { revisions, stable, rollout } = record;
+  // A template that was only patched in may never have run, so VMs from before it stay, unless an undo asks for it.
+  const untried = revisions.find(({ revision, reason }) => revision === stable?.revision && reason === "TemplateSet");
+  const since = untried && rollout?.retreat?.reason !== "Undone" ? untried.revision : 0;
+  const released = revisions.filter(({ revision }) => revision >= since).map(({ template }) => template);
   const unwanted = released.filter((template) => !sameResource(template, record.stable?.template));
   return vms.filter((vm) => unwanted.some((one) => sameResource(one, vm.template) || sameResource(one, vm.intended)));
 }

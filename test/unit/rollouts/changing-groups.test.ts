@@ -85,3 +85,16 @@ test("a rollout that finishes a split takes no VM back", async () => {
   expect(fresh.min).toBe(3);
   expect(templates()).toEqual({ v2: 4 });
 });
+
+test("an abort leaves alone the VMs that never took the rollback target", async () => {
+  const { cloud, manifest, reach, tell, templates } = await given({ strategy: "ordered", rollout: undefined });
+  await cloud.apply(manifest({ template: "v2" }));
+  await cloud.settle();
+  await cloud.apply(manifest({ template: "v3", rollout: GATED }));
+  await reach("AwaitingApproval");
+
+  await tell("abort");
+  await reach("RolledBack");
+
+  expect(templates()).toEqual({ v1: 3, v2: 1 });
+});
