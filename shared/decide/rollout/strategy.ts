@@ -9,7 +9,9 @@ import { headsForStable } from "./history.ts";
 export function chooseStrategy(pass: Pass, rollout: Rollout): Strategy {
   const { record, manager } = pass;
   const { spec } = record.intent;
-  const stepped = spec.rollout !== undefined || (rollout.strategy ?? "direct") !== "direct";
+  // Reverting the manifest may take its rollout block away too, and the canaries must still come back.
+  const recalls = rollout.begun && !rollout.retreat && headsForStable(record, rollout);
+  const stepped = spec.rollout !== undefined || recalls || (rollout.strategy ?? "direct") !== "direct";
   if (!stepped || !manager || isInPlace(pass, rollout)) return "direct";
   const { before, after, minReady } = spec.disruption ?? {};
   const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager.standbyPolicy?.mode;

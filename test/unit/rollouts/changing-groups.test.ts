@@ -98,3 +98,19 @@ test("an abort leaves alone the VMs that never took the rollback target", async 
 
   expect(templates()).toEqual({ v1: 3, v2: 1 });
 });
+
+test.each(["proportional", "ordered"])(
+  "reverting a template and its rollout block recalls the canary, %s",
+  async (strategy) => {
+    const { cloud, manifest, reach, templates } = await given({ strategy, rollout: undefined });
+    await cloud.apply(manifest({ template: "v2", rollout: GATED }));
+    await reach("AwaitingApproval");
+
+    await cloud.apply(manifest());
+    await reach("Succeeded");
+    await cloud.settle();
+
+    expect(templates()).toEqual({ v1: 4 });
+    expect(cloud.managerOf("web").updatePolicy.type).toBe("OPPORTUNISTIC");
+  },
+);
