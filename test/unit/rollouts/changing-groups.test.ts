@@ -114,3 +114,20 @@ test.each(["proportional", "ordered"])(
     expect(cloud.managerOf("web").updatePolicy.type).toBe("OPPORTUNISTIC");
   },
 );
+
+test("failures in a dry run do not count once the check is in force", async () => {
+  const webhook = "https://checks.example.com/web";
+  const rollout = (dryRun) => ({ ...GATED, checks: [{ name: "smoke", webhook, dryRun }] });
+  const { cloud, manifest, start, reach, tell, templates } = await given({ rollout: rollout(true) });
+  cloud.onWebhook(webhook, 403);
+  await start("v2");
+  await reach("AwaitingApproval");
+  await cloud.advance("2m");
+  cloud.onWebhook(webhook, 200);
+
+  await cloud.apply(manifest({ rollout: rollout(false) }));
+  await tell("promote");
+  await reach("Succeeded");
+
+  expect(templates()).toEqual({ v2: 4 });
+});
