@@ -39,8 +39,11 @@ export function beyondReach(command: IntentCommand, reach: Reach): Cause | undef
 /** Whether the live group has to be read to judge the command. An abort or a pause never waits for that. */
 export function needsReview(previous: GroupRecord | undefined, command: IntentCommand): boolean {
   if (command.type === "group.resume") return !command.revert && previous !== undefined && isPaused(previous);
-  // During a rollout, an undo is an abort.
-  if (command.type === "rollout.undo") return !isActive(previous?.rollout);
+  if (command.type === "rollout.undo") {
+    // During a rollout, an undo is an abort, unless it names another target.
+    const retargets = command.toRevision !== undefined && command.toRevision !== previous?.stable?.revision;
+    return retargets || !isActive(previous?.rollout);
+  }
   return ["group.apply", "instance.put", "instance.remove", "rollout.start"].includes(command.type);
 }
 

@@ -131,3 +131,17 @@ test("failures in a dry run do not count once the check is in force", async () =
 
   expect(templates()).toEqual({ v2: 4 });
 });
+
+test("an undo to a deleted template is refused in mid-rollout too, and abort still goes back", async () => {
+  const { cloud, ship, start, reach, tell, templates } = await given({ rollout: GATED });
+  await ship("v2");
+  cloud.simulator.deleteTemplate(PROJECT, "v1");
+  await start("v3");
+  await reach("AwaitingApproval");
+
+  expect(await tell("undo", { toRevision: 1 })).toMatchObject({ accepted: false, reason: "UnknownTemplate" });
+  await tell("abort");
+  await reach("RolledBack");
+
+  expect(templates()).toEqual({ v2: 4 });
+});
