@@ -112,8 +112,10 @@ function moveTemplate(record: GroupRecord, previous: Spec, laterBuild: boolean, 
   }
   if (!after || sameResource(before, after) || (at < (intent.templateAt ?? at) && !laterBuild)) return;
   intent.templateAt = Math.max(at, intent.templateAt ?? at);
-  const current = rollout?.retreat && !isActive(rollout) ? record.stable?.template : undefined;
-  if (sameResource(after, rollout?.template) || sameResource(after, current)) return;
+  const current = isActive(rollout) ? undefined : record.stable?.template;
+  // Others may have moved the group on from a rollout that succeeded, so that one no longer answers for its template.
+  const tried = rollout?.phase === "Succeeded" ? undefined : rollout?.template;
+  if (sameResource(after, tried) || sameResource(after, current)) return;
   beginRollout(record, after, at, now);
 }
 

@@ -145,3 +145,14 @@ test("an undo to a deleted template is refused in mid-rollout too, and abort sti
 
   expect(templates()).toEqual({ v2: 4 });
 });
+
+test("taking the template out of initOnly rolls out the manifest's", async () => {
+  const { cloud, manifest, templates } = await given({ manager: PROACTIVE });
+  await cloud.apply(manifest({ management: { initOnly: ["manager.instanceTemplate"] } }));
+  await setByHand(cloud, "v3");
+
+  await cloud.apply(manifest());
+  await cloud.settle();
+
+  expect(templates()).toEqual({ v1: 4 });
+});
