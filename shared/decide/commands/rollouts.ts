@@ -3,6 +3,7 @@ import { nameOf, resourcePath, sameResource } from "../../manifest/links.ts";
 import type { CommandOf, RolloutCommand } from "../../model/commands.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { isActive, type Revision, type Rollout } from "../../model/rollout.ts";
+import { CONFIRMED_AS } from "../group/versions.ts";
 import { isPaused, mayUpdate } from "../pass.ts";
 import { beginRollout, blankRollout, turnBack } from "../rollout/history.ts";
 import { enterStep } from "../rollout/steps.ts";
@@ -75,6 +76,8 @@ function start(record: GroupRecord, command: CommandOf<"rollout.start">, { at, n
     );
   }
   Object.assign(intent, { templateAt: Math.max(at, intent.templateAt ?? at), sequence: sequence ?? intent.sequence });
+  // As with an apply, what was drift is now work.
+  if (!isPaused(record)) delete record.confirmed[CONFIRMED_AS];
   const current = same && !same.retreat && (isActive(same) || isStable) ? same : undefined;
   const started = current ?? beginRollout(record, template, at, now);
   if (ignoreFreeze) started.ignoreFreeze = true;

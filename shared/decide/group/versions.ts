@@ -12,7 +12,7 @@ import { versionsOf } from "./traits.ts";
 export type WantedVersions = Version[];
 
 /** Not a path under `manager.`: versions are confirmed here, apart from the plain fields. */
-const CONFIRMED_AS = "versions";
+export const CONFIRMED_AS = "versions";
 
 export function leavesTemplateToOthers(spec: Spec): boolean {
   return !spec.manager || isInitOnly(spec, "manager.instanceTemplate") || isInitOnly(spec, "manager.versions");

@@ -156,3 +156,13 @@ test("taking the template out of initOnly rolls out the manifest's", async () =>
 
   expect(templates()).toEqual({ v1: 4 });
 });
+
+test("start puts back a template that has drifted, in a group that only reports drift", async () => {
+  const { cloud, start, templates } = await given({ manager: PROACTIVE, management: { drift: "report" } });
+  await setByHand(cloud, "v3");
+
+  await start("v1");
+  await cloud.advance("20m");
+
+  expect(templates()).toEqual({ v1: 4 });
+});
