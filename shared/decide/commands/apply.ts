@@ -78,6 +78,7 @@ function retiredBy(record: GroupRecord, spec: Spec): string[] {
 function applyInstances(record: GroupRecord, { manifest, allowDestroy }: Apply, at: number): boolean {
   const named = manifest.spec.instances ?? {};
   const wasPermitted = permits(record.intent, "Update");
+  const members = new Set(record.status.instances.map(({ name }) => name));
   let changed = false;
   for (const [name, spec] of Object.entries(named)) {
     const last = own(record.instances, name);
@@ -88,13 +89,17 @@ function applyInstances(record: GroupRecord, { manifest, allowDestroy }: Apply, 
     changed ||= last?.applied !== applied;
     instance.applied = applied;
     if (!isPaused(record) && !instance.removal) delete instance.confirmed;
-    if (allowDestroy && !instance.removal && sameJson(instance.spec, spec)) instance.mayDestroy = true;
+    const isWork = !instance.removal && !instance.confirmed;
+    if (allowDestroy && isWork && sameJson(instance.spec, spec)) instance.mayDestroy = true;
+    // A VM that this apply adds or deletes moves the size, which is then not drift, even in a paused group.
+    if (moves && !members.has(name)) delete record.confirmed.size;
   }
   for (const [name, instance] of Object.entries(record.instances)) {
     if (own(named, name) || instance.applied === undefined) continue;
     if (!wasPermitted) delete record.instances[name];
     else if (!instance.removal && at >= instance.at) removeInstance(instance, undefined, at);
     changed ||= instance.at === at;
+    if (instance.at === at && instance.removal === "deleteInstance") delete record.confirmed.size;
     if (!instance.removal || instance.confirmed) delete instance.applied;
     else if (allowDestroy) instance.mayDestroy = true;
   }

@@ -41,7 +41,10 @@ export function decideSize(pass: Pass, manager: Manager, context: SizeContext): 
     return [];
   }
   const field = { path: "manager.targetSize", from: size, to: counts.running };
-  if (!shouldClose(pass, field, counts, CONFIRMED_AS)) return [];
+  const closes = shouldClose(pass, field, counts, CONFIRMED_AS);
+  // Drift is no command's work, so no grant may wait for it to be repaired.
+  if (CONFIRMED_AS in record.confirmed) delete record.intent.mayShrink;
+  if (!closes) return [];
   return closeGap(pass, manager, context, counts);
 }
 

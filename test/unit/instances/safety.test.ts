@@ -157,6 +157,50 @@ describeBothWays("allowDestroy", (start) => {
     expect(cloud.conditionOf("db", "Synced").reason).toBe("NeedsAllowDestroy");
   });
 
+  test("on an apply to a paused group does not cover the VMs that others add", async () => {
+    const cloud = await start(underPolicy(2));
+    await cloud.send({ type: "group.pause", group: "db" });
+    cloud.edit("db", "resize?size=3");
+    await cloud.advance("5m");
+    await cloud.apply(underPolicy(2), DESTROY);
+    cloud.edit("db", "resize?size=5");
+    await cloud.advance("5m");
+
+    await cloud.send({ type: "group.resume", group: "db", revert: true });
+    await cloud.advance("30m");
+
+    expect(cloud.vms("db")).toHaveLength(5);
+    expect(cloud.conditionOf("db", "Synced").reason).toBe("NeedsAllowDestroy");
+  });
+
+  test("on an apply to a paused group does not cover a disk that others swapped in", async () => {
+    const cloud = await start(dbGroup());
+    await cloud.send({ type: "group.pause", group: "db" });
+    const perInstanceConfigs = [{ name: "db-0", ...withDisk(`zones/${ZONE}/disks/restored`) }];
+    cloud.edit("db", "patchPerInstanceConfigs", { perInstanceConfigs });
+    await cloud.advance("1m");
+    cloud.edit("db", "applyUpdatesToInstances", { instances: [`zones/${ZONE}/instances/db-0`] });
+    await cloud.advance("5m");
+    await cloud.apply(dbGroup(), DESTROY);
+
+    await cloud.send({ type: "group.resume", group: "db", revert: true });
+    await cloud.advance("30m");
+
+    expect(cloud.vm("db", "db-0").disks.data).toBe("restored");
+  });
+
+  test("on an apply to a paused group covers the VM whose place a new name takes", async () => {
+    const cloud = await start(underPolicy(2));
+    await cloud.send({ type: "group.pause", group: "db" });
+    await cloud.apply(underPolicy(2, { instances: { named: {} } }), DESTROY);
+    await cloud.advance("5m");
+
+    await cloud.send({ type: "group.resume", group: "db" });
+    await cloud.advance("30m");
+
+    expect(namesIn(cloud, "db")).toEqual([expect.any(String), "named"]);
+  });
+
   test("on a put deletes no more VMs than the put adds", async () => {
     const cloud = await start(underPolicy(2));
     cloud.edit("db", "resize?size=4");
