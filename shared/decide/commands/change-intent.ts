@@ -7,12 +7,12 @@ import { newRecord } from "../../model/new-record.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { manifestOf } from "../../model/view.ts";
 import { tombstone } from "../group/delete.ts";
-import { announce, isPaused, permits } from "../pass.ts";
+import { announce, isPaused, mayUpdate, permits } from "../pass.ts";
 import { isoTime, listOf } from "../wording.ts";
 import { applyManifest } from "./apply.ts";
 import { putInstances, removeInstances } from "./instances.ts";
 import { steerRollout } from "./rollouts.ts";
-import { accept, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
+import { accept, NOT_PERMITTED, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
 
 export function groupOf(command: IntentCommand): GroupKey {
   return command.type === "group.apply" ? groupKey(command.manifest.metadata) : command.group;
@@ -64,7 +64,11 @@ function barredByDeletion(record: GroupRecord | undefined, command: IntentComman
   return deletion && !mayFollow ? refuse("Deleting", "the group is being deleted") : undefined;
 }
 
+/** Kept for later, these would be carried out, grant and all, by whichever apply next allows Update. */
+const NEEDS_UPDATE: IntentCommand["type"][] = ["instance.put", "instance.remove", "schedule.override"];
+
 function carryOut(record: GroupRecord, command: IntentCommand, times: Times): Verdict {
+  if (NEEDS_UPDATE.includes(command.type) && !mayUpdate(record)) return NOT_PERMITTED;
   switch (command.type) {
     case "group.apply":
       return applyManifest(record, command, times);

@@ -7,13 +7,13 @@ import { CONFIRMED_AS } from "../group/versions.ts";
 import { isPaused, mayUpdate } from "../pass.ts";
 import { beginRollout, blankRollout, turnBack } from "../rollout/history.ts";
 import { enterStep } from "../rollout/steps.ts";
-import { accept, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
+import { accept, NOT_PERMITTED, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
 
 const MOVES_VMS = ["rollout.start", "rollout.restart", "rollout.retry", "rollout.undo"];
 
 export function steerRollout(record: GroupRecord, command: RolloutCommand, times: Times): Verdict {
   if (MOVES_VMS.includes(command.type) && !mayUpdate(record)) {
-    return refuse("NotPermitted", "spec.management.policies does not allow Update; add it to the manifest first");
+    return NOT_PERMITTED;
   }
   if (command.type === "rollout.start") return start(record, command, times);
   if (command.type === "rollout.restart") return restart(record, times);

@@ -19,3 +19,8 @@ export function refuse(reason: string, message: string): Verdict {
 export function superseded(by: string): Verdict {
   return refuse("Superseded", `${by} has taken its place`);
 }
+
+export const NOT_PERMITTED = refuse(
+  "NotPermitted",
+  "spec.management.policies does not allow Update; add it to the manifest first",
+);

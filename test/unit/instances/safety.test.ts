@@ -201,6 +201,23 @@ describeBothWays("allowDestroy", (start) => {
     expect(namesIn(cloud, "db")).toEqual([expect.any(String), "named"]);
   });
 
+  test.each([
+    { type: "instance.remove", group: "db", names: ["db-0"], onRemove: "deleteInstance", ...DESTROY },
+    put({ "db-0": withDisk("other") }, DESTROY),
+    { type: "schedule.override", group: "db", size: 0, for: "24h" },
+  ])("on $type is not kept until the policies allow Update", async (command) => {
+    const cloud = await start(dbGroup());
+    await cloud.send({ type: "group.delete", group: "db", orphan: true });
+    await cloud.apply(dbGroup({ size: 0, management: { policies: ["Observe"] } }));
+
+    const receipt = await cloud.send(command);
+    await cloud.apply(dbGroup({ size: 0 }));
+    await cloud.advance("30m");
+
+    expect(cloud.writes).toEqual([]);
+    expect(receipt).toMatchObject({ accepted: false, reason: "NotPermitted" });
+  });
+
   test("on a put deletes no more VMs than the put adds", async () => {
     const cloud = await start(underPolicy(2));
     cloud.edit("db", "resize?size=4");
