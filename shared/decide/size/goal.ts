@@ -52,7 +52,7 @@ export function sizeGoal(pass: Pass, manager: Manager, demand: SizeDemand | unde
   if (demand?.min !== undefined && !bounds) exact = Math.max(demand.min, scheduled?.size ?? usual ?? present.total);
   if (exact !== undefined) {
     if (bounds) goal.overlay.set(MODE, "OFF");
-    else saveSize(pass, goal);
+    saveSize(pass, goal);
     return { ...goal, counts: exactCounts(pass, exact, usual ?? present.total, scheduled?.standby !== undefined) };
   }
   if (bounds) return underAutoscaler(pass, goal, demand, bounds);
@@ -64,7 +64,7 @@ function allRunning(total: number): Counts {
   return { total, running: total };
 }
 
-/** Keeps the size to go back to, from the moment that Drover is free to change it. */
+/** Keeps the size to go back to, from the moment that Drover is free to change it. An autoscaler may be gone by then. */
 function saveSize(pass: Pass, { owner, present }: SizeGoal): void {
   const { record } = pass;
   const takesOver = mayUpdate(record) && (owner === "override" || !isPaused(record));
@@ -81,7 +81,13 @@ function exactCounts(pass: Pass, exact: number, usual: number, inStandby: boolea
 function underAutoscaler(pass: Pass, goal: SizeGoal, demand: SizeDemand | undefined, bounds: SizeRange): SizeGoal {
   const { min, overlay } = boundsUnder(demand, bounds);
   const { total, sleepers } = goal.present;
+  const { borrowed } = pass.record;
   // An autoscaler with only per-VM signals cannot grow from zero, so it gets its minimum before it is back on.
-  if (!holdsAutoscalerOff(pass) || (total >= min && sleepers.length === 0)) return { ...goal, overlay };
+  const leftShort = total < min && (holdsAutoscalerOff(pass) || SAVED_SIZE in borrowed);
+  if (!leftShort && sleepers.length === 0) {
+    // Until the autoscaler is back on, it may yet be removed.
+    if (!holdsAutoscalerOff(pass)) delete borrowed[SAVED_SIZE];
+    return { ...goal, overlay };
+  }
   return { ...goal, overlay: overlay.set(MODE, "OFF"), counts: allRunning(Math.max(total, min)) };
 }

@@ -115,6 +115,28 @@ describeBothWays("a window", (start) => {
     expect([sizeOf(cloud), policyOf(cloud).mode]).toEqual([3, "ON"]);
   });
 
+  test("gives back the size that it found when the autoscaler is removed meanwhile", async () => {
+    const schedules = [lunch({ size: 0 })];
+    const cloud = await start(group({ template: "v1", autoscaler, schedules }));
+    await at(cloud, "12:20");
+
+    await cloud.apply(group({ template: "v1", schedules }));
+    await at(cloud, "12:45");
+
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 3 });
+  });
+
+  test("that gives way to a new autoscaler wakes its VMs first", async () => {
+    const cloud = await start(fixed(lunch({ standby: "stop" })));
+    await at(cloud, "12:20");
+
+    await cloud.apply(group({ template: "v1", autoscaler }));
+    await at(cloud, "12:45");
+
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 3 });
+    expect(policyOf(cloud).mode).toBe("ON");
+  });
+
   test("that is open when the group is made holds from the start", async () => {
     const cloud = await start([], { startTime: "2027-01-04T12:15:00Z" });
 
