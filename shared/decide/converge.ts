@@ -64,7 +64,9 @@ export function converge(pass: Pass, manager: Manager): void {
   decideAutoscaler(pass, goal.overlay, overriding);
   reportSize(pass, demand, goal);
 
-  const resized = !pass.changes.some(({ resource }) => resource === "size" || resource === "autoscaler");
+  // Other changes to the autoscaler wait out a pause, and must not keep the override's way through it open.
+  const restoring = pass.proposals.some(({ kind, despitePause }) => kind === "autoscaler" && despitePause);
+  const resized = !restoring && !pass.changes.some(({ resource }) => resource === "size");
   if (override && override.until <= now && resized) override.undone = true;
   if (pass.changes.length === 0) delete record.creating;
 }

@@ -241,6 +241,20 @@ describeBothWays("an override", (start) => {
     expect(sizeOf(cloud)).toBe(1);
   });
 
+  test("that has ended lets no window into a paused group, though an autoscaler change is waiting", async () => {
+    const schedules = [lunch({ size: 0 })];
+    const cloud = await start(group({ template: "v1", autoscaler, schedules }));
+    await cloud.send({ type: "group.pause", group: "web" });
+    await override(cloud, { min: 4, for: "3m" });
+    const autoscalingPolicy = { ...autoscaler.autoscalingPolicy, coolDownPeriodSec: 90 };
+
+    await cloud.apply(group({ template: "v1", autoscaler: { autoscalingPolicy }, schedules }));
+    await at(cloud, "12:30");
+
+    expect(sizeOf(cloud)).toBeGreaterThanOrEqual(3);
+    expect(policyOf(cloud)).toMatchObject({ mode: "ON", minNumReplicas: 3 });
+  });
+
   test("with min raises the autoscaler's floor until it is cleared", async () => {
     const cloud = await start(webGroup({ autoscaler }));
 
