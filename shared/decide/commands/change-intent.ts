@@ -8,6 +8,7 @@ import type { GroupRecord } from "../../model/record.ts";
 import { manifestOf } from "../../model/view.ts";
 import { tombstone } from "../group/delete.ts";
 import { announce, isPaused, mayUpdate, permits } from "../pass.ts";
+import { MIN, MODE } from "../size/bounds.ts";
 import { isoTime, listOf } from "../wording.ts";
 import { applyManifest } from "./apply.ts";
 import { putInstances, removeInstances } from "./instances.ts";
@@ -119,7 +120,7 @@ function setPause(record: GroupRecord, paused: boolean, { at, now }: Times): Ver
   return accept(message);
 }
 
-function setOverride({ intent }: GroupRecord, command: ScheduleCommand, { at }: Times): Verdict {
+function setOverride({ intent, confirmed, status }: GroupRecord, command: ScheduleCommand, { at }: Times): Verdict {
   if (at < (intent.override?.at ?? at)) return superseded("a newer override");
   if (command.type === "schedule.clear") {
     intent.override = { at, until: 0, undone: intent.override ? intent.override.undone : true };
@@ -127,6 +128,10 @@ function setOverride({ intent }: GroupRecord, command: ScheduleCommand, { at }: 
   }
   const { size, min, wake } = command;
   intent.override = { at, until: at + durationMs(command.for), size, min, wake };
+  // It may ask for the very value that has drifted, which is then work even where drift is not repaired.
+  if (size !== undefined || (min ?? 0) > (status.manager?.targetSize ?? 0)) delete confirmed.size;
+  if (size !== undefined) delete confirmed[MODE];
+  if (min !== undefined) delete confirmed[MIN];
   return accept(`the override holds until ${isoTime(intent.override.until)}`);
 }
 

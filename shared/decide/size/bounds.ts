@@ -6,7 +6,7 @@ import type { SizeRange } from "../winning-schedule.ts";
 import type { SizeDemand } from "./demand.ts";
 
 export const MODE = `${POLICY}.mode`;
-const MIN = `${POLICY}.minNumReplicas`;
+export const MIN = `${POLICY}.minNumReplicas`;
 const MAX = `${POLICY}.maxNumReplicas`;
 
 /** The autoscaler's own bounds, whatever a schedule has made of them; undefined if none would be scaling. */

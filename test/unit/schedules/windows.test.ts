@@ -255,6 +255,18 @@ describeBothWays("an override", (start) => {
     expect(policyOf(cloud)).toMatchObject({ mode: "ON", minNumReplicas: 3 });
   });
 
+  test.each([{ size: 3 }, { min: 3 }])("of %o brings back the usual size in a paused group", async (settings) => {
+    const cloud = await start(fixed(lunch({ size: 1 })));
+    await cloud.send({ type: "group.pause", group: "web" });
+    cloud.edit("web", "resize?size=1");
+    await cloud.advance("2m");
+
+    await override(cloud, settings);
+    await cloud.advance("5m");
+
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 3 });
+  });
+
   test("with min raises the autoscaler's floor until it is cleared", async () => {
     const cloud = await start(webGroup({ autoscaler }));
 
