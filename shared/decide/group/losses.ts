@@ -54,14 +54,16 @@ export function configLosses(vm: Vm, config: State): string[] {
   return [...new Set([...lost, ...displaced(vm, config)])];
 }
 
-/** What a config takes over from the stateful policy, where that holds another disk or address. */
+/** What a config takes over from the stateful policy, and swaps for another or makes deletable. */
 function displaced(vm: Vm, config: State): string[] {
   const taken = itemsOf(config, vm.name);
   const applied = itemsOf(vm.appliedState, vm.name);
   return [...itemsOf(vm.policyState, vm.name)]
     .filter(([key, item]) => {
-      const identity = taken.get(key)?.identity;
-      return identity !== undefined && !applied.has(key) && !sameResource(identity, item.identity);
+      const next = taken.get(key);
+      if (!next || applied.has(key)) return false;
+      const swapped = next.identity !== undefined && !sameResource(next.identity, item.identity);
+      return swapped || (next.doomed && !item.doomed);
     })
     .map(([, item]) => item.label);
 }

@@ -100,6 +100,19 @@ describeBothWays("allowDestroy", (start) => {
     expect(receipt).toMatchObject({ accepted: false, reason: "NeedsAllowDestroy" });
   });
 
+  test("is needed for a config that makes a disk of the stateful policy deletable", async () => {
+    const keeping = { preservedState: { disks: { data: { autoDelete: "NEVER" } } } };
+    const cloud = await start(dbGroup({ size: 0, manager: { statefulPolicy: keeping, targetSize: 1 } }));
+    const [{ name, disks }] = cloud.vms("db");
+
+    const receipt = await cloud.send(put({ [name]: withDisk(disks.data, { autoDelete: DOOMED }) }));
+    await cloud.advance("5m");
+
+    expect(cloud.configsOf("db")).toEqual([]);
+    expect(receipt.reason).toBe("NeedsAllowDestroy");
+    expect(await cloud.send(put({ [name]: withDisk(disks.data) }))).toMatchObject({ accepted: true });
+  });
+
   test("covers no later command, even while its own work is under way", async () => {
     const cloud = await start(dbGroup({ disruption: { before: { webhook: DRAIN } } }));
     cloud.onWebhook(DRAIN, 202);
