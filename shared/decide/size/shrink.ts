@@ -13,7 +13,8 @@ import type { SizeGoal } from "./goal.ts";
 /** Names the `surplus` VMs that go, since Compute would choose any. `leaving` are those that are allowed to. */
 export function shrink(pass: Pass, manager: Manager, goal: SizeGoal, surplus: number): [Demand, leaving: Vm[]] {
   const { intent } = pass.record;
-  const underPolicy = hasStatefulPolicy(manager);
+  // A policy that the manifest adds is in place before any VM goes.
+  const underPolicy = hasStatefulPolicy(manager) || hasStatefulPolicy(intent.spec.manager);
   const isHarmless = (vm: Vm): boolean => deletionToll([vm], underPolicy).loses.length === 0;
   const spare = spareVms(pass, goal, isHarmless);
   const chosen = spare.slice(0, surplus);

@@ -113,6 +113,16 @@ describeBothWays("allowDestroy", (start) => {
     expect(await cloud.send(put({ [name]: withDisk(disks.data) }))).toMatchObject({ accepted: true });
   });
 
+  test("is needed, and is enough, to shrink a group in the apply that makes it stateful", async () => {
+    const cloud = await start(dbGroup({ size: 0, manager: { targetSize: 3 } }));
+    expect(await cloud.apply(underPolicy(2))).toMatchObject({ reason: "NeedsAllowDestroy" });
+
+    await cloud.apply(underPolicy(2), DESTROY);
+    await cloud.advance("10m");
+
+    expect(cloud.vms("db")).toHaveLength(2);
+  });
+
   test("covers no later command, even while its own work is under way", async () => {
     const cloud = await start(dbGroup({ disruption: { before: { webhook: DRAIN } } }));
     cloud.onWebhook(DRAIN, 202);
