@@ -1,5 +1,6 @@
 import type { StandbyMode } from "../../manifest/types.ts";
 import type { GroupRecord } from "../../model/record.ts";
+import { permits } from "../pass.ts";
 import { nextBoundary } from "../windows.ts";
 import { winningSchedule } from "../winning-schedule.ts";
 
@@ -17,7 +18,9 @@ export interface SizeDemand {
 }
 
 /** A function of the manifest, the override and the clock alone. Undefined leaves the size to the manifest. */
-export function sizeDemand({ intent }: GroupRecord, now: number): SizeDemand | undefined {
+export function sizeDemand({ intent, creating }: GroupRecord, now: number): SizeDemand | undefined {
+  // Without Update, what a window did to a new group could never be undone.
+  if (creating && !permits(intent, "Update")) return undefined;
   const { override, spec } = intent;
   if (override && now < override.until) return { owner: "override", size: override.size, min: override.min };
   return scheduledDemand(spec, now);

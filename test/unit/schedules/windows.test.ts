@@ -137,6 +137,17 @@ describeBothWays("a window", (start) => {
     expect(policyOf(cloud).mode).toBe("ON");
   });
 
+  test.each([{ size: 0 }, { standby: "stop" }])("of %o leaves alone a group made without Update", async (settings) => {
+    const cloud = await start();
+    await at(cloud, "12:15");
+
+    const management = { policies: ["Observe", "Create"] };
+    await cloud.apply(group({ template: "v1", size: 3, schedules: [lunch(settings)], management }));
+    await at(cloud, "12:45");
+
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 3 });
+  });
+
   test("that is open when the group is made holds from the start", async () => {
     const cloud = await start([], { startTime: "2027-01-04T12:15:00Z" });
 
