@@ -1,7 +1,7 @@
 import type { Share } from "../../manifest/types.ts";
 import { own } from "../../model/own.ts";
 import type { Order } from "../../model/record.ts";
-import { isStateful } from "../group/traits.ts";
+import { isStateful, lostInstances } from "../group/traits.ts";
 import type { Pass } from "../pass.ts";
 import { failsHealthCheck, inStandby, type Vm } from "../vm.ts";
 
@@ -59,12 +59,9 @@ function vmsDown(pass: Pass, order: Order): string[] {
   return vms.filter(isDown).map((vm) => vm.name);
 }
 
-/** Named VMs that were in the group and are gone. An update also waits for unnamed ones that the group is short of. */
-function vmsMissing({ record, vms, shortOf = 0 }: Pass, order: Order): string[] {
-  const members = new Set(vms.map((vm) => vm.name));
-  const named = Object.entries(record.instances)
-    .filter(([name, { joined, removal }]) => joined && !removal && !members.has(name))
-    .map(([name]) => name);
+/** An update also waits for the unnamed VMs that the group is short of. */
+function vmsMissing(pass: Pass, order: Order): string[] {
+  const { shortOf = 0 } = pass;
   const unnamed = Array.from({ length: order === "update" ? shortOf : 0 }, (_, index) => `missing VM ${index + 1}`);
-  return [...named, ...unnamed];
+  return [...lostInstances(pass), ...unnamed];
 }

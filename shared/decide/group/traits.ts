@@ -22,6 +22,12 @@ export function namedInstances(record: GroupRecord): string[] {
     .map(([name]) => name);
 }
 
+/** Named VMs that were in the group, and are gone. */
+export function lostInstances({ record, vms }: Pass): string[] {
+  const members = new Set(vms.map((vm) => vm.name));
+  return namedInstances(record).filter((name) => record.instances[name]?.joined && !members.has(name));
+}
+
 export function wantsState(record: GroupRecord): boolean {
   return hasStatefulPolicy(record.intent.spec.manager) || Object.values(record.instances).some((one) => !one.removal);
 }

@@ -3,7 +3,7 @@ import { own } from "../../model/own.ts";
 import type { Demand } from "../disruption/demand.ts";
 import { confirm, shouldClose } from "../fields/drift.ts";
 import { attachedAutoscaler } from "../group/autoscaler.ts";
-import { isStateful } from "../group/traits.ts";
+import { isStateful, lostInstances } from "../group/traits.ts";
 import type { Pass } from "../pass.ts";
 import type { Vm } from "../vm.ts";
 import { countOf } from "../wording.ts";
@@ -75,7 +75,9 @@ function closeGap(pass: Pass, manager: Manager, context: SizeContext, counts: Co
     // Sleepers wake first: under SCALE_OUT_POOL a resize would take them, and Compute would make others to sleep.
     const countIsSure = !byName || (present.readsAgree && standby?.order !== "start");
     const spreadsTrial = surplus < 0 && context.templateOnTrial;
-    resize(pass, manager, context, -surplus, totalMayMove && countIsSure && !spreadsTrial);
+    // The place of a named VM that is gone is kept for it, even while drift is not repaired.
+    const takesPlace = surplus < 0 && lostInstances(pass).length > 0;
+    resize(pass, manager, context, -surplus, totalMayMove && countIsSure && !spreadsTrial && !takesPlace);
   }
   const wakesAll = (demand: Demand): boolean => demand.order === "start" && counts.running === counts.total;
   return demands.map((demand) => (present.readsAgree || wakesAll(demand) ? demand : onHold(pass, demand)));

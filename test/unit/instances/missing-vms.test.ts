@@ -28,6 +28,17 @@ describeBothWays("a VM that someone deleted counts as down", (start) => {
     expect(cloud.templatesOf("db")).toEqual({ v2: 3 });
   });
 
+  test("and a window makes no unnamed VM in its place", async () => {
+    const schedules = [{ name: "night", start: "0 13 * * *", duration: "1h", standby: "stop" }];
+    const cloud = await start(dbGroup({ manager: { targetSize: 3 }, management, schedules }));
+    deleteByHand(cloud, "db-1");
+
+    await cloud.advance("3h");
+
+    expect(cloud.vmLog("db", "created")).toEqual([]);
+    expect(cloud.vms("db")).toMatchObject([{ healthy: true }, { healthy: true }]);
+  });
+
   test("so a config change restarts nothing while it cannot be made again", async () => {
     const manifest = (role) => dbGroup({ metadata: { role }, each: { minimalAction: "RESTART" }, disruption });
     const cloud = await start(manifest("old"));
