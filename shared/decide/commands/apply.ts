@@ -46,17 +46,19 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   // An apply asks for the whole manifest, so what was drift is now work. A pause keeps it for `resume` to show.
   if (!isPaused(record)) record.confirmed = {};
 
-  forgiveUnenforced(record, previous);
+  forgiveEditedChecks(record, previous);
   moveTemplate(record, previous, laterBuild, times);
   return accept(changed ? "the manifest was applied" : "the manifest is unchanged", revisionOf(record));
 }
 
-/** A check that comes into force starts clean: what it found as a dry run, or before it was removed, decides nothing. */
-function forgiveUnenforced({ intent, rollout }: GroupRecord, previous: Spec): void {
+/** An edited check starts clean: what it found as a dry run, or with another query, decides nothing. */
+function forgiveEditedChecks({ intent, rollout }: GroupRecord, previous: Spec): void {
   if (!isActive(rollout)) return;
   for (const state of rollout.checks) {
-    const enforces = (spec: Spec) => spec.rollout?.checks?.some(({ name, dryRun }) => name === state.name && !dryRun);
-    if (enforces(intent.spec) && !enforces(previous)) state.failures = 0;
+    const [before, after] = [previous, intent.spec].map((spec) =>
+      spec.rollout?.checks?.find(({ name }) => name === state.name),
+    );
+    if (!sameJson(before, after)) state.failures = 0;
   }
 }
 
