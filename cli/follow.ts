@@ -49,9 +49,6 @@ export interface Followed {
   views: Map<GroupKey, GroupView | undefined>;
 }
 
-/** Drover never removes a record, so the store has been emptied, as when a sandbox is started again. */
-const FORGOTTEN: Outcome = { state: "failed", reason: "NotFound", message: "Drover's record of the group is gone" };
-
 /** Shows accepted commands at work until each has an outcome. */
 export async function follow({ io, output }: Context, works: Work[], deadline?: AbortSignal): Promise<Followed> {
   const outcomes: Followed["outcomes"] = new Map();
@@ -66,7 +63,7 @@ export async function follow({ io, output }: Context, works: Work[], deadline?: 
       return true;
     }
     const record = read.value?.record;
-    const { state, reason, message } = record ? outcomeOf(record, receipt) : FORGOTTEN;
+    const { state, reason, message } = outcomeOf(record, receipt);
     const gone = !record || record.intent.deletion?.finishedAt !== undefined;
     views.set(group, gone ? undefined : describeGroup(record));
     outcomes.set(group, state === "working" ? stillWorking(message) : { state, reason, message });

@@ -27,7 +27,8 @@ function replacedBy(what: string): Outcome {
 export function outcomeOf(record: GroupRecord | undefined, receipt: Receipt): Outcome {
   if (!receipt.accepted) return outcome(receipt.reason === "Superseded" ? "superseded" : "failed", receipt);
   const { type, generation = 0, revision } = receipt;
-  if (!record) return outcome("done", receipt);
+  // Drover never removes a record, so the store has been emptied, as when a sandbox is started again.
+  if (!record) return { state: "failed", reason: "NotFound", message: "Drover's record of the group is gone" };
   const { intent, status, rollout } = record;
   if (type === "group.delete" && !intent.deletion) return replacedBy("a newer apply");
   if (type !== "group.delete" && type !== "group.pause" && intent.deletion) return replacedBy("a delete");
@@ -37,9 +38,12 @@ export function outcomeOf(record: GroupRecord | undefined, receipt: Receipt): Ou
   if (status.generation < generation) return outcome("working", { reason: "Accepted", message: receipt.message });
 
   const overall = overallOutcome(record);
-  const quiet = record.action ? overall : outcome("done", receipt);
-  if (type === "group.pause") return isPaused(record) ? quiet : replacedBy("a resume");
-  if (type === "rollout.pause") return rollout?.revision === revision ? quiet : replacedBy("a newer rollout");
+  const onceQuiet = (cause: Cause): Outcome => (record.action ? overall : outcome("done", cause));
+  if (type === "group.pause") return isPaused(record) ? onceQuiet(receipt) : replacedBy("a resume");
+  if (type === "rollout.pause") {
+    if (!rollout || rollout.revision !== revision) return replacedBy("a newer rollout");
+    return onceQuiet(rollout);
+  }
   if (type?.startsWith("schedule.")) return sizeOutcome(record, receipt, overall);
   if (type === "group.apply" && intent.changedIn > generation) return replacedBy("a newer apply");
   if (revision === undefined) return overall;

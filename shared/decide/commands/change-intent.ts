@@ -90,7 +90,8 @@ function carryOut(record: GroupRecord, command: IntentCommand, times: Times): Ve
   }
 }
 
-function deleteGroup({ intent, instances }: GroupRecord, command: CommandOf<"group.delete">, { at }: Times): Verdict {
+function deleteGroup(record: GroupRecord, command: CommandOf<"group.delete">, { at }: Times): Verdict {
+  const { intent, instances } = record;
   if (at < intent.at) return superseded("a newer apply");
   // A delete takes every part of the intent with it, so it loses to a newer command for any of them.
   const partsSetAt = [intent.templateAt, intent.override?.at, ...Object.values(instances).map((one) => one.at)];
@@ -101,9 +102,16 @@ function deleteGroup({ intent, instances }: GroupRecord, command: CommandOf<"gro
     return refuse("NeedsAllowDestroy", `this destroys the group and its VMs; ${fix}`);
   }
   intent.deletion = { at: Math.max(at, intent.deletion?.at ?? at), orphan };
-  if (!orphan) return accept("the group is being deleted");
-  const why = command.orphan ? "" : ", as spec.management.policies does not allow Delete";
-  return accept(`Drover has let the group go and leaves it as it is${why}`);
+  const isOnLoan = record.asleep.length > 0 || Object.keys(record.borrowed).length > 0;
+  const caveat = isOnLoan ? "; what a schedule, override or rollout has changed is not put back" : "";
+  if (orphan) {
+    const why = command.orphan ? "" : ", as spec.management.policies does not allow Delete";
+    return accept(`Drover has let the group go and leaves it as it is${why}${caveat}`);
+  }
+  if (!intent.spec.manager) return accept(`the group is not Drover's, so only an autoscaler of Drover's goes${caveat}`);
+  return accept(
+    isPaused(record) ? "the group is paused, and is deleted once it is resumed" : "the group is being deleted",
+  );
 }
 
 function setPause(record: GroupRecord, paused: boolean, { at, now }: Times): Verdict {
@@ -117,7 +125,7 @@ function setPause(record: GroupRecord, paused: boolean, { at, now }: Times): Ver
     });
   }
   record.intent.pause = { at, paused };
-  return accept(message);
+  return accept(record.intent.deletion && !paused ? `${message}, and its delete goes ahead` : message);
 }
 
 function setOverride({ intent, confirmed, status }: GroupRecord, command: ScheduleCommand, { at }: Times): Verdict {

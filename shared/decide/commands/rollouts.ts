@@ -30,7 +30,7 @@ export function steerRollout(record: GroupRecord, command: RolloutCommand, times
   if (meant < rollout.revision || times.at < rollout.requestedAt) return superseded(`revision ${rollout.revision}`);
   if (command.type === "rollout.abort") return abort(record, rollout, times);
   if (command.type === "rollout.undo") return undo(record, rollout, command, times);
-  if (command.type !== "rollout.retry" && !isActive(rollout)) return ended(rollout);
+  if (command.type !== "rollout.retry" && !isActive(rollout)) return ended(record, rollout);
   if (command.type === "rollout.promote" && !command.full) return approve(rollout, command.step, times);
 
   // Each of the rest would reverse a pause or an abort, so of those the newest wins.
@@ -51,8 +51,11 @@ export function steerRollout(record: GroupRecord, command: RolloutCommand, times
   }
 }
 
-function ended({ revision, phase }: Rollout): Verdict {
-  const hint = phase === "Succeeded" ? "drover rollout undo goes back" : "drover rollout retry tries it again";
+function ended(record: GroupRecord, { revision, phase }: Rollout): Verdict {
+  const back = undoTarget(record, undefined)
+    ? "drover rollout undo goes back"
+    : "there is no earlier one to go back to";
+  const hint = phase === "Succeeded" ? back : "drover rollout retry tries it again";
   return refuse("NoRollout", `revision ${revision} has already ended as ${phase}; ${hint}`);
 }
 
@@ -124,7 +127,7 @@ function approve(rollout: Rollout, step: number | undefined, { at }: Times): Ver
 
 function abort(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdict {
   if (rollout.phase === "RolledBack") return accept("it is already rolled back", rollout.revision);
-  if (rollout.phase === "Succeeded") return ended(rollout);
+  if (rollout.phase === "Succeeded") return ended(record, rollout);
   if (!record.stable) return refuse("NoRollbackTarget", "the group has no earlier revision to go back to");
   const cause = { reason: "Aborted", message: `${nameOf(rollout.template)} was aborted` };
   if (!rollout.retreat) turnBack(record, rollout, now, "Aborted", cause);

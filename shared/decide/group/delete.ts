@@ -32,7 +32,10 @@ export function tombstone(record: GroupRecord, now: number): GroupRecord {
   stone.intent.deletion = { at, orphan, finishedAt: now };
   const cause = orphan
     ? { reason: "Orphaned", message: "Drover no longer manages the group, and left it as it was" }
-    : { reason: "Deleted", message: "the group was deleted" };
+    : {
+        reason: "Deleted",
+        message: intent.spec.manager ? "the group was deleted" : "Drover left the group to its owner",
+      };
   const conditions = stone.status.conditions.map(({ type }) => ({ type, status: "False" as const, ...cause }));
   stone.status = { ...stone.status, generation, activity: "settled", conditions };
   announce(stone, now, { type: orphan ? "group.orphaned" : "group.deleted", ...cause });

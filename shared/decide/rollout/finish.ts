@@ -23,6 +23,9 @@ export function finish({ record, manager, now }: Pass, rollout: Rollout): void {
 function causeOfSuccess({ strategy, unverified, template }: Rollout): Cause {
   const name = nameOf(template);
   if (strategy === "direct") return { reason: "TemplateSet", message: `the group's template is ${name}` };
-  if (!unverified) return { reason: "Succeeded", message: `every VM runs ${name} and is healthy` };
-  return { reason: "Unverified", message: `every VM runs ${name}, unverified: there is no health check and no check` };
+  if (!unverified) return { reason: "Succeeded", message: `every running VM has ${name} and is healthy` };
+  return {
+    reason: "Unverified",
+    message: `every running VM has ${name}, unverified: there is no health check and no check`,
+  };
 }

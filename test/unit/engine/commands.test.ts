@@ -195,3 +195,38 @@ test.each(ONE_OF_EACH.filter(({ type }) => type !== "group.delete"))(
     expect(cloud.managerOf("web")).toBeDefined();
   },
 );
+
+describe("a receipt says what will happen", () => {
+  test("to a delete that waits behind a pause", async () => {
+    const cloud = await sandboxWith(web());
+    await cloud.send({ type: "group.pause", group: WEB });
+
+    const deleting = await cloud.send({ type: "group.delete", group: WEB, allowDestroy: true });
+    await cloud.advance("10m");
+    expect(deleting.message).toContain("is deleted once it is resumed");
+    expect(cloud.vms("web")).toHaveLength(2);
+
+    const resuming = await cloud.send({ type: "group.resume", group: WEB });
+    await cloud.settle();
+    expect(resuming.message).toContain("its delete goes ahead");
+    expect(cloud.managerOf("web")).toBeUndefined();
+  });
+
+  test("to a group that is let go while it sleeps", async () => {
+    const cloud = await sandboxWith(dbGroup());
+    await cloud.send({ type: "schedule.override", group: "db", size: 0, for: "1h" });
+    await cloud.settle();
+
+    const receipt = await cloud.send({ type: "group.delete", group: "db", orphan: true });
+    await cloud.advance("2h");
+
+    expect(receipt.message).toContain("is not put back");
+    expect(cloud.vms("db")).toMatchObject(Array(3).fill({ status: "TERMINATED" }));
+  });
+
+  test("and advises no undo where that would be refused", async () => {
+    const cloud = await sandboxWith(web());
+
+    expect((await cloud.send({ type: "rollout.abort", group: WEB })).message).toContain("no earlier one");
+  });
+});
