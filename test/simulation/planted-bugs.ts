@@ -1,5 +1,7 @@
 import { seededUuid } from "../../sandbox/uuid.ts";
+import { enterStep } from "../../shared/decide/rollout/steps.ts";
 import type { Ports } from "../../shared/engine/ports.ts";
+import type { GroupRecord } from "../../shared/model/record.ts";
 import type { Run } from "./run.ts";
 
 // Each bug is planted by lying to the engine at a port, so that production code holds no switch for it.
@@ -47,11 +49,27 @@ function noSendBy(ports: Ports): Ports {
   return { ...ports, store: { ...ports.store, save }, now: () => stoppedAt ?? ports.now() };
 }
 
+/** Each record is changed on its way to the store. */
+function savingWrongly(spoil: (record: GroupRecord) => void): (ports: Ports) => Ports {
+  return (ports) => {
+    const save: Ports["store"]["save"] = (record, expected, receipt) => {
+      spoil(record);
+      return ports.store.save(record, expected, receipt);
+    };
+    return { ...ports, store: { ...ports.store, save } };
+  };
+}
+
 export const PLANTED_BUGS = {
   "no-compare-and-swap": noCompareAndSwap,
   "fresh-request-id": freshRequestId,
   "trusting-is-reached": trustingIsReached,
   "no-send-by": noSendBy,
+  "forgetting-restarts": savingWrongly((record) => delete record.restart),
+  "forgetting-pauses": savingWrongly(({ intent }) => delete intent.pause),
+  "opening-gates": savingWrongly(({ rollout }) => {
+    if (rollout?.gateOpenedAt !== undefined) enterStep(rollout, rollout.step + 1);
+  }),
 };
 
 export type PlantedBug = keyof typeof PLANTED_BUGS;

@@ -120,7 +120,7 @@ async function firstUnfinished(run: Run, groups: Group[]): Promise<Violation | u
       );
     }
   }
-  const unpublished = [...run.witness.savedEvents].find((id) => !run.witness.events.has(id));
+  const unpublished = run.witness.events.firstUnpublished();
   return unpublished === undefined ? undefined : new Violation("every event is published", `${unpublished} was not`);
 }
 

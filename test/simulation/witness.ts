@@ -11,13 +11,14 @@ import { isMutation } from "./faulty-ports.ts";
 import { BudgetWatch } from "./invariants/budget.ts";
 import { DestructionWatch } from "./invariants/destruction.ts";
 import { DrainWatch } from "./invariants/drain.ts";
+import { EventLedger } from "./invariants/events.ts";
 import { ExposureWatch } from "./invariants/exposure.ts";
 import { PauseWatch } from "./invariants/pause.ts";
 import { RestartWatch } from "./invariants/restarts.ts";
 import type { Order, Scene, Watch } from "./invariants/watch.ts";
 import { InjectedError, type Invocation } from "./invocation.ts";
 import type { Run } from "./run.ts";
-import { isBad, type Subject } from "./subject.ts";
+import type { Subject } from "./subject.ts";
 import { type Invariant, Violation } from "./violation.ts";
 
 interface Watched {
@@ -40,10 +41,7 @@ const isUp = ({ instanceStatus, currentAction, instanceHealth }: ManagedInstance
 
 /** Sees all that crosses a port and all that happens to a VM, and holds them to the invariants as they happen. */
 export class Witness {
-  /** By id. */
-  readonly events = new Map<string, CloudEvent>();
-  /** The ids of the events that any committed record has held. */
-  readonly savedEvents = new Set<string>();
+  readonly events = new EventLedger((invariant, detail) => this.violate(invariant, detail));
   /** When Drover last sent a mutation, or anything happened to a VM. */
   lastChange = { at: 0, what: "" };
 
@@ -134,7 +132,7 @@ export class Witness {
   }
 
   saved(invocation: Invocation, record: GroupRecord, receipt: Receipt | undefined): void {
-    for (const { number } of record.events) this.savedEvents.add(`${record.group}/${number}`);
+    this.events.saved(record);
     const watched = this.groups.get(record.group);
     if (watched) watched.scene.subject.record = record;
     if (watched && receipt?.accepted) this.noteAccepted(watched, receipt);
@@ -151,20 +149,9 @@ export class Witness {
 
   published(events: CloudEvent[]): void {
     for (const event of events) {
-      const earlier = this.events.get(event.id);
-      if (earlier && JSON.stringify(earlier) !== JSON.stringify(event)) {
-        this.violate("every event is published", `${event.id} names two events, ${earlier.type} and ${event.type}`);
-      }
-      if (earlier) continue;
-      this.events.set(event.id, event);
+      if (!this.events.arrived(event, this.groups.get(event.subject)?.scene.subject)) continue;
       this.run.count(event.type);
       this.run.trace(() => `EVENT ${event.id} ${event.type} ${event.data.reason}: ${event.data.message}`);
-      // A rollback that stalls is announced as a failure too, but passes no verdict on any template.
-      const isVerdict = event.type === "drover.rollout.failed" && event.data.reason !== "RollbackStalled";
-      const isBlamed = isVerdict && !isBad(nameOf(event.data.template ?? ""));
-      if (isBlamed && !this.groups.get(event.subject)?.scene.subject.hadIllHealth) {
-        this.violate("a good release is not blamed", event.data.message);
-      }
     }
   }
 

@@ -1,0 +1,42 @@
+import { nameOf } from "../../../shared/manifest/links.ts";
+import type { CloudEvent } from "../../../shared/model/events.ts";
+import type { GroupRecord } from "../../../shared/model/record.ts";
+import { isBad, type Subject } from "../subject.ts";
+import type { Scene } from "./watch.ts";
+
+/** Every event that is saved is published, no id names two, and none blames a good release. */
+export class EventLedger {
+  /** By id. */
+  readonly published = new Map<string, CloudEvent>();
+  private readonly savedIds = new Set<string>();
+  private readonly violate: Scene["violate"];
+
+  constructor(violate: Scene["violate"]) {
+    this.violate = violate;
+  }
+
+  saved({ group, events }: GroupRecord): void {
+    for (const { number } of events) this.savedIds.add(`${group}/${number}`);
+  }
+
+  /** Says whether the event is new. */
+  arrived(event: CloudEvent, subject: Subject | undefined): boolean {
+    const { id, type, data } = event;
+    const earlier = this.published.get(id);
+    if (earlier && JSON.stringify(earlier) !== JSON.stringify(event)) {
+      this.violate("every event is published", `${id} names two events, ${earlier.type} and ${type}`);
+    }
+    if (earlier) return false;
+    this.published.set(id, event);
+    // A rollback that stalls is announced as a failure too, but passes no verdict on any template.
+    const isVerdict = type === "drover.rollout.failed" && data.reason !== "RollbackStalled";
+    if (isVerdict && !isBad(nameOf(data.template ?? "")) && !subject?.hadIllHealth) {
+      this.violate("a good release is not blamed", data.message);
+    }
+    return true;
+  }
+
+  firstUnpublished(): string | undefined {
+    return [...this.savedIds].find((id) => !this.published.has(id));
+  }
+}
