@@ -34,10 +34,13 @@ function isMixed({ record, vms }: Pass, rollout: Rollout): boolean {
 function isInPlace({ record, manager, vms }: Pass, rollout: Rollout): boolean {
   if (rollout.begun) return false;
   if (headsForStable(record, rollout)) return true;
-  const runsIt = vms.every(
-    (vm) => vm.pool !== "running" || (sameResource(vm.template, rollout.template) && !failsHealthCheck(vm)),
+  const members = vms.filter((vm) => vm.pool === "running" || record.asleep.includes(vm.name));
+  const runsIt = members.every(
+    (vm) => sameResource(vm.template, rollout.template) && (vm.pool !== "running" || !failsHealthCheck(vm)),
   );
-  return runsIt && hasVersions(manager, [{ instanceTemplate: rollout.template }]);
+  // Until some VM is ready on it, nothing says that the template works.
+  const isProven = members.some((vm) => vm.ready);
+  return runsIt && isProven && hasVersions(manager, [{ instanceTemplate: rollout.template }]);
 }
 
 /** Takes what the group runs as the rollback target when there is none yet, and follows its version's name. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { PROJECT } from "../../support/cloud.ts";
-import { GATED, given } from "./support.ts";
+import { dbGroup, PROJECT, sandboxWith, ZONE } from "../../support/cloud.ts";
+import { BAKED, GATED, given } from "./support.ts";
 
 const PROACTIVE = { updatePolicy: { type: "PROACTIVE" } };
 
@@ -23,6 +23,37 @@ test.each(["paused", "reporting drift"])("a template set by hand in a group that
   expect(templates()).toEqual({ v2: 4 });
   expect(cloud.vmLog("web")).toEqual([]);
   expect(history()).toContain("v2 Succeeded");
+});
+
+test("a template set by hand while the group has no VMs still has to pass its steps", async () => {
+  const schedules = [{ name: "night", start: "0 13 * * *", duration: "2h", size: 0 }];
+  const { cloud, manifest, templates, history } = await given({ schedules, management: { drift: "report" } });
+  await cloud.advance("70m");
+  await setByHand(cloud, "bad");
+
+  await cloud.apply(manifest({ template: "bad" }));
+  await cloud.advance("3h");
+
+  expect(history()).toContain("bad Failed");
+  expect(templates()).toEqual({ v1: 4 });
+});
+
+test.each([0, 1])("a template set by hand reaches the VMs that slept through it, beside %i awake", async (size) => {
+  const schedules = [{ name: "night", start: "0 13 * * *", duration: "2h", standby: "stop", size }];
+  const manifest = (template) => dbGroup({ template, schedules, rollout: BAKED, management: { drift: "report" } });
+  const cloud = await sandboxWith(manifest("v1"));
+  await cloud.advance("80m");
+  cloud.edit("db", { versions: [{ instanceTemplate: `projects/${PROJECT}/global/instanceTemplates/v2` }] });
+  await cloud.advance("1m");
+  for (const { name } of cloud.vms("db").filter((vm) => vm.healthy)) {
+    cloud.edit("db", "applyUpdatesToInstances", { instances: [`zones/${ZONE}/instances/${name}`] });
+  }
+  await cloud.advance("10m");
+
+  await cloud.apply(manifest("v2"));
+  await cloud.advance("3h");
+
+  expect(cloud.templatesOf("db")).toEqual({ v2: 3 });
 });
 
 test("a rollout block added before the template could be patched in is honoured", async () => {
