@@ -8,7 +8,6 @@ import { confirm } from "./fields/drift.ts";
 import { decideAutoscaler } from "./group/autoscaler.ts";
 import { GROUP_EXISTS } from "./group/create.ts";
 import { decideManager } from "./group/manager.ts";
-import { isStateful } from "./group/traits.ts";
 import { configWork, decideConfigs } from "./instances/configs.ts";
 import { templateIsInPlace } from "./instances/pending.ts";
 import type { Pass } from "./pass.ts";
@@ -18,7 +17,7 @@ import { listRollout, rolloutDemands, steer } from "./rollout/steer.ts";
 import { inLastStretch } from "./rollout/steps.ts";
 import { followSecret } from "./secret.ts";
 import { sizeDemand } from "./size/demand.ts";
-import { sizeGoal } from "./size/goal.ts";
+import { countLostVms, sizeGoal } from "./size/goal.ts";
 import { decideSize } from "./size/size.ts";
 import { reportSize } from "./status/size.ts";
 
@@ -35,7 +34,7 @@ export function converge(pass: Pass, manager: Manager): void {
   const demand = sizeDemand(record, now);
   const goal = sizeGoal(pass, manager, demand, configs);
   const { total = Infinity, running = Infinity } = goal.counts ?? {};
-  if (goal.counts && isStateful(pass)) pass.shortOf = Math.max(0, total - goal.present.total);
+  countLostVms(pass, goal);
   const sleeping = running < total || record.asleep.length > 0;
   advanceRollout(pass, {
     size: Math.min(running, manager.targetSize ?? 0),

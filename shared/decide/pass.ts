@@ -36,7 +36,7 @@ export interface Pass extends Snapshot {
   now: number;
   /** The last action failed or was never sent: the VMs that were ordered at this time may not have been. */
   failedOrderAt?: number;
-  /** How many VMs a stateful group lacks, beside named ones. */
+  /** How many VMs a stateful group has lost, beside named ones. */
   shortOf?: number;
   /** Everything that differs, whether or not it can be acted on yet. */
   changes: Change[];

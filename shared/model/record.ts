@@ -34,6 +34,8 @@ export interface GroupRecord {
   asleep: string[];
   /** When the last of them was told to. */
   stopOrderedAt?: number;
+  /** The most VMs that a stateful group has had, of those that it should have now. */
+  sizeReached?: number;
   /** What fields held before a schedule or rollout took them over, by dotted path. */
   borrowed: Record<string, unknown>;
   /** A digest of each field's wanted value once it has been seen in place. A later difference is drift. */

@@ -29,6 +29,7 @@ export function decideCreation(pass: Pass): void {
 
   // Nothing that was seen of an earlier group with this name holds for the new one.
   Object.assign(record, { creating: true, confirmed: {}, borrowed: {}, asleep: [], disrupted: {} });
+  delete record.sizeReached;
   for (const instance of Object.values(record.instances)) delete instance.joined;
   for (const instance of Object.values(record.instances)) if (!instance.removal) delete instance.confirmed;
 

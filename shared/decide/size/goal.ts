@@ -60,6 +60,17 @@ export function sizeGoal(pass: Pass, manager: Manager, demand: SizeDemand | unde
   return present.sleepers.length > 0 ? { ...goal, counts: allRunning(present.total) } : goal;
 }
 
+/** Only VMs that the group once had are lost: growth that is held up must not hold up a rollback. */
+export function countLostVms(pass: Pass, { counts, present }: SizeGoal): void {
+  const { record } = pass;
+  if (!counts || !isStateful(pass)) {
+    delete record.sizeReached;
+    return;
+  }
+  record.sizeReached = Math.min(counts.total, Math.max(record.sizeReached ?? 0, present.total));
+  pass.shortOf = Math.max(0, record.sizeReached - present.total);
+}
+
 function allRunning(total: number): Counts {
   return { total, running: total };
 }

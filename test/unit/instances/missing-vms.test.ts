@@ -52,3 +52,22 @@ describeBothWays("a VM that someone deleted counts as down", (start) => {
     expect(cloud.vmLog("db", "restarted")).toEqual([]);
   });
 });
+
+describeBothWays("a VM that the group never had is not down", (start) => {
+  test.each(["is paused", "cannot be resized"])("so an abort goes through in a growing group that %s", async (why) => {
+    const gated = { steps: [{ canary: 1 }, { approve: true }] };
+    const manifest = (template, targetSize) =>
+      dbGroup({ template, rollout: gated, size: 0, manager: { statefulPolicy, targetSize } });
+    const cloud = await start(manifest("v1", 3));
+    await cloud.apply(manifest("v2", 3));
+    await cloud.advance("10m");
+    if (why === "is paused") await cloud.send({ type: "group.pause", group: "db" });
+    else cloud.addFault({ type: "api-error", path: "resize", status: 400, reason: "invalid", count: 100 });
+    await cloud.apply(manifest("v2", 4));
+
+    await cloud.send({ type: "rollout.abort", group: "db" });
+    await cloud.advance("15m");
+
+    expect(cloud.templatesOf("db")).toEqual({ v1: 3 });
+  });
+});
