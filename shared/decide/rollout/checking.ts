@@ -1,5 +1,5 @@
 import { durationMs } from "../../manifest/duration.ts";
-import { nameOf } from "../../manifest/links.ts";
+import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { CheckSpec, Step } from "../../manifest/types.ts";
 import { own } from "../../model/own.ts";
 import type { CheckSubject, Measurement, Probe } from "../../model/probes.ts";
@@ -51,6 +51,14 @@ function nextDue(rollout: Rollout, check: CheckSpec): number {
   return last.at + durationMs(check.interval ?? DEFAULT_INTERVAL);
 }
 
+/** Where no VM took the stable template, those from before it stand in. A release that was given up never does. */
+function oldVms({ stable, revisions }: GroupRecord, rollout: Rollout, serving: Vm[]): Vm[] {
+  const onStable = vmsOn(serving, stable?.template ?? "");
+  if (onStable.length > 0) return onStable;
+  const unproven = [rollout, ...revisions.filter(({ outcome }) => outcome !== "Succeeded" && outcome !== "Adopted")];
+  return serving.filter((vm) => !unproven.some(({ template }) => sameResource(template, vm.template)));
+}
+
 function subjectOf(record: GroupRecord, rollout: Rollout, vms: Vm[], now: number): CheckSubject | undefined {
   const serving = vms.filter((vm) => vm.ready && !own(record.disrupted, vm.name));
   const canaries = vmsOn(serving, rollout.template).map(({ name }) => ({
@@ -59,7 +67,7 @@ function subjectOf(record: GroupRecord, rollout: Rollout, vms: Vm[], now: number
   }));
   if (canaries.length === 0 || !rollout.begun || !WATCHED.includes(rollout.phase)) return undefined;
   if (headsForStable(record, rollout)) return undefined;
-  const baseline = namesOf(vmsOn(serving, record.stable?.template ?? ""));
+  const baseline = namesOf(oldVms(record, rollout, serving));
   return {
     group: record.group,
     revision: rollout.revision,

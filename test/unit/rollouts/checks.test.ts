@@ -127,3 +127,19 @@ test("a value below min fails, and the events tell the story", async () => {
     "back on v1",
   ]);
 });
+
+test.each([
+  ["RolledBack", 5],
+  ["Succeeded", 0],
+])("a comparison uses old VMs that never took the group's template, and ends as %s", async (phase, errorPercent) => {
+  const { cloud, manifest, rollout } = await given({ rollout: undefined });
+  await cloud.apply(manifest({ template: "v2" }));
+  await cloud.settle();
+  cloud.addTemplate("v3", { errorPercent });
+
+  const checks = [{ ...ERRORS, worse: "higher" }];
+  await cloud.apply(manifest({ template: "v3", rollout: { steps: [{ canary: 1 }, { bake: "5m" }], checks } }));
+  await cloud.advance("1h");
+
+  expect(rollout().phase).toBe(phase);
+});
