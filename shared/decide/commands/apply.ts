@@ -16,6 +16,9 @@ import { accept, superseded, type Times, type Verdict } from "./verdict.ts";
 
 type Apply = CommandOf<"group.apply">;
 
+const METHOD = "manager.updatePolicy.replacementMethod";
+const SURGE = "manager.updatePolicy.maxSurge";
+
 export function applyManifest(record: GroupRecord, command: Apply, times: Times): Verdict {
   const { intent } = record;
   const { manifest, sequence, allowDestroy } = command;
@@ -73,6 +76,10 @@ function retiredBy(record: GroupRecord, spec: Spec): string[] {
   const owned = permits(intent, "Update") ? before.filter((path) => !isInitOnly(intent.spec, path)) : [];
   const isLeftToOthers = (path: string): boolean =>
     isInitOnly(spec, path) || (!spec.manager && path.startsWith("manager."));
+  // The surge of 0 that RECREATE brought with it goes when that does.
+  const recreates = ({ manager }: Spec): boolean => manager?.updatePolicy?.replacementMethod === "RECREATE";
+  const stopsRecreating = owned.includes(METHOD) && recreates(intent.spec) && !recreates(spec);
+  if (stopsRecreating && !isLeftToOthers(METHOD) && !isInitOnly(intent.spec, SURGE)) owned.push(SURGE);
   return retire(intent.retired, owned, after).filter((path) => !isLeftToOthers(path));
 }
 

@@ -190,3 +190,17 @@ test("a flexible group's shape and machine choices are set, changed and removed"
   });
   expect(cloud.managerOf("web").distributionPolicy.targetShape).toBe("BALANCED");
 });
+
+test.each([undefined, "SUBSTITUTE"])("a group surges again when RECREATE becomes %s", async (replacementMethod) => {
+  const manifest = (updatePolicy) => group({ template: "v1", size: 2, manager: { updatePolicy } });
+  const cloud = await sandboxWith(manifest({ replacementMethod: "RECREATE" }));
+
+  await cloud.apply(manifest({ replacementMethod, maxUnavailable: { fixed: 0 } }));
+  await cloud.settle();
+
+  expect(cloud.managerOf("web").updatePolicy).toMatchObject({
+    replacementMethod: "SUBSTITUTE",
+    maxSurge: { fixed: 1 },
+    maxUnavailable: { fixed: 0 },
+  });
+});
