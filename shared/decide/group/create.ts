@@ -30,8 +30,10 @@ export function decideCreation(pass: Pass): void {
   // Nothing that was seen of an earlier group with this name holds for the new one.
   Object.assign(record, { creating: true, confirmed: {}, borrowed: {}, asleep: [], disrupted: {} });
   delete record.sizeReached;
-  for (const instance of Object.values(record.instances)) delete instance.joined;
-  for (const instance of Object.values(record.instances)) if (!instance.removal) delete instance.confirmed;
+  for (const instance of Object.values(record.instances)) {
+    delete instance.joined;
+    if (!instance.removal) delete instance.confirmed;
+  }
 
   const size = manager.targetSize ?? autoscaler?.autoscalingPolicy.minNumReplicas ?? namedInstances(record).length;
   const demand = sizeDemand(record, pass.now);

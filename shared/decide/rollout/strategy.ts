@@ -34,7 +34,8 @@ function isMixed({ record, vms }: Pass, rollout: Rollout): boolean {
 function isInPlace({ record, manager, vms }: Pass, rollout: Rollout): boolean {
   if (rollout.begun) return false;
   if (headsForStable(record, rollout)) return true;
-  const members = vms.filter((vm) => vm.pool === "running" || record.asleep.includes(vm.name));
+  const asleep = new Set(record.asleep);
+  const members = vms.filter((vm) => vm.pool === "running" || asleep.has(vm.name));
   const runsIt = members.every(
     (vm) => sameResource(vm.template, rollout.template) && (vm.pool !== "running" || !failsHealthCheck(vm)),
   );
