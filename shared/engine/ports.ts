@@ -29,8 +29,9 @@ export interface Compute {
   getOperation(group: GroupId, name: string): Promise<Operation | undefined>;
   /** In the group's location: those with this `requestId`, or without one, all that target the group. */
   listOperations(group: GroupId, requestId?: string): Promise<Operation[]>;
-  listManagers(project: string): Promise<Manager[]>;
-  listAutoscalers(project: string): Promise<Autoscaler[]>;
+  /** With `partial`, these two leave out the zones and regions that are down, and do not fail for them. */
+  listManagers(project: string, options?: { partial: boolean }): Promise<Manager[]>;
+  listAutoscalers(project: string, options?: { partial: boolean }): Promise<Autoscaler[]>;
   /** One request, never retried. `requestId` is left out for methods that take none. */
   send(group: GroupId, call: ComputeCall, requestId: string): Promise<Operation>;
 }

@@ -58,9 +58,10 @@ export async function scanProject(
   const summaries = (await store.summaries(project)).filter(({ deleted }) => !deleted);
   if (summaries.length === 0) return;
   try {
+    // One zone's outage must not hide drift in the others. A group that is left out is only woken to read itself.
     const [managers, autoscalers] = await Promise.all([
-      compute.listManagers(project),
-      compute.listAutoscalers(project),
+      compute.listManagers(project, { partial: true }),
+      compute.listAutoscalers(project, { partial: true }),
     ]);
     const paced = pacedThisMinute(await store.getHeartbeat(), now());
     // A group that is about to be read needs no waking.

@@ -49,12 +49,12 @@ export function computeAdapter(transport: Transport): Compute {
   }
 
   /** Yields a page at a time, so that a caller can keep less than it was sent. */
-  async function* pages<Items>(request: ComputeRequest): AsyncGenerator<Items> {
+  async function* pages<Items>(request: ComputeRequest, partial = false): AsyncGenerator<Items> {
     const tokens = new Set<string>();
     let query: Record<string, string> = { ...request.query, maxResults: String(PAGE_SIZE) };
     for (;;) {
       const page = await call<Page<Items>>({ ...request, query });
-      requireComplete(page, page.unreachables?.join(", ") ?? "the list");
+      if (!partial) requireComplete(page, page.unreachables?.join(", ") ?? "the list");
       const items = page.items ?? page.managedInstances;
       if (items) yield items;
       if (!page.nextPageToken) return;
@@ -70,7 +70,7 @@ export function computeAdapter(transport: Transport): Compute {
     return all;
   }
 
-  async function aggregated<Item>(project: string, collection: string): Promise<Item[]> {
+  async function aggregated<Item>(project: string, collection: string, partial = false): Promise<Item[]> {
     const all: Item[] = [];
     const request: ComputeRequest = {
       method: "GET",
@@ -78,9 +78,9 @@ export function computeAdapter(transport: Transport): Compute {
       // With this, the error below can name the zone that is down.
       query: { returnPartialSuccess: "true" },
     };
-    for await (const scopes of pages<Record<string, Page<never> & Record<string, Item[]>>>(request)) {
+    for await (const scopes of pages<Record<string, Page<never> & Record<string, Item[]>>>(request, partial)) {
       for (const [scope, scoped] of Object.entries(scopes)) {
-        requireComplete(scoped, scope);
+        if (!partial) requireComplete(scoped, scope);
         all.push(...(scoped[collection] ?? []));
       }
     }
@@ -93,8 +93,8 @@ export function computeAdapter(transport: Transport): Compute {
     getOperation: (group, name) => get(inLocation(group, "operations", name)),
     listManagedInstances: (group) => list({ method: "POST", path: onManager(group, "listManagedInstances") }),
     listInstanceConfigs: (group) => list({ method: "POST", path: onManager(group, "listPerInstanceConfigs") }),
-    listManagers: (project) => aggregated(project, "instanceGroupManagers"),
-    listAutoscalers: (project) => aggregated(project, "autoscalers"),
+    listManagers: (project, options) => aggregated(project, "instanceGroupManagers", options?.partial),
+    listAutoscalers: (project, options) => aggregated(project, "autoscalers", options?.partial),
     send: (group, mutation, requestId) => call<Operation>(mutationRequest(group, mutation, requestId)),
 
     listOperations(group, requestId) {
