@@ -53,3 +53,22 @@ test.each([
 
   expect(cloud.managerOf("web").targetSize).toBe(3);
 });
+
+test("a burst of health changes shares one read of the group", async () => {
+  const cloud = await sandboxWith(webGroup({ size: 3 }));
+  const [project_id, location] = cloud.keyOf("web").split("/");
+  const entry = {
+    resource: { labels: { project_id, location, instance_group_manager_name: "web" } },
+    jsonPayload: { instanceHealthStateChange: {} },
+  };
+  cloud.addFault({ type: "lost-events" });
+  cloud.edit("web", "resize?size=5");
+  await cloud.advance("5s");
+  cloud.clearFaults();
+
+  for (let vm = 0; vm < 500; vm++) await HANDLERS.operations.create(cloud.world.ports)(push(JSON.stringify(entry)));
+  await cloud.advance("15s");
+
+  expect(cloud.calls.length).toBeLessThan(20);
+  expect(cloud.managerOf("web").targetSize).toBe(3);
+});
