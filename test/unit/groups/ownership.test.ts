@@ -59,7 +59,7 @@ test("drift that an autoscaler's own entry brings to light is not blamed on it",
 
   const resourceName = `${cloud.locationPath("web")}/autoscalers/web`;
   cloud.world.publishJson("drover-audit", { protoPayload: { methodName: "compute.autoscalers.resize", resourceName } });
-  await cloud.advance("1s");
+  await cloud.advance("10s");
 
   expect(cloud.statusOf("web").drift).toMatchObject({ fields: [{ path: "manager.description" }], method: undefined });
 });
