@@ -40,10 +40,10 @@ function keepDisrupted(pass: Pass, demand: Demand, claimed: Set<string>): Candid
     if (sameChange && disruption.stage === "confirming") continue;
     if (sameChange && hasBeenOrdered(disruption) && orderHasLapsed(pass, disruption)) orderAgain(pass, disruption);
     if (!sameChange) {
-      // A VM that was drained and never handed back needs no second drain.
-      const drained = disruption.order !== "start" && disruption.stage !== "draining";
-      const handedBack = disruption.stage === "confirming" && vm.ready;
-      record.disrupted[vm.name] = begin(pass, demand, candidate, drained && !handedBack);
+      // A drained VM needs no second drain, until its after hook may have handed it back.
+      const drained =
+        disruption.order !== "start" && disruption.stage !== "draining" && disruption.stage !== "confirming";
+      record.disrupted[vm.name] = begin(pass, demand, candidate, drained);
       record.progressAt = now;
     }
     claimed.add(vm.name);

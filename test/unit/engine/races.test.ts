@@ -173,3 +173,22 @@ test("a VM that took a colleague's template is reported, and a restart brings it
   expect(cloud.templatesOf("db")).toEqual({ v1: 3 });
   expect(cloud.statusOf("db").warnings).toEqual([]);
 });
+
+test("a VM whose after hook has been asked is drained again, even if it is down at that moment", async () => {
+  const [before, after] = ["https://ops.example.com/drain", "https://ops.example.com/caught-up"];
+  const disruption = { before: { webhook: before }, after: { webhook: after } };
+  const manifest = (role) => dbGroup({ size: 1, metadata: { role }, each: { minimalAction: "RESTART" }, disruption });
+  const cloud = await sandboxWith(manifest("first"));
+  cloud.onWebhook(before, 200);
+  cloud.onWebhook(after, 202);
+  await cloud.apply(manifest("second"));
+  await cloud.advanceUntil(() => cloud.webhookCalls.at(-1)?.phase === "after");
+  cloud.addFault({ type: "crash-vm", group: "db", vm: "db-0", heal: "restart" });
+  cloud.forget();
+
+  await cloud.apply(manifest("third"));
+  await cloud.advance("5m");
+
+  expect(cloud.webhookCalls.map(({ phase }) => phase)).toContain("before");
+  expect(cloud.vm("db", "db-0").metadata.role).toBe("third");
+});
