@@ -5,9 +5,11 @@ import { ruleProblems } from "../../manifest/rules.ts";
 import type { CommandOf, IntentCommand, ScheduleCommand } from "../../model/commands.ts";
 import { newRecord } from "../../model/new-record.ts";
 import type { GroupRecord } from "../../model/record.ts";
+import { isActive } from "../../model/rollout.ts";
 import { manifestOf } from "../../model/view.ts";
 import { tombstone } from "../group/delete.ts";
 import { announce, isPaused, mayUpdate, permits } from "../pass.ts";
+import { supersede } from "../rollout/history.ts";
 import { MIN, MODE } from "../size/bounds.ts";
 import { isoTime, listOf } from "../wording.ts";
 import { applyManifest } from "./apply.ts";
@@ -25,12 +27,14 @@ export function changeIntent(
   command: IntentCommand,
   times: Times,
 ): { record: GroupRecord; verdict: Verdict } {
-  const record = startingPoint(previous, command);
+  const record = startingPoint(previous, command, times);
   const barred = barredByDeletion(previous, command, times);
   if (barred) return { record, verdict: barred };
   record.generation += 1;
   const verdict = carryOut(record, command, times);
   if (!verdict.accepted) return { record, verdict };
+  // A rollout that starts afresh behind a delete answers for the canaries of the one that the delete cut short.
+  if (previous?.intent.deletion && hasBegun(previous) && record.rollout) record.rollout.begun = true;
   if (record.intent.deletion?.orphan) return { record: tombstone(record, times.now), verdict };
 
   const changesInstances = command.type === "instance.put" || command.type === "group.apply";
@@ -40,8 +44,12 @@ export function changeIntent(
   return { record, verdict };
 }
 
+function hasBegun({ rollout }: GroupRecord): boolean {
+  return isActive(rollout) && rollout.begun === true;
+}
+
 /** An apply calls off a delete that has not been sent. After one that has, it starts afresh, behind that call. */
-function startingPoint(previous: GroupRecord | undefined, command: IntentCommand): GroupRecord {
+function startingPoint(previous: GroupRecord | undefined, command: IntentCommand, { now }: Times): GroupRecord {
   const blank = newRecord(groupOf(command));
   if (!previous) return blank;
   const copy = structuredClone(previous);
@@ -51,6 +59,10 @@ function startingPoint(previous: GroupRecord | undefined, command: IntentCommand
   if (!mayBeGone) return { ...copy, intent };
   blank.intent.at = deletion?.at ?? 0;
   // Should the group survive, what Drover had taken over or taken down must still be put back.
+  if (hasBegun(copy)) {
+    supersede(copy, now, "the group was to be deleted");
+    blank.revisions = copy.revisions;
+  }
   const { generation, action, ownOperations, events, eventCount, asleep, borrowed, disrupted } = copy;
   return { ...blank, generation, action, ownOperations, events, eventCount, asleep, borrowed, disrupted };
 }

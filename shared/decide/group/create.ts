@@ -30,6 +30,7 @@ export function decideCreation(pass: Pass): void {
   // Nothing that was seen of an earlier group with this name holds for the new one.
   Object.assign(record, { creating: true, confirmed: {}, borrowed: {}, asleep: [], disrupted: {} });
   delete record.sizeReached;
+  if (!record.stable) delete record.rollout?.begun;
   for (const instance of Object.values(record.instances)) {
     delete instance.joined;
     if (!instance.removal) delete instance.confirmed;

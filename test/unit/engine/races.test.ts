@@ -192,3 +192,18 @@ test("a VM whose after hook has been asked is drained again, even if it is down 
   expect(cloud.webhookCalls.map(({ phase }) => phase)).toContain("before");
   expect(cloud.vm("db", "db-0").metadata.role).toBe("third");
 });
+
+test("a group that outlives its delete gives up the canaries of the release that was under way", async () => {
+  const rollout = { steps: [{ canary: 1 }, { approve: true }] };
+  const cloud = await sandboxWith(webGroup({ size: 3, rollout }));
+  await cloud.send({ type: "rollout.start", group: "web", template: "v2" });
+  await cloud.settle();
+  cloud.addFault({ type: "api-error", method: "DELETE", status: 503 });
+  await cloud.send({ type: "group.delete", group: "web", allowDestroy: true });
+
+  await cloud.apply(webGroup({ size: 3, rollout }));
+  await cloud.advance("30m");
+
+  expect(cloud.writes.map(({ verb }) => verb)).not.toContain("insert");
+  expect(cloud.templatesOf("web")).toEqual({ v1: 3 });
+});
