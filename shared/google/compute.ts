@@ -1,5 +1,6 @@
 import type { Compute } from "../engine/ports.ts";
 import { ComputeError, type InstanceFacts, type Operation, type TemplateFacts } from "../model/compute.ts";
+import { explainOperation, withActAsAdvice } from "./act-as.ts";
 import { messageOf, refusalOf, succeeded } from "./api-call.ts";
 import { type ComputeRequest, inLocation, mutationRequest, onManager, toApiRequest } from "./compute-requests.ts";
 import { nameFilter, requestIdFilter, targetFilter } from "./list-filters.ts";
@@ -36,7 +37,7 @@ export function computeAdapter(transport: Transport): Compute {
     });
     if (succeeded(response)) return response.body as Body;
     const { reason, message } = refusalOf(response);
-    throw new ComputeError(response.status, reason, message);
+    throw new ComputeError(response.status, reason, withActAsAdvice(reason, message));
   }
 
   async function get<Body>(path: string[]): Promise<Body | undefined> {
@@ -90,16 +91,22 @@ export function computeAdapter(transport: Transport): Compute {
   return {
     getManager: (group) => get(onManager(group)),
     getAutoscaler: (group, name) => get(inLocation(group, "autoscalers", name)),
-    getOperation: (group, name) => get(inLocation(group, "operations", name)),
     listManagedInstances: (group) => list({ method: "POST", path: onManager(group, "listManagedInstances") }),
     listInstanceConfigs: (group) => list({ method: "POST", path: onManager(group, "listPerInstanceConfigs") }),
     listManagers: (project, options) => aggregated(project, "instanceGroupManagers", options?.partial),
     listAutoscalers: (project, options) => aggregated(project, "autoscalers", options?.partial),
-    send: (group, mutation, requestId) => call<Operation>(mutationRequest(group, mutation, requestId)),
+    send: (group, mutation, requestId) =>
+      call<Operation>(mutationRequest(group, mutation, requestId)).then(explainOperation),
 
-    listOperations(group, requestId) {
+    async getOperation(group, name) {
+      const operation = await get<Operation>(inLocation(group, "operations", name));
+      return operation && explainOperation(operation);
+    },
+
+    async listOperations(group, requestId) {
       const filter = requestId === undefined ? targetFilter(group.name) : requestIdFilter(requestId);
-      return list({ method: "GET", path: inLocation(group, "operations"), query: { filter } });
+      const found = await list<Operation>({ method: "GET", path: inLocation(group, "operations"), query: { filter } });
+      return found.map(explainOperation);
     },
 
     async listInstances(project, zone, names) {

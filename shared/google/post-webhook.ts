@@ -4,14 +4,19 @@ import { within } from "./within.ts";
 /** Gives the HTTP status, and throws when there is none. */
 export type PostWebhook = (url: string, body: unknown) => Promise<number>;
 
-/** The token's audience is the URL's origin, which is what a Cloud Run service expects. */
+/** Cloud Run expects the origin. Functions share theirs, so each expects its own URL, which ends at its name. */
+export function audienceOf(url: string): string {
+  const { origin, hostname, pathname } = new URL(url);
+  return hostname.endsWith(".cloudfunctions.net") ? `${origin}/${pathname.split("/")[1]}` : origin;
+}
+
 export function webhookPoster(
   idTokenFor?: (audience: string) => Promise<string>,
   timeoutMs = CALL_DEADLINE_MS,
 ): PostWebhook {
   return async (url, body) => {
     const signal = AbortSignal.timeout(timeoutMs);
-    const token = idTokenFor && (await within(timeoutMs, idTokenFor(new URL(url).origin)));
+    const token = idTokenFor && (await within(timeoutMs, idTokenFor(audienceOf(url))));
     const response = await fetch(url, {
       method: "POST",
       headers: {

@@ -5,7 +5,7 @@ import { type Pass, wakeAt } from "../pass.ts";
 import { inStandby, type Vm } from "../vm.ts";
 import { standbyInDoubt } from "./budget.ts";
 import { exceeds } from "./demand.ts";
-import { hookFor, hookQuestion, hookVerdict } from "./hooks.ts";
+import { hookFailure, hookFor, hookQuestion, hookVerdict } from "./hooks.ts";
 
 const ASK_AGAIN_MS = 10 * SECOND;
 const ASK_AFTER_FAILURE_MS = MINUTE;
@@ -89,7 +89,7 @@ function followDrain(pass: Pass, vm: Vm, disruption: Disruption): boolean {
   const verdict = askHook(pass, vm, disruption);
   if (verdict === "passed") enter(disruption, "cleared", now);
   if (verdict === "passed" || verdict === "undecided") return false;
-  record.declined[vm.name] = { until: now + DECLINED_MS, message: `the before hook ${verdict} for ${vm.name}` };
+  record.declined[vm.name] = { until: now + DECLINED_MS, message: hookFailure(pass, "before", verdict, vm) };
   if (verdict === "refused") return true;
   // A drain that timed out may be half done, so the VM is handed back through the after hook.
   enter(disruption, "confirming", now);
@@ -99,7 +99,7 @@ function followDrain(pass: Pass, vm: Vm, disruption: Disruption): boolean {
 function followAfterHook(pass: Pass, vm: Vm, disruption: Disruption): boolean {
   const verdict = askHook(pass, vm, disruption);
   if (verdict === "refused" || verdict === "timed out") {
-    disruption.failure = `the after hook ${verdict} for ${vm.name}`;
+    disruption.failure = hookFailure(pass, "after", verdict, vm);
     disruption.askAt = pass.now + ASK_AFTER_FAILURE_MS;
   }
   return verdict === "passed";

@@ -4,6 +4,8 @@ import { digest } from "../../model/digest.ts";
 import { own } from "../../model/own.ts";
 import type { Answer, Probe, WebhookBody } from "../../model/probes.ts";
 import type { Disruption, GroupRecord } from "../../model/record.ts";
+import { whyTurnedAway } from "../checks/turned-away.ts";
+import type { Snapshot } from "../observed.ts";
 import type { Vm } from "../vm.ts";
 
 /** Bounds one pass; the rest are asked in the next. */
@@ -42,4 +44,13 @@ export function hookVerdict(answer: Answer): "passed" | "refused" | "undecided" 
   if (answer.kind !== "http") return "undecided";
   if (answer.status === 200) return "passed";
   return answer.status >= 400 && answer.status < 500 ? "refused" : "undecided";
+}
+
+export function hookFailure(
+  { answers }: Pick<Snapshot, "answers">,
+  phase: "before" | "after",
+  verdict: "refused" | "timed out",
+  { name }: Vm,
+): string {
+  return `the ${phase} hook ${verdict} for ${name}${whyTurnedAway(answers[hookQuestion(name)]?.[0])}`;
 }

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { GoogleApis } from "../../../sandbox/google-apis.ts";
 import { placeholderCredentials } from "../../../shared/google/clients.ts";
 import { googleTransport } from "../../../shared/google/google-transport.ts";
-import { webhookPoster } from "../../../shared/google/post-webhook.ts";
+import { audienceOf, webhookPoster } from "../../../shared/google/post-webhook.ts";
 import { proberAdapter } from "../../../shared/google/prober.ts";
 import { readSecret } from "../../../shared/google/secrets.ts";
 import { httpTransport } from "../../../shared/google/transport.ts";
@@ -98,6 +98,15 @@ describe("a webhook", () => {
         headers: { authorization: `Bearer for ${url}` },
       },
     ]);
+  });
+
+  test.each([
+    ["https://us-central1-shop.cloudfunctions.net/drain", "https://us-central1-shop.cloudfunctions.net/drain"],
+    ["https://us-central1-shop.cloudfunctions.net/ops/drain?x=1", "https://us-central1-shop.cloudfunctions.net/ops"],
+    ["https://ops-abc-uc.a.run.app/drain", "https://ops-abc-uc.a.run.app"],
+    ["https://notcloudfunctions.net/drain", "https://notcloudfunctions.net"],
+  ])("at %s is signed for %s", (url, audience) => {
+    expect(audienceOf(url)).toBe(audience);
   });
 
   test("is not called on a host that was not allowed", async () => {
