@@ -3,11 +3,22 @@ import { type Deployment, looking } from "./deployment.ts";
 import { type Finding, ok, skipped } from "./finding.ts";
 import { checkFunctions, checkRoles, listFunctions } from "./functions.ts";
 import { checkRecords } from "./records.ts";
+import { checkQueue } from "./timers.ts";
 import { checkPublishing, checkTopics } from "./topics.ts";
 
 type Records = Pick<Backend, "store" | "now">;
 
-const CHECKS = ["credentials", "topics", "functions", "database", "tick", "wakeups", "publishing", "permissions"];
+const CHECKS = [
+  "credentials",
+  "topics",
+  "functions",
+  "database",
+  "tick",
+  "wakeups",
+  "publishing",
+  "permissions",
+  "timers",
+];
 
 /** Every check in its usual order, with those that were not made marked as skipped. */
 export function completed(findings: Finding[], whyNot: string): Finding[] {
@@ -25,26 +36,34 @@ export async function examineCloud(
     `\`gcloud logging read resource.labels.service_name=drover-${name} --project ${project} --limit 20\``;
   const listed = listFunctions(deployment);
 
-  const [topics, functions, publishing, permissions, fromRecords] = await Promise.all([
+  const [topics, functions, publishing, permissions, queue, fromRecords] = await Promise.all([
     looking("roles/pubsub.viewer", () => checkTopics(deployment)),
     looking("roles/cloudfunctions.viewer", async () => checkFunctions(deployment, await listed)),
     looking("roles/pubsub.viewer", () => checkPublishing(deployment)),
     looking("roles/iam.securityReviewer and roles/cloudfunctions.viewer", async () =>
       checkRoles(deployment, await listed, groupProject),
     ),
+    looking("roles/cloudtasks.viewer, roles/iam.securityReviewer and roles/cloudfunctions.viewer", async () =>
+      checkQueue(deployment, await listed),
+    ),
     checkRecords(records, {
       database: `If it is missing: ${redeploy} If you may not read it, add yourself to the module's \`viewers\`.`,
       tick: `See that the Cloud Scheduler job drover-tick is not paused, then read ${logsOf("schedules")}.`,
       wakeups: `Read ${logsOf("wakeups")}, and look for dead letters.`,
+      timers: `Read \`gcloud logging read jsonPayload.reason=TimerNotSet --project ${project} --limit 20\`. If it finds nothing, they are set but come late: see the queue's rate limits.`,
     }),
   ]);
+  // A cause says more than its symptom.
+  const symptom = fromRecords.find(({ name, status }) => name === "timers" && status === "failed");
+  const timers = queue.status === "failed" ? queue : (symptom ?? queue);
   return [
     { name: "credentials", ...ok(`Signed in, and looking at ${project}.`) },
     { name: "topics", ...topics },
     { name: "functions", ...functions },
-    ...fromRecords,
+    ...fromRecords.filter(({ name }) => name !== "timers"),
     { name: "publishing", ...publishing },
     { name: "permissions", ...permissions },
+    { name: "timers", ...timers },
   ];
 }
 
@@ -54,6 +73,7 @@ export async function examineSandbox(endpoint: string, records: Records): Promis
     database: "Start `drover sandbox` again.",
     tick: clearFaults,
     wakeups: clearFaults,
+    timers: clearFaults,
   });
   const credentials = { name: "credentials", ...ok(`The sandbox at ${endpoint} answers, and needs none.`) };
   return completed([credentials, ...findings], "Not checked in a sandbox.");

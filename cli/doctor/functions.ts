@@ -14,7 +14,7 @@ export interface CloudFunction {
   serviceConfig?: { serviceAccountEmail?: string; environmentVariables?: Record<string, string> };
 }
 
-interface Policy {
+export interface Policy {
   bindings?: { role: string; members?: string[]; condition?: unknown }[];
 }
 
@@ -70,7 +70,7 @@ export async function checkRoles(deployment: Deployment, [first]: CloudFunction[
 }
 
 /** From the project's own policy. The module grants nothing through folders, groups or conditions. */
-async function permissionsOf(deployment: Deployment, account: string, project: string): Promise<Set<string>> {
+export async function permissionsOf(deployment: Deployment, account: string, project: string): Promise<Set<string>> {
   const policy = await deployment.read<Policy>({
     service: "cloudresourcemanager",
     path: `/v1/${encodePath("projects", project)}:getIamPolicy`,

@@ -5,6 +5,7 @@ import type { Backend } from "../backend.ts";
 import { count, someOf } from "../words.ts";
 import { type Finding, failed, failedWith, ok, skipped, type Verdict, warning } from "./finding.ts";
 import { isTickLate } from "./tick.ts";
+import { checkStandIns } from "./timers.ts";
 
 /** A rush on one quota can keep a group waiting for some minutes. */
 const OVERDUE_MS = 15 * MINUTE;
@@ -14,6 +15,7 @@ export interface Fixes {
   database: string;
   tick: string;
   wakeups: string;
+  timers: string;
 }
 
 export async function checkRecords(backend: Pick<Backend, "store" | "now">, fixes: Fixes): Promise<Finding[]> {
@@ -25,6 +27,7 @@ export async function checkRecords(backend: Pick<Backend, "store" | "now">, fixe
       { name: "database", ...ok(`It holds ${count(groups.length, "group")}.`) },
       { name: "tick", ...checkTick(heartbeat, now, fixes.tick) },
       { name: "wakeups", ...checkWakeups(groups, now, fixes.wakeups) },
+      { name: "timers", ...checkStandIns(heartbeat, now, fixes.timers) },
     ];
   } catch (error) {
     const unread = skipped("The database cannot be read.");
@@ -32,6 +35,7 @@ export async function checkRecords(backend: Pick<Backend, "store" | "now">, fixe
       { name: "database", ...failedWith(error, fixes.database) },
       { name: "tick", ...unread },
       { name: "wakeups", ...unread },
+      { name: "timers", ...unread },
     ];
   }
 }

@@ -48,6 +48,8 @@ export interface Heartbeat {
   round: number;
   /** The quotas whose groups that tick paced, in place of their timers. */
   paced?: string[];
+  /** The times of the recent ticks that did a timer's work. */
+  standIns?: number[];
 }
 
 /** The record was written by a later release. It is never overwritten. */

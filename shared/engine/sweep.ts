@@ -7,6 +7,7 @@ import type { Wakeup } from "../model/commands.ts";
 import { ComputeError } from "../model/compute.ts";
 import type { Summary } from "../model/summary.ts";
 import type { Heartbeat, Ports } from "./ports.ts";
+import { standInsAt } from "./stand-ins.ts";
 
 /** A little under ten minutes, so that a tick that comes early is not put off for another. */
 const SCAN_EVERY_MS = 10 * MINUTE - 15 * SECOND;
@@ -29,8 +30,8 @@ export async function tick({ store, messenger, settings, log, now }: Ports): Pro
     for (const project of new Set(projects)) wakeups.push({ type: "scan", project, round });
   }
   if (wakeups.length > 0) await messenger.wake(wakeups);
-  await store.setHeartbeat({ tickAt, scannedAt, round, paced });
   const due = busy.filter(({ dueAt = Infinity }) => dueAt <= tickAt);
+  await store.setHeartbeat({ tickAt, scannedAt, round, paced, standIns: standInsAt(tickAt, due, paced, heartbeat) });
   const message = `woke ${woken.length} of ${due.length} due groups`;
   log.info({ command: "tick", reason: "Swept" }, message);
   return message;

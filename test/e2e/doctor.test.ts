@@ -26,9 +26,14 @@ vi.mock("google-auth-library", () => ({
 
 const NOW = Date.parse("2027-03-01T10:00:00Z");
 const ACCOUNT = "drover-functions@shop-prod.iam.gserviceaccount.com";
+const TIMERS = "drover-timers@shop-prod.iam.gserviceaccount.com";
+const QUEUE = "projects/shop-prod/locations/us-central1/queues/drover-timers";
+const TIMERS_PATH = `/v1/projects/shop-prod/serviceAccounts/${encodeURIComponent(TIMERS)}`;
+const STANDING_IN = { tickAt: NOW, scannedAt: NOW, round: 1, standIns: [NOW - 120 * SECOND, NOW - 60 * SECOND, NOW] };
 const HERE = "/v1/projects/shop-prod";
 const FUNCTIONS = "/v2/projects/shop-prod/locations/-/functions";
 
+const granting = (role, account) => ({ bindings: [{ role, members: [`serviceAccount:${account}`] }] });
 const refusal = (code, message) => ({ error: { code, message } });
 
 /** Google's answers about a sound deployment, by path, on loopback. A test changes them before it asks. */
@@ -38,12 +43,22 @@ async function soundDeployment() {
     state: "ACTIVE",
     serviceConfig: {
       serviceAccountEmail: ACCOUNT,
-      environmentVariables: { DROVER_MANAGED_PROJECTS: "shop-prod,shop-staging" },
+      environmentVariables: {
+        DROVER_MANAGED_PROJECTS: "shop-prod,shop-staging",
+        DROVER_TASKS_QUEUE: QUEUE,
+        DROVER_TASKS_SERVICE_ACCOUNT: TIMERS,
+      },
     },
   }));
   const answers = {
     [FUNCTIONS]: { functions: [{ name: "projects/shop-prod/locations/us-east1/functions/other" }], nextPageToken: "2" },
     [`${FUNCTIONS}?pageToken=2`]: { functions },
+    [`/v2/${QUEUE}`]: { state: "RUNNING" },
+    [`/v2/${QUEUE}/tasks`]: { tasks: [{}, { dispatchCount: 1, lastAttempt: { responseStatus: { code: 14 } } }] },
+    [`/v2/${QUEUE}:getIamPolicy`]: granting("roles/cloudtasks.enqueuer", ACCOUNT),
+    [TIMERS_PATH]: {},
+    [`${TIMERS_PATH}:getIamPolicy`]: granting("roles/iam.serviceAccountUser", ACCOUNT),
+    [`${HERE}/topics/drover-wakeups:getIamPolicy`]: granting("roles/pubsub.publisher", TIMERS),
   };
   for (const topic of Object.values(TOPICS)) {
     answers[`${HERE}/topics/${topic}`] = {};
@@ -87,7 +102,7 @@ const finding = (name, status, message, fix) => ({
 describe("a deployment", () => {
   test("that is sound passes every check, and is only read", async () => {
     const { examine, requests } = await soundDeployment();
-    expect((await examine()).map(({ status }) => status)).toEqual(Array(8).fill("ok"));
+    expect((await examine()).map(({ status }) => status)).toEqual(Array(9).fill("ok"));
     expect(requests.filter((request) => !/^GET |:(getIamPolicy|testIamPermissions)$/.test(request))).toEqual([]);
   });
 
@@ -143,10 +158,69 @@ describe("a deployment", () => {
         Object.assign(answers, { [`${HERE}:getIamPolicy`]: refusal(403, "It requires a quota project") }),
       finding("permissions", "failed", "quota project", "--billing-project"),
     ],
+    [
+      "lost its queue",
+      ({ answers }) => delete answers[`/v2/${QUEUE}`],
+      finding("timers", "failed", `cannot be set: ${QUEUE} is missing`, "npm run deploy"),
+    ],
+    [
+      "has a paused queue, which the tick makes up for",
+      ({ answers, store }) => {
+        answers[`/v2/${QUEUE}`].state = "PAUSED";
+        return store.setHeartbeat(STANDING_IN);
+      },
+      finding("timers", "failed", `not delivered: ${QUEUE} is paused`, `gcloud tasks queues resume ${QUEUE}`),
+    ],
+    [
+      "may not add to its queue",
+      ({ answers }) => delete answers[`/v2/${QUEUE}:getIamPolicy`].bindings,
+      finding("timers", "failed", `cannot be set: ${ACCOUNT} lacks roles/cloudtasks.enqueuer`, "npm run deploy"),
+    ],
+    [
+      "may not act as its timers' account",
+      ({ answers }) => delete answers[`${TIMERS_PATH}:getIamPolicy`].bindings,
+      finding("timers", "failed", `lacks roles/iam.serviceAccountUser on ${TIMERS}`, "npm run deploy"),
+    ],
+    [
+      "had its timers' account disabled",
+      ({ answers }) => Object.assign(answers[TIMERS_PATH], { disabled: true }),
+      finding("timers", "failed", `${TIMERS} is disabled`, `service-accounts enable ${TIMERS}`),
+    ],
+    [
+      "has timers that may not publish",
+      ({ answers }) => delete answers[`${HERE}/topics/drover-wakeups:getIamPolicy`].bindings,
+      finding("timers", "failed", `not delivered: ${TIMERS} lacks roles/pubsub.publisher`, "npm run deploy"),
+    ],
+    [
+      "has timers that keep failing",
+      ({ answers }) =>
+        answers[`/v2/${QUEUE}/tasks`].tasks.push({
+          dispatchCount: 6,
+          lastAttempt: { responseStatus: { code: 7, message: "HTTP status code 403" } },
+        }),
+      finding("timers", "failed", '6 times, and last got "HTTP status code 403"', "roles/cloudtasks.serviceAgent"),
+    ],
+    [
+      "looks sound, yet leaves its timers' work to the tick",
+      ({ store }) => store.setHeartbeat(STANDING_IN),
+      finding("timers", "failed", "3 ticks in the last 5m", "TimerNotSet"),
+    ],
+    [
+      "does not let this user see its queue",
+      ({ answers }) => Object.assign(answers, { [`/v2/${QUEUE}`]: refusal(403, "Permission denied") }),
+      finding("timers", "warning", "Permission denied", "roles/cloudtasks.viewer"),
+    ],
   ])("that %s gets that one finding, with its fix", async (_, damage, expected) => {
     const deployment = await soundDeployment();
     await damage(deployment);
     expect(await deployment.troubles()).toEqual([expected]);
+  });
+
+  test("may hold a timer's permission through the whole project", async () => {
+    const { answers, troubles } = await soundDeployment();
+    delete answers[`/v2/${QUEUE}:getIamPolicy`].bindings;
+    answers[`${HERE}/roles/drover_1`].includedPermissions.push("cloudtasks.tasks.create");
+    expect(await troubles()).toEqual([]);
   });
 
   test("says when the user's project is not one that it manages", async () => {
@@ -195,7 +269,7 @@ describe("drover doctor, on Google Cloud", () => {
     getAccessToken.mockRejectedValue(new Error("Could not load the default credentials. Browse to the docs."));
     const [credentials, ...rest] = (await drover("doctor -o json", inCloud)).json().checks;
     expect(credentials).toEqual(finding("credentials", "failed", "default credentials", "application-default login"));
-    expect(rest.map(({ status }) => status)).toEqual(Array(7).fill("skipped"));
+    expect(rest.map(({ status }) => status)).toEqual(Array(8).fill("skipped"));
   });
 });
 
@@ -223,6 +297,24 @@ describe("drover doctor, on a sandbox", () => {
     await fetch(/curl -X DELETE ([^`]+)/.exec(fix)[1], { method: "DELETE" });
     await sandbox.advance("2m");
     expect((await sandbox.run("doctor")).code).toBe(0);
+  });
+
+  test("fails while timers are lost, and its fix cures that", async () => {
+    const sandbox = await cliSandbox();
+    const timers = async () =>
+      (await sandbox.run("doctor -o json")).json().checks.find(({ name }) => name === "timers");
+    await sandbox.given(web());
+    expect((await timers()).status).toBe("ok");
+
+    sandbox.world.addFault({ type: "lost-events", sources: ["timer"] });
+    await sandbox.run("rollout restart web");
+    await sandbox.advance("4m");
+    const broken = await timers();
+    expect(broken).toEqual(finding("timers", "failed", "Timers do not arrive", "curl -X DELETE"));
+
+    await fetch(/curl -X DELETE ([^`]+)/.exec(broken.fix)[1], { method: "DELETE" });
+    await sandbox.advance("4m");
+    expect((await timers()).status).toBe("ok");
   });
 
   test("that is not there says how to start one", async () => {
