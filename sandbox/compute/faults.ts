@@ -70,6 +70,14 @@ export const faultSchema = z.discriminatedUnion("type", [
   }),
   // Outlasts restarts and repairs, until the VM moves to another template.
   z.strictObject({ type: z.literal("vm-health"), group, vm: z.string(), healthy: z.boolean() }),
+  // An instance made from now on runs for `seconds` as UNKNOWN, and then reads UNHEALTHY for `verifySeconds`.
+  z.strictObject({
+    type: z.literal("health-delay"),
+    seconds: z.int().min(0).max(600),
+    verifySeconds: z.int().min(0).max(600).default(20),
+  }),
+  // Every VM of the group reads UNKNOWN for this long, and goes on serving.
+  z.strictObject({ type: z.literal("health-signal-loss"), group, seconds: z.int().positive() }),
   z.strictObject({ type: z.literal("silence-metrics"), vm: z.string() }),
   // Answers that mean the same but read differently.
   z.strictObject({

@@ -1,6 +1,7 @@
 import { nameOf, relativePath, zoneOf } from "../manifest/links.ts";
 import type { PreservedState } from "../manifest/types.ts";
 import type { ApiError, InstanceConfig, InstanceFacts, ManagedInstance, Manager } from "../model/compute.ts";
+import { listOf, namesOf } from "./wording.ts";
 
 /** One member of a group, put together from the group's list, its config and the instance itself. */
 export interface Vm {
@@ -14,6 +15,7 @@ export interface Vm {
   inspected: boolean;
   /** Changes whenever the VM starts again. */
   boot?: string;
+  startedAt?: number;
   status: string;
   action: string;
   health?: string;
@@ -58,6 +60,7 @@ export function assembleVms(
       template: instance?.template ? relativePath(instance.template) : intended,
       inspected: instances.has(name),
       boot: instance?.lastStartTimestamp && `${instance.id}/${instance.lastStartTimestamp}`,
+      startedAt: instance?.lastStartTimestamp ? Date.parse(instance.lastStartTimestamp) : undefined,
       status: member.instanceStatus ?? "PENDING",
       action,
       health,
@@ -91,6 +94,17 @@ export function inStandby(vm: Vm): boolean {
 
 export function failsHealthCheck({ health }: Vm): boolean {
   return health === "UNHEALTHY" || health === "TIMEOUT";
+}
+
+/** It runs, and Compute has no verdict on it: monitoring has not begun, or the signal is lost. It may be serving. */
+export function hasUnknownHealth({ health, pool, status, idle, action }: Vm): boolean {
+  return health === "UNKNOWN" && pool === "running" && status === "RUNNING" && (idle || action === "VERIFYING");
+}
+
+/** To follow a count of ready VMs. Empty when every VM's health is known. */
+export function unknownHealthNote(vms: Vm[]): string {
+  const unknown = namesOf(vms.filter(hasUnknownHealth));
+  return unknown.length > 0 ? `; Compute reports the health of ${listOf(unknown, 3)} as UNKNOWN` : "";
 }
 
 export function vmLink(vm: Vm): string {

@@ -47,6 +47,8 @@ export interface Canary {
   readySince?: number;
   /** Since when it has had a VM that is not ready. */
   unreadySince?: number;
+  /** Since when its health has been UNKNOWN. `unreadySince` moves on by that time once it is known again. */
+  unknownSince?: number;
   /** Failed its health check, or was restarted, since it was last ready. */
   ailing?: boolean;
   /** A repair has put it back on the group's template. */

@@ -48,6 +48,8 @@ export class Group {
   /** An update goes on although the policy is no longer proactive. */
   updateRunsOn = false;
   namesIssued = 0;
+  /** Until then no VM's health is known. */
+  signalLostUntil = 0;
   /** Set while the group is being deleted. */
   onDeleted: (() => void) | undefined;
   /** What the next reads show in place of the truth. */

@@ -32,10 +32,32 @@ export function repairDueAt(group: Group, { unhealthySince, startedAt = 0 }: Ins
   return Math.max(unhealthySince, startedAt + delaySeconds * 1000) + detectionSeconds * 1000;
 }
 
+/** For an instance that begins to run. A restart does not interrupt monitoring. */
+export function scheduleMonitoring({ world }: Group, instance: Instance): void {
+  const { seconds = 0, verifySeconds = 0 } = world.faults.all("health-delay").at(-1) ?? {};
+  const beginsAt = world.clock.now + seconds * 1000;
+  instance.monitoring ??= { beginsAt, passesAt: beginsAt + verifySeconds * 1000 };
+}
+
+export function hasHealthSignal({ group, instance }: Vm): boolean {
+  const from = Math.max(group.signalLostUntil, instance?.monitoring?.beginsAt ?? 0);
+  return instance?.status === "RUNNING" && group.world.clock.now >= from;
+}
+
+export function passesHealthCheck(vm: Vm): boolean {
+  return hasHealthSignal(vm) && isServing(vm) && vm.group.world.clock.now >= (vm.instance?.monitoring?.passesAt ?? 0);
+}
+
+/** When the health of a running instance next changes by itself. Infinity for never. */
+export function nextHealthChangeAt(group: Group, { bootedAt, monitoring }: Instance): number {
+  const times = [bootedAt, group.signalLostUntil, monitoring?.beginsAt ?? 0, monitoring?.passesAt ?? 0];
+  return Math.min(...times.filter((time) => time > group.world.clock.now));
+}
+
 export function detailedHealth(vm: Vm): string {
   const { instance } = vm;
-  if (isServing(vm)) return isLeaving(vm) ? "DRAINING" : "HEALTHY";
-  if (instance?.status !== "RUNNING") return "UNKNOWN";
+  if (!instance || !hasHealthSignal(vm)) return "UNKNOWN";
+  if (passesHealthCheck(vm)) return isLeaving(vm) ? "DRAINING" : "HEALTHY";
   // Nothing answers the probe until the VM has booted.
   return instance.crashed || vm.group.world.clock.now < instance.bootedAt ? "TIMEOUT" : "UNHEALTHY";
 }

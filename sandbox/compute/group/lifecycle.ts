@@ -4,7 +4,15 @@ import { ApiError, refusalOf } from "../core/errors.ts";
 import { lastPart, numberedPath } from "../core/links.ts";
 import type { VmAction, VmCause } from "../types.ts";
 import { finishApplying, startApplying } from "./config.ts";
-import { repairDueAt, repairsFailures, watchesHealth } from "./health.ts";
+import {
+  hasHealthSignal,
+  nextHealthChangeAt,
+  passesHealthCheck,
+  repairDueAt,
+  repairsFailures,
+  scheduleMonitoring,
+  watchesHealth,
+} from "./health.ts";
 import {
   auditInstance,
   checkStock,
@@ -107,6 +115,7 @@ function boot(vm: Vm, instance: Instance, action: VmAction): void {
   beginStep(vm, action, stepSeconds.stage, () => {
     const { now } = vm.group.world.clock;
     Object.assign(instance, { status: "RUNNING", startedAt: now, verified: false, unhealthySince: undefined });
+    scheduleMonitoring(vm.group, instance);
     if (!isResume) {
       instance.bootedAt = now + bootSeconds(instance.template) * 1000;
       instance.crashed = false;
@@ -186,11 +195,11 @@ function wakeUp(vm: Vm, instance: Instance): void {
 function rest(vm: Vm, instance: Instance): void {
   const { clock } = vm.group.world;
   const running = instance.status === "RUNNING";
-  const serving = isServing(vm);
+  const failing = hasHealthSignal(vm) && !isServing(vm);
   cancel(vm.healthTimer);
   finishApplying(vm);
-  instance.verified ||= serving || !watchesHealth(vm.group);
-  instance.unhealthySince = serving || !running ? undefined : (instance.unhealthySince ?? clock.now);
+  instance.verified ||= passesHealthCheck(vm) || !watchesHealth(vm.group);
+  instance.unhealthySince = failing ? (instance.unhealthySince ?? clock.now) : undefined;
   vm.action = running && !instance.verified ? "VERIFYING" : "NONE";
 
   const repairAt = repairDueAt(vm.group, instance);
@@ -198,7 +207,7 @@ function rest(vm: Vm, instance: Instance): void {
     repair(vm, "instance unhealthy");
     return;
   }
-  const lookAgainAt = running && instance.bootedAt > clock.now ? Math.min(instance.bootedAt, repairAt) : repairAt;
+  const lookAgainAt = running ? Math.min(nextHealthChangeAt(vm.group, instance), repairAt) : repairAt;
   if (Number.isFinite(lookAgainAt)) vm.healthTimer = clock.at(lookAgainAt, () => rest(vm, instance));
   changed(vm);
 }

@@ -27,6 +27,8 @@ export interface Instance {
   stoppedAt?: number;
   suspendedAt?: number;
   bootedAt: number;
+  /** When health monitoring begins, and when it can first pass. Both are set as the instance first runs. */
+  monitoring?: { beginsAt: number; passesAt: number };
   /** It has been healthy since it last started, or nothing was checking. */
   verified: boolean;
   crashed: boolean;

@@ -2,7 +2,7 @@ import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { Rollout } from "../../model/rollout.ts";
 import { hasVersions } from "../group/versions.ts";
 import { type Pass, wakeAt } from "../pass.ts";
-import type { Vm } from "../vm.ts";
+import { unknownHealthNote, type Vm } from "../vm.ts";
 import { countOf } from "../wording.ts";
 import { deadlineOf, isOverdue, LOOK_EVERY_MS } from "./clock.ts";
 import { finish } from "./finish.ts";
@@ -39,7 +39,7 @@ export function goBack(pass: Pass, rollout: Rollout, size: number, gapMs: number
     setPhase(record, rollout, now, "Asleep", { reason: "Asleep", message });
     return;
   }
-  const progress = `${rollout.counts.ready} of ${countOf(size)} ready on ${nameOf(template)}`;
+  const progress = `${rollout.counts.ready} of ${countOf(size)} ready on ${nameOf(template)}${unknownHealthNote(vms)}`;
   // It goes on trying: Failed only says that someone should look.
   if (isOverdue(pass, rollout, gapMs)) {
     const message = `the return to ${nameOf(template)} has made no progress for ${deadlineOf(pass)}: ${progress}`;

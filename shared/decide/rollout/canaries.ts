@@ -3,7 +3,7 @@ import { nameOf, sameResource } from "../../manifest/links.ts";
 import { own } from "../../model/own.ts";
 import type { Canary, Cause, Rollout } from "../../model/rollout.ts";
 import type { Pass } from "../pass.ts";
-import { failsHealthCheck, lacksCapacity, type Vm } from "../vm.ts";
+import { failsHealthCheck, hasUnknownHealth, lacksCapacity, type Vm } from "../vm.ts";
 
 /** On top of the time that autohealing allows for a boot. */
 const GRACE_MS = 2 * MINUTE;
@@ -45,14 +45,25 @@ function watch(vm: Vm, last: Canary, now: number): Canary {
   const rebooted = boot !== undefined && last.boot !== undefined && boot !== last.boot;
   const wasReady = last.readySince !== undefined;
   // One outage counts once, whether it is seen as it begins or only by the new boot after it.
-  const wentDown = wasReady && !vm.ready;
+  const wentDown = wasReady && !vm.ready && !hasUnknownHealth(vm);
   const restarts = last.restarts + (wentDown || rebooted ? 1 : 0);
   const known = { boot: wentDown ? undefined : (boot ?? last.boot), restarts };
   if (vm.ready) return { ...known, everReady: true, readySince: wasReady && !rebooted ? last.readySince : now };
   if (lacksCapacity(vm)) return { ...known, everReady: last.everReady };
   const ailing = last.ailing || wentDown || rebooted || failsHealthCheck(vm);
-  const unreadySince = last.unreadySince ?? (boot || ailing ? now : undefined);
-  return { ...known, everReady: last.everReady, unreadySince, ailing: ailing || undefined };
+  const unready = { ...known, everReady: last.everReady, ailing: ailing || undefined };
+  // UNKNOWN is no data. But a VM that was repaired before it was ever healthy has had Compute's verdict.
+  if (hasUnknownHealth(vm) && (last.everReady || restarts === 0)) {
+    const readySince = rebooted ? undefined : last.readySince;
+    return { ...unready, readySince, unreadySince: last.unreadySince, unknownSince: last.unknownSince ?? now };
+  }
+  const isTimed = last.unreadySince !== undefined || boot || ailing;
+  return { ...unready, unreadySince: isTimed ? now - unreadyMs(last, now) : undefined };
+}
+
+/** How long it has been seen not ready, leaving out the time in which its health was UNKNOWN. */
+export function unreadyMs({ unreadySince, unknownSince }: Canary, now: number): number {
+  return unreadySince === undefined ? 0 : (unknownSince ?? now) - unreadySince;
 }
 
 export function illHealth({ manager, now }: Pass, rollout: Rollout): Cause | undefined {
@@ -65,13 +76,13 @@ export function illHealth({ manager, now }: Pass, rollout: Rollout): Cause | und
 }
 
 function ailmentOf(canary: Canary, delaySec: number, now: number): string | undefined {
-  const { restarts, everReady, ailing, reverted, unreadySince = now } = canary;
+  const { restarts, everReady, ailing, reverted } = canary;
   const looping = !everReady && restarts > 0;
-  const outOfTime = ailing && now - unreadySince >= delaySec * SECOND + GRACE_MS;
+  const outOfTime = ailing && unreadyMs(canary, now) >= delaySec * SECOND + GRACE_MS;
   if (!outOfTime && restarts <= MOST_RESTARTS && !(looping && reverted)) return undefined;
   if (looping) {
     const hint = "If it needs longer to boot, raise autoHealingPolicies.initialDelaySec";
     return `never became healthy, and is in an autohealing loop: it is recreated after ${delaySec}s. ${hint}`;
   }
-  return outOfTime ? `has been unhealthy for ${formatDuration(now - unreadySince)}` : `went down ${restarts} times`;
+  return outOfTime ? `has been unhealthy for ${formatDuration(unreadyMs(canary, now))}` : `went down ${restarts} times`;
 }

@@ -4,9 +4,9 @@ import { own } from "../../model/own.ts";
 import type { Cause, Rollout } from "../../model/rollout.ts";
 import { hasVersions } from "../group/versions.ts";
 import { type Pass, wakeAt } from "../pass.ts";
-import { describeError, lacksCapacity } from "../vm.ts";
+import { describeError, lacksCapacity, unknownHealthNote } from "../vm.ts";
 import { countOf } from "../wording.ts";
-import { vmsOn } from "./canaries.ts";
+import { unreadyMs, vmsOn } from "./canaries.ts";
 import { unpassedCheck } from "./checking.ts";
 import { deadlineOf } from "./clock.ts";
 import { announceRollout } from "./history.ts";
@@ -104,7 +104,10 @@ function whyUnsettled(pass: Pass, rollout: Rollout): Standing | undefined {
   const message = `${counts.ready} of ${countOf(Math.max(counts.wanted, fresh.length))} ready on ${nameOf(template)}`;
   const hookFailed = Object.values(record.disrupted).some(({ purpose, failure }) => purpose === "rollout" && failure);
   // The deadline may have gone on other things: a VM that has only just started has shown nothing of the template.
-  const fairChanceAt = pass.now - durationMs(deadlineOf(pass)) / 2;
-  const failing = Object.values(rollout.canaries).some(({ unreadySince = Infinity }) => unreadySince <= fairChanceAt);
-  return { kind: "waiting", reason: "Updating", message, blamesRelease: hookFailed || failing };
+  const fairChanceMs = durationMs(deadlineOf(pass)) / 2;
+  const failing = Object.values(rollout.canaries).some((canary) => unreadyMs(canary, pass.now) >= fairChanceMs);
+  const blamesRelease = hookFailed || failing;
+  const unknown = unknownHealthNote(vms);
+  const reason = unknown && !blamesRelease ? "NoData" : "Updating";
+  return { kind: "waiting", reason, message: message + unknown, blamesRelease };
 }

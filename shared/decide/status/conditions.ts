@@ -4,7 +4,7 @@ import type { Activity, Condition } from "../../model/status.ts";
 import { manifestVersions } from "../group/versions.ts";
 import { isPaused, mayUpdate, type Obstacle, type Pass } from "../pass.ts";
 import { isHeld } from "../rollout/steer.ts";
-import { describeError, inStandby, lacksCapacity } from "../vm.ts";
+import { describeError, inStandby, lacksCapacity, unknownHealthNote } from "../vm.ts";
 import { countOf, listOf } from "../wording.ts";
 import { describeDrift } from "./drift.ts";
 
@@ -25,7 +25,7 @@ export function readiness({ manager, vms, changes, record }: Pass): Condition {
   const ready = vms.filter((vm) => vm.ready).length;
   const asleep = vms.filter((vm) => inStandby(vm) && vm.idle).length;
   const message = `${ready} of ${countOf(size)} ready${asleep > 0 ? `, ${asleep} in standby` : ""}`;
-  if (ready < size) return notReady("VmsNotReady", message);
+  if (ready < size) return notReady("VmsNotReady", message + unknownHealthNote(vms));
   const busy = vms.length - ready - asleep;
   if (busy > 0) return notReady("VmsChanging", `${message}, ${busy} still changing`);
   const resizing = changes.find((change) => change.resource === "size" || change.vms?.[0]?.effect === "create");
