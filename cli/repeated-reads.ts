@@ -1,4 +1,4 @@
-import { NewerFormatError } from "../shared/engine/ports.ts";
+import { NewerFormatError } from "../shared/model/upgrade.ts";
 import { CliError, messageOf } from "./errors.ts";
 
 const LASTING_REASONS = ["PermissionDenied", "NotDeployed"];

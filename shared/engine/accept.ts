@@ -8,8 +8,9 @@ import { parseCommand } from "../model/parse-command.ts";
 import type { Receipt } from "../model/receipt.ts";
 import type { GroupRecord } from "../model/record.ts";
 import type { Cause } from "../model/rollout.ts";
+import { NewerFormatError } from "../model/upgrade.ts";
 import { readGroup } from "./observe.ts";
-import { NewerFormatError, type Ports } from "./ports.ts";
+import type { Ports } from "./ports.ts";
 import { isDue, reconcile } from "./reconcile.ts";
 import { tick } from "./sweep.ts";
 

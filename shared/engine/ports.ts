@@ -52,14 +52,9 @@ export interface Heartbeat {
   standIns?: number[];
 }
 
-/** The record was written by a later release. It is never overwritten. */
-export class NewerFormatError extends Error {
-  override readonly name = "NewerFormatError";
-}
-
 /** Values are copied in and out as JSON, so `undefined` fields vanish. */
 export interface Store {
-  /** Throws `NewerFormatError` for a format above `RECORD_FORMAT`. */
+  /** Gives the record in today's format. Throws `NewerFormatError` for a later one. */
   load(group: GroupKey): Promise<Stored | undefined>;
   /**
    * Compare-and-swap against `expected`, or create-only without it. A receipt is created in the same commit.

@@ -6,7 +6,8 @@ import type { AuditHint } from "../model/audit-hint.ts";
 import type { Wakeup } from "../model/commands.ts";
 import { ComputeError } from "../model/compute.ts";
 import { summarize } from "../model/summary.ts";
-import { NewerFormatError, type Ports, type Stored } from "./ports.ts";
+import { NewerFormatError } from "../model/upgrade.ts";
+import type { Ports, Stored } from "./ports.ts";
 import { reconcile } from "./reconcile.ts";
 import { isLeftToTick, scanProject } from "./sweep.ts";
 

@@ -7,12 +7,13 @@ import {
   Timestamp,
   type WriteBatch,
 } from "@google-cloud/firestore";
-import { type Heartbeat, NewerFormatError, type Store } from "../engine/ports.ts";
+import type { Heartbeat, Store } from "../engine/ports.ts";
 import type { GroupKey } from "../manifest/group-id.ts";
 import { CALL_DEADLINE_MS } from "../model/compute.ts";
 import { RECEIPT_LIFETIME_MS, type Receipt } from "../model/receipt.ts";
 import { RECORD_FORMAT } from "../model/record.ts";
 import { type Summary, summarize } from "../model/summary.ts";
+import { refuseNewerFormat, stamped, upgrade } from "../model/upgrade.ts";
 import { COLLECTIONS, SUMMARY_FIELDS } from "./firestore-layout.ts";
 import { type PackedRecord, packRecord, partNames, unpackRecord } from "./record-parts.ts";
 import { within } from "./within.ts";
@@ -55,27 +56,24 @@ export function firestoreStore(firestore: Firestore): Store {
       const snapshot = await timely(groups.doc(documentId(group)).get());
       const document = snapshot.data() as (PackedRecord & { format: number }) | undefined;
       if (!document || !snapshot.updateTime) return undefined;
-      if (document.format > RECORD_FORMAT) {
-        throw new NewerFormatError(
-          `${group} is stored in format ${document.format}, and this Drover reads up to ${RECORD_FORMAT}: upgrade it`,
-        );
-      }
+      // A later format may be packed in another way, so it is refused before it is unpacked.
+      refuseNewerFormat({ group, format: document.format });
       const names = partNames(document);
       const parts = await readParts(group, names, snapshot.readTime);
-      const record = unpackRecord(document, (name) => {
+      const json = unpackRecord(document, (name) => {
         const part = parts.get(name);
         if (!part) throw new Error(`the record of ${group} lacks its part ${name}: restore the database from a backup`);
         return part;
       });
-      return { record, version: toVersion(snapshot.updateTime, names) };
+      return { record: upgrade(json), version: toVersion(snapshot.updateTime, names) };
     },
 
     async save(record, expected, receipt) {
       const previous = expected === undefined ? undefined : fromVersion(expected);
       const stored = previous?.parts ?? [];
-      const { added, ...packed } = packRecord(record, stored);
+      const { added, ...packed } = packRecord(stamped(record), stored);
       const names = partNames(packed);
-      const document = { ...summaryFields(summarize(record)), format: record.format, ...packed };
+      const document = { ...summaryFields(summarize(record)), format: RECORD_FORMAT, ...packed };
       const ref = groups.doc(documentId(record.group));
 
       const batch = firestore.batch();

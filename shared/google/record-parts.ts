@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
 import type { GroupRecord } from "../model/record.ts";
+import type { StoredJson } from "../model/upgrade.ts";
 
 // A record is stored as three sections, which grow and change apart from each other. A small section is JSON text in
 // the group's own document. A large one is compressed into parts, which are named by their content and never change.
@@ -52,10 +53,12 @@ export function partNames({ parts }: PackedRecord): string[] {
   return SECTIONS.flatMap((section) => parts[section] ?? []);
 }
 
-export function unpackRecord({ record, parts }: PackedRecord, partNamed: (name: string) => Uint8Array): GroupRecord {
+/** Gives the record in the format that it was stored in, so this must read the sections of every earlier format. */
+export function unpackRecord({ record, parts }: PackedRecord, partNamed: (name: string) => Uint8Array): StoredJson {
   function read<Value>(section: Section): Value {
     return JSON.parse(record[section] ?? gunzipSync(Buffer.concat((parts[section] ?? []).map(partNamed))).toString());
   }
-  const rest = read<GroupRecord>("rest");
-  return { ...rest, instances: read("instances"), status: { ...rest.status, instances: read("vms") } };
+  const rest = read<StoredJson & { status: object }>("rest");
+  const whole = { ...rest, instances: read("instances"), status: { ...rest.status, instances: read("vms") } };
+  return whole;
 }

@@ -2,14 +2,17 @@ import { createHash } from "node:crypto";
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { emulatedFirestore } from "../../sandbox/emulators/emulated-firestore.ts";
 import { type GoogleEmulator, startGoogleEmulator } from "../../sandbox/emulators/google-emulator.ts";
+import { memoryDatabase } from "../../sandbox/memory/database.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
-import { NewerFormatError, type Store } from "../../shared/engine/ports.ts";
+import type { Store } from "../../shared/engine/ports.ts";
 import { firestoreStore } from "../../shared/google/firestore.ts";
 import { newRecord } from "../../shared/model/new-record.ts";
 import { RECEIPT_LIFETIME_MS } from "../../shared/model/receipt.ts";
 import { RECORD_FORMAT } from "../../shared/model/record.ts";
 import { summarize } from "../../shared/model/summary.ts";
+import { NewerFormatError, upgrade } from "../../shared/model/upgrade.ts";
 import { describeWithEmulators } from "../support/emulators.ts";
+import { fillFirestore, fillMemory, storedGroups } from "../support/format-1.ts";
 
 const WEB = "shop-prod/us-central1/web";
 const record = (fields = {}, group = WEB) => ({ ...newRecord(group), ...fields });
@@ -37,7 +40,8 @@ function largeRecord(size, salt = "") {
   return large;
 }
 
-function storeContract(newStore) {
+/** `beneath` reaches under the latest store, to what another release would write and read. */
+function storeContract(newStore, beneath) {
   let store: Store;
   beforeEach(() => {
     store = newStore();
@@ -123,11 +127,41 @@ function storeContract(newStore) {
 
   test("a record in a newer format can be neither read nor overwritten", async () => {
     const before = await store.save(record(), undefined);
-    await store.save(record({ format: RECORD_FORMAT + 1 }), before);
+    await beneath.setFormat(RECORD_FORMAT + 1);
+    const newer = await beneath.document();
 
     expect(await store.save(record(), before)).toBeUndefined();
     expect(await store.save(record(), undefined)).toBeUndefined();
     await expect(store.load(WEB)).rejects.toThrow(NewerFormatError);
+    expect(await beneath.document()).toEqual(newer);
+  });
+
+  test("a format that no release wrote is an error, never taken for today's", async () => {
+    await store.save(record(), undefined);
+    await beneath.setFormat(0);
+
+    await expect(store.load(WEB)).rejects.toThrow(/format 0, which no release wrote/);
+  });
+
+  test("a save stamps today's format, whatever the record says", async () => {
+    await store.save(record({ format: 0 }), undefined);
+
+    expect(await beneath.formats()).toEqual(new Set([RECORD_FORMAT]));
+    expect((await store.load(WEB)).record).toEqual(record());
+  });
+
+  test("a record in format 1 is upgraded as it is loaded, and rewritten only by a save", async () => {
+    await beneath.fillWithFormat1();
+    const untouched = await beneath.document();
+    for (const { record: json } of storedGroups()) expect((await store.load(json.group)).record).toEqual(upgrade(json));
+    expect(await beneath.document()).toEqual(untouched);
+
+    for (const { summary } of storedGroups()) {
+      const loaded = await store.load(summary.group);
+      await store.save(loaded.record, loaded.version);
+      expect((await store.load(summary.group)).record).toEqual(loaded.record);
+    }
+    expect(await beneath.formats()).toEqual(new Set([RECORD_FORMAT]));
   });
 
   test("summaries cover a project or all of them, tombstones included", async () => {
@@ -173,12 +207,33 @@ function storeContract(newStore) {
   });
 }
 
-describe("the memory store", () => storeContract(memoryStore));
+describe("the memory store", () => {
+  const databases = [];
+  const document = () => databases.at(-1).read(WEB);
+
+  storeContract(
+    () => {
+      databases.push(memoryDatabase());
+      return memoryStore(databases.at(-1));
+    },
+    {
+      document,
+      formats: () => new Set([JSON.parse(document().json).format]),
+      fillWithFormat1: () => fillMemory(databases.at(-1)),
+      setFormat(format) {
+        const { json, summary, version } = document();
+        databases.at(-1).write({ json: JSON.stringify({ ...JSON.parse(json), format }), summary }, version);
+      },
+    },
+  );
+});
 
 describeWithEmulators("the Firestore store", () => {
   let emulator: GoogleEmulator;
   const databases = [];
   const firestore = () => databases.at(-1);
+  const web = () => firestore().doc("groups/shop-prod~us-central1~web");
+  const document = async () => (await web().get()).data();
   const parts = async () => (await firestore().collection("parts").get()).docs;
 
   beforeAll(async () => {
@@ -189,10 +244,24 @@ describeWithEmulators("the Firestore store", () => {
     await emulator?.stop();
   });
 
-  storeContract(() => {
-    databases.push(emulatedFirestore(emulator.host, `test-${databases.length}`));
-    return firestoreStore(firestore());
-  });
+  storeContract(
+    () => {
+      databases.push(emulatedFirestore(emulator.host, `test-${databases.length}`));
+      return firestoreStore(firestore());
+    },
+    {
+      document,
+      fillWithFormat1: () => fillFirestore(firestore()),
+      async formats() {
+        const { format, record } = await document();
+        return new Set([format, JSON.parse(record.rest).format]);
+      },
+      async setFormat(format) {
+        const rest = JSON.parse((await document()).record.rest);
+        await web().update({ format, "record.rest": JSON.stringify({ ...rest, format }) });
+      },
+    },
+  );
 
   test("parts fit a document, are written once, and go with their last use", async () => {
     const store = firestoreStore(firestore());

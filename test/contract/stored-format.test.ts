@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { emulatedFirestore } from "../../sandbox/emulators/emulated-firestore.ts";
 import { startGoogleEmulator } from "../../sandbox/emulators/google-emulator.ts";
@@ -7,13 +6,7 @@ import type { Store } from "../../shared/engine/ports.ts";
 import { firestoreStore } from "../../shared/google/firestore.ts";
 import { summarize } from "../../shared/model/summary.ts";
 import { describeWithEmulators } from "../support/emulators.ts";
-
-// These documents are what a deployment holds when it is upgraded. If this fails, mend the code and not the fixture.
-const documentsIn = (collection) =>
-  JSON.parse(readFileSync(`test/fixtures/format-1/${collection}.json`, "utf8"), (_name, value) => {
-    if (value?.bytesValue) return Buffer.from(value.bytesValue, "base64");
-    return value?.timestampValue ? new Date(value.timestampValue) : value;
-  });
+import { documentsIn, fillFirestore } from "../support/format-1.ts";
 
 describeWithEmulators("a database written in format 1", () => {
   let store: Store;
@@ -25,10 +18,7 @@ describeWithEmulators("a database written in format 1", () => {
     const firestore = emulatedFirestore(emulator.host);
     close = () => firestore.terminate().finally(emulator.stop);
     store = firestoreStore(firestore);
-    for (const collection of ["groups", "parts", "receipts", "system"]) {
-      for (const [id, fields] of Object.entries(documentsIn(collection)))
-        await firestore.doc(`${collection}/${id}`).set(fields);
-    }
+    await fillFirestore(firestore);
   });
   afterAll(() => close());
 

@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { memoryDatabase } from "../../../sandbox/memory/database.ts";
+import { memoryStore } from "../../../sandbox/memory/store.ts";
 import { acceptCommand } from "../../../shared/engine/accept.ts";
 import { TOPICS, topicOf } from "../../../shared/model/commands.ts";
 import { dbGroup, group, sandboxWith } from "../../support/cloud.ts";
@@ -149,14 +151,16 @@ test("a delete that was sent before the latest apply deletes nothing", async () 
 });
 
 test("a record from a later release is never overwritten", async () => {
-  const cloud = await sandboxWith(web());
-  const { record, version } = await cloud.world.store.load(WEB);
-  await cloud.world.store.save({ ...record, format: 99, dueAt: cloud.now }, version);
+  const database = memoryDatabase();
+  const cloud = await sandboxWith(web(), { store: memoryStore(database) });
+  const { summary, version } = database.read(WEB);
+  const json = JSON.stringify({ format: 99, group: WEB });
+  database.write({ json, summary: { ...summary, dueAt: cloud.now } }, version);
 
   expect(await cloud.apply(web({ size: 5 }))).toMatchObject({ accepted: false, reason: "NewerFormat" });
   await cloud.advance("30m");
 
-  expect(cloud.recordOf("web")).toMatchObject({ format: 99, generation: 1 });
+  expect(database.read(WEB).json).toBe(json);
   expect(cloud.writes).toEqual([]);
 });
 

@@ -1,0 +1,68 @@
+import type { Heartbeat, Store } from "../../shared/engine/ports.ts";
+import type { GroupKey } from "../../shared/manifest/group-id.ts";
+import type { Receipt } from "../../shared/model/receipt.ts";
+import type { Summary } from "../../shared/model/summary.ts";
+import { copy } from "../copy.ts";
+import { DueIndex } from "./due-index.ts";
+
+export interface GroupDocument {
+  json: string;
+  summary: Summary;
+}
+
+type Saved = GroupDocument & { version: string };
+
+/** Firestore's part of a store. It holds records as text, in whichever format they were written. */
+export interface MemoryDatabase extends Omit<Store, "load" | "save"> {
+  read(group: GroupKey): Readonly<Saved> | undefined;
+  /** On the terms of `Store.save`. */
+  write(document: GroupDocument, expected: string | undefined, receipt?: Receipt): string | undefined;
+}
+
+const receiptKey = (topic: string, id: string): string => `${topic}/${id}`;
+
+export function memoryDatabase(): MemoryDatabase {
+  const records = new Map<GroupKey, Saved>();
+  const receipts = new Map<string, Receipt>();
+  const dueIndex = new DueIndex();
+  let heartbeat: Heartbeat | undefined;
+  let saves = 0;
+
+  function createReceipt(receipt: Receipt): boolean {
+    const key = receiptKey(receipt.topic, receipt.id);
+    if (receipts.has(key)) return false;
+    receipts.set(key, copy(receipt));
+    return true;
+  }
+
+  return {
+    read: (group) => records.get(group),
+
+    write({ json, summary }, expected, receipt) {
+      const before = records.get(summary.group);
+      if (before?.version !== expected) return undefined;
+      if (receipt && !createReceipt(receipt)) return undefined;
+      // Firestore keeps the update time when a write changes nothing.
+      if (before?.json === json) return before.version;
+      const after = { json, version: String(++saves), summary: copy(summary) };
+      records.set(summary.group, after);
+      dueIndex.replace(before?.summary, after.summary);
+      return after.version;
+    },
+
+    async summaries(project) {
+      const all = Array.from(records.values(), ({ summary }) => summary);
+      return copy(project === undefined ? all : all.filter((summary) => summary.project === project));
+    },
+
+    async setHeartbeat(latest) {
+      heartbeat = copy(latest);
+    },
+
+    addReceipt: async (receipt) => createReceipt(receipt),
+    getReceipt: async (topic, id) => copy(receipts.get(receiptKey(topic, id))),
+    due: async (now) => copy(dueIndex.due(now)),
+    countDue: async (quota, now) => dueIndex.count(quota, now),
+    getHeartbeat: async () => copy(heartbeat),
+  };
+}
