@@ -1,3 +1,4 @@
+import type { Firestore } from "@google-cloud/firestore";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { emulatedFirestore } from "../../sandbox/emulators/emulated-firestore.ts";
 import { startGoogleEmulator } from "../../sandbox/emulators/google-emulator.ts";
@@ -16,7 +17,7 @@ const NOW = Date.parse("2027-01-04T13:00:00Z");
 const missing = missingHistory();
 
 describeWithEmulators("the last release, on records in a later format", () => {
-  let firestore = undefined;
+  let firestore: Firestore;
   let close = async () => {};
 
   beforeAll(async () => {
@@ -62,7 +63,8 @@ describeWithEmulators("the last release, on records in a later format", () => {
     };
     const deliver = (name, value) => {
       const { topic, create } = released.HANDLERS[name];
-      return create(ports)(pushEventOf({ topic, messageId: "1", publishTime: NOW, message: jsonMessage(value) }));
+      const message = { ...jsonMessage(value), messageId: "1", publishTime: new Date(NOW).toISOString() };
+      return create(ports)(pushEventOf({ topic, message }));
     };
 
     await deliver("rollouts", { type: "rollout.promote", group: WEB, id: "promote" });

@@ -3,13 +3,13 @@ import { copy } from "../../sandbox/copy.ts";
 import { DROVER_PRINCIPAL } from "../../sandbox/google-apis.ts";
 import { seededUuid } from "../../sandbox/uuid.ts";
 import type { Log, Messenger, Ports, Store } from "../../shared/engine/ports.ts";
-import { computeAdapter } from "../../shared/google/compute.ts";
-import { proberAdapter } from "../../shared/google/prober.ts";
 import type { ApiRequest, Transport } from "../../shared/google/transport.ts";
 import { MINUTE, SECOND } from "../../shared/manifest/duration.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
+import { canonicalJson } from "../../shared/model/digest.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
 import type { Invocation } from "./invocation.ts";
+import type { Release } from "./releases.ts";
 import type { Run } from "./run.ts";
 
 const SETTINGS = { projects: "any" as const, webhookHosts: ["ops.example.com"], callsPerMinute: 1500 };
@@ -22,18 +22,18 @@ const REFUSALS = [
   { status: 503, reason: "backendError" },
 ];
 
-/** The production adapters and the memory store, as one invocation sees them in bad weather. */
-export function faultyPorts(run: Run, invocation: Invocation): Ports {
+/** A release's adapters and store, as one invocation sees them in bad weather. */
+export function faultyPorts(run: Run, invocation: Invocation, release: Release): Ports {
   const transport = faultyTransport(run, invocation);
   const postWebhook = (url: string, body: unknown): Promise<number> =>
-    invocation.call(url, () => answerWebhook(run, body as WebhookBody), { hasDeadline: true });
+    invocation.call(url, () => answerWebhook(run, url, body as WebhookBody), { hasDeadline: true });
   const log: Log["info"] = ({ group: _group, ...fields }, message) =>
     run.trace(() => `${invocation.name} logs: ${message} ${JSON.stringify(fields)}`);
   const clockError = run.dice.between(-run.weather.clockErrorMs, run.weather.clockErrorMs);
   return {
-    compute: computeAdapter(transport),
-    prober: proberAdapter({ transport, postWebhook, webhookHosts: SETTINGS.webhookHosts }),
-    store: faultyStore(run, invocation),
+    compute: release.computeAdapter(transport),
+    prober: release.proberAdapter({ transport, postWebhook, webhookHosts: SETTINGS.webhookHosts }),
+    store: faultyStore(run, invocation, release),
     messenger: faultyMessenger(run, invocation),
     log: { info: log, warn: log, error: log },
     settings: SETTINGS,
@@ -57,6 +57,7 @@ function faultyTransport(run: Run, invocation: Invocation): Transport {
   }
 
   function land(request: ApiRequest): Answer {
+    run.transcript.note("call", request);
     if (request.query?.filter?.includes("clientOperationId") && dice.chance(run.weather.missedOperation)) {
       invocation.fault("missed operation", request.query.filter);
       return { status: 200, body: {} };
@@ -74,11 +75,16 @@ function faultyTransport(run: Run, invocation: Invocation): Transport {
   return (request) => {
     const sent = { ...request, body: copy(request.body) };
     const extraRisk = isMutation(sent) ? run.weather.aroundMutation : 0;
-    return invocation.call(`${sent.method} ${sent.path}`, () => land(sent), { hasDeadline: true, extraRisk });
+    return invocation.call(`${sent.method} ${sent.path}`, () => land(sent), {
+      hasDeadline: true,
+      extraRisk,
+      isMutation: isMutation(sent),
+    });
   };
 }
 
-function answerWebhook(run: Run, body: WebhookBody): number {
+function answerWebhook(run: Run, url: string, body: WebhookBody): number {
+  run.transcript.note("webhook", { url, body });
   const usual = run.dice.chance(0.3) ? 202 : 200;
   const status = run.dice.chance(run.weather.webhookTrouble) ? run.dice.pick([202, 409, 503]) : usual;
   run.trace(() => `hook ${body.phase} ${body.instances} answers ${status}`);
@@ -86,26 +92,37 @@ function answerWebhook(run: Run, body: WebhookBody): number {
   return status;
 }
 
-function faultyStore(run: Run, invocation: Invocation): Store {
-  const { store, dice } = run;
+function faultyStore(run: Run, invocation: Invocation, release: Release): Store {
+  const { dice, transcript } = run;
+  const store = release.storeOn(run.database);
   return {
     load: (group) => invocation.call("load", () => store.load(group)),
     getReceipt: (topic, id) => invocation.call("getReceipt", () => store.getReceipt(topic, id)),
-    addReceipt: (receipt) => invocation.call("addReceipt", () => store.addReceipt(receipt)),
+    addReceipt: (receipt) =>
+      invocation.call("addReceipt", async () => {
+        const isNew = await store.addReceipt(receipt);
+        if (isNew) transcript.note("receipt", receipt);
+        return isNew;
+      }),
     summaries: (project) => invocation.call("summaries", () => store.summaries(project)),
     due: (now) => invocation.call("due", () => store.due(now)),
     countDue: (quota, now) => invocation.call("countDue", () => store.countDue(quota, now)),
     getHeartbeat: () => invocation.call("getHeartbeat", () => store.getHeartbeat()),
     setHeartbeat: (heartbeat) => invocation.call("setHeartbeat", () => store.setHeartbeat(heartbeat)),
 
-    save(record, expected, receipt) {
+    save(written, expected, receipt) {
+      const record = release.asToday(written);
       const commit = async (): Promise<string | undefined> => {
         if (dice.chance(run.weather.writeConflict)) {
           invocation.fault("write conflict", record.group);
           return undefined;
         }
-        const version = await store.save(record, expected, receipt);
-        if (version !== undefined) run.witness.saved(invocation, record, receipt);
+        const version = await store.save(written, expected, receipt);
+        if (version !== undefined) {
+          run.witness.saved(invocation, record, receipt);
+          transcript.saved(record);
+          if (receipt) transcript.note("receipt", receipt);
+        }
         const isAboutToSend =
           version !== undefined && record.action && !record.action.operation && !record.action.error;
         if (isAboutToSend && dice.chance(run.weather.stalledSender)) {
@@ -124,12 +141,18 @@ function faultyMessenger(run: Run, invocation: Invocation): Messenger {
   return {
     wake: (wakeups) =>
       invocation.call("wake", () => {
+        run.transcript.note("wake", wakeups);
         for (const wakeup of wakeups) run.publish(TOPICS.wakeups, wakeup);
       }),
     wakeAt: (at, wakeup) =>
       invocation.call("wakeAt", () => {
-        run.timers.set(JSON.stringify([at, wakeup]), at, () => run.publish(TOPICS.wakeups, wakeup));
+        run.transcript.note("timer", { at, wakeup });
+        run.timers.set(canonicalJson([at, wakeup]), at, () => run.publish(TOPICS.wakeups, wakeup));
       }),
-    publishEvents: (events) => invocation.call("publishEvents", () => run.witness.published(copy(events))),
+    publishEvents: (events) =>
+      invocation.call("publishEvents", () => {
+        run.transcript.note("events", events);
+        run.witness.published(copy(events));
+      }),
   };
 }

@@ -12,6 +12,7 @@ interface CallOptions {
   hasDeadline?: boolean;
   /** Added to the chance of each fault. */
   extraRisk?: number;
+  isMutation?: boolean;
 }
 
 const never = (): Promise<never> => new Promise(() => {});
@@ -37,7 +38,7 @@ export class Invocation {
     options: CallOptions = {},
   ): Promise<Result> {
     const { dice, scheduler, weather } = this.run;
-    const { hasDeadline = false, extraRisk = 0 } = options;
+    const { hasDeadline = false, extraRisk = 0, isMutation = false } = options;
     const strikes = (chance: number): boolean => dice.chance((chance + (chance > 0 ? extraRisk : 0)) / 2);
     const latency = (when: string): number => {
       if (!strikes(weather.stall)) return dice.between(1, USUAL_LATENCY_MS);
@@ -53,6 +54,7 @@ export class Invocation {
 
     if (strikes(weather.crash)) this.crash(`before ${label}`);
     if (this.crashed) return never();
+    this.run.deployment.noteCall(isMutation);
     // From here the request is on its way, and lands even if its sender crashes in another call.
     await scheduler.sleep(latency("before"));
     try {

@@ -1,9 +1,13 @@
 import { fork } from "node:child_process";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { formatDuration } from "../../shared/manifest/duration.ts";
+import { LAST_RELEASE, missingHistory } from "../support/last-release.ts";
 import { PLANTED_BUGS, type PlantedBug } from "./planted-bugs.ts";
+import { lastRelease } from "./releases.ts";
 import { type Outcome, replayCommand, simulate } from "./simulate.ts";
 
 interface Options {
@@ -11,10 +15,13 @@ interface Options {
   from: number;
   jobs: number;
   seed?: number;
-  trace?: boolean;
+  trace?: true | string;
+  upgrade?: boolean;
   plant?: PlantedBug;
   worker?: number;
 }
+
+type Played = Outcome & { digest?: string };
 
 function positive(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Write a whole number above zero.");
@@ -27,25 +34,55 @@ const options = new Command("npm run simulate --")
   .option("--from <seed>", "the first seed", positive, 1)
   .option("--jobs <count>", "processes to use", positive, availableParallelism())
   .option("--seed <seed>", "play only this one", positive)
-  .option("--trace", "with --seed, print everything that happens")
+  .option("--upgrade", `play the first part of each seed on release ${LAST_RELEASE}`)
+  .option(
+    "--trace [file]",
+    "with --seed, print everything that happens; to a file, write each seed's digest, or one seed's transcript",
+  )
   .addOption(new Option("--plant <bug>", "play with a planted bug").choices(Object.keys(PLANTED_BUGS)))
   .addOption(new Option("--worker <number>").argParser(positive).hideHelp())
   .parse()
   .opts<Options>();
 
 const plant = options.plant && PLANTED_BUGS[options.plant];
+const traceFile = options.trace === true ? undefined : options.trace;
+
+const whyNoUpgrade = options.upgrade && missingHistory();
+if (whyNoUpgrade) {
+  console.log(`Skipped: --upgrade ${whyNoUpgrade}`);
+  process.exit();
+}
+const upgradeFrom = options.upgrade ? await lastRelease() : undefined;
+
+function writeTrace(lines: string[]): void {
+  if (traceFile) writeFileSync(traceFile, lines.map((line) => `${line}\n`).join(""));
+}
+
+async function playOne(seed: number): Promise<void> {
+  const lines: string[] = [];
+  const tracing = traceFile
+    ? { transcribe: (line: string) => lines.push(line) }
+    : options.trace && { trace: console.log };
+  const outcome = await simulate({ seed, plant, upgradeFrom, ...tracing });
+  writeTrace(lines);
+  reportViolation(outcome);
+  if (!outcome.violation) console.log(`Seed ${seed} broke no invariant`);
+}
 
 async function playShare(worker: number): Promise<void> {
   for (let index = worker - 1; index < options.seeds; index += options.jobs) {
-    process.send?.(await simulate({ seed: options.from + index, plant }));
+    const hash = traceFile ? createHash("sha256") : undefined;
+    const transcribe = hash && ((line: string) => hash.update(`${line}\n`));
+    const outcome = await simulate({ seed: options.from + index, plant, upgradeFrom, transcribe });
+    process.send?.({ ...outcome, digest: hash?.digest("hex") } satisfies Played);
   }
 }
 
 async function playAll(): Promise<Outcome[]> {
-  const outcomes: Outcome[] = [];
+  const outcomes: Played[] = [];
   const workers = Array.from({ length: options.jobs }, async (_, index) => {
     const worker = fork(new URL(import.meta.url), [...process.argv.slice(2), "--worker", String(index + 1)]);
-    worker.on("message", (outcome: Outcome) => {
+    worker.on("message", (outcome: Played) => {
       outcomes.push(outcome);
       reportViolation(outcome);
       if (outcomes.length % 1000 === 0) console.error(`${outcomes.length} of ${options.seeds} seeds played`);
@@ -54,13 +91,14 @@ async function playAll(): Promise<Outcome[]> {
     if (code !== 0) process.exitCode = 1;
   });
   await Promise.all(workers);
+  writeTrace(outcomes.sort((a, b) => a.seed - b.seed).map(({ seed, digest }) => `${seed} ${digest}`));
   return outcomes;
 }
 
 function reportViolation({ seed, violation }: Outcome): void {
   if (!violation) return;
   process.exitCode = 1;
-  console.log(`Seed ${seed}: ${violation.message}\n  ${replayCommand(seed, options.plant)}`);
+  console.log(`Seed ${seed}: ${violation.message}\n  ${replayCommand(seed, options)}`);
 }
 
 function summarize(outcomes: Outcome[]): void {
@@ -77,9 +115,9 @@ function summarize(outcomes: Outcome[]): void {
   console.log(`${outcomes.length} seeds in ${formatDuration(performance.now())}, ${failures} with a violation`);
 }
 
+// A path that cannot be written is better found before the seeds are played.
+if (!options.worker) writeTrace([]);
+
 if (options.worker) await playShare(options.worker);
-else if (options.seed) {
-  const outcome = await simulate({ seed: options.seed, plant, trace: options.trace ? console.log : undefined });
-  reportViolation(outcome);
-  if (!outcome.violation) console.log(`Seed ${options.seed} broke no invariant`);
-} else summarize(await playAll());
+else if (options.seed) await playOne(options.seed);
+else summarize(await playAll());

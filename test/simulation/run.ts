@@ -1,17 +1,20 @@
-import { HANDLERS } from "../../functions/handlers.ts";
 import { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
 import { defaultSwitches } from "../../sandbox/compute/switches.ts";
 import { GoogleApis, isWatchedEntry } from "../../sandbox/google-apis.ts";
+import { memoryDatabase } from "../../sandbox/memory/database.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { Timers } from "../../sandbox/memory/timers.ts";
 import { type Delivery, jsonMessage, pushEventOf, Topics } from "../../sandbox/memory/topics.ts";
 import type { Ports } from "../../shared/engine/ports.ts";
 import { MINUTE } from "../../shared/manifest/duration.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
+import { Deployment } from "./deployment.ts";
 import { Dice } from "./dice.ts";
 import { faultyPorts } from "./faulty-ports.ts";
 import { Invocation } from "./invocation.ts";
+import type { Release } from "./releases.ts";
 import { Scheduler } from "./scheduler.ts";
+import { Transcript } from "./transcript.ts";
 import { CALM, deliveryDelays, type Weather } from "./weather.ts";
 import { Witness } from "./witness.ts";
 
@@ -21,7 +24,12 @@ export interface RunOptions {
   seed: number;
   /** Changes what each invocation sees of its ports. */
   plant?: (ports: Ports, run: Run) => Ports;
+  /** Plays the first part of the seed. */
+  upgradeFrom?: Release;
+  /** Tells the story, for a person. */
   trace?: (line: string) => void;
+  /** Takes the lines of the `Transcript`. */
+  transcribe?: (line: string) => void;
 }
 
 /** One seed's cloud: the simulator, the store, the topics and the real handlers, on one scheduler. */
@@ -31,7 +39,11 @@ export class Run {
   readonly apis: GoogleApis;
   readonly scheduler: Scheduler;
   readonly timers: Timers;
-  readonly store = memoryStore();
+  readonly deployment: Deployment;
+  readonly transcript: Transcript;
+  readonly database = memoryDatabase();
+  /** Today's, whichever release is running. */
+  readonly store = memoryStore(this.database);
   readonly witness = new Witness(this);
   /** How often each kind of fault and move came up. */
   readonly tally: Record<string, number> = {};
@@ -45,6 +57,7 @@ export class Run {
     this.options = options;
     const dice = new Dice(options.seed);
     this.dice = dice;
+    this.deployment = new Deployment(this, options.upgradeFrom);
     const flipChance = dice.pick([0, 0.5, 0.5, 1]);
     const flipped = Object.entries(defaultSwitches).filter(() => dice.chance(flipChance));
     const operationSeconds = dice.pick([1, 2, 15, 75]);
@@ -60,6 +73,7 @@ export class Run {
     });
     this.apis = new GoogleApis(this.simulator);
     this.scheduler = new Scheduler(this.simulator);
+    this.transcript = new Transcript(this.scheduler, options.transcribe);
     this.timers = new Timers(this.scheduler.clock);
     this.topics = new Topics(this.scheduler.clock, (delivery) => this.invoke(delivery));
     this.trace(() => `operations take ${operationSeconds}s; flipped: ${flipped.map(([name]) => name).join(" ")}`);
@@ -99,14 +113,18 @@ export class Run {
   }
 
   private invoke(delivery: Delivery): void {
-    const [name, handler] = Object.entries(HANDLERS).find(([, { topic }]) => topic === delivery.topic) ?? [];
+    const { release, isUpgraded } = this.deployment;
+    const [name, handler] = Object.entries(release.handlers).find(([, { topic }]) => topic === delivery.topic) ?? [];
     const invocation = new Invocation(this, `${name}#${++this.invocations}`, () => this.topics.retry(delivery));
-    const ports = faultyPorts(this, invocation);
+    const ports = faultyPorts(this, invocation, release);
+    const plant = isUpgraded ? this.options.plant : undefined;
     this.count("invocation");
+    if (!isUpgraded) this.count("invocation of the last release");
     handler
-      ?.create(this.options.plant?.(ports, this) ?? ports)(pushEventOf(delivery))
+      ?.create(plant?.(ports, this) ?? ports)(pushEventOf(delivery))
       .catch((error: unknown) => {
-        this.witness.threw(invocation, error);
+        if (release.isOvertaken(error)) this.noteFault("overtaken by the upgrade", invocation.name);
+        else this.witness.threw(invocation, error);
         this.topics.retry(delivery);
       });
   }

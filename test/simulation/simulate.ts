@@ -67,7 +67,10 @@ async function storm(run: Run, groups: Group[]): Promise<void> {
   run.weather = drawWeather(dice);
   run.trace(() => `STORM ${JSON.stringify(run.weather)}`);
   const mishaps = dice.pick([0, 2, 5]);
-  for (let moves = dice.between(3, 12); moves > 0; moves--) {
+  const moves = dice.between(3, 12);
+  const upgradeAt = run.deployment.isUpgraded ? undefined : dice.below(moves);
+  for (let move = 0; move < moves; move++) {
+    if (move === upgradeAt) run.deployment.upgradeSoon();
     const { subject, operator } = dice.pick(groups);
     dice.weighted<() => void>([
       [8, () => operator.makeAMove()],
@@ -82,6 +85,7 @@ async function storm(run: Run, groups: Group[]): Promise<void> {
 
 async function heal(run: Run, groups: Group[]): Promise<number> {
   const { scheduler, witness } = run;
+  run.deployment.upgrade("as the storm ends");
   run.weather = CALM;
   run.simulator.clearFaults();
   run.trace(() => "CALM");
@@ -124,6 +128,6 @@ async function firstUnfinished(run: Run, groups: Group[]): Promise<Violation | u
   return unpublished === undefined ? undefined : new Violation("every event is published", `${unpublished} was not`);
 }
 
-export function replayCommand(seed: number, plant?: string): string {
-  return `npm run simulate -- --seed ${seed}${plant ? ` --plant ${plant}` : ""} --trace`;
+export function replayCommand(seed: number, { plant, upgrade }: { plant?: string; upgrade?: boolean }): string {
+  return `npm run simulate -- --seed ${seed}${plant ? ` --plant ${plant}` : ""}${upgrade ? " --upgrade" : ""} --trace`;
 }

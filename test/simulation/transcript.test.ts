@@ -16,7 +16,10 @@ test("a transcript shows neither a record's inner fields nor the order of keys",
   const reshaping = ({ store, compute, ...ports }) => ({
     ...ports,
     store: { ...store, save: (record, ...rest) => store.save({ ...record, unseen: true }, ...rest) },
-    compute: { ...compute, getManager: async (group) => compute.getManager(group).then((found) => found && backwards(found)) },
+    compute: {
+      ...compute,
+      getManager: async (group) => compute.getManager(group).then((found) => found && backwards(found)),
+    },
   });
   const plain = await transcriptOf();
 
