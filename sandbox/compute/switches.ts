@@ -23,6 +23,8 @@ export interface Switches {
   zonalResizeUnderAutoscalerAccepted: boolean;
   /** Percentages are refused in groups of fewer than ten VMs. */
   percentNeedsTenVms: boolean;
+  /** So is a patch that leaves one in place, in a group that has shrunk. Otherwise only a new one is. */
+  patchRechecksPercentages: boolean;
   /** A version's percentage rounds up. Otherwise down. */
   versionPercentRoundsUp: boolean;
   /** A repair uses the group's current template. Otherwise the VM's own, unless `forceUpdateOnRepair` is set. */
@@ -47,6 +49,7 @@ export const defaultSwitches: Readonly<Switches> = {
   opportunisticPausesUpdater: true,
   zonalResizeUnderAutoscalerAccepted: true,
   percentNeedsTenVms: true,
+  patchRechecksPercentages: true,
   versionPercentRoundsUp: true,
   repairUsesGroupTemplate: false,
   recreateUsesGroupTemplate: true,

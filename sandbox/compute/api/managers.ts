@@ -43,17 +43,17 @@ function insert(call: Call): Json {
   });
 }
 
-function edit(group: Group, body: Json, base = group.spec): GroupChange {
+function edit(group: Group, body: Json, { base = group.spec, patch = false } = {}): GroupChange {
   const spec = specFrom(group.ref, { ...body, name: group.ref.name }, base);
   if (spec.targetSize !== group.spec.targetSize) checkManualResize(group);
-  checkSpec(group, spec);
+  checkSpec(group, spec, { patch });
   return () => changeSpec(group, spec);
 }
 
 // Named ports belong to the instance group, and a patch leaves them as they are.
 function patch(call: Call, group: Group): GroupChange {
   checkFingerprint(call.body.fingerprint, group.fingerprint);
-  return edit(group, omit(knownFields(call), ["namedPorts"]));
+  return edit(group, omit(knownFields(call), ["namedPorts"]), { patch: true });
 }
 
 function replace(call: Call, group: Group): GroupChange {
@@ -61,7 +61,7 @@ function replace(call: Call, group: Group): GroupChange {
   checkFingerprint(call.body.fingerprint, group.fingerprint);
   const { name, namedPorts, distributionPolicy } = group.spec;
   const spec = specFrom(group.ref, mergePatch({ distributionPolicy }, { ...call.body, name, namedPorts }));
-  return edit(group, {}, spec);
+  return edit(group, {}, { base: spec });
 }
 
 function resize(call: Call, group: Group): GroupChange {

@@ -13,7 +13,7 @@ const disk = z.object({
   autoDelete: deleteRule,
 });
 const ip = z.object({
-  ipAddress: z.object({ address: z.string().optional(), literal: z.string().optional() }).optional(),
+  ipAddress: z.object({ address: z.string().optional(), literal: z.ipv4().optional() }).optional(),
   autoDelete: deleteRule,
 });
 const preservedStateSchema = z.object({

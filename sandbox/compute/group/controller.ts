@@ -33,12 +33,13 @@ export function deleteGroup(group: Group, onDeleted: () => void): void {
 export function checkSpec(
   group: Group,
   spec: GroupSpec,
-  adding: { configs?: boolean; autoscaler?: boolean } = {},
+  adding: { configs?: boolean; autoscaler?: boolean; patch?: boolean } = {},
 ): void {
   checkRules(spec, {
     world: group.world,
     ref: group.ref,
     current: group.spec,
+    patched: adding.patch,
     hasStatefulConfigs: adding.configs || group.index.count("stateful") > 0,
     autoscaled: adding.autoscaler || group.autoscaler !== undefined,
   });

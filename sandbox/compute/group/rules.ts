@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { invalid } from "../core/errors.ts";
 import { parseLink, type Ref, regionOf, scopeAt } from "../core/links.ts";
 import type { World } from "../world.ts";
+import { checkExclusions } from "./exclusions.ts";
 import { type FixedOrPercent, type GroupSpec, isStronger, zonesIn } from "./spec.ts";
 
 export interface Surroundings {
@@ -11,6 +12,8 @@ export interface Surroundings {
   current?: GroupSpec;
   hasStatefulConfigs: boolean;
   autoscaled: boolean;
+  /** The spec comes from a patch, and not from a method such as `resize`. */
+  patched?: boolean;
 }
 
 function forbid(broken: boolean, field: string, problem: string): void {
@@ -29,6 +32,9 @@ export function checkRules(spec: GroupSpec, surroundings: Surroundings): void {
   checkStatefulness(spec, surroundings);
   checkRepairs(spec, surroundings);
   checkReferences(spec, surroundings);
+  const { world, ref, current, autoscaled } = surroundings;
+  const held = current && { spec: current, autoscaled: world.groups.get(ref)?.autoscaler !== undefined };
+  checkExclusions(ref, { spec, autoscaled }, held);
 }
 
 function checkZones(spec: GroupSpec, { ref, current }: Surroundings): void {
@@ -121,11 +127,15 @@ function percentagesIn(spec: GroupSpec | undefined): Record<string, number | und
 }
 
 // A group may shrink below ten VMs and keep the percentages it has.
-function checkPercentages(spec: GroupSpec, { world, current }: Surroundings): void {
+function checkPercentages(spec: GroupSpec, { world, current, patched }: Surroundings): void {
   if (!world.switches.percentNeedsTenVms || spec.targetSize >= 10) return;
   for (const [field, percent] of Object.entries(percentagesIn(spec))) {
-    const isNew = percent !== undefined && percent !== percentagesIn(current)[field];
-    forbid(isNew, `${field}.percent`, "A percentage is allowed only in groups of at least 10 instances.");
+    const isKept = percent === percentagesIn(current)[field] && !(patched && world.switches.patchRechecksPercentages);
+    forbid(
+      percent !== undefined && !isKept,
+      `${field}.percent`,
+      "A percentage is allowed only in groups of at least 10 instances.",
+    );
   }
 }
 

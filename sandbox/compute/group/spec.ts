@@ -10,9 +10,7 @@ export const disruptions = ["NONE", "REFRESH", "RESTART", "REPLACE"] as const;
 export type Disruption = (typeof disruptions)[number];
 
 export const deleteRule = z.enum(["NEVER", "ON_PERMANENT_INSTANCE_DELETION"]).default("NEVER");
-// Older groups have port names with capitals.
-const portName = z.string().regex(/^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/i);
-export const namedPorts = z.array(z.object({ name: portName, port: z.int().min(1).max(65535) }));
+export const namedPorts = z.array(z.object({ name: z.string(), port: z.int().min(1).max(65535) }));
 
 const size = z.int().nonnegative();
 const fixedOrPercent = z
@@ -34,7 +32,7 @@ const templateFields = z.object({ instanceTemplate: z.string().optional(), versi
 
 const specSchema = z.looseObject({
   name: resourceName,
-  baseInstanceName: z.string().regex(/^[a-z](([-a-z0-9]{0,57})|([-a-z0-9]{0,51}-#{1,10}(\[[0-9]{1,10}\])?))$/),
+  baseInstanceName: z.string(),
   versions: z.array(version).min(1, "An instance template is required.").max(2, "At most two versions are allowed."),
   targetSize: size,
   targetStoppedSize: size,
@@ -66,6 +64,10 @@ const specSchema = z.looseObject({
     onFailedHealthCheck: z.string(),
   }),
   standbyPolicy: z.object({ mode: z.string(), initialDelaySec: delay }),
+  targetSizePolicy: z.object({ mode: z.enum(["INDIVIDUAL", "BULK"]) }),
+  instanceFlexibilityPolicy: z
+    .looseObject({ instanceSelections: z.record(z.string(), z.unknown()).optional() })
+    .optional(),
   namedPorts: namedPorts.optional(),
   targetPools: z.array(z.string()).optional(),
 });
