@@ -1,10 +1,10 @@
-import { owningService } from "../../shared/convert/api.ts";
 import { type ImportTarget, importTargets } from "../../shared/convert/import-ids.ts";
 import { placeIn } from "../../shared/convert/kinds.ts";
 import { importGroup, type LiveGroup } from "../../shared/convert/live.ts";
 import type { Compute } from "../../shared/engine/ports.ts";
 import { type GroupId, groupKey } from "../../shared/manifest/group-id.ts";
 import { sameResource } from "../../shared/manifest/links.ts";
+import { owningService } from "../../shared/manifest/owning-service.ts";
 import { formatProblem } from "../../shared/manifest/problems.ts";
 import type { Autoscaler, Manager } from "../../shared/model/compute.ts";
 import type { Context } from "../context.ts";

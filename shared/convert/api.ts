@@ -1,4 +1,5 @@
 import type { GroupId } from "../manifest/group-id.ts";
+import { owningService } from "../manifest/owning-service.ts";
 import { API_FIELDS } from "./api-fields.ts";
 import { type Findings, type Source, within } from "./findings.ts";
 import { placeIn, type Role } from "./kinds.ts";
@@ -57,14 +58,6 @@ function resourceParts(role: Role, value: Fields, at: Source, findings: Findings
     ? resourceParts("autoscaler", value.autoscaler, within(source, ["autoscaler"]), findings)
     : [];
   return [...livePart(role, value, source, findings), ...attached];
-}
-
-/** Why Drover must leave a group alone, going by the names that these services give theirs. */
-export function owningService(name: string): string | undefined {
-  if (/^gk[e3]-.+-grp$/.test(name)) return "GKE owns this group as a node pool, and would undo any change to it";
-  if (/^dataproc-/.test(name))
-    return "Dataproc owns this group as a cluster's workers, and would undo any change to it";
-  return undefined;
 }
 
 /** A resource as Compute returns it, less everything that Compute filled in. Empty for a config that is leaving. */

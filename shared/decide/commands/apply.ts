@@ -1,5 +1,6 @@
 import { groupId } from "../../manifest/group-id.ts";
 import { resourcePath, sameResource } from "../../manifest/links.ts";
+import { owningService } from "../../manifest/owning-service.ts";
 import type { Spec } from "../../manifest/types.ts";
 import type { CommandOf } from "../../model/commands.ts";
 import { digest, sameJson } from "../../model/digest.ts";
@@ -12,7 +13,7 @@ import { leavesTemplateToOthers } from "../group/versions.ts";
 import { isPaused, permits } from "../pass.ts";
 import { beginRollout, supersede } from "../rollout/history.ts";
 import { putInstance, removeInstance } from "./instances.ts";
-import { accept, superseded, type Times, type Verdict } from "./verdict.ts";
+import { accept, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
 
 type Apply = CommandOf<"group.apply">;
 
@@ -26,6 +27,8 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   if (sequence !== undefined && sequence < (intent.sequence ?? sequence)) return superseded(`build ${intent.sequence}`);
   const laterBuild = sequence !== undefined && sequence > (intent.sequence ?? sequence);
   if (times.at < intent.at && !laterBuild) return superseded("a newer apply");
+  const owned = ownedByService(record, spec);
+  if (owned) return owned;
   // A later build counts as published after the apply that it overrules.
   const at = Math.max(times.at, intent.at);
 
@@ -52,6 +55,17 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   forgiveEditedChecks(record, previous);
   moveTemplate(record, previous, laterBuild, times);
   return accept(changed ? "the manifest was applied" : "the manifest is unchanged", revisionOf(record));
+}
+
+/** Such a group may be watched. One that Drover already manages only gets a warning: its name may be a coincidence. */
+function ownedByService({ group, intent, status }: GroupRecord, { management }: Spec): Verdict | undefined {
+  const owner = owningService(groupId(group).name);
+  const onlyWatches = management?.policies?.every((policy) => policy === "Observe");
+  if (!owner || onlyWatches || (status.manager && permits(intent, "Update"))) return undefined;
+  return refuse(
+    "OwnedByService",
+    `${owner}; change it there, or only watch it with spec.management.policies: [Observe]`,
+  );
 }
 
 /** An edited check starts clean: what it found as a dry run, or with another query, decides nothing. */
