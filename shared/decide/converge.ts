@@ -59,7 +59,12 @@ export function converge(pass: Pass, manager: Manager): void {
   const needs = steer(pass, waves);
   // Compute makes named VMs only under an opportunistic policy.
   if (configs.joining > 0 && !needs.steering) needs.overlay.set("manager.updatePolicy.type", "OPPORTUNISTIC");
-  decideManager(pass, manager, { ...needs, sleeping: sleeping || goal.present.sleepers.length > 0 });
+  decideManager(
+    pass,
+    manager,
+    { ...needs, sleeping: sleeping || goal.present.sleepers.length > 0 },
+    goal.counts?.total,
+  );
   decideAutoscaler(pass, goal.overlay, overriding);
   reportSize(pass, demand, goal);
 

@@ -1,10 +1,12 @@
 import { groupId, isZone } from "../manifest/group-id.ts";
 import { nameOf, resourcePath } from "../manifest/links.ts";
+import { owningService } from "../manifest/owning-service.ts";
 import type { TemplateFacts } from "../model/compute.ts";
 import type { GroupPlan } from "../model/plan.ts";
 import type { GroupRecord } from "../model/record.ts";
 import { type Cause, isActive } from "../model/rollout.ts";
 import { survey } from "./decide.ts";
+import { brokenComputeRules } from "./group/compute-rules.ts";
 import { namedInstances, versionsOf, zoneCountOf } from "./group/traits.ts";
 import { leavesTemplateToOthers } from "./group/versions.ts";
 import type { Snapshot } from "./observed.ts";
@@ -27,6 +29,8 @@ export function review(record: GroupRecord, snapshot: Snapshot, now: number): Gr
   const writes = mayUpdate(pass.record);
   const refusals = [...pass.obstacles.filter(({ kind }) => kind === "refusal"), ...foreseenRefusals(pass, record)];
   const warnings = [...pass.warnings, ...standingWarnings(pass)];
+  const owner = owningService(pass.group.name);
+  if (owner && writes) warnings.push(`${owner}; let go of it with drover delete --orphan`);
   if (isPaused(record)) warnings.push("the group is paused, so changes wait for drover resume");
   if (!writes)
     warnings.push(...pass.changes.map(({ summary }) => `management.policies does not let Drover ${summary}`));
@@ -56,7 +60,7 @@ function foreseenRefusals(pass: Pass, record: GroupRecord): Cause[] {
   const sleeper = record.intent.spec.schedules?.find(({ standby, disabled }) => standby && !disabled);
   const refusal = sleeper && standbyRefusal(pass);
   if (refusal) refusals.push({ reason: "StandbyRefused", message: `schedule ${sleeper.name}: ${refusal}` });
-  return refusals;
+  return [...refusals, ...brokenComputeRules(pass)];
 }
 
 /** A template that names a read-write disk gives it to every VM, unless the VM's config has its own. */

@@ -17,6 +17,7 @@ const LINKS: [RegExp, Collection][] = [
 const NEVER_CLEARED = [
   "manager.baseInstanceName",
   "manager.distributionPolicy.zones",
+  "manager.targetSizePolicy.mode",
   "autoscaler.autoscalingPolicy.minNumReplicas",
 ];
 

@@ -6,6 +6,7 @@ import { differences, withoutCalculated } from "./compare.ts";
 import { confirm, shouldClose } from "./drift.ts";
 import { clearedFields, isInitOnly } from "./named.ts";
 import { type Fields, isWithin, valueAt } from "./paths.ts";
+import { followStandIn, LIMITS, presentScale, withSendableLimits } from "./percentages.ts";
 
 /**
  * The changes that bring a resource's owned fields to their wanted values. From weakest to strongest, those are:
@@ -35,18 +36,23 @@ export function ownedChanges(
     ...managed,
     ...overlay,
   ]);
-  const changes = differences(wanted, actual, zoneCount);
+  const differing = differences(wanted, actual, zoneCount);
+  const changes = withSendableLimits(pass, differing, presentScale(pass)).filter(
+    ({ path, from, to }) => !LIMITS.includes(path) || followStandIn(pass, path, from, to) === "differs",
+  );
 
   const isOpen = (path: string): boolean =>
     overlay.has(path) || changes.some((change) => isWithin(path, change.path) || isWithin(change.path, path));
   intent.retired = intent.retired.filter((path) => !isOurs(path) || isOpen(path));
-  for (const path of Object.keys(borrowed)) if (isOurs(path) && !isOpen(path)) delete borrowed[path];
+  // A percentage that the manifest does not name is owed until the group is large enough to take it back.
+  const isOwed = (path: string): boolean => !managed.has(path) && differing.some((change) => change.path === path);
+  for (const path of Object.keys(borrowed)) if (isOurs(path) && !isOpen(path) && !isOwed(path)) delete borrowed[path];
 
-  const differing = new Set(changes.map((change) => change.path));
+  const changing = new Set(changes.map((change) => change.path));
   for (const path of Object.keys(record.confirmed))
     if (isOurs(path) && !wanted.has(path)) delete record.confirmed[path];
   for (const [path, value] of wanted) {
-    if (!differing.has(path) && (managed.has(path) || overlay.has(path))) confirm(pass, path, value);
+    if (!changing.has(path) && (managed.has(path) || overlay.has(path))) confirm(pass, path, value);
   }
-  return changes.filter((change) => shouldClose(pass, change));
+  return changes.filter((change) => shouldClose(pass, change, wanted.get(change.path) ?? undefined));
 }

@@ -2,6 +2,7 @@ import { nameOf } from "../../manifest/links.ts";
 import type { FieldChange } from "../../model/status.ts";
 import { shouldClose } from "../fields/drift.ts";
 import { isEntryMark, withChanges } from "../fields/paths.ts";
+import { withSendableLimits, withSendableSizes } from "../fields/percentages.ts";
 import { configWork, decideConfigs } from "../instances/configs.ts";
 import { zonesForDisks } from "../instances/zones.ts";
 import { type Pass, permits } from "../pass.ts";
@@ -40,17 +41,14 @@ export function decideCreation(pass: Pass): void {
   const demand = sizeDemand(record, pass.now);
   const scheduled = demand?.standby || wantsState(record) ? undefined : demand?.size;
   if (scheduled !== undefined) record.borrowed[SAVED_SIZE] = size;
-  const versions = withNames(steadyVersions(pass) ?? manifestVersions(pass), []);
-  const named = [...wantedManagerFields(pass)].map(([path, to]): FieldChange => ({ path, to }));
-  named.push(...zonesForDisks(pass));
+  // Named VMs raise the size as they are made; the unnamed ones follow them.
+  const targetSize = namedInstances(record).length > 0 ? 0 : (scheduled ?? size);
+  const scale = { now: targetSize, whole: scheduled ?? size };
+  const versions = withSendableSizes(withNames(steadyVersions(pass) ?? manifestVersions(pass), []), scale);
+  const wanted = [...wantedManagerFields(pass)].map(([path, to]): FieldChange => ({ path, to }));
+  const named = [...withSendableLimits(pass, wanted, scale), ...zonesForDisks(pass)];
   const body = withChanges(
-    {
-      name: group.name,
-      baseInstanceName: group.name,
-      versions,
-      // Named VMs raise the size as they are made; the unnamed ones follow them.
-      targetSize: namedInstances(record).length > 0 ? 0 : (scheduled ?? size),
-    },
+    { name: group.name, baseInstanceName: group.name, versions, targetSize },
     named.filter(({ path }) => path !== "manager.autoHealingPolicies"),
   );
 

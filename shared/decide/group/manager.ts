@@ -4,11 +4,13 @@ import type { Manager } from "../../model/compute.ts";
 import type { FieldChange } from "../../model/status.ts";
 import { ownedChanges } from "../fields/owned.ts";
 import { type Fields, isWithin, mergePatch, withChanges } from "../fields/paths.ts";
+import { presentScale, type Scale } from "../fields/percentages.ts";
 import { admitChange, isPaused, type Pass, type Proposal } from "../pass.ts";
 import { listOf } from "../wording.ts";
 import { wantedManagerFields } from "./implied.ts";
 import { stateLosses } from "./losses.ts";
-import { isStateful } from "./traits.ts";
+import { restatePercentages } from "./restate.ts";
+import { isStateful, updatePolicyOf } from "./traits.ts";
 import { versionsChange, type WantedVersions } from "./versions.ts";
 
 const ZONES = "manager.distributionPolicy.zones";
@@ -24,10 +26,12 @@ export interface ManagerNeeds {
   sleeping: boolean;
 }
 
-export function decideManager(pass: Pass, manager: Manager, needs: ManagerNeeds): void {
+/** `comingSize` is the size that the group is about to be given, if Drover sets it. */
+export function decideManager(pass: Pass, manager: Manager, needs: ManagerNeeds, comingSize?: number): void {
   const { intent, borrowed, rollout } = pass.record;
   const owned = ownedChanges(pass, "manager", wantedManagerFields(pass), needs.overlay);
-  const versions = needs.versions && versionsChange(pass, manager, needs.versions, needs.steering !== undefined);
+  const split = { steered: needs.steering !== undefined, scale: scaleOfSplit(pass, comingSize) };
+  const versions = needs.versions && versionsChange(pass, manager, needs.versions, split);
   const changes = [...(versions ? [versions] : []), ...owned];
   const take = (matches: (path: string) => boolean): FieldChange[] => {
     const taken = changes.filter(({ path }) => matches(path));
@@ -56,13 +60,21 @@ export function decideManager(pass: Pass, manager: Manager, needs: ManagerNeeds)
   propose(pass, manager, allowed ? changes : harmless, { kind: "manager" });
 }
 
+/** A split must be right before VMs are made, unless Compute's updater would act on it while there are too few. */
+function scaleOfSplit(pass: Pass, comingSize: number | undefined): Scale {
+  const { now, whole } = presentScale(pass);
+  const coming = comingSize ?? whole;
+  return { now, whole: whole > 0 && updatePolicyOf(pass).type === "PROACTIVE" ? Math.min(whole, coming) : coming };
+}
+
 function described(fields: FieldChange[]): { summary: string; fields: FieldChange[] } {
   return { summary: `change ${listOf(fields.map(({ path }) => path.replace(/^manager\./, "")))}`, fields };
 }
 
 function propose(pass: Pass, manager: Manager, changes: FieldChange[], how: Omit<Proposal, "summary" | "call">): void {
   if (changes.length === 0) return;
-  const call = { method: "patch", body: mergePatch(manager, changes) } as const;
+  const sent = [...changes, ...restatePercentages(pass, manager, changes, how.kind === "versions")];
+  const call = { method: "patch", body: mergePatch(manager, sent) } as const;
   pass.proposals.push({ ...how, summary: described(changes).summary, call });
 }
 

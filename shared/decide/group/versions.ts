@@ -1,10 +1,12 @@
 import { fullUrl, resourcePath, sameResource } from "../../manifest/links.ts";
-import type { Spec } from "../../manifest/types.ts";
+import type { FixedOrPercent, Spec } from "../../manifest/types.ts";
 import type { Manager, Version } from "../../model/compute.ts";
+import { sameJson } from "../../model/digest.ts";
 import { isActive } from "../../model/rollout.ts";
 import type { FieldChange } from "../../model/status.ts";
 import { confirm, shouldClose } from "../fields/drift.ts";
 import { isInitOnly } from "../fields/named.ts";
+import { followStandIn, type Scale, withSendableSizes } from "../fields/percentages.ts";
 import { isPaused, type Pass } from "../pass.ts";
 import { versionsOf } from "./traits.ts";
 
@@ -35,14 +37,15 @@ export function steadyVersions(pass: Pass): WantedVersions | undefined {
   return stable ? [{ name: stable.versionName, instanceTemplate: stable.template }] : manifestVersions(pass);
 }
 
+/** Any count will do for a percentage: `versionsChange` keeps it in step with the size. */
 export function hasVersions(manager: Manager | undefined, wanted: WantedVersions): boolean {
   const actual = versionsOf(manager);
   return (
     actual.length === wanted.length &&
     wanted.every(({ instanceTemplate, targetSize }, index) => {
       const found = actual[index];
-      const sameSize =
-        found?.targetSize?.fixed === targetSize?.fixed && found?.targetSize?.percent === targetSize?.percent;
+      const standsIn = targetSize?.percent !== undefined && found?.targetSize?.fixed !== undefined;
+      const sameSize = standsIn || sameJson(sizeOf(found), sizeOf({ targetSize }));
       return sameSize && sameResource(found?.instanceTemplate, instanceTemplate);
     })
   );
@@ -52,13 +55,16 @@ export function versionsChange(
   pass: Pass,
   manager: Manager,
   wanted: WantedVersions,
-  steered: boolean,
+  { steered, scale }: { steered: boolean; scale: Scale },
 ): FieldChange | undefined {
   const { intent } = pass.record;
   const actual = versionsOf(manager);
-  const to = withNames(wanted, actual, intent.renamesVersions);
+  const to = withSendableSizes(withNames(wanted, actual, intent.renamesVersions), scale);
+  const [held, declared, due] = [actual, wanted, to].map((versions) => versions.map(sizeOf));
+  const sized = sameJson(held, declared) || followStandIn(pass, CONFIRMED_AS, held, due) === "holds";
   const essence = wanted.map(({ instanceTemplate, targetSize }) => ({ instanceTemplate, targetSize }));
-  if (hasVersions(manager, wanted) && to.every(({ name }, index) => (name ?? "") === (actual[index]?.name ?? ""))) {
+  const named = to.every(({ name }, index) => (name ?? "") === (actual[index]?.name ?? ""));
+  if (hasVersions(manager, wanted) && sized && named) {
     delete intent.renamesVersions;
     confirm(pass, CONFIRMED_AS, essence);
     return undefined;
@@ -84,8 +90,13 @@ export function withNames(wanted: WantedVersions, actual: Version[], rename = fa
   });
 }
 
-function asSent({ name, instanceTemplate, targetSize }: Version): Version {
-  const { fixed, percent } = targetSize ?? {};
-  const size = fixed !== undefined ? { fixed } : percent !== undefined ? { percent } : undefined;
+function sizeOf(version: Pick<Version, "targetSize"> | undefined): FixedOrPercent | null {
+  const { fixed, percent } = version?.targetSize ?? {};
+  if (fixed !== undefined) return { fixed };
+  return percent === undefined ? null : { percent };
+}
+
+export function asSent({ name, instanceTemplate, targetSize }: Version): Version {
+  const size = sizeOf({ targetSize });
   return { ...(name && { name }), instanceTemplate: fullUrl(instanceTemplate), ...(size && { targetSize: size }) };
 }

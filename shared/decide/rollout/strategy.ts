@@ -1,4 +1,5 @@
 import { nameOf, relativePath, sameResource } from "../../manifest/links.ts";
+import { isBulk } from "../../manifest/rules/compute.ts";
 import { isActive, type Rollout, type Strategy } from "../../model/rollout.ts";
 import { isStateful, shapeOf, versionsOf } from "../group/traits.ts";
 import { hasVersions, leavesTemplateToOthers } from "../group/versions.ts";
@@ -15,7 +16,7 @@ export function chooseStrategy(pass: Pass, rollout: Rollout): Strategy {
   if (!stepped || !manager || isInPlace(pass, rollout)) return "direct";
   const { before, after, minReady } = spec.disruption ?? {};
   const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager.standbyPolicy?.mode;
-  const refusesTwoVersions = shapeOf(pass) !== "EVEN" || standbyMode === "SCALE_OUT_POOL";
+  const refusesTwoVersions = shapeOf(pass) !== "EVEN" || standbyMode === "SCALE_OUT_POOL" || isBulk(manager);
   const byName = isStateful(pass) || refusesTwoVersions || before || after || minReady || isMixed(pass, rollout);
   return byName ? "ordered" : "proportional";
 }

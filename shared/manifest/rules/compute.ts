@@ -1,0 +1,92 @@
+import { type GroupId, isZone } from "../group-id.ts";
+import { RESOURCE_NAME } from "../names.ts";
+import { show } from "../problems.ts";
+import type { ManagerSpec, Spec } from "../types.ts";
+import { ADDRESS_KINDS } from "./claims.ts";
+import type { Finding, Findings } from "./finding.ts";
+import { amountOf, UPDATE_POLICY } from "./manager.ts";
+
+const LONGEST_NUMBERED_BASE = 52;
+
+/**
+ * What Compute refuses to be given, but an existing group may hold. So these do not make a manifest invalid:
+ * they are judged against the live group. Paths are relative to `spec`, and no two messages are alike.
+ */
+export function computeFindings(spec: Spec, group: GroupId): Finding[] {
+  const { manager = {} } = spec;
+  return [...flexibilityFindings(spec, group), ...bulkFindings(spec, group), ...valueFindings(manager), ...ipv6(spec)];
+}
+
+export function isBulk(manager: ManagerSpec | undefined): boolean {
+  return manager?.targetSizePolicy?.mode === "BULK";
+}
+
+function isEvenRegion(manager: ManagerSpec, { location }: GroupId): boolean {
+  return !isZone(location) && (manager.distributionPolicy?.targetShape ?? "EVEN") === "EVEN";
+}
+
+/** What stops or suspends VMs, in words. */
+function standbyIn({ manager, schedules = [] }: Spec): string[] {
+  const pools = (["targetStoppedSize", "targetSuspendedSize"] as const).filter((pool) => manager?.[pool]);
+  const sleepers = schedules.filter(({ standby, disabled }) => standby && !disabled);
+  return [...pools.map((pool) => `manager.${pool}`), ...sleepers.map(({ name }) => `standby from schedule ${name}`)];
+}
+
+function* flexibilityFindings(spec: Spec, group: GroupId): Findings {
+  const { manager = {} } = spec;
+  if (Object.keys(manager.instanceFlexibilityPolicy?.instanceSelections ?? {}).length === 0) return;
+  const path = ["manager", "instanceFlexibilityPolicy"];
+  if (isZone(group.location)) yield { path, message: "needs a regional group; remove it, or set location to a region" };
+  if (isEvenRegion(manager, group)) {
+    const fix = "set manager.distributionPolicy.targetShape to BALANCED, ANY or ANY_SINGLE_ZONE";
+    yield { path, message: `does not work with targetShape EVEN, which is the default; ${fix}` };
+  }
+  if (manager.updatePolicy?.type === "PROACTIVE") {
+    yield { path, message: "does not work with PROACTIVE updates; set manager.updatePolicy.type to OPPORTUNISTIC" };
+  }
+  for (const standby of standbyIn(spec)) yield { path, message: `does not work with standby VMs; remove ${standby}` };
+}
+
+function* bulkFindings(spec: Spec, group: GroupId): Findings {
+  const { manager = {}, autoscaler } = spec;
+  if (!isBulk(manager)) return;
+  const excludes = (what: string, fix: string): Finding => ({
+    path: ["manager", "targetSizePolicy", "mode"],
+    message: `is BULK, which does not work with ${what}; ${fix}`,
+  });
+  if (autoscaler) yield excludes("an autoscaler", "remove one of the two");
+  if (isEvenRegion(manager, group)) {
+    yield excludes("targetShape EVEN, the default", "set another manager.distributionPolicy.targetShape");
+  }
+  if ((manager.versions?.length ?? 0) > 1) yield excludes("two versions", "use instanceTemplate with a rollout");
+  for (const standby of standbyIn(spec)) yield excludes("standby VMs", `remove ${standby}`);
+}
+
+function* valueFindings({ updatePolicy, namedPorts = [], baseInstanceName = "" }: ManagerSpec): Findings {
+  if (updatePolicy?.minimalAction === "RESTART" && amountOf(updatePolicy.maxUnavailable) === 0) {
+    const message = "is 0, but minimalAction RESTART takes each VM down where it stands; raise it";
+    yield { path: [...UPDATE_POLICY, "maxUnavailable"], message };
+  }
+  for (const [index, { name }] of namedPorts.entries()) {
+    if (RESOURCE_NAME.test(name)) continue;
+    const rule = "lower-case letters, digits and inner hyphens (RFC 1035)";
+    yield { path: ["manager", "namedPorts", index, "name"], message: `is ${show(name)}, but it may hold only ${rule}` };
+  }
+  const length = baseInstanceName.indexOf("-#");
+  if (length > LONGEST_NUMBERED_BASE) {
+    const message = `has ${length} characters before -#, but at most ${LONGEST_NUMBERED_BASE} are allowed; shorten it`;
+    yield { path: ["manager", "baseInstanceName"], message };
+  }
+}
+
+function* ipv6({ instances = {} }: Spec): Findings {
+  for (const [vm, { preservedState }] of Object.entries(instances)) {
+    for (const kind of ADDRESS_KINDS) {
+      for (const [nic, { ipAddress }] of Object.entries(preservedState?.[kind] ?? {})) {
+        if (!ipAddress?.literal?.includes(":")) continue;
+        const path = ["instances", vm, "preservedState", kind, nic, "ipAddress", "literal"];
+        yield { path, message: `is ${ipAddress.literal}, but a VM can keep only IPv4 addresses` };
+      }
+    }
+  }
+}
