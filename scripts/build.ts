@@ -3,7 +3,6 @@ import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type BuildOptions, build } from "esbuild";
-import { cutComputeProtos } from "./build/compute-protos.ts";
 import { FRAMEWORK, functionsPackage } from "./build/functions-package.ts";
 import { pageBuild } from "./dashboard-page.ts";
 
@@ -41,7 +40,6 @@ const bundles: BuildOptions[] = [
     outdir: "dist/functions",
     external: [FRAMEWORK],
     banner: { js: `${COMMONJS_GLOBALS}\nconst __dirname = import.meta.dirname;` },
-    plugins: [cutComputeProtos()],
   },
   { ...pageBuild, outdir: "dist/dashboard" },
 ];

@@ -1,14 +1,16 @@
 import type { AuthClient } from "google-auth-library";
 import { CALL_DEADLINE_MS } from "../model/compute.ts";
-import { libraryTransport } from "./library-transport.ts";
 import { type Service, type Transport, toApiResponse, toHttp } from "./transport.ts";
 import { within } from "./within.ts";
 
-/** The production transport. `endpoint` takes the place of every Google host, for the sandbox. */
+/**
+ * The production transport: plain JSON, signed by Google's auth library. A generated client would drop the fields
+ * that it does not know, and a merge patch's nulls. `endpoint` takes the place of every Google host, for the sandbox.
+ */
 export function googleTransport(auth: AuthClient, endpoint?: string): Transport {
   const originOf = (service: Service): string => endpoint ?? `https://${service}.googleapis.com`;
 
-  const plain: Transport = async (request) => {
+  return async (request) => {
     const sent = auth.request<string>({
       ...toHttp(originOf(request.service), request),
       responseType: "text",
@@ -21,6 +23,4 @@ export function googleTransport(auth: AuthClient, endpoint?: string): Transport 
     const { status, data } = await within(request.timeoutMs ?? CALL_DEADLINE_MS, sent);
     return toApiResponse(status, data);
   };
-
-  return libraryTransport(auth, originOf("compute"), plain);
 }

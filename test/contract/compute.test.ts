@@ -42,7 +42,6 @@ async function playStory(transportTo, group) {
   }
 
   const updatePolicy = group === REGIONAL ? { instanceRedistributionType: "NONE" } : undefined;
-  // The library marks a field `a` with `_a: "a"`, which is also legal metadata.
   const allInstancesConfig = { properties: { metadata: { a: "1", _a: "a", b: "" } } };
   const manager = { instanceTemplate: TEMPLATE, baseInstanceName: "web", targetSize: 0 };
   results.absent = await compute.getManager(group);
@@ -113,22 +112,15 @@ async function playStory(transportTo, group) {
   await send({ method: "deleteAutoscaler", name: "scaler" });
   await send({ method: "delete" });
   results.deleted = await compute.listManagers(group.project);
-  const throughLibrary = server.requests.filter(({ headers }) => headers["x-goog-api-client"]?.includes("gapic"));
-  return { results, calls, throughLibrary };
+  return { results, calls };
 }
-
-/** The library adds empty maps to a request, which mean nothing outside a patch. */
-const withoutEmptyMaps = (call) =>
-  JSON.parse(JSON.stringify(call), (_key, value) => (JSON.stringify(value) === "{}" ? undefined : value));
 
 test.each([ZONAL, REGIONAL])("both transports tell the same story in $location", async (group) => {
   const plain = await playStory(TRANSPORTS.plain, group);
-  const { results, calls, throughLibrary } = await playStory(TRANSPORTS.production, group);
+  const { results, calls } = await playStory(TRANSPORTS.production, group);
 
-  expect(calls.map(withoutEmptyMaps)).toEqual(plain.calls.map(withoutEmptyMaps));
+  expect(calls).toEqual(plain.calls);
   expect(results).toStrictEqual(plain.results);
-  expect(throughLibrary.length).toBeGreaterThan(20);
-  expect(throughLibrary.map(({ method }) => method)).not.toContain("PATCH");
   expect(results).toMatchObject({
     absent: undefined,
     duplicate: { name: "ComputeError", status: 409, reason: "alreadyExists" },
@@ -175,7 +167,7 @@ describe.each(Object.entries(TRANSPORTS))("the %s transport", (_name, transportT
     expect(await compute.getOperation(ZONAL, "operation-1")).toStrictEqual(operation);
   });
 
-  test("a field that the library does not know still reaches Compute", async () => {
+  test("a field that Drover does not know still reaches Compute", async () => {
     const { compute, requests } = await scripted(transportTo, [200, { name: "operation-1" }]);
 
     await compute.send(ZONAL, { method: "insert", body: { updatePolicy: { newField: 1 } } }, "id");

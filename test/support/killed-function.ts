@@ -42,7 +42,7 @@ export async function convergeThroughKills(options) {
 
   expect(world.simulator.vmsOf(WEB)).toMatchObject(Array(3).fill({ template: "v2", healthy: true }));
   expect(world.simulator.vmLog.filter(({ kind }) => kind === "created")).toHaveLength(6);
-  // Bundling can cost the Compute library its 64-bit integers.
+  // An id is a 64-bit integer, which must not pass through a number.
   const { id } = world.simulator.peek({ method: "GET", path: `/compute/v1/${managerPath(groupId(WEB))}` }).body;
   expect(String(Number(id))).not.toBe(id);
   expect(record.status.manager.id).toBe(id);

@@ -1,32 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { cutToService } from "../../../scripts/build/compute-protos.ts";
 import { FRAMEWORK, functionsPackage } from "../../../scripts/build/functions-package.ts";
-
-const inPackage = (nested) => ({
-  nested: { google: { nested: { cloud: { nested: { compute: { nested: { v1: { nested } } } } } } } },
-});
-const Disks = { methods: { Get: { requestType: "Request", responseType: "Disk" } } };
-const Request = { fields: { name: { type: "string" } } };
-const fields = { status: { type: "Status" }, parent: { type: "Disk" } };
-const Status = { values: { READY: 1 } };
-
-test("protos are cut to one service and the types it reaches", () => {
-  const all = inPackage({
-    Disks,
-    Request,
-    Disk: { fields, nested: { Status, Unused: Status } },
-    Images: Disks,
-    Status: {},
-  });
-
-  expect(cutToService(all, "Disks")).toEqual(inPackage({ Disks, Request, Disk: { fields, nested: { Status } } }));
-});
-
-test("a missing service or type fails the build", () => {
-  expect(() => cutToService(inPackage({}), "Disks")).toThrow(/no Disks/);
-  expect(() => cutToService(inPackage({ Disks, Request }), "Disks")).toThrow(/no Disk,/);
-});
 
 test("the bundle's lockfile holds the framework's own tree, and names no registry", () => {
   const packages = {
