@@ -169,7 +169,39 @@ resource "google_compute_per_instance_config" "db" {
 }
 `;
 
+const SPARSE_POLICY = `
+resource "google_compute_instance_group_manager" "api" {
+  name               = "api"
+  zone               = "europe-west1-b"
+  base_instance_name = "api"
+  target_size        = 3
+  update_policy {
+    minimal_action  = "REPLACE"
+    type            = "PROACTIVE"
+    max_surge_fixed = 2
+  }
+  version {
+    instance_template = "projects/shop/global/instanceTemplates/api-1"
+  }
+}
+`;
+
 describeWithTools(["tofu"], "OpenTofu's Google provider against the simulator", () => {
+  test("makes a zonal group whose update policy leaves most arguments out", { timeout: SLOW }, async () => {
+    const { sim, endpoint } = await serveSimulator();
+    const tofu = await openTofu({ endpoint, project: "shop", providerSettings: 'poll_interval = "100ms"' });
+    onTestFinished(tofu.close);
+    sim.addTemplate("shop", "api-1");
+    tofu.write("main.tf", SPARSE_POLICY);
+
+    await tofu.apply();
+
+    expect(sim.vmsOf("shop/europe-west1-b/api")).toMatchObject(Array(3).fill({ template: "api-1" }));
+    const path = "/compute/v1/projects/shop/zones/europe-west1-b/instanceGroupManagers/api";
+    const { updatePolicy } = sim.peek({ method: "GET", path }).body;
+    expect(updatePolicy).toMatchObject({ type: "PROACTIVE", replacementMethod: "SUBSTITUTE", maxSurge: { fixed: 2 } });
+  });
+
   test("applies, plans no change, updates and destroys", { timeout: SLOW }, async () => {
     const { sim, endpoint } = await serveSimulator();
     const tofu = await openTofu({ endpoint, project: "shop", providerSettings: 'poll_interval = "100ms"' });

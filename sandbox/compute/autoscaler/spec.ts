@@ -26,6 +26,10 @@ const scheduleSchema = z.looseObject({
   disabled: z.boolean().default(false),
 });
 
+const customMetric = z
+  .looseObject({ metric: z.string().optional(), filter: z.string().optional() })
+  .refine(({ metric, filter }) => metric || filter?.includes("metric.type"), "Name the metric, here or in the filter.");
+
 const specSchema = z.looseObject({
   name: resourceName,
   target: z.string(),
@@ -39,7 +43,7 @@ const specSchema = z.looseObject({
       .object({ utilizationTarget: utilization.default(0.6), predictiveMethod: z.string().default("NONE") })
       .optional(),
     loadBalancingUtilization: z.object({ utilizationTarget: z.number().positive().default(0.8) }).optional(),
-    customMetricUtilizations: z.array(z.looseObject({ metric: z.string(), filter: z.string().optional() })).optional(),
+    customMetricUtilizations: z.array(customMetric).optional(),
     scaleInControl: z
       .object({
         maxScaledInReplicas: z.object({ fixed: count.optional(), percent: count.max(100).optional() }).optional(),

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { invalid, parseBody } from "../core/errors.ts";
-import { mergePatch, omit, withoutEmpties } from "../core/json.ts";
+import { isObject, mergePatch, omit, withoutEmpties } from "../core/json.ts";
 import { lastPart, linkTo, parseLink, type Ref, resourceName, scopeAt, scopePath, urlOf } from "../core/links.ts";
 import { defaultZonesOf } from "../core/zones.ts";
 import type { Json } from "../types.ts";
@@ -57,7 +57,13 @@ const specSchema = z.looseObject({
       preservedState: z.object({ disks: preserved, internalIPs: preserved, externalIPs: preserved }).optional(),
     })
     .optional(),
-  allInstancesConfig: z.object({ properties: z.object({ metadata: strings, labels: strings }).optional() }).optional(),
+  allInstancesConfig: z
+    .object({
+      properties: z
+        .object({ metadata: strings, labels: strings, exposeHostTopology: z.boolean().optional() })
+        .optional(),
+    })
+    .optional(),
   instanceLifecyclePolicy: z.looseObject({
     forceUpdateOnRepair: z.string(),
     defaultActionOnFailure: z.string(),
@@ -107,7 +113,7 @@ function defaultsFor(ref: Ref): Json {
 
 /** What a request body makes of the current spec, or of nothing for an insert. A cleared field takes its default. */
 export function specFrom(ref: Ref, body: Json, current?: GroupSpec): GroupSpec {
-  const merged = mergePatch(current, omit(body, [...outputOnly, ...derived]));
+  const merged = mergePatch(current, omit(withBlanksCleared(body), [...outputOnly, ...derived]));
   const versions = versionsFrom(ref, body, current?.versions ?? []);
   const spec = parseBody(specSchema, mergePatch(defaultsFor(ref), { ...merged, versions }));
   const fullLink = (link: string, collection: string): string => linkTo(parseLink(link, collection, ref.project));
@@ -123,6 +129,13 @@ export function specFrom(ref: Ref, body: Json, current?: GroupSpec): GroupSpec {
     policy.healthCheck ? [{ ...policy, healthCheck: fullLink(policy.healthCheck, "healthChecks") }] : [],
   );
   return withoutEmpties(spec);
+}
+
+/** Terraform's provider sends "" for a choice in the update policy that was left out. */
+function withBlanksCleared(body: Json): Json {
+  if (!isObject(body.updatePolicy)) return body;
+  const entries = Object.entries(body.updatePolicy).map(([field, value]) => [field, value === "" ? null : value]);
+  return { ...body, updatePolicy: Object.fromEntries(entries) };
 }
 
 /** Reconciles `versions` with the older `instanceTemplate`: of two that disagree, the one that changed wins. */
