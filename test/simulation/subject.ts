@@ -87,6 +87,8 @@ export class Subject {
         targetSize: stateful || autoscaled ? undefined : draft.size,
         namedPorts: [{ name: "http", port: draft.port }],
         autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 180 }],
+        // No group here reaches ten VMs, so Drover must keep a count in its place.
+        ...(!stateful && maxUnavailable > 1 && { updatePolicy: { maxSurge: { percent: 20 } } }),
         ...(balanced && {
           distributionPolicy: { targetShape: "BALANCED" },
           updatePolicy: { instanceRedistributionType: "NONE" },
