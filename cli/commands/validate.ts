@@ -1,10 +1,18 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
+import { formatProblem, under } from "../../shared/manifest/problems.ts";
+import { computeFindings } from "../../shared/manifest/rules/compute.ts";
 import type { Context } from "../context.ts";
 import { EXIT, type ExitCode } from "../errors.ts";
 import { loadManifests } from "../manifests.ts";
 
 export async function validate(context: Context, options: { file: string[] }): Promise<ExitCode> {
   const manifests = await loadManifests(context, options.file);
+  for (const { metadata, spec } of manifests) {
+    for (const problem of under(["spec"], computeFindings(spec, metadata))) {
+      const caveat = "plan and apply refuse this unless the group already has it";
+      context.output.note(`warning: ${groupKey(metadata)}: ${formatProblem(problem)} (${caveat})`, "yellow");
+    }
+  }
   const groups = manifests.map((manifest) => groupKey(manifest.metadata));
   context.output.result({ valid: true, groups }, (result, style) =>
     result.groups.map((group) => `${group} is ${style.green("valid")}`).join("\n"),

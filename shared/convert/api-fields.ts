@@ -6,6 +6,8 @@ import { isFields } from "./values.ts";
 
 const BETA = "it is not in the Compute v1 API";
 
+export const SELECTION_DISKS = unsupported("a manifest defines no disks; an existing group keeps them");
+
 const COMMON: Table = {
   name: "tool.name",
   selfLink: "tool.selfLink",
@@ -41,14 +43,19 @@ const MANAGER: Table = {
     }),
   }),
   standbyPolicy: block("standbyPolicy", same("mode", "initialDelaySec")),
-  allInstancesConfig: block("allInstancesConfig", { properties: block("properties", same("metadata", "labels")) }),
-  instanceLifecyclePolicy: block(
-    "instanceLifecyclePolicy",
-    same("forceUpdateOnRepair", "defaultActionOnFailure", "onFailedHealthCheck"),
-  ),
+  allInstancesConfig: block("allInstancesConfig", {
+    properties: block("properties", same("metadata", "labels", "exposeHostTopology")),
+  }),
+  instanceLifecyclePolicy: block("instanceLifecyclePolicy", {
+    ...same("forceUpdateOnRepair", "defaultActionOnFailure", "onFailedHealthCheck"),
+    onRepair: block("onRepair", same("allowChangingZone")),
+  }),
   distributionPolicy: block("distributionPolicy", { ...same("targetShape"), zones: list("zones", same("zone")) }),
   instanceFlexibilityPolicy: block("instanceFlexibilityPolicy", {
-    instanceSelections: dictionary("instanceSelections", same("machineTypes", "rank")),
+    instanceSelections: dictionary("instanceSelections", {
+      ...same("machineTypes", "rank", "minCpuPlatform"),
+      disks: SELECTION_DISKS,
+    }),
   }),
   resourcePolicies: block("resourcePolicies", same("workloadPolicy")),
   serviceAccount: unsupported(BETA, /@cloudservices\.gserviceaccount\.com$/),

@@ -1,4 +1,5 @@
 import { nameOf } from "../manifest/links.ts";
+import { SELECTION_DISKS } from "./api-fields.ts";
 import type { Role } from "./kinds.ts";
 import { block, changed, keyedList, list, outputs, type Table, unsupported, zeroIsUnset } from "./table.ts";
 import { asText, listOf } from "./values.ts";
@@ -69,6 +70,7 @@ const MANAGER: Table = {
     force_update_on_repair: "forceUpdateOnRepair",
     default_action_on_failure: "defaultActionOnFailure",
     on_failed_health_check: "onFailedHealthCheck",
+    on_repair: block("onRepair", { allow_changing_zone: "allowChangingZone" }),
   }),
   distribution_policy_target_shape: "distributionPolicy.targetShape",
   distribution_policy_zones: changed("distributionPolicy.zones", (zones) => listOf(zones).map((zone) => ({ zone }))),
@@ -76,6 +78,8 @@ const MANAGER: Table = {
     instance_selections: keyedList("instanceSelections", "name", {
       machine_types: "machineTypes",
       rank: zeroIsUnset("rank"),
+      min_cpu_platform: "minCpuPlatform",
+      disks: SELECTION_DISKS,
     }),
   }),
   resource_policies: block("resourcePolicies", { workload_policy: "workloadPolicy" }),

@@ -19,6 +19,7 @@ export function serverDefaults(zoneCount: number): Record<string, unknown> {
     "manager.instanceLifecyclePolicy.forceUpdateOnRepair": "NO",
     "manager.instanceLifecyclePolicy.defaultActionOnFailure": "REPAIR",
     "manager.instanceLifecyclePolicy.onFailedHealthCheck": "DEFAULT_ACTION",
+    "manager.instanceLifecyclePolicy.onRepair.allowChangingZone": "NO",
     "manager.distributionPolicy.targetShape": "EVEN",
     "manager.statefulPolicy.preservedState.*.*.autoDelete": "NEVER",
     "autoscaler.autoscalingPolicy.mode": "ON",

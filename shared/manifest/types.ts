@@ -76,23 +76,28 @@ export interface ManagerSpec {
     };
   };
   standbyPolicy?: { mode?: "MANUAL" | "SCALE_OUT_POOL"; initialDelaySec?: number };
-  allInstancesConfig?: { properties?: { metadata?: Record<string, string>; labels?: Record<string, string> } };
+  allInstancesConfig?: {
+    properties?: { metadata?: Record<string, string>; labels?: Record<string, string>; exposeHostTopology?: boolean };
+  };
   instanceLifecyclePolicy?: {
     forceUpdateOnRepair?: "YES" | "NO";
     defaultActionOnFailure?: "REPAIR" | "DO_NOTHING";
     onFailedHealthCheck?: "DEFAULT_ACTION" | "REPAIR" | "DO_NOTHING";
+    onRepair?: { allowChangingZone?: "YES" | "NO" };
   };
   distributionPolicy?: {
     targetShape?: "EVEN" | "BALANCED" | "ANY" | "ANY_SINGLE_ZONE";
     zones?: { zone: Reference }[];
   };
-  instanceFlexibilityPolicy?: { instanceSelections?: Record<string, { machineTypes?: string[]; rank?: number }> };
+  instanceFlexibilityPolicy?: {
+    instanceSelections?: Record<string, { machineTypes?: string[]; rank?: number; minCpuPlatform?: string }>;
+  };
   resourcePolicies?: { workloadPolicy?: Reference };
   listManagedInstancesResults?: "PAGELESS" | "PAGINATED";
 }
 
 export interface CustomMetric {
-  metric: string;
+  metric?: string;
   filter?: string;
   utilizationTarget?: number;
   utilizationTargetType?: "GAUGE" | "DELTA_PER_SECOND" | "DELTA_PER_MINUTE";

@@ -20,6 +20,10 @@ export function* autoscalerFindings({ autoscaler, manager }: Spec): Findings {
   for (const [index, metric] of (policy.customMetricUtilizations ?? []).entries()) {
     const path = [...POLICY, "customMetricUtilizations", index];
     yield* exactlyOne(metric, ["utilizationTarget", "singleInstanceAssignment"], path);
+    if (metric.metric === undefined && !metric.filter?.includes("metric.type")) {
+      const message = 'needs metric, or a filter that has metric.type = "TYPE"';
+      yield { path, message, absent: ["metric", "filter"].map((field) => [...path, field]) };
+    }
   }
   yield* nativeScheduleFindings(Object.entries(policy.scalingSchedules ?? {}));
 }

@@ -11,7 +11,9 @@ const fraction = decimal("above 0 and at most 1, such as 0.6 for 60%", (value) =
 const positive = decimal("a number above 0", (value) => value > 0);
 
 const customMetric = block({
-  metric: matching(/^[!-~]{1,512}$/, "a metric type such as custom.googleapis.com/queue").describe("The metric type."),
+  metric: matching(/^[!-~]{1,512}$/, "a metric type such as custom.googleapis.com/queue")
+    .describe("The metric type, unless filter names it.")
+    .optional(),
   filter: text(2048).describe("A Cloud Monitoring filter that picks the time series.").optional(),
   utilizationTarget: positive.describe("The value to hold each VM at.").optional(),
   utilizationTargetType: choice("GAUGE", "DELTA_PER_SECOND", "DELTA_PER_MINUTE")

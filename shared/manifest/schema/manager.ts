@@ -3,7 +3,7 @@ import type { ManagerSpec } from "../types.ts";
 import { block, list, map, options } from "./blocks.ts";
 import { autoDelete, description, fixedOrPercent, INTERFACE_KEY, plainKey, vmAction, vmMetadata } from "./common.ts";
 import { healthCheck, resourcePolicy, targetPool, template, zone } from "./references.ts";
-import { choice, matching, text, whole } from "./scalars.ts";
+import { choice, flag, matching, text, whole } from "./scalars.ts";
 
 const version = block({
   name: text(63).describe("Changing it can replace every VM of the version.").optional(),
@@ -54,6 +54,7 @@ const allInstancesConfig = options({
   properties: options({
     metadata: vmMetadata.describe("Metadata for every VM."),
     labels: vmLabels.describe("Labels for every VM."),
+    exposeHostTopology: flag.describe("Whether each VM shows a hashed id of its physical host."),
   }).describe("These override the template's."),
 });
 
@@ -61,6 +62,9 @@ const instanceLifecyclePolicy = options({
   forceUpdateOnRepair: choice("YES", "NO").describe("Whether a repair also applies the latest template."),
   defaultActionOnFailure: choice("REPAIR", "DO_NOTHING").describe("What happens to a VM that fails."),
   onFailedHealthCheck: choice("DEFAULT_ACTION", "REPAIR", "DO_NOTHING").describe("What happens to an unhealthy VM."),
+  onRepair: options({
+    allowChangingZone: choice("YES", "NO").describe("Whether a repair may move a VM to another of the group's zones."),
+  }).describe("What a repair may change."),
 });
 
 const zoneEntry = z
@@ -80,6 +84,7 @@ const instanceSelection = options({
     "Machine types of equal preference.",
   ),
   rank: whole().describe("Lower ranks are tried first."),
+  minCpuPlatform: text(63).describe("The oldest CPU platform to use, such as Intel Ice Lake."),
 });
 
 export const managerSchema: z.ZodType<ManagerSpec> = options({

@@ -11,6 +11,11 @@ const STRAYS: [fields: string[], beside: string, message: string][] = [
   [["maxScaledDownReplicas"], "timeWindowSec", `${BETA}; use maxScaledInReplicas`],
   [["allowedActions"], "maxSurge", `${BETA}; use minimalAction and mostDisruptiveAllowedAction`],
   [["failoverAction", "serviceAccount", "multiMig", "params"], "updatePolicy", `${BETA}; remove it`],
+  [
+    ["disks"],
+    "machineTypes",
+    "is not supported in a selection; put the disks in the template, or set them through the Compute API",
+  ],
   [["name", "project", "zone", "region"], "updatePolicy", "belongs in metadata, as name, project or location"],
   [["zone", "region"], "location", "is not a field; write location, which takes a zone or a region"],
   [["target"], "autoscalingPolicy", "is not needed, because the autoscaler's target is this group; remove it"],

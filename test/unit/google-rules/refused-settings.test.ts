@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { importGroup } from "../../../shared/convert/live.ts";
 import { planApply } from "../../../shared/engine/plan.ts";
 import { locationPath } from "../../../shared/manifest/group-id.ts";
+import { drover } from "../../support/cli.ts";
 import { group, keyOf, REGION, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 
 const FLEXIBLE = { instanceFlexibilityPolicy: { instanceSelections: { any: { machineTypes: ["n2-standard-4"] } } } };
@@ -77,6 +78,12 @@ describe.each(BREACHES)("%s", (_, location, manager, rule) => {
     await expectRefused(cloud, web(location, manager), rule);
 
     expect(cloud.simulator.groups()).toEqual([]);
+  });
+
+  test("gets a warning from validate, which cannot see the group", async () => {
+    const { code, stderr } = await drover("validate -f -", { stdin: web(location, manager) });
+
+    expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringMatching(rule) });
   });
 
   test("in a group that already has it, is imported, applied and left in place", async () => {
