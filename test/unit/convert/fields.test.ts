@@ -8,7 +8,8 @@ import { corpusJson, describeCorpus } from "../../support/corpus.ts";
 import { converted, link, planOf, REGION, ZONE } from "./support.ts";
 
 // Each case sets one argument of the provider to `value`, and reads `at` from the simulator's resource.
-// `with` holds the other arguments that it needs, and `is` what the API calls the value, if not the same.
+// `with` holds the other arguments that it needs, `inRegion` those that only a regional group needs,
+// and `is` what the API calls the value, if not the same.
 
 const ELSEWHERE = { project: "other-project", zone: "europe-west1-b", region: "europe-west1" };
 const ALWAYS = "ON_PERMANENT_INSTANCE_DELETION";
@@ -55,7 +56,11 @@ const MANAGER = {
     at: "distributionPolicy.targetShape",
     with: { "update_policy.instance_redistribution_type": "NONE" },
   },
-  "target_size_policy.mode": { value: "BULK", at: "targetSizePolicy.mode" },
+  "target_size_policy.mode": {
+    value: "BULK",
+    at: "targetSizePolicy.mode",
+    inRegion: { distribution_policy_target_shape: "ANY" },
+  },
   "resource_policies.workload_policy": { value: "dense", at: "resourcePolicies.workloadPolicy", is: ends("/dense") },
   "version.name": { value: "blue", at: "versions.0.name" },
   "version.instance_template": { value: "v2", at: "versions.0.instanceTemplate", is: ends("/v2") },
@@ -275,10 +280,12 @@ describeCorpus("every argument of the Google provider", () => {
 
     test.each(fields)("%s", async (field) => {
       const [setting, meaning] = PROVIDER_ONLY[field] ?? [];
-      const { value = setting, at, is, with: others } = cases[field] ?? {};
+      const { value = setting, at, is, with: others, inRegion } = cases[field] ?? {};
       expect(value, "a value to try").toBeDefined();
 
-      const conversion = converted(planWith(type, { ...others, [field]: value }));
+      const conversion = converted(
+        planWith(type, { ...others, ...(type.includes("_region_") && inRegion), [field]: value }),
+      );
       expect(conversion.manifests).toHaveLength(1);
       const [manifest] = conversion.manifests;
       const cloud = await sandboxWith(manifest);
