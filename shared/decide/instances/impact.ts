@@ -12,14 +12,15 @@ export interface Impact {
   /** The least to ask of Compute, and what that is expected to come to. */
   least: VmAction;
   action: VmAction;
-  /** It restarts the VM or takes a disk from it, so it goes in a wave. */
+  /** It restarts the VM, takes a disk from it or changes its address, so it goes in a wave. */
   disruptive: boolean;
 }
 
 export const NO_IMPACT: Impact = { least: "NONE", action: "NONE", disruptive: false };
 
 const DELETE_RULE = /^preservedState\.(?!metadata\.).*\.autoDelete$/;
-const ADDRESS = /^preservedState\.(in|ex)ternalIPs\./;
+const INTERNAL_ADDRESS = /^preservedState\.internalIPs\./;
+const EXTERNAL_ADDRESS = /^preservedState\.externalIPs\./;
 const DISK = /^preservedState\.disks\.[^.]+/;
 
 export function impactOf(pass: Pass, vm: Vm, { minimalAction = "NONE" }: InstanceSpec, state: PreservedState): Impact {
@@ -35,10 +36,11 @@ export function impactOf(pass: Pass, vm: Vm, { minimalAction = "NONE" }: Instanc
   const least = changed.length > 0 ? minimalAction : "NONE";
   const action = stronger(least, neededAction(felt, hasPendingTemplate(pass, vm)));
   const takesDisk = felt.some((path) => before.has(DISK.exec(path)?.[0] ?? ""));
-  return { least, action, disruptive: takesDisk || exceeds(action, "REFRESH") };
+  const cutsConnections = felt.some((path) => EXTERNAL_ADDRESS.test(path));
+  return { least, action, disruptive: takesDisk || cutsConnections || exceeds(action, "REFRESH") };
 }
 
 function neededAction(paths: string[], changesTemplate: boolean): VmAction {
-  if (changesTemplate || paths.some((path) => ADDRESS.test(path))) return "REPLACE";
+  if (changesTemplate || paths.some((path) => INTERNAL_ADDRESS.test(path))) return "REPLACE";
   return paths.length > 0 ? "REFRESH" : "NONE";
 }
