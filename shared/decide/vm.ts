@@ -19,7 +19,7 @@ export interface Vm {
   status: string;
   action: string;
   health?: string;
-  /** Where the group keeps it. */
+  /** Where the group keeps it, or is taking it. */
   pool: "running" | "stopped" | "suspended" | "leaving";
   idle: boolean;
   /** Running, idle and healthy. */
@@ -50,7 +50,7 @@ export function assembleVms(
     const intended = relativePath(member.version?.instanceTemplate ?? "");
     const health = checked ? (member.instanceHealth?.[0]?.detailedHealthState ?? "UNKNOWN") : undefined;
     const action = member.currentAction ?? "NONE";
-    const pool = poolOf(manager, member);
+    const pool = poolOf(member);
     const idle = action === "NONE";
     const healthy = health === undefined || health === "HEALTHY";
     return {
@@ -78,14 +78,12 @@ export function assembleVms(
 
 const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
 
-/** The v1 API does not say which pool a VM is in. One that halted by itself is in none: the group will repair it. */
-function poolOf(manager: Manager, { currentAction = "NONE", instanceStatus }: ManagedInstance): Vm["pool"] {
+/** Status says nothing here: a new standby VM runs before it is stopped, and a running one can halt by itself. */
+function poolOf({ targetStatus, currentAction }: ManagedInstance): Vm["pool"] {
   if (currentAction === "DELETING" || currentAction === "ABANDONING") return "leaving";
-  const restsAs = currentAction === "NONE" ? instanceStatus : undefined;
-  const stopped = currentAction === "STOPPING" || restsAs === "TERMINATED" || restsAs === "STOPPED";
-  if (stopped && manager.targetStoppedSize) return "stopped";
-  const suspended = currentAction === "SUSPENDING" || restsAs === "SUSPENDED";
-  return suspended && manager.targetSuspendedSize ? "suspended" : "running";
+  if (targetStatus === "DELETED" || targetStatus === "ABANDONED") return "leaving";
+  if (targetStatus === "STOPPED") return "stopped";
+  return targetStatus === "SUSPENDED" ? "suspended" : "running";
 }
 
 export function inStandby(vm: Vm): boolean {

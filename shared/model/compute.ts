@@ -53,6 +53,8 @@ export interface ManagedInstance {
   id?: string;
   instanceStatus?: string;
   currentAction?: string;
+  /** Where the group is taking it: `RUNNING`, `STOPPED`, `SUSPENDED`, `DELETED` or `ABANDONED`. */
+  targetStatus?: string;
   /** The intended version, which the VM may not run yet. */
   version?: { name?: string; instanceTemplate?: string };
   instanceHealth?: { detailedHealthState?: string }[];

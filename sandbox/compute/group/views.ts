@@ -101,6 +101,11 @@ function preservedByPolicy(vm: Vm): Json {
   return state;
 }
 
+function targetStatusOf({ action, pool }: Vm): string {
+  if (action === "DELETING") return "DELETED";
+  return action === "ABANDONING" ? "ABANDONED" : pool.toUpperCase();
+}
+
 export function managedInstanceView(vm: Vm): Json {
   const { instance, failure } = vm;
   const { name, instanceTemplate } = vm.intended.version;
@@ -111,6 +116,7 @@ export function managedInstanceView(vm: Vm): Json {
     id: instance && vm.id,
     instanceStatus: instance?.status,
     currentAction: vm.action,
+    targetStatus: targetStatusOf(vm),
     version: { name, instanceTemplate },
     instanceHealth: instance && healthCheck && [{ healthCheck, detailedHealthState: detailedHealth(vm) }],
     lastAttempt: failure && { errors: { errors: [{ code: failure.error.code, message: failure.error.message }] } },

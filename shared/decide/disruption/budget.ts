@@ -39,20 +39,13 @@ function maxUnavailable(pass: Pass, order: Order): number {
   return Math.max(1, shareOf(disruption?.maxUnavailable ?? 1, pass.vms.length, Math.floor));
 }
 
-/** A VM that has just crashed looks like one in standby. The group then has fewer running than it should. */
-export function standbyInDoubt({ vms, manager }: Pass): boolean {
-  return vms.filter((vm) => vm.pool === "running").length < (manager?.targetSize ?? 0);
-}
-
 /** VMs down for any reason, and those on their way down or back. */
 function vmsDown(pass: Pass, order: Order): string[] {
   const { record, vms } = pass;
-  const inDoubt = standbyInDoubt(pass);
   const asleep = new Set(record.asleep);
   const isDown = (vm: Vm): boolean => {
     if (own(record.disrupted, vm.name)) return true;
     if (!inStandby(vm)) return !vm.ready;
-    if (inDoubt && !asleep.has(vm.name)) return true;
     // A sleeper never comes back for the next one to follow, but a restart beside it would leave two down.
     return order === "update" && (asleep.has(vm.name) || vm.config !== undefined);
   };

@@ -3,7 +3,6 @@ import { own } from "../../model/own.ts";
 import type { Disruption } from "../../model/record.ts";
 import { type Pass, wakeAt } from "../pass.ts";
 import { inStandby, type Vm } from "../vm.ts";
-import { standbyInDoubt } from "./budget.ts";
 import { exceeds } from "./demand.ts";
 import { hookFailure, hookFor, hookQuestion, hookVerdict } from "./hooks.ts";
 
@@ -59,7 +58,7 @@ function isThrough(pass: Pass, vm: Vm, disruption: Disruption): boolean {
   }
   // Someone else has put it in standby, so it will not be back.
   const isParked = inStandby(vm) && vm.idle && disruption.order !== "start" && disruption.order !== "delete";
-  if (isParked && !standbyInDoubt(pass)) return true;
+  if (isParked) return true;
   if (disruption.stage === "warming") {
     if (!vm.ready || vm.boot !== disruption.boot) Object.assign(disruption, { stageAt: now, boot: vm.boot });
     const minReadyMs = durationMs(record.intent.spec.disruption?.minReady ?? "0s");

@@ -98,7 +98,7 @@ function proportionalVersions(pass: Pass, rollout: Rollout, stable: StableRevisi
   const { size, wanted } = rollout.counts;
   if (headsForStable(pass.record, rollout)) return [old];
   // An opportunistic policy may not halt an update that is under way, so the canary is also fixed at its size.
-  const started = pass.vms.filter((vm) => vm.pool !== "leaving" && sameResource(vm.intended, rollout.template));
+  const started = pass.vms.filter((vm) => vm.pool === "running" && sameResource(vm.intended, rollout.template));
   rollout.pinned = isHeld(rollout) ? (rollout.pinned ?? started.length) : undefined;
   const fixed = Math.min(wanted, rollout.pinned ?? wanted);
   if (inLastStretch(rollout) && fixed >= size && (size > 0 || rollout.forced)) return [fresh];
