@@ -34,6 +34,8 @@ export interface Switches {
   /** `applyUpdatesToInstances` keeps a replaced VM's name. Otherwise a stateless group follows `replacementMethod`. */
   applyUpdatesKeepsNames: boolean;
   idSurvivesRecreation: boolean;
+  /** A restart or refresh onto another template rewrites `instance-template`. Otherwise it keeps naming the first. */
+  updateRewritesTemplateMetadata: boolean;
 }
 
 export const defaultSwitches: Readonly<Switches> = {
@@ -55,6 +57,7 @@ export const defaultSwitches: Readonly<Switches> = {
   recreateUsesGroupTemplate: true,
   applyUpdatesKeepsNames: true,
   idSurvivesRecreation: false,
+  updateRewritesTemplateMetadata: true,
 };
 
 export const flippedSwitches: Readonly<Switches> = {

@@ -9,7 +9,7 @@ export interface Vm {
   zone: string;
   /** The template that the group means it to run. */
   intended: string;
-  /** The template that the instance shows; the intended one if the instance was not read or does not exist. */
+  /** The template that it runs (see `withRunningTemplates`); the intended one if its instance is unread or absent. */
   template: string;
   /** Whether the instance itself was looked for. */
   inspected: boolean;

@@ -2,6 +2,7 @@ import { isInDoubt, quietAt } from "../decide/action.ts";
 import { membersToInspect, needsConfigs, templatesToCheck } from "../decide/needs.ts";
 import type { Snapshot, Trace } from "../decide/observed.ts";
 import { templatesToReview } from "../decide/review.ts";
+import { withRunningTemplates } from "../decide/running-template.ts";
 import { assembleVms, vmName } from "../decide/vm.ts";
 import { type GroupId, groupId } from "../manifest/group-id.ts";
 import { nameOf, zoneOf } from "../manifest/links.ts";
@@ -34,7 +35,7 @@ export async function readGroup(compute: Compute, record: GroupRecord, forReview
     Promise.all([...paths].map(async (path) => [path, (await compute.getTemplate(path)) ?? null] as const)),
   ]);
   const instances = await inspect(compute, group, manager ? membersToInspect(record, manager, members) : []);
-  const vms = manager ? assembleVms(manager, members, configs, instances) : [];
+  const vms = manager ? withRunningTemplates(record, manager, assembleVms(manager, members, configs, instances)) : [];
   return { manager, autoscaler, vms, templates: Object.fromEntries(templates), answers: {} };
 }
 

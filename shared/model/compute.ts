@@ -73,7 +73,7 @@ export interface InstanceConfig {
 export interface InstanceFacts {
   name: string;
   id: string;
-  /** The `instance-template` metadata item. */
+  /** The `instance-template` metadata item: what it was created from, and perhaps not what it runs. */
   template?: string;
   lastStartTimestamp?: string;
 }

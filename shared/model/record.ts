@@ -28,6 +28,8 @@ export interface GroupRecord {
   restartAbortedIn?: number;
   /** VMs on their way down or back, by name. */
   disrupted: Record<string, Disruption>;
+  /** How often each VM has come back from an update for a goal that it is not yet seen to have reached. */
+  updatesTaken?: Record<string, { goal: string; count: number }>;
   /** VMs whose `before` hook said no, and when to ask again. */
   declined: Record<string, { until: number; message: string }>;
   /** VMs that a schedule or override stopped or suspended. */

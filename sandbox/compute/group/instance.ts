@@ -67,6 +67,7 @@ export function createInstance(vm: Vm): void {
   vm.instance = {
     blueprint: vm.intended,
     template,
+    createdFrom: template.ref,
     status: "STAGING",
     createdAt: world.clock.now,
     bootedAt: Number.POSITIVE_INFINITY,

@@ -158,7 +158,8 @@ function networkInterfaces(vm: Vm, holdings: Holding[]): Json[] {
 }
 
 export function instanceView(vm: Vm, instance: Instance): Json {
-  const { properties, ref: template } = instance.template;
+  const { properties, ref } = instance.template;
+  const template = vm.group.world.switches.updateRewritesTemplateMetadata ? ref : instance.createdFrom;
   const held = (kind: Holding["kind"]): Holding[] => [...vm.holdings.values()].filter((one) => one.kind === kind);
   const metadata = {
     ...metadataOn(instance),

@@ -21,6 +21,7 @@ export interface Blueprint {
 export interface Instance {
   blueprint: Blueprint;
   template: Template;
+  createdFrom: Ref;
   status: Exclude<VmStatus, "PENDING">;
   createdAt: number;
   startedAt?: number;

@@ -160,6 +160,7 @@ function tryEverythingAgain(record: GroupRecord, now: number): void {
   const inDoubt = Object.entries(record.attempts).filter(([, attempt]) => attempt.repeat);
   record.attempts = Object.fromEntries(inDoubt.map(([key, attempt]) => [key, { ...attempt, notBefore: now }]));
   for (const disruption of Object.values(record.disrupted)) delete disruption.misses;
+  delete record.updatesTaken;
   delete record.secret?.retryAt;
   Object.assign(record, { declined: {}, readBackoff: undefined, progressAt: now, dueAt: now });
   record.awaited ??= "update";

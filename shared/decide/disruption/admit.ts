@@ -6,6 +6,7 @@ import { type Budget, budgetFor, spend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { enter, orderAgain, orderHasLapsed } from "./follow.ts";
 import { hookFor } from "./hooks.ts";
+import { forgetReachedGoals, fruitlessUpdates } from "./repeats.ts";
 
 /** A demand with the VMs that are now taken for it. */
 export interface Wave extends Demand {
@@ -20,6 +21,7 @@ export function admitWaves(pass: Pass, demands: Demand[]): Wave[] {
   const waves = allowed.map((demand) => ({ ...demand, taken: keepDisrupted(pass, demand, claimed) }));
   releaseUnwanted(pass, claimed);
   forgetRefusals(pass, demands);
+  forgetReachedGoals(record, demands);
   for (const wave of waves) wave.taken.push(...takeMore(pass, wave, claimed));
   return waves;
 }
@@ -91,6 +93,15 @@ function takeMore(pass: Pass, wave: Wave, claimed: Set<string>): Candidate[] {
     leave(`its turn, after ${listOf(lastWave.map(([name]) => name))}`);
     return [];
   }
+  const fruitless = fruitlessUpdates(record, (name, goal) =>
+    waiting.some((one) => one.vm.name === name && one.goal === goal),
+  );
+  if (fruitless) {
+    pass.obstacles.push({ kind: "failure", ...fruitless });
+    leave("someone to look: updates are having no effect");
+    return [];
+  }
+
   const budget = budgetFor(pass, wave.order);
   const willing = withoutDeclined(pass, wave, waiting);
   const taken: Candidate[] = [];

@@ -5,6 +5,7 @@ import { type Pass, wakeAt } from "../pass.ts";
 import { inStandby, type Vm } from "../vm.ts";
 import { exceeds } from "./demand.ts";
 import { hookFailure, hookFor, hookQuestion, hookVerdict } from "./hooks.ts";
+import { countUpdate } from "./repeats.ts";
 
 const ASK_AGAIN_MS = 10 * SECOND;
 const ASK_AFTER_FAILURE_MS = MINUTE;
@@ -50,6 +51,7 @@ function isThrough(pass: Pass, vm: Vm, disruption: Disruption): boolean {
     const { order } = disruption;
     if ((order === "stop" || order === "suspend") && inStandby(vm) && vm.idle) return true;
     if (isBack(vm, disruption)) {
+      if (order === "update") countUpdate(record, vm.name, disruption.goal);
       enter(disruption, "warming", now);
       disruption.boot = vm.boot;
     } else if (isUnmoved(vm, disruption) && orderHasLapsed(pass, disruption)) {

@@ -2,6 +2,7 @@ import { durationMs, formatDuration } from "../../manifest/duration.ts";
 import { nameOf, sameResource } from "../../manifest/links.ts";
 import { own } from "../../model/own.ts";
 import type { Cause, Rollout } from "../../model/rollout.ts";
+import { fruitlessUpdates } from "../disruption/repeats.ts";
 import { hasVersions } from "../group/versions.ts";
 import { type Pass, wakeAt } from "../pass.ts";
 import { describeError, lacksCapacity, unknownHealthNote } from "../vm.ts";
@@ -96,6 +97,8 @@ function whyUnsettled(pass: Pass, rollout: Rollout): Standing | undefined {
     !inLastStretch(rollout) || (stale.length === 0 && hasVersions(manager, [{ instanceTemplate: template }]));
   if (complete && counts.ready >= Math.max(counts.wanted, fresh.length)) return undefined;
 
+  const fruitless = fruitlessUpdates(record, (_, goal) => goal === template);
+  if (fruitless) return { kind: "waiting", ...fruitless };
   const starved = vms.find(lacksCapacity);
   if (starved) return { kind: "waiting", reason: "NoCapacity", message: `no capacity for ${describeError(starved)}` };
   const broken = fresh.find((vm) => vm.error);
