@@ -75,6 +75,8 @@ export interface VmTruth {
   healthy: boolean;
   metadata: Record<string, string>;
   labels: Record<string, string>;
+  /** The bare name of what its boot disk was made from, if that is known. */
+  image: string | undefined;
   /** Disk names by device name. */
   disks: Record<string, string>;
   /** Reserved address names, or literal addresses, by `internalIPs/nic0` or `externalIPs/nic0`. */

@@ -1,5 +1,6 @@
 import type { Manager } from "../model/compute.ts";
 import { isActive } from "../model/rollout.ts";
+import { bootDiskRefusal } from "./boot-disk.ts";
 import { admitWaves } from "./disruption/admit.ts";
 import { followDisruptions } from "./disruption/follow.ts";
 import { proposeOrders, reportDisruptions } from "./disruption/orders.ts";
@@ -57,6 +58,10 @@ export function converge(pass: Pass, manager: Manager): void {
   reportDisruptions(pass);
 
   const needs = steer(pass, waves);
+  const refusal = bootDiskRefusal(pass);
+  if (refusal) pass.obstacles.push({ kind: "refusal", ...refusal });
+  // A rollout with steps is held by now. A template that would only be patched in is kept out here.
+  if (refusal && (rollout?.strategy ?? "direct") === "direct") needs.versions = undefined;
   // Compute makes named VMs only under an opportunistic policy.
   if (configs.joining > 0 && !needs.steering) needs.overlay.set("manager.updatePolicy.type", "OPPORTUNISTIC");
   decideManager(

@@ -1,4 +1,5 @@
 import { isInDoubt, quietAt } from "../decide/action.ts";
+import { templatesForBootDisks } from "../decide/boot-disk.ts";
 import { membersToInspect, needsConfigs, templatesToCheck } from "../decide/needs.ts";
 import type { Snapshot, Trace } from "../decide/observed.ts";
 import { templatesToReview } from "../decide/review.ts";
@@ -26,6 +27,7 @@ export async function readGroup(compute: Compute, record: GroupRecord, forReview
   const autoscalerName = attached ? nameOf(attached) : named && (named.name ?? group.name);
   const paths = new Set([
     ...(manager ? templatesToCheck(record, manager) : []),
+    ...(manager ? templatesForBootDisks(record, manager) : []),
     ...(forReview ? templatesToReview(record) : []),
   ]);
   const [autoscaler, members, configs, templates] = await Promise.all([

@@ -24,7 +24,11 @@ interface Instance {
 }
 
 interface Template {
-  properties?: { disks?: (TemplateFacts["disks"][number] & { initializeParams?: { diskName?: string } })[] };
+  properties?: {
+    disks?: (TemplateFacts["disks"][number] & {
+      initializeParams?: { diskName?: string; sourceImage?: string; sourceSnapshot?: string };
+    })[];
+  };
 }
 
 /** Warnings with which a list admits that it left something out. */
@@ -154,6 +158,7 @@ function templateFacts({ properties }: Template): TemplateFacts {
     mode,
     source,
     diskName: initializeParams?.diskName,
+    image: initializeParams?.sourceImage ?? initializeParams?.sourceSnapshot,
   }));
   return { disks };
 }

@@ -80,7 +80,15 @@ export interface InstanceFacts {
 
 export interface TemplateFacts {
   /** `source` or `diskName` is set when every VM would ask for the same disk. */
-  disks: { deviceName?: string; boot?: boolean; mode?: string; source?: string; diskName?: string }[];
+  disks: {
+    deviceName?: string;
+    boot?: boolean;
+    mode?: string;
+    source?: string;
+    diskName?: string;
+    /** The image or snapshot that the disk is made from. */
+    image?: string;
+  }[];
 }
 
 export interface Operation {

@@ -1,5 +1,5 @@
 import { inUse, invalid } from "../core/errors.ts";
-import { objectsIn } from "../core/json.ts";
+import { objectsIn, valueAt } from "../core/json.ts";
 import { lastPart, linkTo, parseLink, pathOf, type Ref, regionOf, scopeAt } from "../core/links.ts";
 import { randomAddress } from "../core/resource-defaults.ts";
 import type { PreservedState } from "./config.ts";
@@ -17,6 +17,8 @@ export interface Holding {
   ref?: Ref | undefined;
   address?: string | undefined;
   boot?: boolean;
+  /** What a disk was made from. It never changes. */
+  image?: string | undefined;
   mode?: string;
   /** Set while a per-instance config names it, and then it overrides the stateful policy. */
   configRule?: string;
@@ -33,6 +35,11 @@ export function policyRule(vm: Vm, { kind, device }: Holding): string | undefine
 
 const ruleFor = (vm: Vm, holding: Holding): string | undefined => holding.configRule ?? policyRule(vm, holding);
 
+function imageIn(fields: unknown): string | undefined {
+  const image = valueAt(fields, "sourceImage") ?? valueAt(fields, "sourceSnapshot");
+  return image === undefined ? undefined : lastPart(String(image));
+}
+
 function fromTemplate(vm: Vm, { properties }: Template): Holding[] {
   const disks = objectsIn(properties.disks).map((disk): Holding => {
     const shared = typeof disk.source === "string" ? lastPart(disk.source) : undefined;
@@ -41,6 +48,7 @@ function fromTemplate(vm: Vm, { properties }: Template): Holding[] {
       device: String(disk.deviceName),
       ref: shared === undefined ? undefined : { ...vm.ref, collection: "disks", name: shared },
       boot: disk.boot === true,
+      image: shared === undefined ? imageIn(disk.initializeParams) : undefined,
       mode: String(disk.mode),
       throwaway: shared === undefined && disk.autoDelete !== false,
     };
@@ -105,11 +113,12 @@ export function takeHoldings(vm: Vm, plan: Map<string, Holding>, isNewInstance: 
   const before = vm.holdings;
   for (const [slot, wanted] of plan) {
     const held = before.get(slot);
+    if (wanted.ref) wanted.image = imageOn(vm, wanted.ref, held);
     if (!held || wanted.ref || wanted.address) continue;
     // An address that a config lent goes back. A disk stays on the device, and is from now on the template's.
     if (held.kind !== "disks" && held.configRule && !ruleFor(vm, wanted)) continue;
     if (isNewInstance && !ruleFor(vm, wanted)) held.throwaway = wanted.throwaway;
-    else Object.assign(wanted, { ref: held.ref, address: held.address });
+    else Object.assign(wanted, { ref: held.ref, address: held.address, image: held.image });
   }
 
   const kept = new Set([...plan.values()].map(({ ref }) => ref && pathOf(ref)));
@@ -119,6 +128,11 @@ export function takeHoldings(vm: Vm, plan: Map<string, Holding>, isNewInstance: 
   }
   vm.holdings = plan;
   for (const holding of plan.values()) fill(vm, holding);
+}
+
+function imageOn(vm: Vm, ref: Ref, held: Holding | undefined): string | undefined {
+  if (held?.ref && pathOf(held.ref) === pathOf(ref)) return held.image;
+  return imageIn(vm.group.world.resources.named(ref).body);
 }
 
 /** Applies a changed stateful policy, which needs no update. */

@@ -108,6 +108,7 @@ export function truthOf(vm: Vm): VmTruth {
     healthy: isServing(vm),
     metadata: vm.instance ? metadataOn(vm.instance) : {},
     labels: vm.instance ? labelsOn(vm.instance) : {},
+    image: [...vm.holdings.values()].find(({ boot }) => boot)?.image,
     disks,
     addresses,
     id: vm.id,

@@ -1,6 +1,7 @@
 import { nameOf } from "../../manifest/links.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Cause, Phase, Rollout } from "../../model/rollout.ts";
+import { bootDiskRefusal } from "../boot-disk.ts";
 import { isPaused, mayUpdate, type Pass, wakeAt } from "../pass.ts";
 import { nextBoundary, openWindow } from "../windows.ts";
 import { isoTime } from "../wording.ts";
@@ -33,6 +34,8 @@ export function holdOn(pass: Pass, rollout: Rollout, asleep: boolean): Hold | un
   if (templates[rollout.template] === null) {
     return paused("UnknownTemplate", `template ${nameOf(rollout.template)} does not exist; create it, or abort`);
   }
+  const refusal = bootDiskRefusal(pass);
+  if (refusal) return { phase: "Paused", ...refusal };
   if (asleep) return { phase: "Asleep", reason: "Asleep", message: "the group is asleep; the rollout runs on waking" };
   return rollout.ignoreFreeze ? undefined : freezeOn(pass);
 }
