@@ -19,6 +19,7 @@ import { inLastStretch } from "./rollout/steps.ts";
 import { followSecret } from "./secret.ts";
 import { sizeDemand } from "./size/demand.ts";
 import { countLostVms, sizeGoal } from "./size/goal.ts";
+import { requestedVms } from "./size/resize-requests.ts";
 import { decideSize } from "./size/size.ts";
 import { reportSize } from "./status/size.ts";
 
@@ -36,10 +37,12 @@ export function converge(pass: Pass, manager: Manager): void {
   const goal = sizeGoal(pass, manager, demand, configs);
   const { total = Infinity, running = Infinity } = goal.counts ?? {};
   countLostVms(pass, goal);
+  const requested = requestedVms(pass, goal.present.total - (goal.counts?.total ?? 0));
   const sleeping = running < total || record.asleep.length > 0;
   advanceRollout(pass, {
     size: Math.min(running, manager.targetSize ?? 0),
     asleep: sleeping || (demand?.size ?? demand?.max) === 0,
+    requested,
   });
   listRollout(pass);
 
@@ -51,6 +54,7 @@ export function converge(pass: Pass, manager: Manager): void {
     goal,
     turnover: configs,
     templateOnTrial: ordered && !inLastStretch(rollout) && !templateIsInPlace(pass),
+    requested,
     despitePause: overriding,
   });
   const waves = admitWaves(pass, [...sizeDemands, ...rolloutDemands(pass), ...configDemands, ...decideRestart(pass)]);
@@ -71,7 +75,7 @@ export function converge(pass: Pass, manager: Manager): void {
     goal.counts?.total,
   );
   decideAutoscaler(pass, goal.overlay, overriding);
-  reportSize(pass, demand, goal);
+  reportSize(pass, demand, goal, requested);
 
   // Other changes to the autoscaler wait out a pause, and must not keep the override's way through it open.
   const restoring = pass.proposals.some(({ kind, despitePause }) => kind === "autoscaler" && despitePause);

@@ -1,3 +1,4 @@
+import { groupId, isZone } from "../manifest/group-id.ts";
 import { sameResource } from "../manifest/links.ts";
 import type { ManagedInstance, Manager } from "../model/compute.ts";
 import { own } from "../model/own.ts";
@@ -16,6 +17,13 @@ import { vmName } from "./vm.ts";
 export function needsConfigs(record: GroupRecord, manager: Manager): boolean {
   const { hasStatefulConfig, perInstanceConfigs } = manager.status?.stateful ?? {};
   return Object.keys(record.instances).length > 0 || !!hasStatefulConfig || perInstanceConfigs?.allEffective === false;
+}
+
+/** Compute takes them only in one zone, with repairs off and no autoscaler. Their VMs can outlast those settings. */
+export function needsResizeRequests({ status, group }: GroupRecord, manager: Manager): boolean {
+  const inOneZone = isZone(groupId(group).location) || manager.distributionPolicy?.targetShape === "ANY_SINGLE_ZONE";
+  const repairsOff = manager.instanceLifecyclePolicy?.defaultActionOnFailure === "DO_NOTHING";
+  return (inOneZone && repairsOff && !manager.status?.autoscaler) || status.size?.resizeRequests !== undefined;
 }
 
 /** Whether a rollout may have to move VMs; adopting or creating a group does not. */

@@ -1,4 +1,4 @@
-import type { Autoscaler, Manager, Operation, TemplateFacts } from "../model/compute.ts";
+import type { Autoscaler, Manager, Operation, ResizeRequest, TemplateFacts } from "../model/compute.ts";
 import type { Answer } from "../model/probes.ts";
 import type { OutsideChange } from "../model/status.ts";
 import type { Vm } from "./vm.ts";
@@ -16,6 +16,8 @@ export interface Snapshot {
   /** The one attached to the group, or else the one with the manifest's name. */
   autoscaler?: Autoscaler;
   vms: Vm[];
+  /** Read only for a group that can have any. */
+  resizeRequests?: ResizeRequest[];
   /** By path. Null means that it was looked for and does not exist. */
   templates: Record<string, TemplateFacts | null>;
   /** By the id of the question that they answer. */

@@ -74,6 +74,7 @@ function overallOutcome({ status: { activity, conditions } }: GroupRecord): Outc
 function sizeOutcome({ status, action }: GroupRecord, receipt: Receipt, overall: Outcome): Outcome {
   const [ready] = status.conditions;
   if (overall.state === "failed" || action || !ready) return overall;
+  if (overall.reason === "ResizeRequest") return overall;
   if (ready.status === "True") return outcome("done", ready);
   return receipt.type === "schedule.clear" && overall.state === "held" ? overall : outcome("working", ready);
 }

@@ -1,6 +1,6 @@
 import { isInDoubt, quietAt } from "../decide/action.ts";
 import { templatesForBootDisks } from "../decide/boot-disk.ts";
-import { membersToInspect, needsConfigs, templatesToCheck } from "../decide/needs.ts";
+import { membersToInspect, needsConfigs, needsResizeRequests, templatesToCheck } from "../decide/needs.ts";
 import type { Snapshot, Trace } from "../decide/observed.ts";
 import { templatesToReview } from "../decide/review.ts";
 import { withRunningTemplates } from "../decide/running-template.ts";
@@ -30,15 +30,16 @@ export async function readGroup(compute: Compute, record: GroupRecord, forReview
     ...(manager ? templatesForBootDisks(record, manager) : []),
     ...(forReview ? templatesToReview(record) : []),
   ]);
-  const [autoscaler, members, configs, templates] = await Promise.all([
+  const [autoscaler, members, configs, resizeRequests, templates] = await Promise.all([
     autoscalerName ? compute.getAutoscaler(group, autoscalerName) : undefined,
     manager ? compute.listManagedInstances(group) : [],
     manager && needsConfigs(record, manager) ? compute.listInstanceConfigs(group) : [],
+    manager && needsResizeRequests(record, manager) ? compute.listResizeRequests(group) : undefined,
     Promise.all([...paths].map(async (path) => [path, (await compute.getTemplate(path)) ?? null] as const)),
   ]);
   const instances = await inspect(compute, group, manager ? membersToInspect(record, manager, members) : []);
   const vms = manager ? withRunningTemplates(record, manager, assembleVms(manager, members, configs, instances)) : [];
-  return { manager, autoscaler, vms, templates: Object.fromEntries(templates), answers: {} };
+  return { manager, autoscaler, vms, resizeRequests, templates: Object.fromEntries(templates), answers: {} };
 }
 
 async function inspect(

@@ -8,6 +8,7 @@ import type {
   ManagedInstance,
   Manager,
   Operation,
+  ResizeRequest,
   TemplateFacts,
 } from "../model/compute.ts";
 import type { CloudEvent } from "../model/events.ts";
@@ -22,6 +23,7 @@ export interface Compute {
   getAutoscaler(group: GroupId, name: string): Promise<Autoscaler | undefined>;
   listManagedInstances(group: GroupId): Promise<ManagedInstance[]>;
   listInstanceConfigs(group: GroupId): Promise<InstanceConfig[]>;
+  listResizeRequests(group: GroupId): Promise<ResizeRequest[]>;
   /** Those of `names` that exist in the zone, in as few calls as a name filter allows. */
   listInstances(project: string, zone: string, names: string[]): Promise<InstanceFacts[]>;
   /** `path` is `projects/...`, global or regional. */

@@ -97,6 +97,7 @@ export function computeAdapter(transport: Transport): Compute {
     getAutoscaler: (group, name) => get(inLocation(group, "autoscalers", name)),
     listManagedInstances: (group) => list({ method: "POST", path: onManager(group, "listManagedInstances") }),
     listInstanceConfigs: (group) => list({ method: "POST", path: onManager(group, "listPerInstanceConfigs") }),
+    listResizeRequests: (group) => list({ method: "GET", path: onManager(group, "resizeRequests") }),
     listManagers: (project, options) => aggregated(project, "instanceGroupManagers", options?.partial),
     listAutoscalers: (project, options) => aggregated(project, "autoscalers", options?.partial),
     send: (group, mutation, requestId) =>

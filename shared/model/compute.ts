@@ -78,6 +78,12 @@ export interface InstanceFacts {
   lastStartTimestamp?: string;
 }
 
+export interface ResizeRequest {
+  name: string;
+  state?: string;
+  resizeBy?: number;
+}
+
 export interface TemplateFacts {
   /** `source` or `diskName` is set when every VM would ask for the same disk. */
   disks: {

@@ -29,6 +29,8 @@ export interface SizeStatus {
   description: string;
   schedule?: string;
   next?: { at: number; description: string };
+  /** The resize requests for whose sake the size is left alone. */
+  resizeRequests?: string[];
 }
 
 export interface FieldChange {

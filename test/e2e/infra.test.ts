@@ -38,6 +38,7 @@ async function requestsOfTheAdapters() {
       getTemplate: [["projects/shop-prod/global/instanceTemplates/v1"]],
       listManagedInstances: [[group]],
       listInstanceConfigs: [[group]],
+      listResizeRequests: [[group]],
       listInstances: [["shop-prod", "us-central1-a", ["web-0"]]],
       listOperations: [[group]],
       listManagers: [["shop-prod"]],

@@ -210,7 +210,7 @@ export class Cloud {
 
   /** Drover's calls that could change something, since `forget`. */
   get writes(): RecordedCall[] {
-    return this.calls.filter(({ verb }) => !/^(get|list|wait)/.test(verb));
+    return this.calls.filter(({ method, verb }) => method !== "GET" && !/^(get|list|wait)/.test(verb));
   }
 
   /** Empties `calls`, `writes`, `vmLog`, `events`, `webhookCalls` and the world's counts. */

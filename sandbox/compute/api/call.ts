@@ -12,6 +12,8 @@ export interface Call {
   aggregated: boolean;
   /** The custom method after the name, such as `resize`. */
   verb: string;
+  /** The name of a resource inside this one. It stands as a star in `verb`. */
+  child: string;
   query: Record<string, string | undefined>;
   body: Json;
   principal: string;

@@ -57,6 +57,7 @@ export function takeStaleAnswer<Read extends keyof Group["staleAnswers"]>(
 }
 
 export function checkManualResize(group: Group): void {
+  if (group.hasAcceptedRequest) throw new ApiError(400, "A group with an accepted resize request cannot be resized.");
   if (!group.autoscaler?.isActive) return;
   if (group.ref.kind === "zones" && group.world.switches.zonalResizeUnderAutoscalerAccepted) return;
   throw new ApiError(

@@ -46,6 +46,9 @@ function insert(call: Call): Json {
 function edit(group: Group, body: Json, { base = group.spec, patch = false } = {}): GroupChange {
   const spec = specFrom(group.ref, { ...body, name: group.ref.name }, base);
   if (spec.targetSize !== group.spec.targetSize) checkManualResize(group);
+  if (spec.versions.length > group.spec.versions.length && group.hasAcceptedRequest) {
+    throw invalid("resource.versions", "A group with an accepted resize request cannot begin a canary update.");
+  }
   checkSpec(group, spec, { patch });
   return () => changeSpec(group, spec);
 }

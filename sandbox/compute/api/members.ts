@@ -33,6 +33,7 @@ function memberAt(group: Group, link: string): Vm {
     throw new ApiError(400, `Instance '${link}' is not a member of '${group.ref.name}'.`, "memberNotFound");
   }
   if (isLeaving(vm)) throw invalid("resource.instances", `'${link}' is already being deleted or abandoned.`);
+  if (vm.request?.state === "ACCEPTED") throw invalid("resource.instances", `'${link}' waits for a resize request.`);
   return vm;
 }
 

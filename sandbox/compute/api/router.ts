@@ -12,6 +12,7 @@ import { instanceRoutes } from "./instances.ts";
 import { managerRoutes } from "./managers.ts";
 import { memberRoutes } from "./members.ts";
 import { operationRoutes } from "./operations.ts";
+import { resizeRequestRoutes } from "./resize-requests.ts";
 import { storedRoutes } from "./stored.ts";
 import { toWire, withProjectIds, withStandardLinks } from "./wire.ts";
 
@@ -19,6 +20,7 @@ const routes: Routes = {
   ...managerRoutes,
   ...memberRoutes,
   ...configRoutes,
+  ...resizeRequestRoutes,
   ...autoscalerRoutes,
   ...instanceRoutes,
   ...operationRoutes,
@@ -27,7 +29,7 @@ const routes: Routes = {
 };
 
 const PATH =
-  /^\/compute\/(v1|beta)\/projects\/([^/]+)(?:\/(global|aggregated)|\/(zones|regions)\/([^/]+)(?=\/.))?(?:\/(\w+)(?:\/([^/]+)(?:\/(\w+))?)?)?\/?$/;
+  /^\/compute\/(v1|beta)\/projects\/([^/]+)(?:\/(global|aggregated)|\/(zones|regions)\/([^/]+)(?=\/.))?(?:\/(\w+)(?:\/([^/]+)(?:\/(\w+)(?:\/([^/]+)(?:\/(\w+))?)?)?)?)?\/?$/;
 const neverGlobal = ["instanceGroupManagers", "instanceGroups", "autoscalers", "instances", "disks", "targetPools"];
 
 function unknownUrl(path: string): ApiError {
@@ -39,6 +41,7 @@ function parseCall(world: World, { method, path, query = {}, body, principal }: 
   if (!match) throw unknownUrl(path);
   const [, version = "", project = "", wide, kind, location = "global", collection = "project", name = "", verb = ""] =
     match;
+  const [child = "", childVerb] = match.slice(9);
   const scope = scopeAt(project, location);
   if (kind && kind !== scope.kind) throw new ApiError(400, `Unknown ${kind.slice(0, -1)} '${location}'.`);
   const aggregated = wide === "aggregated";
@@ -54,7 +57,8 @@ function parseCall(world: World, { method, path, query = {}, body, principal }: 
     version,
     ref: { ...scope, collection, name },
     aggregated,
-    verb,
+    verb: [verb, child && "*", childVerb].filter(Boolean).join("/"),
+    child,
     query: { ...query, filter: query.filter && withStandardLinks(world, query.filter) },
     body: copy,
     principal: principal ?? "user@example.com",

@@ -4,6 +4,7 @@ import { linkTo, type Ref } from "../core/links.ts";
 import { timestamp } from "../core/timestamps.ts";
 import type { Json, VmCause } from "../types.ts";
 import type { World } from "../world.ts";
+import type { ResizeRequest } from "./resize-request.ts";
 import { type GroupSpec, mainVersion, type Version, zonesIn } from "./spec.ts";
 import type { Pool, Vm } from "./vm.ts";
 import { VmIndex } from "./vm-index.ts";
@@ -36,6 +37,7 @@ export class Group {
   readonly vms = new Map<string, Vm>();
   readonly index = new VmIndex();
   readonly errors: Json[] = [];
+  readonly resizeRequests = new Map<string, ResizeRequest>();
 
   spec: GroupSpec;
   fingerprint: string;
@@ -87,6 +89,10 @@ export class Group {
 
   get isStateful(): boolean {
     return this.spec.statefulPolicy !== undefined || this.index.count("stateful") > 0;
+  }
+
+  get hasAcceptedRequest(): boolean {
+    return [...this.resizeRequests.values()].some(({ state }) => state === "ACCEPTED");
   }
 
   get shape(): string {

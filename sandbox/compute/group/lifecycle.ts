@@ -98,6 +98,7 @@ function retryLater(vm: Vm, action: VmAction, error: ApiError): void {
 }
 
 function provision(vm: Vm): void {
+  if (vm.request?.state === "ACCEPTED") return;
   const action = vm.action === "CREATING" ? "CREATING" : "RECREATING";
   vm.order = undefined;
   const error = refusalOf(() => createInstance(vm));

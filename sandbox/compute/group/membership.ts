@@ -7,6 +7,7 @@ import { backendServicesOf } from "./health.ts";
 import { releaseHoldings } from "./holdings.ts";
 import { auditInstance, destroyInstance } from "./instance.ts";
 import { beginStep, proceed, stepSeconds } from "./lifecycle.ts";
+import type { ResizeRequest } from "./resize-request.ts";
 import type { Version } from "./spec.ts";
 import { changed, isLeaving, logEvent, type Pool, type Vm } from "./vm.ts";
 
@@ -18,6 +19,7 @@ interface NewVm {
   /** A VM created by name has a per-instance config from the start. */
   named?: { name: string; preservedState: PreservedState };
   replaces?: Vm;
+  request?: ResizeRequest;
 }
 
 export function instanceRef(group: Group, zone: string, name: string): Ref {
@@ -39,7 +41,7 @@ function newName(group: Group): string {
   }
 }
 
-export function addVm(group: Group, { zone, version, cause, pool = "running", named, replaces }: NewVm): void {
+export function addVm(group: Group, { zone, version, cause, pool = "running", named, replaces, request }: NewVm): void {
   const { world } = group;
   const vm: Vm = {
     group,
@@ -57,6 +59,7 @@ export function addVm(group: Group, { zone, version, cause, pool = "running", na
     holdings: new Map(),
     startCount: 0,
     replaces,
+    request,
   };
   group.vms.set(vm.ref.name, vm);
   world.vms.set(vm.ref, vm);

@@ -41,12 +41,14 @@ function traitsOf(vm: Vm): Trait[] {
   traits.push(pool);
   if (vm.replaces) traits.push("surge");
   const behind = awaitsUpdate(vm) || vm.intended.common !== group.common;
-  if (!vm.blocked && (slot === "old" ? pool !== "running" : behind)) traits.push("stale");
+  // The updater leaves alone the VMs of a resize request.
+  const blocked = vm.blocked || vm.request !== undefined;
+  if (!blocked && (slot === "old" ? pool !== "running" : behind)) traits.push("stale");
   if (pool !== "running") return traits;
 
   traits.push(`version:${slot}`);
-  if (!vm.blocked) traits.push(`movable:${slot}`);
-  if (!vm.blocked && !isAvailable(vm)) traits.push(`unready:${slot}`);
+  if (!blocked) traits.push(`movable:${slot}`);
+  if (!blocked && !isAvailable(vm)) traits.push(`unready:${slot}`);
   return traits;
 }
 

@@ -5,6 +5,7 @@ import type { VmAction, VmCause, VmEventKind, VmStatus, VmTruth } from "../types
 import type { Config, PreservedState } from "./config.ts";
 import type { Common, Group } from "./group.ts";
 import type { Holding } from "./holdings.ts";
+import type { ResizeRequest } from "./resize-request.ts";
 import type { Disruption, Version } from "./spec.ts";
 import { isFailing, labelsOf, metadataOf, type Template } from "./template.ts";
 
@@ -63,6 +64,8 @@ export interface Vm {
   blocked?: boolean;
   forcedHealth?: { healthy: boolean; template: string } | undefined;
   abandoned?: boolean;
+  /** The resize request that asked for it. */
+  request?: ResizeRequest | undefined;
 }
 
 export function isLeaving(vm: Vm): boolean {

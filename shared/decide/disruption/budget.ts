@@ -3,6 +3,7 @@ import { own } from "../../model/own.ts";
 import type { Order } from "../../model/record.ts";
 import { isStateful, lostInstances } from "../group/traits.ts";
 import type { Pass } from "../pass.ts";
+import { queuedVms } from "../size/resize-requests.ts";
 import { failsHealthCheck, inStandby, type Vm } from "../vm.ts";
 
 export function shareOf(share: Share, size: number, round: (count: number) => number): number {
@@ -43,9 +44,10 @@ function maxUnavailable(pass: Pass, order: Order): number {
 function vmsDown(pass: Pass, order: Order): string[] {
   const { record, vms } = pass;
   const asleep = new Set(record.asleep);
+  const queued = new Set(queuedVms(pass));
   const isDown = (vm: Vm): boolean => {
     if (own(record.disrupted, vm.name)) return true;
-    if (!inStandby(vm)) return !vm.ready;
+    if (!inStandby(vm)) return !vm.ready && !queued.has(vm);
     // A sleeper never comes back for the next one to follow, but a restart beside it would leave two down.
     return order === "update" && (asleep.has(vm.name) || vm.config !== undefined);
   };

@@ -3,6 +3,7 @@ import { type Cause, isActive, type Rollout } from "../../model/rollout.ts";
 import { isStateful } from "../group/traits.ts";
 import { hasVersions, steadyVersions } from "../group/versions.ts";
 import { type Pass, wakeAt } from "../pass.ts";
+import type { Requested } from "../size/resize-requests.ts";
 import { goBack } from "./back.ts";
 import { illHealth, watchCanaries } from "./canaries.ts";
 import { failedCheck, isChecked, wakeForChecks } from "./checking.ts";
@@ -18,6 +19,7 @@ export interface Fleet {
   /** The size that the group has, or is shrinking to. */
   size: number;
   asleep: boolean;
+  requested?: Requested;
 }
 
 /** Judges the rollout by what the VMs show, and moves it on. `steer` then says what that asks of Compute. */
@@ -34,7 +36,7 @@ export function advanceRollout(pass: Pass, fleet: Fleet): void {
   const hasHealthCheck = pass.manager?.autoHealingPolicies?.some((policy) => policy.healthCheck);
   rollout.unverified = !hasHealthCheck && !isChecked(record, rollout, fleet.size);
 
-  const hold = holdOn(pass, rollout, fleet.asleep);
+  const hold = holdOn(pass, rollout, fleet.asleep, fleet.requested);
   const gapMs = now - (rollout.watchedAt ?? now);
   rollout.watchedAt = hold ? undefined : now;
   if (hold) standStill(pass, rollout, fleet, hold);

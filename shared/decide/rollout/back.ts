@@ -2,6 +2,7 @@ import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { Rollout } from "../../model/rollout.ts";
 import { hasVersions } from "../group/versions.ts";
 import { type Pass, wakeAt } from "../pass.ts";
+import { queuedVms } from "../size/resize-requests.ts";
 import { unknownHealthNote, type Vm } from "../vm.ts";
 import { countOf } from "../wording.ts";
 import { deadlineOf, isOverdue, LOOK_EVERY_MS } from "./clock.ts";
@@ -27,7 +28,8 @@ export function goBack(pass: Pass, rollout: Rollout, size: number, gapMs: number
   countVms(pass, rollout, template, size, size);
   const asleep = new Set(record.asleep);
   const left = strays(pass).filter((vm) => vm.pool === "running" || vm.pool === "leaving" || asleep.has(vm.name));
-  const booting = vms.some((vm) => vm.pool === "running" && !vm.ready);
+  const queued = new Set(queuedVms(pass));
+  const booting = vms.some((vm) => vm.pool === "running" && !vm.ready && !queued.has(vm));
   const inWave = Object.values(record.disrupted).some(({ purpose }) => purpose === "rollback" || purpose === "rollout");
   const atRest = hasVersions(pass.manager, [{ instanceTemplate: template }]) && !inWave;
   if (atRest && left.length === 0 && !booting) {

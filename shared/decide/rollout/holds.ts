@@ -3,6 +3,7 @@ import type { GroupRecord } from "../../model/record.ts";
 import type { Cause, Phase, Rollout } from "../../model/rollout.ts";
 import { bootDiskRefusal } from "../boot-disk.ts";
 import { isPaused, mayUpdate, type Pass, wakeAt } from "../pass.ts";
+import { type Requested, waitsForRequests } from "../size/resize-requests.ts";
 import { nextBoundary, openWindow } from "../windows.ts";
 import { isoTime } from "../wording.ts";
 import { headsForStable } from "./history.ts";
@@ -17,7 +18,7 @@ export function outranksPause({ intent }: GroupRecord, rollout: Rollout): boolea
 }
 
 /** What keeps the rollout from moving, and its clocks from running. */
-export function holdOn(pass: Pass, rollout: Rollout, asleep: boolean): Hold | undefined {
+export function holdOn(pass: Pass, rollout: Rollout, asleep: boolean, requested?: Requested): Hold | undefined {
   const { record, templates } = pass;
   const { stable } = record;
   const paused = (reason: string, message: string): Hold => ({ phase: "Paused", reason, message });
@@ -36,6 +37,8 @@ export function holdOn(pass: Pass, rollout: Rollout, asleep: boolean): Hold | un
   }
   const refusal = bootDiskRefusal(pass);
   if (refusal) return { phase: "Paused", ...refusal };
+  // Compute does not update the VMs of a resize request.
+  if (requested) return { phase: "Paused", ...waitsForRequests("the rollout", requested) };
   if (asleep) return { phase: "Asleep", reason: "Asleep", message: "the group is asleep; the rollout runs on waking" };
   return rollout.ignoreFreeze ? undefined : freezeOn(pass);
 }

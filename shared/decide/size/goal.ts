@@ -10,6 +10,7 @@ import { countOf } from "../wording.ts";
 import { boundsUnder, holdsAutoscalerOff, MODE, ownBounds } from "./bounds.ts";
 import { SAVED_SIZE, type SizeDemand, scheduledDemand } from "./demand.ts";
 import { forgetWoken, type Headcount, headcount, type Turnover } from "./headcount.ts";
+import { requestedVms } from "./resize-requests.ts";
 
 /** VMs that the group should have, sleepers included, and how many of them run. */
 export interface Counts {
@@ -52,7 +53,7 @@ export function sizeGoal(pass: Pass, manager: Manager, demand: SizeDemand | unde
   if (demand?.min !== undefined && !bounds) exact = Math.max(demand.min, scheduled?.size ?? usual ?? present.total);
   if (exact !== undefined) {
     if (bounds) goal.overlay.set(MODE, "OFF");
-    saveSize(pass, goal);
+    saveSize(pass, goal, exact);
     return { ...goal, counts: exactCounts(pass, exact, usual ?? present.total, scheduled?.standby !== undefined) };
   }
   if (bounds) return underAutoscaler(pass, goal, demand, bounds);
@@ -76,10 +77,12 @@ function allRunning(total: number): Counts {
 }
 
 /** Keeps the size to go back to, from the moment that Drover is free to change it. An autoscaler may be gone by then. */
-function saveSize(pass: Pass, { owner, present }: SizeGoal): void {
+function saveSize(pass: Pass, { owner, present }: SizeGoal, exact: number): void {
   const { record } = pass;
   const takesOver = mayUpdate(record) && (owner === "override" || !isPaused(record));
-  if (takesOver && !isStateful(pass)) record.borrowed[SAVED_SIZE] ??= present.total;
+  // The VMs of a resize request leave by themselves, and must not be made again when the window ends.
+  const isInflated = requestedVms(pass, present.total - exact) !== undefined;
+  if (takesOver && !isInflated && !isStateful(pass)) record.borrowed[SAVED_SIZE] ??= present.total;
 }
 
 function exactCounts(pass: Pass, exact: number, usual: number, inStandby: boolean): Counts {

@@ -1,4 +1,5 @@
 import type { Manager } from "../../model/compute.ts";
+import { digest } from "../../model/digest.ts";
 import { own } from "../../model/own.ts";
 import type { Demand } from "../disruption/demand.ts";
 import { confirm, shouldClose } from "../fields/drift.ts";
@@ -10,6 +11,7 @@ import { countOf } from "../wording.ts";
 import { SAVED_SIZE } from "./demand.ts";
 import type { Counts, SizeGoal } from "./goal.ts";
 import type { Turnover } from "./headcount.ts";
+import { type Requested, waitsForRequests, watchRequests } from "./resize-requests.ts";
 import { shrink } from "./shrink.ts";
 import { sleepOrWake } from "./standby.ts";
 
@@ -20,6 +22,7 @@ export interface SizeContext {
   turnover: Turnover;
   /** A new VM would get a template that is still on trial. */
   templateOnTrial: boolean;
+  requested?: Requested;
   despitePause: boolean;
 }
 
@@ -28,6 +31,10 @@ export function decideSize(pass: Pass, manager: Manager, context: SizeContext): 
   const { record } = pass;
   const { counts, present, owner } = context.goal;
   const size = manager.targetSize ?? 0;
+  if (context.requested) {
+    leaveToRequests(pass, context.goal, context.requested);
+    return [];
+  }
   if (present.uncounted > 0) {
     // Any other resize would delete them.
     resize(pass, manager, context, present.uncounted, true);
@@ -46,6 +53,22 @@ export function decideSize(pass: Pass, manager: Manager, context: SizeContext): 
   if (CONFIRMED_AS in record.confirmed) delete record.intent.mayShrink;
   if (!closes) return [];
   return closeGap(pass, manager, context, counts);
+}
+
+/** The size is as asked if the requests explain the difference, also once some of their VMs have gone. */
+function leaveToRequests(pass: Pass, { counts, present }: SizeGoal, requested: Requested): void {
+  watchRequests(pass);
+  if (!counts) return;
+  const surplus = present.total - counts.total;
+  const wasReached = pass.record.confirmed[CONFIRMED_AS] === digest(counts);
+  const isExplained = surplus === requested.vms || (wasReached && surplus >= 0 && surplus < requested.vms);
+  if (isExplained && counts.running === counts.total) {
+    confirm(pass, CONFIRMED_AS, counts);
+    return;
+  }
+  const cause = waitsForRequests(`a size of ${counts.running}`, requested);
+  pass.obstacles.push({ kind: "hold", ...cause });
+  pass.warnings.push(cause.message);
 }
 
 function isTurningOver({ joining, going }: Turnover): boolean {

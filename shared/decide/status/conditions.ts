@@ -4,12 +4,16 @@ import type { Activity, Condition } from "../../model/status.ts";
 import { manifestVersions } from "../group/versions.ts";
 import { isPaused, mayUpdate, type Obstacle, type Pass } from "../pass.ts";
 import { isHeld } from "../rollout/steer.ts";
+import { queuedVms } from "../size/resize-requests.ts";
 import { describeError, inStandby, lacksCapacity, unknownHealthNote } from "../vm.ts";
 import { countOf, listOf } from "../wording.ts";
 import { describeDrift } from "./drift.ts";
 
 /** Whether the VMs that the group should have are there and well, going by the VMs themselves. */
-export function readiness({ manager, vms, changes, record }: Pass): Condition {
+export function readiness(pass: Pass): Condition {
+  const { manager, changes, record } = pass;
+  const queued = new Set(queuedVms(pass));
+  const vms = pass.vms.filter((vm) => !queued.has(vm));
   const notReady = (reason: string, message: string): Condition => ({
     type: "Ready",
     status: "False",
@@ -21,7 +25,7 @@ export function readiness({ manager, vms, changes, record }: Pass): Condition {
   const failing = vms.find(lacksCapacity) ?? vms.find((vm) => vm.error);
   if (failing) return notReady(lacksCapacity(failing) ? "NoCapacity" : "VmFailed", describeError(failing));
 
-  const size = manager.targetSize ?? 0;
+  const size = (manager.targetSize ?? 0) - queued.size;
   const ready = vms.filter((vm) => vm.ready).length;
   const asleep = vms.filter((vm) => inStandby(vm) && vm.idle).length;
   const message = `${ready} of ${countOf(size)} ready${asleep > 0 ? `, ${asleep} in standby` : ""}`;

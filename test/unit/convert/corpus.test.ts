@@ -71,6 +71,7 @@ function computeServing(manager, autoscaler) {
       names.map((name) => ({ name, id: name, instance: `${zone}/instances/${name}`, ...running })),
     listInstances: async () => names.map((name) => ({ name, id: name, template: instanceTemplate })),
     listInstanceConfigs: async () => [],
+    listResizeRequests: async () => [],
     getTemplate: async () => ({ disks: [] }),
   };
 }
