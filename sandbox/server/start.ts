@@ -40,7 +40,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
         {
           now: () => world.now,
           setTimer: (at, fire) => world.setTimer(at, fire),
-          fetch: (request) => app.fetch(request),
+          fetch: (request) => app.fetch(toNative(request)),
           onEvent: (event) => world.events.push(event),
           onLog: (line) => onLog?.({ time: world.now, level: "info", message: line }),
         },
