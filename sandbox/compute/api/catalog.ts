@@ -14,9 +14,9 @@ import { defaultNetwork } from "../core/resource-defaults.ts";
 import { listedRegions, zonesOf } from "../core/zones.ts";
 import type { Json } from "../types.ts";
 import type { Call, Routes } from "./call.ts";
-import { listOf } from "./listing.ts";
+import { itemsFor, listOf } from "./listing.ts";
 
-// What gcloud and Terraform look up on the way to a group. None of it can be changed.
+// What gcloud and Terraform look up on the way to a group. Only subnets can be added to it.
 
 function entry(kind: string, ref: Ref, fields: Json): Json {
   const creationTimestamp = "2020-01-01T00:00:00.000-08:00";
@@ -37,7 +37,22 @@ function listPlaces(call: Call, kind: string, names: string[]): Json {
 }
 
 function image(ref: Ref, family?: string): Json {
-  return entry("image", ref, { family, status: "READY", diskSizeGb: "10", sourceType: "RAW" });
+  const guestOsFeatures = [{ type: "UEFI_COMPATIBLE" }];
+  return entry("image", ref, { family, status: "READY", diskSizeGb: "10", sourceType: "RAW", guestOsFeatures });
+}
+
+function subnetwork({ world }: Call, ref: Ref): Json {
+  const created = world.resources.of("subnetworks").get(ref);
+  const fields = { ...scopeField(ref), network: defaultNetwork(ref.project), ipCidrRange: "10.128.0.0/9" };
+  return created?.body ?? entry("subnetwork", ref, { ...fields, purpose: "PRIVATE" });
+}
+
+/** A project has the default network, with a subnet in every region, until it is given a subnet of its own. */
+function listSubnetworks(call: Call): Json {
+  const created = call.world.resources.of("subnetworks");
+  const isCustom = call.aggregated || created.inProject(call.ref.project).length > 0;
+  const items = isCustom ? itemsFor(call, created) : [{ ref: { ...call.ref, name: "default" } }];
+  return listOf(call, "subnetwork", items, ({ ref }) => subnetwork(call, ref));
 }
 
 // Clients try a name as an image before they try it as a family, and expect the first to fail.
@@ -64,8 +79,8 @@ export const catalogRoutes: Routes = {
   "GET images/*": imageByName,
   "GET imageFamilies/*": ({ ref }) => image({ ...ref, collection: "images", name: `${ref.name}-v20260101` }, ref.name),
   "GET networks/*": ({ ref }) => entry("network", ref, { autoCreateSubnetworks: true }),
-  "GET subnetworks/*": ({ ref }) =>
-    entry("subnetwork", ref, { ...scopeField(ref), network: defaultNetwork(ref.project), ipCidrRange: "10.128.0.0/9" }),
+  "GET subnetworks": listSubnetworks,
+  "GET subnetworks/*": (call) => subnetwork(call, call.ref),
   "GET machineTypes/*": ({ ref }) => entry("machineType", ref, { zone: ref.location, guestCpus: 2, memoryMb: 2048 }),
   "GET diskTypes/*": ({ ref }) => entry("diskType", ref, scopeField(ref)),
 };

@@ -103,6 +103,7 @@ export const collections: Record<string, Collection> = {
   addresses: { kind: "address", implied: () => ({ addressType: "INTERNAL" }), withDefaults: addressDefaults },
   targetPools: { kind: "targetPool", implied: () => ({ sessionAffinity: "NONE" }) },
   backendServices: { kind: "backendService" },
+  subnetworks: { kind: "subnetwork" },
 };
 
 export function defaultNetwork(project: string): string {
