@@ -1,11 +1,14 @@
 import type { Compute, Store } from "../shared/engine/ports.ts";
+import type { Transport } from "../shared/google/transport.ts";
 import type { Command, CommandTopic } from "../shared/model/commands.ts";
 import type { GlobalOptions } from "./context.ts";
 
-/** A deployment of Drover, or a sandbox. The CLI changes things only by publishing commands. */
+/** A deployment of Drover, or a sandbox. The CLI changes a user's groups only by publishing commands. */
 export interface Backend {
   store: Pick<Store, "load" | "getReceipt" | "summaries" | "getHeartbeat">;
   compute: Compute;
+  /** Google's REST APIs, with the user's own credentials. */
+  transport: Transport;
   publish(topic: CommandTopic, command: Command): Promise<void>;
   /** Epoch milliseconds on the backend's clock, which a sandbox can move. */
   now(): Promise<number>;

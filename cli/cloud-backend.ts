@@ -10,7 +10,7 @@ import { CliError, InputError, messageOf } from "./errors.ts";
 
 export async function cloudBackend({ database, billingProject }: GlobalOptions, named?: string): Promise<Backend> {
   const project = await signIn(named);
-  const { store, compute, publisher, close } = await openClients({ project, database, billingProject });
+  const { store, compute, transport, publisher, close } = await openClients({ project, database, billingProject });
   const inDatabase = explaining(`the Firestore database ${database} in ${project}`, "roles/datastore.viewer");
   return {
     store: {
@@ -20,6 +20,7 @@ export async function cloudBackend({ database, billingProject }: GlobalOptions, 
       getHeartbeat: () => store.getHeartbeat().catch(inDatabase),
     },
     compute,
+    transport,
     async publish(topic, command) {
       const onTopic = explaining(`the topic ${topic} in ${project}`, "roles/pubsub.publisher");
       await publisher.publish(topic, [encodeMessage(command)]).catch(onTopic);

@@ -12,6 +12,8 @@ export interface Io {
   env: Record<string, string | undefined>;
   /** Resolves on SIGINT, SIGTERM or a closed output. Once it is called, the first signal does not end the process. */
   interrupted(): Promise<void>;
+  /** Hears of every SIGINT, SIGTERM and SIGHUP. Once it is called, none of them ends the process. */
+  onSignal(listener: () => void): void;
 }
 
 export interface GlobalOptions {

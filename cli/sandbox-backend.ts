@@ -37,6 +37,7 @@ export async function sandboxBackend(endpoint: string): Promise<Backend> {
   }
 
   if (Number.isNaN(await now())) throw new CliError("Unreachable", `${origin} is not a Drover sandbox. ${FIX}`);
+  const transport = httpTransport(origin);
   return {
     store: {
       load: (group) => read("load", group),
@@ -44,7 +45,8 @@ export async function sandboxBackend(endpoint: string): Promise<Backend> {
       summaries: (project) => (project === undefined ? read("summaries") : read("summaries", project)),
       getHeartbeat: () => read("getHeartbeat"),
     },
-    compute: computeAdapter(httpTransport(origin)),
+    compute: computeAdapter(transport),
+    transport,
     async publish(topic, command) {
       const { data, attributes } = encodeMessage(command);
       const messages = [{ data: data.toString("base64"), attributes }];

@@ -4,11 +4,16 @@ import { Deployment } from "../doctor/deployment.ts";
 import { completed, examineCloud, examineSandbox } from "../doctor/examine.ts";
 import { type Finding, failedWith } from "../doctor/finding.ts";
 import { CliError, EXIT, type ExitCode, InputError } from "../errors.ts";
+import type { SmokeFlags } from "../smoke/input.ts";
 import type { Style, Tone } from "../style.ts";
 
 const TONES: Record<Finding["status"], Tone> = { ok: "green", warning: "yellow", failed: "red", skipped: "dim" };
 
-export async function doctor(context: Context): Promise<ExitCode> {
+export async function doctor(context: Context, flags: SmokeFlags & { smoke?: boolean }): Promise<ExitCode> {
+  if (flags.smoke) return (await import("../smoke/smoke.ts")).smoke(context, flags);
+  if (flags.subnet !== undefined || flags.image !== undefined) {
+    throw new InputError("--subnet and --image are for the smoke test. Add --smoke, or leave them out.");
+  }
   const checks = await examine(context).catch(withoutAccess);
   const healthy = checks.every(({ status }) => status !== "failed");
   context.output.result({ healthy, checks }, (result, style) =>

@@ -39,9 +39,17 @@ export function registerTools(program: Command, invoke: Invoke): void {
     .option("--emulators", "run the built functions against Google's Firestore and Pub/Sub emulators")
     .action((options) => invoke(async (context) => (await import("../commands/sandbox.ts")).sandbox(context, options)));
 
-  define(program, "doctor", "Check a deployment and say how to fix it", "doctor --project shop-prod").action(() =>
-    invoke(async (context) => (await import("../commands/doctor.ts")).doctor(context)),
-  );
+  define(
+    program,
+    "doctor",
+    "Check a deployment and say how to fix it",
+    "doctor --project shop-prod",
+    "doctor --smoke --project shop-prod --location us-central1-a",
+  )
+    .option("--smoke", "take a scratch group of two small VMs through the deployment, then remove it")
+    .option("--subnet <subnet>", "for the smoke test's VMs: a name or a link (default: one in the zone's region)")
+    .option("--image <link>", "for the smoke test's VMs (default: the latest stable Container-Optimized OS)")
+    .action((options) => invoke(async (context) => (await import("../commands/doctor.ts")).doctor(context, options)));
 
   define(program, "dashboard", "Serve a read-only page on loopback", "dashboard --port 8471")
     .option("--port <n>", "0 picks a free one", port, 8471)

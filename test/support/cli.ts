@@ -33,6 +33,7 @@ export function startDrover(line: string | string[], { env = {}, stdin = "", ter
     // Without an endpoint the program would look for real credentials. An empty one is refused.
     env: { DROVER_ENDPOINT: "", ...env },
     interrupted: () => interruption,
+    onSignal: (listener) => void interruption.then(listener),
   }).then(async (code) => {
     await new Promise(setImmediate);
     over = true;
