@@ -62,7 +62,7 @@ export function familyPart(resource: FamilyResource, findings: Findings): Part {
 /** Backend services refer to a port by its name, so it is not changed here. */
 function noteCapitals(namedPorts: unknown, reading: Reading): void {
   for (const name of listOf(namedPorts).map((port) => textAt(port, "name") ?? "")) {
-    if (name !== name.toLowerCase()) reading.note(`a new group cannot have the capitals in the port name ${name}`);
+    if (name !== name.toLowerCase()) reading.note(`Compute may refuse the capitals in the port name ${name}`);
   }
 }
 

@@ -2,7 +2,8 @@ import { invalid } from "../core/errors.ts";
 import type { Ref } from "../core/links.ts";
 import type { GroupSpec } from "./spec.ts";
 
-const PORT_NAME = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
+// RFC 1035 allows capitals, and older groups have them.
+const PORT_NAME = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/i;
 const BASE_NAME = /^[a-z](([-a-z0-9]{0,57})|([-a-z0-9]{0,51}-#{1,10}(\[[0-9]{1,10}\])?))$/;
 
 export interface Settings {

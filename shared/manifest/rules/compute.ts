@@ -68,8 +68,9 @@ function* valueFindings({ updatePolicy, namedPorts = [], baseInstanceName = "" }
     yield { path: [...UPDATE_POLICY, "maxUnavailable"], message };
   }
   for (const [index, { name }] of namedPorts.entries()) {
-    if (RESOURCE_NAME.test(name)) continue;
-    const rule = "lower-case letters, digits and inner hyphens (RFC 1035)";
+    // RFC 1035 allows capitals, and groups have been made with them.
+    if (RESOURCE_NAME.test(name.toLowerCase())) continue;
+    const rule = "letters, digits and inner hyphens (RFC 1035)";
     yield { path: ["manager", "namedPorts", index, "name"], message: `is ${show(name)}, but it may hold only ${rule}` };
   }
   const length = baseInstanceName.indexOf("-#");

@@ -34,7 +34,7 @@ const BREACHES = [
     /RESTART/,
   ],
   ["a port name with an underscore", ZONE, { namedPorts: [{ name: "HTTP_main", port: 80 }] }, /HTTP_main.*RFC 1035/],
-  ["a port name with capitals", ZONE, { namedPorts: [{ name: "HTTP", port: 80 }] }, /RFC 1035/],
+  ["a port name that ends in a hyphen", ZONE, { namedPorts: [{ name: "http-", port: 80 }] }, /RFC 1035/],
   ["a long numbered base name", ZONE, { baseInstanceName: `${"a".repeat(58)}-###` }, /at most 52/],
 ];
 
