@@ -45,7 +45,10 @@ function shortfallSince(run: Run, subject: Subject, accepted: SentCommand[], eve
   if (!draft) return manager || autoscaler ? "the group was deleted, but it or its autoscaler exists" : undefined;
   if (!manager) return "the group does not exist";
 
-  const vms = run.simulator.vmsOf(subject.key);
+  const members = run.simulator.vmsOf(subject.key);
+  const pool = members.filter((vm) => vm.status === "TERMINATED" && vm.currentAction === "NONE");
+  if (pool.length !== subject.shape.pool) return `${pool.length} VMs are stopped, not ${subject.shape.pool}`;
+  const vms = members.filter((vm) => !pool.includes(vm));
   const unwell = vms.find((vm) => !vm.healthy || vm.currentAction !== "NONE");
   if (unwell) return `${unwell.name} is ${unwell.status} and ${unwell.currentAction}, on ${unwell.template}`;
   if (manager.namedPorts?.[0]?.port !== draft.port) return `the named port is not ${draft.port}`;

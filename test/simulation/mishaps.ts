@@ -15,6 +15,10 @@ export function breakSomething(run: Run, subject: Subject): void {
     [ifVms(4), { type: "crash-vm", group, vm, heal: dice.pick(["autohealing", "restart"] as const) }],
     [ifVms(2), { type: "vm-health", group, vm, healthy: false }],
     [ifVms(1), { type: "silence-metrics", vm }],
+    [
+      ifVms(run.deployment.isUpgraded ? 4 : 0),
+      { type: "health-signal-loss", group, seconds: dice.pick([30, 360, 1500]) },
+    ],
     [2, { type: "operation-error", count }],
     [2, { type: "operation-vanishes", count, takesEffect: dice.chance(0.5) }],
     [1, { type: "no-effect", count }],
@@ -29,6 +33,14 @@ export function breakSomething(run: Run, subject: Subject): void {
   if (fault.type === "crash-vm" || fault.type === "vm-health") subject.hadIllHealth = true;
   run.noteFault(fault.type, JSON.stringify(fault));
   simulator.addFault(fault);
+}
+
+/** In some seeds, Compute is slow to begin monitoring new VMs. That excuses no verdict on a good release. */
+export function delayHealth(run: Run): void {
+  const seconds = run.dice.pick([0, 0, 120, 300, 600]);
+  if (seconds === 0) return;
+  run.noteFault("health-delay", `${seconds}s`);
+  run.simulator.addFault({ type: "health-delay", seconds });
 }
 
 /** A colleague changes the group behind Drover's back, in a way that Drover should undo. */

@@ -6,7 +6,7 @@ import type { GroupRecord } from "../../shared/model/record.ts";
 import { isActive } from "../../shared/model/rollout.ts";
 import { sortByReceipt } from "./expected.ts";
 import type { Run } from "./run.ts";
-import { type Draft, isBad, PROJECT, type Subject } from "./subject.ts";
+import { type Draft, FIRST_DISKS, isBad, PROJECT, type Subject } from "./subject.ts";
 
 type Unaddressed<Command> = Command extends unknown ? Omit<Command, "group"> : never;
 
@@ -104,7 +104,7 @@ export class Operator {
 
   private newTemplate(): string {
     const { dice, simulator } = this.run;
-    const { name, rollout } = this.subject.shape;
+    const { name, rollout, inPlace } = this.subject.shape;
     // A group that is created from a bad template has no release to go back to.
     const bad = this.hasDeleted ? [] : ["sick", rollout.checks ? "buggy" : "sick"];
     const kind = dice.pick(["good", "good", "good", ...bad]);
@@ -114,7 +114,7 @@ export class Operator {
       "sandbox-health": kind === "sick" ? "failing" : "passing",
       "sandbox-error-percent": kind === "buggy" ? "10" : "0",
     };
-    simulator.addTemplate(PROJECT, template, { labels });
+    simulator.addTemplate(PROJECT, template, { labels, properties: inPlace ? { disks: FIRST_DISKS } : {} });
     return template;
   }
 

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { HOUR, MINUTE, SECOND } from "../../shared/manifest/duration.ts";
 import { shortfall, sortByReceipt } from "./expected.ts";
-import { breakSomething, meddle, shiftLoad } from "./mishaps.ts";
+import { breakSomething, delayHealth, meddle, shiftLoad } from "./mishaps.ts";
 import { Operator } from "./operator.ts";
 import { Run, type RunOptions } from "./run.ts";
 import { Subject } from "./subject.ts";
@@ -47,7 +47,7 @@ export async function simulate(options: RunOptions): Promise<Outcome> {
 async function setUp(run: Run): Promise<Group[]> {
   const names = run.dice.chance(0.1) ? ["app", "other"] : ["app"];
   const groups = names.map((name) => {
-    const subject = new Subject(run.dice, name);
+    const subject = new Subject(run.dice, name, run.deployment.isUpgraded);
     const operator = new Operator(run, subject);
     run.trace(() => `GROUP ${JSON.stringify(subject.shape)}`);
     run.count(
@@ -66,6 +66,7 @@ async function storm(run: Run, groups: Group[]): Promise<void> {
   const { dice } = run;
   run.weather = drawWeather(dice);
   run.trace(() => `STORM ${JSON.stringify(run.weather)}`);
+  run.deployment.onceUpgraded(() => delayHealth(run));
   const mishaps = dice.pick([0, 2, 5]);
   const moves = dice.between(3, 12);
   const upgradeAt = run.deployment.isUpgraded ? undefined : dice.below(moves);

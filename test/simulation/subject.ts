@@ -11,6 +11,15 @@ export const COLLEAGUES_TEMPLATE = "good-by-hand";
 /** `sick` templates fail their health check. `buggy` ones pass it, and serve errors. */
 export const isBad = (template: string): boolean => !template.startsWith("good-");
 
+/** With the boot disk that the sandbox gives the first template, a template replaces no VM. */
+export const FIRST_DISKS = [
+  {
+    boot: true,
+    autoDelete: true,
+    initializeParams: { sourceImage: `projects/sandbox-images/global/images/${FIRST_TEMPLATE}` },
+  },
+];
+
 /** What stays the same about a group for a whole run. */
 export interface Shape {
   name: string;
@@ -20,6 +29,10 @@ export interface Shape {
   autoscaled: boolean;
   /** Refuses two versions, and so is rolled out in order. */
   balanced: boolean;
+  /** Its templates share an image, and its VMs restart to take one. */
+  inPlace: boolean;
+  /** Stopped VMs that the group keeps for itself. */
+  pool: number;
   hooks: boolean;
   minReady: boolean;
   maxUnavailable: number;
@@ -66,8 +79,10 @@ export class Subject {
   /** The autoscaler's load, in VMs. */
   load = 0;
 
-  constructor(dice: Dice, name: string) {
-    this.shape = drawShape(dice, name);
+  /** The last release mishandles updates in place and standby pools, so only a seed that never runs it has them. */
+  constructor(dice: Dice, name: string, onlyToday: boolean) {
+    const shape = drawShape(dice, name);
+    this.shape = onlyToday ? shape : { ...shape, inPlace: false, pool: 0 };
     this.key = groupKey({ project: PROJECT, location: this.shape.location, name });
     const size = dice.between(3, this.shape.stateful ? 4 : 6);
     const names = this.shape.stateful ? Array.from({ length: size }, (_, index) => `${name}-${index}`) : [];
@@ -103,6 +118,13 @@ export class Subject {
       },
       schedules: draft.schedules.length > 0 ? draft.schedules : undefined,
     };
+    if (this.shape.inPlace) {
+      const updatePolicy = { ...spec.manager?.updatePolicy, minimalAction: "RESTART" as const };
+      spec.manager = { ...spec.manager, updatePolicy };
+    }
+    if (this.shape.pool > 0) {
+      spec.manager = { ...spec.manager, targetStoppedSize: this.shape.pool, standbyPolicy: { initialDelaySec: 300 } };
+    }
     if (autoscaled) spec.autoscaler = { autoscalingPolicy: { minNumReplicas: draft.size, maxNumReplicas: 8 } };
     if (stateful) {
       const instances = Object.entries(draft.settings).map(([vm, setting]) => [vm, this.instance(vm, setting)]);
@@ -140,6 +162,8 @@ function drawShape(dice: Dice, name: string): Shape {
     stateful,
     autoscaled: !stateful && dice.chance(0.35),
     balanced: !stateful && regional && dice.chance(0.25),
+    inPlace: dice.chance(0.3),
+    pool: !stateful && !regional ? dice.pick([0, 0, 1, 2]) : 0,
     hooks: dice.chance(stateful ? 0.4 : 0.15),
     minReady: dice.chance(stateful ? 0.4 : 0.1),
     maxUnavailable: dice.pick([1, 1, 1, 2]),
