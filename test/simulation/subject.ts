@@ -33,6 +33,8 @@ export interface Shape {
   inPlace: boolean;
   /** Stopped VMs that the group keeps for itself. */
   pool: number;
+  /** Asks for a `maxSurge` in percent. */
+  surgesByPercent: boolean;
   hooks: boolean;
   minReady: boolean;
   maxUnavailable: number;
@@ -79,10 +81,12 @@ export class Subject {
   /** The autoscaler's load, in VMs. */
   load = 0;
 
-  /** The last release mishandles updates in place and standby pools, so only a seed that never runs it has them. */
+  /** The last release mishandles updates in place, standby pools and percentages, so its seeds have none. */
   constructor(dice: Dice, name: string, onlyToday: boolean) {
     const shape = drawShape(dice, name);
-    this.shape = onlyToday ? shape : { ...shape, inPlace: false, pool: 0 };
+    this.shape = onlyToday
+      ? { ...shape, surgesByPercent: !shape.stateful && shape.maxUnavailable > 1 }
+      : { ...shape, inPlace: false, pool: 0, surgesByPercent: false };
     this.key = groupKey({ project: PROJECT, location: this.shape.location, name });
     const size = dice.between(3, this.shape.stateful ? 4 : 6);
     const names = this.shape.stateful ? Array.from({ length: size }, (_, index) => `${name}-${index}`) : [];
@@ -103,7 +107,7 @@ export class Subject {
         namedPorts: [{ name: "http", port: draft.port }],
         autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 180 }],
         // No group here reaches ten VMs, so Drover must keep a count in its place.
-        ...(!stateful && maxUnavailable > 1 && { updatePolicy: { maxSurge: { percent: 20 } } }),
+        ...(this.shape.surgesByPercent && { updatePolicy: { maxSurge: { percent: 20 } } }),
         ...(balanced && {
           distributionPolicy: { targetShape: "BALANCED" },
           updatePolicy: { instanceRedistributionType: "NONE" },
@@ -149,7 +153,7 @@ export class Subject {
   }
 }
 
-function drawShape(dice: Dice, name: string): Shape {
+function drawShape(dice: Dice, name: string): Omit<Shape, "surgesByPercent"> {
   const stateful = dice.chance(0.5);
   const regional = dice.chance(0.5);
   const canary = dice.pick([1, 1, 2]);
