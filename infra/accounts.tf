@@ -13,19 +13,23 @@ resource "google_service_account" "functions" {
   account_id   = "drover-functions"
   display_name = "Drover: manages instance groups"
 
-  depends_on = [google_project_service.api]
+  depends_on = [google_cloud_tasks_queue.timers]
 }
 
 resource "google_project_iam_custom_role" "manager" {
   for_each = local.managed_projects
 
   project     = each.key
-  role_id     = "drover_${data.google_project.this.number}"
+  role_id     = "drover_${data.google_project.this.number}_${local.name_suffix}"
   title       = "Drover"
   description = "Lets Drover in ${var.project} manage this project's instance groups."
   permissions = flatten(values(local.permissions))
 
-  depends_on = [google_project_service.api]
+  lifecycle {
+    ignore_changes = [role_id]
+  }
+
+  depends_on = [google_cloud_tasks_queue.timers]
 }
 
 resource "google_project_iam_member" "manager" {
@@ -91,7 +95,7 @@ resource "google_service_account" "timers" {
   account_id   = "drover-timers"
   display_name = "Drover: publishes wakeups"
 
-  depends_on = [google_project_service.api]
+  depends_on = [google_cloud_tasks_queue.timers]
 }
 
 resource "google_service_account_iam_member" "act_as_timers" {
@@ -107,7 +111,7 @@ resource "google_service_account" "invoker" {
   account_id   = "drover-invoker"
   display_name = "Drover: delivers messages"
 
-  depends_on = [google_project_service.api]
+  depends_on = [google_cloud_tasks_queue.timers]
 }
 
 resource "google_service_account_iam_member" "push_tokens" {
@@ -115,7 +119,7 @@ resource "google_service_account_iam_member" "push_tokens" {
   role               = "roles/iam.serviceAccountTokenCreator"
   member             = local.pubsub_agent
 
-  # Pub/Sub's own account may not exist before its first use.
+  # Where service-agents.sh has not run, Pub/Sub's own account may not exist before its first use.
   depends_on = [google_pubsub_topic.this]
 }
 
@@ -134,7 +138,7 @@ resource "google_service_account" "builder" {
   account_id   = "drover-builder"
   display_name = "Drover: builds the functions"
 
-  depends_on = [google_project_service.api]
+  depends_on = [google_cloud_tasks_queue.timers]
 }
 
 resource "google_project_iam_member" "builder" {
@@ -165,7 +169,7 @@ resource "google_project_iam_member" "builder_source" {
 resource "google_project_iam_binding" "database_viewers" {
   project = var.project
   role    = "roles/datastore.viewer"
-  members = concat(var.viewers, flatten(values(var.publishers)))
+  members = concat(var.viewers, var.operators, flatten(values(var.publishers)))
 
   # A binding is matched by role and condition, so other grants of this role are left alone.
   condition {

@@ -21,7 +21,7 @@ resource "google_logging_metric" "ticks" {
   description = "Ticks that Drover handled."
   filter      = "${local.function_logs} jsonPayload.command=\"tick\" severity<WARNING"
 
-  depends_on = [google_project_service.api]
+  depends_on = [google_cloud_tasks_queue.timers]
 }
 
 resource "google_logging_metric" "events" {
@@ -41,7 +41,7 @@ resource "google_logging_metric" "events" {
 
   label_extractors = { event = "EXTRACT(jsonPayload.event)" }
 
-  depends_on = [google_project_service.api]
+  depends_on = [google_cloud_tasks_queue.timers]
 }
 
 resource "google_monitoring_alert_policy" "event" {
@@ -80,7 +80,41 @@ resource "google_monitoring_alert_policy" "event" {
     content = each.value.advice
   }
 
-  depends_on = [google_project_service.api]
+  depends_on = [google_cloud_tasks_queue.timers]
+}
+
+resource "google_monitoring_alert_policy" "timers" {
+  project               = var.project
+  display_name          = "Drover: timers are failing"
+  combiner              = "OR"
+  severity              = "WARNING"
+  notification_channels = var.alert_channels
+  user_labels           = local.labels
+
+  conditions {
+    display_name = "A timer could not be set or delivered"
+
+    condition_matched_log {
+      filter = <<-EOT
+        (${local.function_logs} jsonPayload.reason="TimerNotSet") OR (
+          resource.type="cloud_tasks_queue" resource.labels.queue_id="${google_cloud_tasks_queue.timers.name}"
+          jsonPayload.attemptResponseLog.status:* jsonPayload.attemptResponseLog.status!="OK"
+        )
+      EOT
+    }
+  }
+
+  alert_strategy {
+    auto_close = "3600s"
+
+    notification_rate_limit {
+      period = "3600s"
+    }
+  }
+
+  documentation {
+    content = "The tick stands in, so each step can be a minute late. The log entry has Google's reason. Run `drover doctor`."
+  }
 }
 
 resource "google_monitoring_alert_policy" "dead_letters" {

@@ -1,7 +1,18 @@
 locals {
   # Triggers cannot cross projects.
   uses_eventarc = var.audit_source == "eventarc" && contains(local.managed_projects, var.project)
-  sink_projects = setsubtract(local.managed_projects, local.uses_eventarc ? [var.project] : [])
+
+  audit_filter = <<-EOT
+    log_id("cloudaudit.googleapis.com/activity")
+    AND protoPayload.serviceName="compute.googleapis.com"
+    AND protoPayload.methodName=~"[iI]nstanceGroupManagers[.]|[aA]utoscalers[.]|[.]setNamedPorts$"
+  EOT
+
+  # Not an audit log, so Eventarc cannot carry it.
+  health_filter = <<-EOT
+    log_id("compute.googleapis.com/instance_group_manager_events")
+    AND jsonPayload.instanceHealthStateChange:*
+  EOT
 
   # Eventarc's catalogue has no stop, start, suspend, resume or v1 regional patchPerInstanceConfigs.
   # Timers and the scan cover those.
@@ -66,7 +77,7 @@ resource "google_eventarc_trigger" "audit" {
 }
 
 resource "google_logging_project_sink" "audit" {
-  for_each = local.sink_projects
+  for_each = local.managed_projects
 
   project                = each.key
   name                   = "drover-audit-${data.google_project.this.number}"
@@ -74,14 +85,5 @@ resource "google_logging_project_sink" "audit" {
   destination            = "pubsub.googleapis.com/${local.topic_paths["audit"]}"
   unique_writer_identity = true
 
-  filter = <<-EOT
-    (
-      log_id("cloudaudit.googleapis.com/activity")
-      AND protoPayload.serviceName="compute.googleapis.com"
-      AND protoPayload.methodName=~"[iI]nstanceGroupManagers[.]|[aA]utoscalers[.]|[.]setNamedPorts$"
-    ) OR (
-      log_id("compute.googleapis.com/instance_group_manager_events")
-      AND jsonPayload.instanceHealthStateChange:*
-    )
-  EOT
+  filter = local.uses_eventarc && each.key == var.project ? local.health_filter : "(${local.audit_filter}) OR (${local.health_filter})"
 }

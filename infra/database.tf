@@ -9,7 +9,17 @@ resource "google_firestore_database" "this" {
   # Removing Drover keeps its records.
   deletion_policy = "ABANDON"
 
-  depends_on = [google_project_service.api]
+  # A new region would otherwise plan a new database under a name that is taken. This stops the plan instead.
+  lifecycle {
+    ignore_changes = [location_id]
+
+    postcondition {
+      condition     = self.location_id == var.region
+      error_message = "Drover's database is in ${self.location_id} and cannot move to ${var.region}. Set region back to \"${self.location_id}\", or see \"Changing region\" in docs/deploying.md."
+    }
+  }
+
+  depends_on = [google_cloud_tasks_queue.timers]
 }
 
 # Counts the groups that are due in one project and region.

@@ -38,79 +38,56 @@ export CLOUDSDK_CORE_PROJECT=$project CLOUDSDK_CORE_DISABLE_PROMPTS=1
 bucket=gs://$project-drover-state
 deployer=drover-deployer@$project.iam.gserviceaccount.com
 
-roles=(
-  cloudfunctions.admin
-  cloudscheduler.admin
-  cloudtasks.admin
-  datastore.owner
-  eventarc.admin
-  iam.roleAdmin
-  iam.serviceAccountAdmin
-  iam.serviceAccountUser
-  logging.configWriter
-  monitoring.editor
-  pubsub.admin
-  resourcemanager.projectIamAdmin
-  run.admin
-  secretmanager.admin
-  serviceusage.serviceUsageAdmin
-  storage.admin
-)
-
-# Bucket names are global, so only one that this project lists may be trusted with the state.
-has_bucket() {
-  gcloud storage buckets list --format='value(name)' | grep -Fx "${bucket#gs://}" >/dev/null
-}
-
-# IAM takes a moment to learn of a new account.
-grant() {
-  for pause in 5 10 20 40 ""; do
-    gcloud projects add-iam-policy-binding "$project" --member="serviceAccount:$deployer" --role="roles/$1" \
-      --condition=None --format=none && return
-    [[ -n $pause ]] || return 1
-    sleep "$pause"
-  done
-}
+source infra/deploy/common.sh
+source infra/deploy/checks.sh
+source infra/deploy/roles.sh
+source infra/deploy/build.sh
 
 prepare() {
-  echo "Preparing $project: APIs, the state bucket and $deployer"
-  gcloud services enable {cloudbuild,cloudresourcemanager,iam,serviceusage,storage}.googleapis.com
-
+  echo "Preparing $project: the state bucket, $deployer and Google's service agents"
   has_bucket || gcloud storage buckets create "$bucket" --uniform-bucket-level-access --public-access-prevention
   gcloud storage buckets update "$bucket" --versioning
-
   gcloud iam service-accounts describe "$deployer" >/dev/null 2>&1 ||
     gcloud iam service-accounts create drover-deployer --display-name="Drover: deploys it"
-
-  local held granted=no
-  held=$(gcloud projects get-iam-policy "$project" --flatten=bindings \
-    --filter="bindings.members:serviceAccount:$deployer" --format='value(bindings.role)')
-  for role in "${roles[@]}"; do
-    grep -Fxq "roles/$role" <<<"$held" && continue
-    grant "$role"
-    granted=yes
-  done
-  if [[ $granted == yes ]]; then
-    echo "Waiting a minute for the new roles to take effect"
-    sleep 60
-  fi
+  bash infra/service-agents.sh "$project"
 }
 
-if ! gcloud projects describe "$project" --format=none; then
-  echo "Cannot read the project $project. Check its id, and sign in with \`gcloud auth login\`." >&2
-  exit 1
-fi
+# Runs however the script ends. A second Ctrl-C, or a terminal that has gone, must not cut it short.
+finish() {
+  local status=$?
+  set +e
+  trap '' INT TERM HUP PIPE
+  cancel_build
+  revoke_roles || [[ $status != 0 ]] || status=1
+  exit "$status"
+}
 
-if [[ $action == apply ]]; then
-  prepare
-elif ! has_bucket; then
-  echo "Drover has not been deployed in $project: it has no $bucket. Nothing was changed." >&2
-  exit 1
-fi
+gcloud projects describe "$project" --format=none ||
+  fail "Cannot read the project $project. Check its id, and sign in with \`gcloud auth login\`."
+[[ $action == apply ]] || has_bucket || fail "Drover has not been deployed in $project: it has no $bucket. Nothing was changed."
 
-gcloud builds submit . --config=cloudbuild.yaml --substitutions="_ACTION=$action" --gcs-source-staging-dir="$bucket/source"
+gcloud services enable {cloudbuild,cloudresourcemanager,cloudtasks,firestore,iam,serviceusage,storage}.googleapis.com
+refuse_running_build
+
+other_projects=$(other_managed_projects)
+trap finish EXIT
+trap 'exit 129' HUP
+trap 'exit 130' INT
+trap 'exit 143' TERM
+
+refuse_locked_state
+database_region=$(retry find_database_region)
+check_region
+[[ $action == destroy ]] || warn_of_default_account
+[[ $action != apply ]] || prepare
+
+grant_roles
+run_build
 
 case $action in
-  apply) echo "Drover is deployed. In a minute or two, check it with: drover doctor --project $project" ;;
+  apply)
+    echo "Drover is deployed. In a minute or two, check it with: drover doctor --project $project"
+    echo "After a first deployment, try it on two small VMs: drover doctor --smoke --project $project --location ZONE"
+    ;;
   destroy) echo "Drover is removed, and every group is still running. docs/deploying.md lists what is left behind." ;;
 esac

@@ -36,7 +36,7 @@ resource "google_storage_bucket" "source" {
   public_access_prevention    = "enforced"
   force_destroy               = true
 
-  depends_on = [google_project_service.api]
+  depends_on = [google_cloud_tasks_queue.timers]
 }
 
 resource "google_storage_bucket_object" "source" {
@@ -79,7 +79,7 @@ resource "google_cloudfunctions2_function" "this" {
     available_cpu                    = "1"
     timeout_seconds                  = local.timeout_seconds
     max_instance_request_concurrency = 3
-    max_instance_count               = 50
+    max_instance_count               = var.max_instances
     ingress_settings                 = "ALLOW_INTERNAL_ONLY"
     service_account_email            = google_service_account.functions.email
     environment_variables            = local.environment

@@ -13,6 +13,10 @@ locals {
   managed_projects = toset(var.managed_projects == null ? [var.project] : var.managed_projects)
   labels           = { app = "drover" }
 
+  # Google holds a deleted queue's name for 3 days, and a deleted role's for up to 37. So each is named for
+  # the time that it was made, and ignore_changes keeps the name that it has.
+  name_suffix = formatdate("YYYYMMDDhhmmss", plantimestamp())
+
   apis = [
     "artifactregistry",
     "cloudbuild",

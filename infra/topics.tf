@@ -18,7 +18,10 @@ resource "google_pubsub_topic" "this" {
   name    = "drover-${each.key}"
   labels  = local.labels
 
-  depends_on = [google_project_service.api]
+  # A topic with no subscription would keep nothing.
+  message_retention_duration = each.key == "events" ? "604800s" : null
+
+  depends_on = [google_cloud_tasks_queue.timers]
 }
 
 # A topic is a permission, so each list is the whole list: a publisher added by hand is removed.

@@ -4,7 +4,7 @@ variable "project" {
 }
 
 variable "region" {
-  description = "Where the functions, timers and database are. Groups can be anywhere."
+  description = "Where the functions, timers and database are. It needs Cloud Tasks, and cannot change later. Groups can be anywhere."
   type        = string
   default     = "us-central1"
 }
@@ -62,6 +62,17 @@ variable "viewers" {
   validation {
     condition     = alltrue([for member in var.viewers : can(regex("^(user|group|serviceAccount|domain|principal|principalSet):", member))])
     error_message = "Each viewer begins with user:, group:, serviceAccount:, domain:, principal: or principalSet:. The database cannot be public."
+  }
+}
+
+variable "operators" {
+  description = "Who may run every check of `drover doctor`. Each may also read the database."
+  type        = list(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for member in var.operators : can(regex("^(user|group|serviceAccount|principal|principalSet):", member))])
+    error_message = "Each operator begins with user:, group:, serviceAccount:, principal: or principalSet:."
   }
 }
 
@@ -141,6 +152,17 @@ variable "calls_per_minute" {
 
   validation {
     condition     = var.calls_per_minute >= 1 && floor(var.calls_per_minute) == var.calls_per_minute
+    error_message = "Give a whole number above zero."
+  }
+}
+
+variable "max_instances" {
+  description = "The most instances of each function. Cloud Run refuses more than the region's quota, which can be 10 in a new project."
+  type        = number
+  default     = 10
+
+  validation {
+    condition     = var.max_instances >= 1 && floor(var.max_instances) == var.max_instances
     error_message = "Give a whole number above zero."
   }
 }

@@ -1,4 +1,5 @@
 # `npm run deploy -- PROJECT` applies this root. Put your settings in the module block, and commit them.
+# Write `region` and `managed_projects` as plain strings: the deploy command reads them before OpenTofu runs.
 
 terraform {
   required_providers {
@@ -19,10 +20,6 @@ variable "project" {
   type        = string
 }
 
-data "google_project" "this" {
-  project_id = var.project
-}
-
 module "drover" {
   source = "../"
 
@@ -30,12 +27,13 @@ module "drover" {
   region         = "us-central1"
   source_archive = "${path.root}/../../dist/functions.zip"
 
-  # A template made with gcloud's defaults runs as this account. Put your VMs' own accounts in its place.
-  vm_service_accounts = ["${data.google_project.this.number}-compute@developer.gserviceaccount.com"]
+  # The accounts that your templates name. Compute refuses Drover a template with any other.
+  # vm_service_accounts = ["web-vms@shop-prod.iam.gserviceaccount.com"]
 
   # managed_projects = [var.project, "shop-staging"]
   # webhook_hosts    = ["checks.example.com"]
   # viewers          = ["group:developers@example.com"]
+  # operators        = ["group:on-call@example.com"]
   # notifications    = [{ format = "slack", secret = "drover-slack", min_severity = "warning" }]
   # alert_channels   = ["projects/shop-prod/notificationChannels/1234567890"]
   #

@@ -70,8 +70,8 @@ run "defaults" {
   }
 
   assert {
-    condition     = length(google_eventarc_trigger.audit) > 0 && length(google_logging_project_sink.audit) == 0
-    error_message = "Its own project's audit entries come through Eventarc."
+    condition     = length(google_eventarc_trigger.audit) > 0 && google_logging_project_sink.audit["shop-prod"].filter == local.health_filter
+    error_message = "Its own project's audit entries come through Eventarc, and only health changes through the sink."
   }
 
   assert {
@@ -107,6 +107,8 @@ run "everything" {
     vm_service_accounts = ["web-vms@shop-staging.iam.gserviceaccount.com"]
     webhook_hosts       = ["Checks.example.com", "*.ops.example.com"]
     viewers             = ["domain:example.com"]
+    operators           = ["group:on-call@example.com"]
+    max_instances       = 40
     publishers          = { groups = ["group:platform@example.com"], rollouts = ["user:ci@example.com"] }
     notifications       = [{ format = "slack", secret = "drover-slack", min_severity = "warning" }]
     alert_channels      = ["projects/shop-prod/notificationChannels/1"]
@@ -114,13 +116,18 @@ run "everything" {
   }
 
   assert {
-    condition     = keys(google_logging_project_sink.audit) == ["shop-staging"]
-    error_message = "Only the other project gets a sink."
+    condition     = [for id, sink in google_logging_project_sink.audit : id if strcontains(sink.filter, local.audit_filter)] == ["shop-staging"]
+    error_message = "Only the other project's audit entries come through a sink."
   }
 
   assert {
-    condition     = google_pubsub_topic_iam_binding.publishers["audit"].members == toset([google_logging_project_sink.audit["shop-staging"].writer_identity])
-    error_message = "The sink, and only the sink, publishes audit entries."
+    condition     = [for id, sink in google_logging_project_sink.audit : id if strcontains(sink.filter, local.health_filter)] == ["shop-prod", "shop-staging"]
+    error_message = "Every project's health changes come through a sink."
+  }
+
+  assert {
+    condition     = google_pubsub_topic_iam_binding.publishers["audit"].members == toset(values(google_logging_project_sink.audit)[*].writer_identity)
+    error_message = "The sinks, and only the sinks, publish audit entries."
   }
 
   assert {
@@ -145,6 +152,21 @@ run "sink_alone" {
     condition     = length(google_eventarc_trigger.audit) == 0 && keys(google_logging_project_sink.audit) == ["shop-prod"]
     error_message = "A sink takes the place of every trigger."
   }
+
+  assert {
+    condition     = alltrue([for part in [local.audit_filter, local.health_filter] : strcontains(google_logging_project_sink.audit["shop-prod"].filter, part)])
+    error_message = "That sink carries audit entries and health changes."
+  }
+}
+
+run "a_change_of_region_is_refused" {
+  command = plan
+
+  variables {
+    region = "europe-west1"
+  }
+
+  expect_failures = [google_firestore_database.this]
 }
 
 run "own_project_not_managed" {
@@ -166,9 +188,10 @@ run "public_access_is_refused" {
   variables {
     publishers = { rollouts = ["allUsers"] }
     viewers    = ["allAuthenticatedUsers"]
+    operators  = ["allUsers"]
   }
 
-  expect_failures = [var.publishers, var.viewers]
+  expect_failures = [var.publishers, var.viewers, var.operators]
 }
 
 run "mistakes_are_refused" {
@@ -180,7 +203,8 @@ run "mistakes_are_refused" {
     managed_projects    = ["*"]
     vm_service_accounts = ["serviceAccount:web-vms@shop-prod.iam.gserviceaccount.com"]
     notifications       = [{ format = "slack", secret = "https://hooks.example.com/T0/B0" }]
+    max_instances       = 0
   }
 
-  expect_failures = [var.publishers, var.webhook_hosts, var.managed_projects, var.vm_service_accounts, var.notifications]
+  expect_failures = [var.publishers, var.webhook_hosts, var.managed_projects, var.vm_service_accounts, var.notifications, var.max_instances]
 }

@@ -1,7 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { Deployment } from "../../cli/doctor/deployment.ts";
+import { examineCloud } from "../../cli/doctor/examine.ts";
 import { HANDLERS } from "../../functions/handlers.ts";
 import { readVariables, VARIABLE_NAMES } from "../../functions/settings.ts";
+import { memoryStore } from "../../sandbox/memory/store.ts";
+import { Timers } from "../../sandbox/memory/timers.ts";
 import { readAuditEntry } from "../../shared/google/audit-entry.ts";
 import { computeAdapter } from "../../shared/google/compute.ts";
 import * as layout from "../../shared/google/firestore-layout.ts";
@@ -77,6 +81,29 @@ function permissionFor(request) {
   return `compute.${resource}.${action}`;
 }
 
+/** What `drover doctor` asks of a deployment that lets every check run to its end, as `PERMISSION in PROJECT`. */
+async function permissionsOfTheDoctor(environmentVariables) {
+  const needed = new Set();
+  const members = [account("functions"), account("timers")];
+  const serviceConfig = { serviceAccountEmail: account("functions").split(":")[1], environmentVariables };
+  const transport = async ({ service, path }) => {
+    const [name, verb] = path.split(":");
+    const [project, ...rest] = name.split("/").slice(3);
+    const isList = rest.length % 2 === 1;
+    const collection = rest.at(isList ? -1 : -2) ?? "projects";
+    const permission = `${service.replace("cloudresource", "resource")}.${collection}.${verb ?? (isList ? "list" : "get")}`;
+    if (verb !== "testIamPermissions") needed.add(`${permission} in ${project}`);
+    const body = {
+      functions: [{ name: "drover-groups", serviceConfig }],
+      bindings: [{ role: `projects/${project}/roles/any`, members }],
+      includedPermissions: ["cloudtasks.tasks.create", "iam.serviceAccounts.actAs", "pubsub.topics.publish"],
+    };
+    return { status: 200, body };
+  };
+  await examineCloud(new Deployment("shop-prod", transport), { store: memoryStore(), now: async () => 0 });
+  return needed;
+}
+
 function auditMethodFor(request) {
   const { isRegional, collection, verb } = partsOf(request);
   return `v1.compute.${isRegional ? `region${collection[0].toUpperCase()}${collection.slice(1)}` : collection}.${verb}`;
@@ -90,6 +117,7 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
       .resourcesOf(run)
       .filter((resource) => resource.type === `google_${type}`)
       .map(({ values }) => values);
+  const rolesTitled = (title) => all("project_iam_custom_role").filter((role) => role.title === title);
   const topicNamed = (path) => path.replace("projects/shop-prod/topics/", "");
   const grants = () =>
     output
@@ -188,13 +216,47 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
       "instanceGroupManagers.use",
     ];
 
-    expect(all("project_iam_custom_role").map(({ project }) => project)).toEqual(["shop-prod", "shop-staging"]);
-    for (const { permissions } of all("project_iam_custom_role")) {
+    expect(rolesTitled("Drover").map(({ project }) => project)).toEqual(["shop-prod", "shop-staging"]);
+    for (const { permissions } of rolesTitled("Drover")) {
       expect(permissions.toSorted()).toEqual(
         [...needed, ...implied.map((name) => `compute.${name}`), ...whatGroupsUse].sort(),
       );
     }
     expect(whatGroupsUse.filter((permission) => /delete|Iam/.test(permission))).toEqual([]);
+  });
+
+  test("lets the functions read each kind of resource that they may use", () => {
+    const [{ permissions }] = rolesTitled("Drover");
+    const reads = permissions.filter((name) => /\.use/.test(name)).map((name) => name.replace(/use\w*$/, "get"));
+    expect(reads).toContain("compute.regionHealthChecks.get");
+    expect(reads.filter((name) => !permissions.includes(name))).toEqual([]);
+  });
+
+  test("lets operators make each request of drover doctor, and change nothing", async () => {
+    const [{ service_config }] = all("cloudfunctions2_function");
+    const needed = await permissionsOfTheDoctor(service_config[0].environment_variables);
+    const granted = rolesTitled("Drover doctor").flatMap(({ project, permissions }) =>
+      permissions.map((name) => `${name} in ${project}`),
+    );
+
+    // A user's own credentials also need a project to charge the calls to.
+    expect(granted.sort()).toEqual([...needed, "serviceusage.services.use in shop-prod"].sort());
+    expect(grants().filter(({ member }) => member === "group:on-call@example.com")).toMatchObject([
+      { project: "shop-prod", role: "roles/datastore.viewer" },
+      { project: "shop-prod" },
+      { project: "shop-staging" },
+    ]);
+  });
+
+  test("fits a new project's quota unless told to ask for more", () => {
+    const limits = (run) => all("cloudfunctions2_function", run).map((f) => f.service_config[0].max_instance_count);
+    expect(limits("defaults")).toEqual(Array(6).fill(10));
+    expect(limits("everything")).toEqual(Array(6).fill(40));
+  });
+
+  test("keeps events for a week, with no subscriber", () => {
+    const kept = all("pubsub_topic").filter((topic) => topic.message_retention_duration);
+    expect(kept).toMatchObject([{ name: TOPICS.events, message_retention_duration: "604800s" }]);
   });
 
   test("gives the functions and their timers nothing else but Drover's own resources", () => {
@@ -209,7 +271,7 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
 
     expect(heldBy(account("timers"))).toEqual(["pubsub.publisher on drover-wakeups"]);
     expect(heldBy(account("functions"))).toEqual([
-      "cloudtasks.enqueuer on drover-timers",
+      expect.stringMatching(/^cloudtasks.enqueuer on drover-timers-\d{14}$/),
       'datastore.user on resource.name == "projects/shop-prod/databases/drover"',
       "drover_123456789012 on shop-prod",
       "drover_123456789012 on shop-staging",
@@ -230,7 +292,7 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
     const sent = (await requestsOfTheAdapters()).filter(({ service }) => service === "compute").map(auditMethodFor);
     const changes = sent.filter((method) => !/\.(get|list)\w*$/.test(method));
     const notInEventarc = /\.(stop|start|suspend|resume)Instances$/;
-    const sinkFilter = new RegExp(/methodName=~"(.*)"/.exec(all("logging_project_sink")[0].filter)[1]);
+    const sinkFilter = new RegExp(/methodName=~"(.*)"/.exec(all("logging_project_sink")[1].filter)[1]);
     const resourceName = "projects/shop-prod/zones/us-central1-a/instanceGroupManagers/web";
 
     expect(changes).toHaveLength(2 * MUTATIONS.length);
@@ -244,9 +306,9 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
   });
 
   test("alerts on every event that is an error, by fields that the engine really logs", async () => {
-    const filters = all("monitoring_alert_policy").flatMap(
-      ({ conditions }) => conditions[0].condition_matched_log ?? [],
-    );
+    const filters = all("monitoring_alert_policy")
+      .filter(({ severity }) => severity === "ERROR")
+      .flatMap(({ conditions }) => conditions[0].condition_matched_log ?? []);
     const alerted = filters.flatMap(({ filter }) =>
       JSON.parse(`[${/event=\((.*)\)/.exec(filter)[1].replaceAll(" OR ", ",")}]`),
     );
@@ -261,6 +323,22 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
     const failure = { event: "rollout.failed", group: cloud.keyOf("web"), reason: expect.any(String) };
     expect(cloud.logs).toContainEqual(expect.objectContaining(failure));
     expect(cloud.logs).toContainEqual(expect.objectContaining({ command: "tick", level: "info" }));
+  });
+
+  test("alerts on a timer that cannot be set, and on one that cannot be delivered", async () => {
+    const [queue] = all("cloud_tasks_queue");
+    const alert = all("monitoring_alert_policy").find(({ display_name }) => display_name.includes("timers"));
+    const { filter } = alert.conditions[0].condition_matched_log[0];
+    expect(filter).toContain(`queue_id="${queue.name}"`);
+    expect(queue.stackdriver_logging_config).toEqual([{ sampling_ratio: 1 }]);
+
+    const cloud = await sandboxWith(webGroup());
+    vi.spyOn(Timers.prototype, "set").mockImplementationOnce(() => {
+      throw new Error("The queue does not exist");
+    });
+    await cloud.apply(webGroup({ template: "v2" }));
+    await cloud.advance("1m");
+    expect(cloud.logs).toContainEqual(expect.objectContaining({ reason: /reason="(\w+)"/.exec(filter)[1] }));
   });
 
   test("makes nothing public", () => {

@@ -4,16 +4,11 @@ import { openWorkspace } from "./real-clients.ts";
 
 const PROVIDER = "hashicorp/google";
 
-/** OpenTofu in a scratch copy of infra/, with nothing but the local provider in reach. Call `close` when done. */
-export async function openInfra() {
-  const tofu = await openWorkspace("tofu", (folder) => ({ TF_CLI_CONFIG_FILE: join(folder, "tofurc") }));
-  cpSync("infra", join(tofu.folder, "infra"), { recursive: true, filter: (path) => !path.includes(".terraform") });
-  mkdirSync(join(tofu.folder, "dist"));
-  writeFileSync(join(tofu.folder, "dist/functions.zip"), "");
-
+/** Writes the settings that give OpenTofu the local provider and no other, and returns their path. */
+export function writeProviderMirror(home) {
   // The module names no registry, so OpenTofu looks under its own. The provider is packaged under Terraform's.
   const packaged = join(process.env.DROVER_TOOLS, "plugins/registry.terraform.io", PROVIDER);
-  const mirror = join(tofu.folder, "mirror");
+  const mirror = join(home, "mirror");
   for (const version of readdirSync(packaged)) {
     const folder = join(mirror, "registry.opentofu.org", PROVIDER, version);
     mkdirSync(folder, { recursive: true });
@@ -22,9 +17,19 @@ export async function openInfra() {
     }
   }
   writeFileSync(
-    join(tofu.folder, "tofurc"),
+    join(home, "tofurc"),
     `provider_installation {\n  filesystem_mirror {\n    path = ${JSON.stringify(mirror)}\n  }\n}\n`,
   );
+  return join(home, "tofurc");
+}
+
+/** OpenTofu in a scratch copy of infra/, with nothing but the local provider in reach. Call `close` when done. */
+export async function openInfra() {
+  const tofu = await openWorkspace("tofu", (folder) => ({ TF_CLI_CONFIG_FILE: join(folder, "tofurc") }));
+  cpSync("infra", join(tofu.folder, "infra"), { recursive: true, filter: (path) => !path.includes(".terraform") });
+  mkdirSync(join(tofu.folder, "dist"));
+  writeFileSync(join(tofu.folder, "dist/functions.zip"), "");
+  writeProviderMirror(tofu.folder);
 
   return {
     attempt: (folder, ...args) => tofu.attempt(`-chdir=${folder}`, ...args, "-no-color"),
