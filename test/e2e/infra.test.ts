@@ -65,7 +65,9 @@ function partsOf({ method, path, query }) {
       path,
     );
   const plain = { GET: name ? "get" : "list", POST: "insert", PATCH: "patch", DELETE: "delete" }[method];
-  return { isRegional: scope === "regions", collection, verb: custom ?? plain, query };
+  // A GET below a resource lists what it holds, such as a manager's resize requests.
+  const verb = custom && method === "GET" ? `list${custom}` : (custom ?? plain);
+  return { isRegional: scope === "regions", collection, verb, query };
 }
 
 function permissionFor(request) {
