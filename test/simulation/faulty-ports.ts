@@ -62,6 +62,11 @@ function faultyTransport(run: Run, invocation: Invocation): Transport {
       invocation.fault("missed operation", request.query.filter);
       return { status: 200, body: {} };
     }
+    if (isMutation(request) && dice.chance(run.weather.lostReply)) {
+      carryOut(request);
+      invocation.fault("lost reply", request.path);
+      return { status: 503, body: { error: { message: "Try again.", errors: [{ reason: "backendError" }] } } };
+    }
     const refusal = dice.chance(run.weather.computeError) ? dice.pick(REFUSALS) : undefined;
     if (!refusal) return carryOut(request);
     // Only a server error leaves it open whether the call took effect.

@@ -16,6 +16,8 @@ export interface Weather {
   aroundMutation: number;
   /** A function stalls just after it has saved an action, and before it sends it. */
   stalledSender: number;
+  /** A mutation takes effect, and is answered with a server error. */
+  lostReply: number;
   webhookTrouble: number;
   /** A search for an operation by its request id misses one that exists. */
   missedOperation: number;
@@ -34,6 +36,7 @@ export const CALM: Weather = {
   computeError: 0,
   aroundMutation: 0,
   stalledSender: 0,
+  lostReply: 0,
   webhookTrouble: 0,
   missedOperation: 0,
   clockErrorMs: 0,
@@ -52,6 +55,7 @@ export function drawWeather(dice: Dice): Weather {
     computeError: dice.pick([0, 0.01, 0.05]),
     aroundMutation: dice.pick([0, 0.15, 0.4]),
     stalledSender: dice.pick([0, 0.3]),
+    lostReply: dice.pick([0, 0, 0.5]),
     webhookTrouble: dice.pick([0, 0.2]),
     missedOperation: dice.pick([0, 1]),
     clockErrorMs: dice.pick([0, 0, CLOCK_SKEW_MS / 2]),

@@ -113,7 +113,9 @@ export class Witness {
   answered(invocation: Invocation, request: ApiRequest, { status, body }: Answer): void {
     if (status === 200 && request.path.endsWith("/listManagedInstances")) {
       const { managedInstances = [] } = body as { managedInstances?: ManagedInstance[] };
-      const down = managedInstances.filter((vm) => !isUp(vm)).map(({ instance }) => nameOf(instance));
+      // A VM that warms up for the standby pool was never serving.
+      const serving = managedInstances.filter(({ targetStatus }) => targetStatus !== "STOPPED");
+      const down = serving.filter((vm) => !isUp(vm)).map(({ instance }) => nameOf(instance));
       const { subject, deletedByHand } = this.targetOf(request).scene;
       const listed = managedInstances.map(({ instance }) => nameOf(instance));
       const missing = [...deletedByHand].filter((name) => !listed.includes(name));
