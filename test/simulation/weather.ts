@@ -44,6 +44,8 @@ export const CALM: Weather = {
 
 /** Each seed leaves some faults out and turns others up, since one kind of fault can hide another. */
 export function drawWeather(dice: Dice): Weather {
+  // A call is sent again while its first try still runs only if the reply is lost and the operation is missed too.
+  const missedOperation = dice.pick([0, 1]);
   return {
     lostMessage: dice.pick([0, 0.1, 0.5, 1]),
     repeatedMessage: dice.pick([0, 0.1, 0.4]),
@@ -55,9 +57,9 @@ export function drawWeather(dice: Dice): Weather {
     computeError: dice.pick([0, 0.01, 0.05]),
     aroundMutation: dice.pick([0, 0.15, 0.4]),
     stalledSender: dice.pick([0, 0.3]),
-    lostReply: dice.pick([0, 0, 0.5]),
+    lostReply: missedOperation / 2,
     webhookTrouble: dice.pick([0, 0.2]),
-    missedOperation: dice.pick([0, 1]),
+    missedOperation,
     clockErrorMs: dice.pick([0, 0, CLOCK_SKEW_MS / 2]),
   };
 }
