@@ -1,5 +1,6 @@
 import { type GroupId, type GroupKey, groupId, groupKey } from "../shared/manifest/group-id.ts";
 import { parseGroupReference } from "../shared/manifest/group-reference.ts";
+import { isTombstone } from "../shared/model/intent.ts";
 import type { GroupRecord } from "../shared/model/record.ts";
 import type { Backend } from "./backend.ts";
 import type { Context, GlobalOptions } from "./context.ts";
@@ -38,7 +39,7 @@ export async function listGroups(backend: Backend, pattern: GroupPattern): Promi
 /** A deleted group counts as absent. */
 export async function loadRecord(backend: Backend, group: GroupKey): Promise<GroupRecord | undefined> {
   const record = (await backend.store.load(group))?.record;
-  return record?.intent.deletion?.finishedAt === undefined ? record : undefined;
+  return record && isTombstone(record) ? undefined : record;
 }
 
 export async function loadFleet(backend: Backend, pattern: GroupPattern): Promise<GroupRecord[]> {

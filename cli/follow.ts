@@ -1,8 +1,9 @@
-import { describeGroup } from "../shared/decide/describe.ts";
-import { outcomeOf } from "../shared/decide/outcome.ts";
+import { describeGroup } from "../shared/decide/views/describe.ts";
+import { outcomeOf } from "../shared/decide/views/outcome.ts";
 import type { GroupKey } from "../shared/manifest/group-id.ts";
+import type { Cause } from "../shared/model/cause.ts";
+import { isTombstone } from "../shared/model/intent.ts";
 import type { Receipt } from "../shared/model/receipt.ts";
-import type { Cause } from "../shared/model/rollout.ts";
 import type { GroupView } from "../shared/model/view.ts";
 import type { Backend } from "./backend.ts";
 import type { Context } from "./context.ts";
@@ -64,7 +65,7 @@ export async function follow({ io, output }: Context, works: Work[], deadline?: 
     }
     const record = read.value?.record;
     const { state, reason, message } = outcomeOf(record, receipt);
-    const gone = !record || record.intent.deletion?.finishedAt !== undefined;
+    const gone = !record || isTombstone(record);
     views.set(group, gone ? undefined : describeGroup(record));
     outcomes.set(group, state === "working" ? stillWorking(message) : { state, reason, message });
     return state === "working";

@@ -1,4 +1,4 @@
-import type { PreviewWindow, SchedulePreview, SizeSpan } from "../shared/decide/preview.ts";
+import type { PreviewWindow, SchedulePreview, SizeSpan } from "../shared/decide/schedules/preview.ts";
 import { DAY, formatDuration, HOUR } from "../shared/manifest/duration.ts";
 import { instantOf, type Zone, zoneNamed } from "../shared/manifest/time-zone.ts";
 import { printableData } from "./printable.ts";

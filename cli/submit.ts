@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { outcomeOf } from "../shared/decide/outcome.ts";
+import { outcomeOf } from "../shared/decide/views/outcome.ts";
 import { encodeMessage } from "../shared/google/message-codec.ts";
 import { MINUTE } from "../shared/manifest/duration.ts";
 import { type GroupKey, groupId, groupKey } from "../shared/manifest/group-id.ts";

@@ -1,5 +1,5 @@
+import { handleAuditHint } from "../shared/engine/groups/audit-hint.ts";
 import type { Ports } from "../shared/engine/ports.ts";
-import { handleAuditHint } from "../shared/engine/wake.ts";
 import { readAuditEntry } from "../shared/google/audit-entry.ts";
 import { jsonOf, readDelivery } from "../shared/google/envelope.ts";
 import type { Handler } from "./handler.ts";

@@ -1,12 +1,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { HANDLERS } from "../functions/handlers.ts";
-import type { Log, LogFields, Messenger, Ports, Settings, Store } from "../shared/engine/ports.ts";
+import type { Log, LogFields, Messenger, Ports, Store } from "../shared/engine/ports.ts";
 import { computeAdapter } from "../shared/google/compute.ts";
 import { encodeMessage } from "../shared/google/message-codec.ts";
 import { proberAdapter } from "../shared/google/prober.ts";
 import { MINUTE, SECOND } from "../shared/manifest/duration.ts";
 import { TOPICS } from "../shared/model/commands.ts";
 import type { CloudEvent } from "../shared/model/events.ts";
+import type { Settings } from "../shared/model/settings.ts";
 import { Clock } from "./compute/core/clock.ts";
 import { Random } from "./compute/core/random.ts";
 import type { Fault } from "./compute/faults.ts";

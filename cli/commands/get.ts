@@ -1,4 +1,4 @@
-import { describeGroup } from "../../shared/decide/describe.ts";
+import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import type { Context } from "../context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors.ts";

@@ -1,4 +1,4 @@
-import { describeHistory } from "../../shared/decide/describe.ts";
+import { describeHistory } from "../../shared/decide/views/describe.ts";
 import { formatDuration } from "../../shared/manifest/duration.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import type { RevisionView } from "../../shared/model/view.ts";

@@ -1,4 +1,4 @@
-import { describeGroup } from "../../shared/decide/describe.ts";
+import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { InstanceSpec, RemovalMode } from "../../shared/manifest/types.ts";
 import { manifestOf } from "../../shared/model/view.ts";
 import type { Context } from "../context.ts";

@@ -1,4 +1,4 @@
-import { describeGroup } from "../../shared/decide/describe.ts";
+import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { IntentCommand } from "../../shared/model/commands.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import type { Backend } from "../backend.ts";

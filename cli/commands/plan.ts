@@ -1,4 +1,4 @@
-import { planApply } from "../../shared/engine/plan.ts";
+import { planApply } from "../../shared/engine/groups/plan.ts";
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import type { Manifest } from "../../shared/manifest/types.ts";
 import type { GroupPlan } from "../../shared/model/plan.ts";

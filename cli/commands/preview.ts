@@ -1,4 +1,4 @@
-import { PreviewRefusal, previewSchedules, type SchedulePreview } from "../../shared/decide/preview.ts";
+import { PreviewRefusal, previewSchedules, type SchedulePreview } from "../../shared/decide/schedules/preview.ts";
 import { DAY, MINUTE } from "../../shared/manifest/duration.ts";
 import type { Manifest } from "../../shared/manifest/types.ts";
 import type { Context } from "../context.ts";

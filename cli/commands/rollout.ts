@@ -1,4 +1,4 @@
-import { describeGroup } from "../../shared/decide/describe.ts";
+import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { RolloutCommand } from "../../shared/model/commands.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
@@ -48,16 +48,17 @@ export async function steer(
 /** Names the rollout and gate that the user saw, so that a late message cannot act on the next one. */
 function steeringCommand(verb: SteeringVerb, { group, record }: FoundGroup, options: SteerOptions): RolloutCommand {
   // An adopted group is at revision 0 until its first rollout.
-  const latest = record.rollout ?? { revision: 0, step: 0 };
-  const about = { group, rollout: options.rollout ?? latest.revision };
+  const { revision = 0, step = 1 } = describeGroup(record).status.rollout ?? {};
+  const about = { group, rollout: options.rollout ?? revision };
   if (verb === "undo") return { type: "rollout.undo", ...about, toRevision: options.toRevision };
   if (verb !== "promote") return { type: `rollout.${verb}`, ...about };
-  return { type: "rollout.promote", ...about, ...(options.full ? { full: true } : { step: latest.step + 1 }) };
+  return { type: "rollout.promote", ...about, ...(options.full ? { full: true } : { step }) };
 }
 
 export async function status(context: Context, typed: string, options: WaitOptions): Promise<ExitCode> {
   const { backend, group, record } = await findGroup(context, typed);
-  if (!options.wait || !record.rollout) {
+  const { current } = record.rollouts;
+  if (!options.wait || !current) {
     context.output.result({ group, rollout: describeGroup(record).status.rollout }, ({ rollout }, style) =>
       rollout ? `${style.bold(group)}\n${renderRollout(rollout, style)}` : `${group} has had no rollout.`,
     );
@@ -72,10 +73,10 @@ export async function status(context: Context, typed: string, options: WaitOptio
     accepted: true,
     reason: "Accepted",
     message: "",
-    at: record.rollout.requestedAt,
+    at: current.requestedAt,
     group,
     generation: record.generation,
-    revision: record.rollout.revision,
+    revision: current.revision,
   };
   const { outcomes, views } = await follow(context, [{ backend, group, receipt }], deadlineOf(options));
   const outcome = outcomes.get(group);

@@ -1,5 +1,5 @@
-import { describeGroup, describeHistory } from "../../shared/decide/describe.ts";
-import { PreviewRefusal, previewSchedules } from "../../shared/decide/preview.ts";
+import { PreviewRefusal, previewSchedules } from "../../shared/decide/schedules/preview.ts";
+import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
 import { DAY, SECOND } from "../../shared/manifest/duration.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import type { Summary } from "../../shared/model/summary.ts";

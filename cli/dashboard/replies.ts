@@ -1,4 +1,4 @@
-import type { SchedulePreview } from "../../shared/decide/preview.ts";
+import type { SchedulePreview } from "../../shared/decide/schedules/preview.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import type { GroupView, RevisionView, RolloutView } from "../../shared/model/view.ts";
 

@@ -1,5 +1,5 @@
+import { STAND_INS_KEPT_MS } from "../../shared/engine/loop/stand-ins.ts";
 import type { Heartbeat } from "../../shared/engine/ports.ts";
-import { STAND_INS_KEPT_MS } from "../../shared/engine/stand-ins.ts";
 import { encodePath } from "../../shared/google/api-call.ts";
 import type { ApiRequest } from "../../shared/google/transport.ts";
 import { formatDuration } from "../../shared/manifest/duration.ts";

@@ -1,6 +1,6 @@
 import granted from "../../infra/permissions.json" with { type: "json" };
+import type { Cause } from "../../shared/model/cause.ts";
 import type { ComputeError } from "../../shared/model/compute.ts";
-import type { Cause } from "../../shared/model/rollout.ts";
 import { Failure } from "./failure.ts";
 
 /** Where Drover runs, and the project under test. */

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { describeGroup } from "../../shared/decide/describe.ts";
-import { type Outcome, outcomeOf } from "../../shared/decide/outcome.ts";
+import { describeGroup } from "../../shared/decide/views/describe.ts";
+import { type Outcome, outcomeOf } from "../../shared/decide/views/outcome.ts";
 import { MINUTE } from "../../shared/manifest/duration.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";

@@ -1,15 +1,17 @@
-import { groupId } from "../manifest/group-id.ts";
 import { type ComputeCall, takesRequestId } from "../model/compute.ts";
 import type { GroupRecord } from "../model/record.ts";
-import { adoptOperation, inFlightUntil, settleAction, untracedUntil } from "./action.ts";
-import { converge } from "./converge.ts";
-import { dispatch } from "./dispatch.ts";
-import { decideCreation } from "./group/create.ts";
-import { decideDeletion, tombstone } from "./group/delete.ts";
-import type { Observed, Snapshot } from "./observed.ts";
-import type { Pass } from "./pass.ts";
-import { attributeDrift } from "./status/drift.ts";
-import { reportStatus } from "./status/report.ts";
+import { adoptOperation, inFlightUntil, untracedUntil } from "./calls/action.ts";
+import { nextCall } from "./calls/next-call.ts";
+import { combine } from "./group/findings.ts";
+import type { Observed, Snapshot } from "./group/observed.ts";
+import { tombstone } from "./lifecycle/delete.ts";
+import { advance } from "./stages/advance.ts";
+import { gate } from "./stages/gate.ts";
+import { withCall, withMemory, withReport } from "./stages/next-record.ts";
+import { propose } from "./stages/propose.ts";
+import { report } from "./stages/report.ts";
+import { want } from "./stages/want.ts";
+import { attributed } from "./status/drift.ts";
 
 export interface Decision {
   /** The next record, with its action, its `dueAt` and its events. */
@@ -20,55 +22,51 @@ export interface Decision {
 
 /** One step towards what is wanted. It changes none of its arguments; `freshId` is for a new action. */
 export function decide(previous: GroupRecord, observed: Observed, now: number, freshId: string): Decision {
-  const record = structuredClone(previous);
-  const { trace, snapshot, outsideChange } = observed;
-  const { action } = record;
-  delete record.readBackoff;
-  if (!snapshot) {
-    record.dueAt = inFlightUntil(record, trace, now);
-    adoptOperation(record, trace);
-    attributeDrift(record, outsideChange);
-    return { record };
-  }
-  const undone = action !== undefined && settleAction(record, action, trace, now);
-  const { pass, deleted } = survey(record, snapshot, now, undone ? action.orderedAt : undefined);
-  const call = dispatch(pass, freshId);
-  // A repeat under the same id is safe at any time. Anything else must not overtake what may still be running.
-  const dueAt = untracedUntil(previous, trace) ?? now;
-  const isRepeat = call !== undefined && takesRequestId(call.method) && record.action?.requestId === action?.requestId;
-  if (dueAt > now) {
-    if (!isRepeat || !record.action) return { record: { ...previous, readBackoff: undefined, dueAt } };
-    record.action.earlierTryUntil = dueAt;
-  }
-  if (deleted) return { record: tombstone(record, now) };
-  reportStatus(pass, outsideChange);
-  attributeDrift(record, outsideChange);
-  record.dueAt = pass.dueAt;
-  return { record, call };
+  if (!observed.snapshot) return { record: whileInFlight(previous, observed, now) };
+  const decision = runStages(previous, observed.snapshot, observed, now, freshId);
+  const quietAt = untracedUntil(previous.calls, observed.trace) ?? now;
+  return quietAt > now ? behindUntracedCall(previous, decision, quietAt) : decision;
 }
 
-/** Everything that differs and everything in the way. It works on `record` in place. */
-export function survey(
-  record: GroupRecord,
+function runStages(
+  previous: GroupRecord,
   snapshot: Snapshot,
+  observed: Observed,
   now: number,
-  failedOrderAt?: number,
-): { pass: Pass; deleted: boolean } {
-  const pass: Pass = {
-    ...snapshot,
-    record,
-    group: groupId(record.group),
-    now,
-    failedOrderAt,
-    changes: [],
-    proposals: [],
-    obstacles: [],
-    drift: [],
-    warnings: [],
-    waitingFor: new Map(),
-  };
-  if (record.intent.deletion) return { pass, deleted: decideDeletion(pass) };
-  if (pass.manager) converge(pass, pass.manager);
-  else decideCreation(pass);
-  return { pass, deleted: false };
+  freshId: string,
+): Decision {
+  const facts = advance(previous, snapshot, now, observed.trace);
+  const wanted = want(facts);
+  const proposed = propose(wanted, facts);
+  if (wanted.kind === "deletion" && proposed.changes.length === 0) return { record: tombstone(facts.record, now) };
+
+  const compared = withMemory(facts, proposed.memory);
+  const allowed = proposed.proposals.filter((proposal) => gate(proposal, compared).kind === "go");
+  const next = nextCall(allowed, compared, freshId);
+  const decided = withCall(compared, next);
+
+  const sent = next.chosen?.proposal;
+  const findings = combine(proposed, next.found);
+  const reported = report(decided, { wanted, findings, sent, outsideChange: observed.outsideChange });
+  // It was made from this pass's own copy, so the caller is free to change it.
+  return { record: withReport(decided, reported) as GroupRecord, call: sent?.call };
+}
+
+/** Nothing else is decided until the action has ended. */
+function whileInFlight(previous: GroupRecord, { trace, outsideChange }: Observed, now: number): GroupRecord {
+  const record = structuredClone(previous);
+  delete record.calls.readBackoff;
+  record.dueAt = inFlightUntil(record.calls, trace, now);
+  adoptOperation(record.calls, trace);
+  record.status.drift &&= attributed(record.status.drift, outsideChange);
+  return record;
+}
+
+/** A repeat under the same id is safe at any time. Anything else must not overtake a call that may still be running. */
+function behindUntracedCall(previous: GroupRecord, { record, call }: Decision, until: number): Decision {
+  const { action } = record.calls;
+  if (call && action && takesRequestId(call.method) && action.requestId === previous.calls.action?.requestId) {
+    return { record: { ...record, calls: { ...record.calls, action: { ...action, earlierTryUntil: until } } }, call };
+  }
+  return { record: { ...previous, calls: { ...previous.calls, readBackoff: undefined }, dueAt: until } };
 }

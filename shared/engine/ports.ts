@@ -1,4 +1,4 @@
-import type { GroupId, GroupKey } from "../manifest/group-id.ts";
+import type { GroupId } from "../manifest/group-id.ts";
 import type { CommandTopic, Wakeup } from "../model/commands.ts";
 import type {
   Autoscaler,
@@ -13,8 +13,9 @@ import type {
 } from "../model/compute.ts";
 import type { CloudEvent } from "../model/events.ts";
 import type { Answer, Probe } from "../model/probes.ts";
-import type { Receipt } from "../model/receipt.ts";
+import type { Receipt, Subject } from "../model/receipt.ts";
 import type { GroupRecord } from "../model/record.ts";
+import type { Settings } from "../model/settings.ts";
 import type { Summary } from "../model/summary.ts";
 
 /** Getters give undefined for a 404, lists give every page or nothing, and any failure is a `ComputeError`. */
@@ -38,8 +39,8 @@ export interface Compute {
   send(group: GroupId, call: ComputeCall, requestId: string): Promise<Operation>;
 }
 
-export interface Stored {
-  record: GroupRecord;
+export interface Stored<Saved = GroupRecord> {
+  record: Saved;
   /** Opaque; changes with every save that changes the record. */
   version: string;
 }
@@ -54,15 +55,18 @@ export interface Heartbeat {
   standIns?: number[];
 }
 
-/** Values are copied in and out as JSON, so `undefined` fields vanish. */
-export interface Store {
+/** The records of one kind. Values are copied in and out as JSON, so `undefined` fields vanish. */
+export interface Records<Saved> {
   /** Gives the record in today's format. Throws `NewerFormatError` for a later one. */
-  load(group: GroupKey): Promise<Stored | undefined>;
+  load(key: string): Promise<Stored<Saved> | undefined>;
   /**
    * Compare-and-swap against `expected`, or create-only without it. A receipt is created in the same commit.
    * Gives the new version, or undefined when the record has moved on or the receipt exists; then nothing is written.
    */
-  save(record: GroupRecord, expected: string | undefined, receipt?: Receipt): Promise<string | undefined>;
+  save(record: Saved, expected: string | undefined, receipt?: Receipt): Promise<string | undefined>;
+}
+
+export interface Store extends Records<GroupRecord> {
   /** Create-only: false if it exists. */
   addReceipt(receipt: Receipt): Promise<boolean>;
   getReceipt(topic: CommandTopic, id: string): Promise<Receipt | undefined>;
@@ -87,23 +91,13 @@ export interface Prober {
   ask(probe: Probe): Promise<Answer>;
 }
 
-export interface LogFields {
-  group?: GroupKey;
+export interface LogFields extends Subject {
   command?: string;
   reason?: string;
   [field: string]: unknown;
 }
 
 export type Log = Record<"info" | "warn" | "error", (fields: LogFields, message: string) => void>;
-
-export interface Settings {
-  /** The projects that Drover may act in. */
-  projects: string[] | "any";
-  /** Host names that webhooks may use; `*.example.com` covers its subdomains. */
-  webhookHosts: string[];
-  /** Compute's rate quota for one project and region. */
-  callsPerMinute: number;
-}
 
 export interface Ports {
   compute: Compute;

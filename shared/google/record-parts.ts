@@ -3,10 +3,10 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import type { GroupRecord } from "../model/record.ts";
 import type { StoredJson } from "../model/upgrade.ts";
 
-// A record is stored as three sections, which grow and change apart from each other. A small section is JSON text in
+// A record is stored as four sections, which grow and change apart from each other. A small section is JSON text in
 // the group's own document. A large one is compressed into parts, which are named by their content and never change.
 
-const SECTIONS = ["instances", "vms", "rest"] as const;
+const SECTIONS = ["instances", "vms", "roster", "rest"] as const;
 type Section = (typeof SECTIONS)[number];
 
 const MAX_INLINE_BYTES = 32_000;
@@ -21,10 +21,17 @@ export interface PackedRecord {
 
 /** `stored` names the parts that exist already. Only the others are compressed, and given in `added`. */
 export function packRecord(record: GroupRecord, stored: string[]): PackedRecord & { added: Map<string, Buffer> } {
+  const { intent, live, status } = record;
   const sections: Record<Section, unknown> = {
-    instances: record.instances,
-    vms: record.status.instances,
-    rest: { ...record, instances: {}, status: { ...record.status, instances: [] } },
+    instances: intent.instances,
+    vms: status.instances,
+    roster: live.roster,
+    rest: {
+      ...record,
+      intent: { ...intent, instances: {} },
+      live: { ...live, roster: {} },
+      status: { ...status, instances: [] },
+    },
   };
   const packed: PackedRecord = { record: {}, parts: {} };
   const added = new Map<string, Buffer>();
@@ -58,7 +65,12 @@ export function unpackRecord({ record, parts }: PackedRecord, partNamed: (name: 
   function read<Value>(section: Section): Value {
     return JSON.parse(record[section] ?? gunzipSync(Buffer.concat((parts[section] ?? []).map(partNamed))).toString());
   }
-  const rest = read<StoredJson & { status: object }>("rest");
-  const whole = { ...rest, instances: read("instances"), status: { ...rest.status, instances: read("vms") } };
-  return whole;
+  const rest = read<StoredJson & Record<"intent" | "live" | "status", object>>("rest");
+  const status = { ...rest.status, instances: read("vms") };
+  const instances = read("instances");
+  const sections =
+    rest.format === 1
+      ? { status, instances }
+      : { status, intent: { ...rest.intent, instances }, live: { ...rest.live, roster: read("roster") } };
+  return { ...rest, ...sections };
 }

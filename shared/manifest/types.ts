@@ -1,3 +1,5 @@
+import type { Step } from "./schema/steps.ts";
+
 /**
  * A manifest after validation: enums in upper case, numbers as numbers, references and durations as typed.
  * Validation adds no defaults, because absent, empty and zero mean different things.
@@ -160,9 +162,11 @@ export interface InstanceSpec {
   onRemove?: RemovalMode;
 }
 
-export type Step = { canary: Share } | { bake: Duration } | { approve: true };
+/** The fields that say what a check asks. */
+export const CHECK_TYPES = ["promql", "backendService", "webhook"] as const satisfies (keyof CheckSpec)[];
+export type CheckType = (typeof CHECK_TYPES)[number];
 
-/** Has exactly one of `promql`, `backendService` and `webhook`. */
+/** Has exactly one of `CHECK_TYPES`. */
 export interface CheckSpec {
   name: string;
   promql?: string;

@@ -1,5 +1,5 @@
 import type { GroupKey } from "../manifest/group-id.ts";
-import type { Duration, InstanceSpec, Manifest, Reference, RemovalMode } from "../manifest/types.ts";
+import type { Duration, InstanceSpec, Manifest, Policy, Reference, RemovalMode } from "../manifest/types.ts";
 
 interface Addressed {
   /** Keys the receipt, and makes a repeat harmless. The default is the message id. */
@@ -55,16 +55,47 @@ export const TOPICS = {
 
 export type CommandTopic = (typeof TOPICS)["groups" | "instances" | "rollouts" | "schedules"];
 
-/** A topic is a permission, so each command has exactly one. */
-export function topicOf(type: Command["type"]): CommandTopic {
-  if (type.startsWith("group.")) return TOPICS.groups;
-  if (type.startsWith("instance.")) return TOPICS.instances;
-  if (type.startsWith("rollout.")) return TOPICS.rollouts;
-  return TOPICS.schedules;
+interface CommandRules {
+  /** A topic is a permission, so each command has exactly one. */
+  topic: CommandTopic;
+  /** It is refused unless `management.policies` has this. Kept for later, it would surprise whoever next allows it. */
+  needs?: Policy;
+  /** Its work goes ahead in a paused group. */
+  passesPause?: true;
+  /** It is taken while the group is being deleted. */
+  followsDelete?: true;
+  /** The live group is read, and may rule it out. A command that halts something never waits for that. */
+  reviewed?: true;
 }
+
+export const COMMANDS: Record<Command["type"], CommandRules> = {
+  "group.apply": { topic: TOPICS.groups, followsDelete: true, reviewed: true },
+  "group.delete": { topic: TOPICS.groups, followsDelete: true },
+  "group.pause": { topic: TOPICS.groups, followsDelete: true },
+  "group.resume": { topic: TOPICS.groups, followsDelete: true, reviewed: true },
+  "instance.put": { topic: TOPICS.instances, needs: "Update", reviewed: true },
+  "instance.remove": { topic: TOPICS.instances, needs: "Update", reviewed: true },
+  "rollout.start": { topic: TOPICS.rollouts, needs: "Update", reviewed: true },
+  "rollout.promote": { topic: TOPICS.rollouts },
+  "rollout.pause": { topic: TOPICS.rollouts, passesPause: true },
+  "rollout.resume": { topic: TOPICS.rollouts },
+  "rollout.abort": { topic: TOPICS.rollouts, passesPause: true },
+  "rollout.retry": { topic: TOPICS.rollouts, needs: "Update" },
+  "rollout.undo": { topic: TOPICS.rollouts, needs: "Update", passesPause: true, reviewed: true },
+  "rollout.restart": { topic: TOPICS.rollouts, needs: "Update" },
+  "schedule.override": { topic: TOPICS.schedules, needs: "Update", passesPause: true },
+  "schedule.clear": { topic: TOPICS.schedules, passesPause: true },
+  tick: { topic: TOPICS.schedules },
+};
+
+export function topicOf(type: Command["type"]): CommandTopic {
+  return COMMANDS[type].topic;
+}
+
+export type WakeCause = "timer" | "tick" | "scan";
 
 /** What Drover sends itself on the wakeups topic. */
 export type Wakeup =
-  | { type: "wake"; group: GroupKey; cause: "timer" | "tick" | "scan" }
+  | { type: "wake"; group: GroupKey; cause: WakeCause }
   /** `round` counts scans, so that each stateful group takes its hourly turn. */
   | { type: "scan"; project: string; round: number };

@@ -36,8 +36,8 @@ export interface Happening {
   instances?: string[];
 }
 
-export interface GroupEvent extends Happening {
-  /** Counts a group's events, which keeps an id the same when an event is published again. */
+export interface SavedEvent extends Happening {
+  /** Counts a record's events, which keeps an id the same when an event is published again. */
   number: number;
   at: number;
 }
@@ -53,7 +53,7 @@ export interface CloudEvent {
   data: Omit<Happening, "type"> & { group: GroupKey; severity: Severity };
 }
 
-export function toCloudEvent(group: GroupKey, { number, at, type, ...details }: GroupEvent): CloudEvent {
+export function toCloudEvent(group: GroupKey, { number, at, type, ...details }: SavedEvent): CloudEvent {
   return {
     specversion: "1.0",
     id: `${group}/${number}`,

@@ -1,4 +1,5 @@
 import type { GroupKey } from "../manifest/group-id.ts";
+import { newLiveGroup } from "./live-group.ts";
 import { type GroupRecord, RECORD_FORMAT } from "./record.ts";
 
 export function newRecord(group: GroupKey): GroupRecord {
@@ -7,16 +8,11 @@ export function newRecord(group: GroupKey): GroupRecord {
     format: RECORD_FORMAT,
     group,
     generation: 0,
-    intent: { at: 0, changedIn: 0, spec: {}, retired: [] },
-    instances: {},
-    revisions: [],
-    disrupted: {},
-    declined: {},
-    asleep: [],
-    borrowed: {},
-    confirmed: {},
-    attempts: {},
-    ownOperations: [],
+    intent: { at: 0, changedIn: 0, spec: {}, instances: {}, retired: [] },
+    calls: { attempts: {}, ownOperations: [] },
+    outbox: { events: [], count: 0 },
+    live: newLiveGroup(),
+    rollouts: { revisions: [] },
     status: {
       generation: 0,
       activity: "working",
@@ -28,7 +24,5 @@ export function newRecord(group: GroupKey): GroupRecord {
       warnings: [],
       instances: [],
     },
-    events: [],
-    eventCount: 0,
   };
 }

@@ -1,5 +1,5 @@
 import type { GroupKey } from "../manifest/group-id.ts";
-import type { Cause } from "./rollout.ts";
+import type { Cause } from "./cause.ts";
 import type { FieldChange } from "./status.ts";
 
 export type VmEffect = "create" | "refresh" | "restart" | "replace" | "delete" | "stop" | "suspend" | "start";

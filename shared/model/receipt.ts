@@ -5,7 +5,12 @@ import type { Command, CommandTopic } from "./commands.ts";
 /** As long as Pub/Sub keeps a message, so that no redelivery outlives its receipt. */
 export const RECEIPT_LIFETIME_MS = 7 * DAY;
 
-export interface Receipt {
+/** Names the record that a receipt or a log entry is about. */
+export interface Subject {
+  group?: GroupKey;
+}
+
+export interface Receipt extends Subject {
   topic: CommandTopic;
   id: string;
   accepted: boolean;
@@ -14,7 +19,6 @@ export interface Receipt {
   message: string;
   at: number;
   type?: Command["type"];
-  group?: GroupKey;
   /** The record's generation that holds this command. */
   generation?: number;
   /** The rollout that this command started or acted on. */

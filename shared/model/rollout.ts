@@ -1,30 +1,18 @@
-import type { Step } from "../manifest/types.ts";
+import type { Step } from "../manifest/schema/steps.ts";
+import type { Cause } from "./cause.ts";
 import type { Measurement } from "./probes.ts";
+import type { DeepReadonly } from "./readonly.ts";
 
-export type Phase =
-  | "Progressing"
-  | "AwaitingApproval"
-  | "Paused"
-  | "Frozen"
-  | "Asleep"
-  | "RollingBack"
-  | "Succeeded"
-  | "RolledBack"
-  | "Failed";
-
-/** `direct` patches the template in and leaves the VMs to `updatePolicy`. */
-export type Strategy = "proportional" | "ordered" | "direct";
-
-export interface Revision {
-  /** 0 is what the group ran when Drover adopted it. */
-  revision: number;
-  /** A `projects/...` path, as are all templates in the record. */
-  template: string;
-  startedAt: number;
-  finishedAt?: number;
-  outcome: "InProgress" | "Succeeded" | "Adopted" | "Superseded" | "Failed" | "Aborted" | "Undone";
-  reason: string;
-  message: string;
+/** Templates in the record are `projects/...` paths. */
+export interface Rollouts {
+  /** The rollback target, and the group's template between rollouts. */
+  stable?: StableRevision;
+  /** The latest rollout, ended or not. */
+  current?: Rollout;
+  /** A rollout has changed the group's versions, and none has ended since. Whichever is current answers for its VMs. */
+  begun?: boolean;
+  /** Oldest first. */
+  revisions: Revision[];
 }
 
 export interface StableRevision {
@@ -34,9 +22,132 @@ export interface StableRevision {
   versionName?: string;
 }
 
-export interface Cause {
-  reason: string;
-  message: string;
+export interface Revision extends Cause {
+  /** 0 is what the group ran when Drover adopted it. */
+  revision: number;
+  template: string;
+  startedAt: number;
+  finishedAt?: number;
+  outcome: "InProgress" | "Succeeded" | "Adopted" | "Superseded" | "Failed" | "Aborted" | "Undone";
+  /** How it succeeded. With `direct`, its template may never have run. */
+  strategy?: Strategy;
+}
+
+/** `direct` patches the template in and leaves the VMs to `updatePolicy`. */
+export type Strategy = SteppedStrategy | "direct";
+export type SteppedStrategy = "proportional" | "ordered";
+
+export type Rollout = ActiveRollout | EndedRollout;
+export type ActiveRollout = PendingRollout | DirectRollout | ForwardRollout | ReturningRollout;
+export type ReadonlyRollout = DeepReadonly<Rollout>;
+
+/** What every state has. */
+export interface RolloutBase {
+  revision: number;
+  template: string;
+  /** The publish time of the command that started it. */
+  requestedAt: number;
+  /** The publish time of the last command that steered it, other than an approval. */
+  steeredAt?: number;
+  progress: Progress;
+}
+
+/** How far a rollout has got. Status goes on showing this after its end. */
+export interface Progress {
+  /** As the manifest had them at the start. An index past the end is the final step: every VM. */
+  steps: Step[];
+  step: number;
+  /** VMs in the group, wanted on the target template by this step, and ready on it. */
+  counts: { size: number; wanted: number; ready: number };
+  checks: CheckState[];
+  /** Nothing can tell a bad release from a good one. */
+  unverified?: boolean;
+}
+
+/** What has been asked of a rollout that is under way. */
+export interface Controls {
+  /** Waits for `rollout resume`. */
+  hold?: Cause;
+  ignoreFreeze?: boolean;
+  /** `promote --full`: it goes on without passing checks or a rollback target. */
+  forced?: boolean;
+}
+
+/** Accepted. No pass has chosen its strategy yet. */
+export interface PendingRollout extends RolloutBase {
+  state: "pending";
+  controls: Controls;
+}
+
+/** Its template is being patched in, with no steps. */
+export interface DirectRollout extends RolloutBase {
+  state: "direct";
+  controls: Controls;
+}
+
+/** Working through its steps. */
+export interface ForwardRollout extends RolloutBase {
+  state: "forward";
+  strategy: SteppedStrategy;
+  controls: Controls;
+  standing: Standing<HoldKind | "moving" | "gate">;
+  deadline: DeadlineClock;
+  wait: StepWait;
+  /** When this step's VMs were all first seen ready. */
+  settledAt?: number;
+  /** The publish time of the last approval. */
+  approvedAt?: number;
+  /** The canary size at which Google's updater was halted. */
+  pinned?: number;
+  canaries: Record<string, Canary>;
+}
+
+/** Taking the VMs to the stable template, with no steps and no checks. */
+export interface ReturningRollout extends RolloutBase {
+  state: "returning";
+  /** Absent until a pass has chosen it. */
+  strategy?: Strategy;
+  /** Absent when someone released the stable template itself over an unfinished rollout. */
+  rollback?: Rollback;
+  controls: Controls;
+  standing: Standing<HoldKind | "moving" | "stalled">;
+  deadline: DeadlineClock;
+}
+
+export interface EndedRollout extends RolloutBase {
+  state: "ended";
+  strategy?: Strategy;
+  result: ({ kind: "success" } & Cause) | Rollback;
+}
+
+export interface Rollback extends Cause {
+  kind: "failure" | "abort" | "undo";
+}
+
+/** What the last pass found the rollout doing. */
+export interface Standing<Kind extends string> extends Cause {
+  kind: Kind;
+}
+
+/** What can keep a rollout from moving, and its clocks from running. */
+export type HoldKind = "paused" | "notPermitted" | "frozen" | "asleep";
+
+/** What the current step waits for, beyond its VMs and checks. */
+export type StepWait =
+  | { kind: "none" }
+  | { kind: "approval"; openedAt: number }
+  /** `running`: the VMs were well at the last look, so the time since then counts if they still are. */
+  | { kind: "bake"; bakedMs: number; running: boolean };
+
+export interface DeadlineClock {
+  /** The last look. Absent while the rollout is held. */
+  watchedAt?: number;
+  /** Watched time without progress. */
+  stalledMs: number;
+  /** Highest count of VMs seen ready in this step. Only a new high is progress. */
+  mostReady: number;
+  /** The same for VMs seen running the template, ready or not. */
+  mostRunning: number;
 }
 
 export interface Canary {
@@ -60,55 +171,4 @@ export interface CheckState {
   failures: number;
   /** The latest few, oldest first. */
   measurements: Measurement[];
-}
-
-export interface Rollout extends Cause {
-  revision: number;
-  template: string;
-  /** The publish time of the command that started it. */
-  requestedAt: number;
-  /** The publish time of the last command that steered it, other than an approval. */
-  steeredAt?: number;
-  /** The publish time of the last approval. */
-  approvedAt?: number;
-  phase: Phase;
-  /** Chosen on each pass until it has begun. */
-  strategy?: Strategy;
-  /** As the manifest had them at the start. An index past the end is the last stretch: every VM. */
-  steps: Step[];
-  step: number;
-  ignoreFreeze?: boolean;
-  /** `promote --full`: it goes on without passing checks or a rollback target. */
-  forced?: boolean;
-  /** It has changed the group's versions. */
-  begun?: boolean;
-  /** Set once it turns back towards the stable revision. */
-  retreat?: Cause;
-  /** Waits for `rollout resume`. */
-  hold?: Cause;
-  /** The canary size at which Google's updater was halted. */
-  pinned?: number;
-  gateOpenedAt?: number;
-  /** When this step's VMs were all first seen ready. */
-  settledAt?: number;
-  watchedAt?: number;
-  /** Whether the bake was running at `watchedAt`. */
-  baking?: boolean;
-  bakedMs: number;
-  /** Watched time without progress. */
-  stalledMs: number;
-  /** The most VMs seen ready in this step. Only a new high is progress. */
-  mostReady: number;
-  /** The same for VMs seen running the template, ready or not. */
-  mostRunning?: number;
-  canaries: Record<string, Canary>;
-  checks: CheckState[];
-  /** VMs in the group, wanted on the target template by this step, and ready on it. */
-  counts: { size: number; wanted: number; ready: number };
-  /** Nothing can tell a bad release from a good one. */
-  unverified?: boolean;
-}
-
-export function isActive(rollout: Rollout | undefined): rollout is Rollout {
-  return rollout !== undefined && rollout.phase !== "Succeeded" && rollout.phase !== "RolledBack";
 }

@@ -1,5 +1,5 @@
+import type { Cause } from "./cause.ts";
 import type { Autoscaler, Manager } from "./compute.ts";
-import type { Cause } from "./rollout.ts";
 
 /** `Ready`: the VMs are up. `Synced`: Compute holds what was asked for. */
 export interface Condition extends Cause {
@@ -72,4 +72,8 @@ export interface Status {
   instances: VmStatus[];
   /** A digest of the group as a project-wide list would show it. */
   seen?: string;
+  /** When unfinished work last moved. */
+  progressAt?: number;
+  /** Work that is not done until the VMs are ready. Its end is announced. */
+  awaited?: "create" | "update";
 }

@@ -1,11 +1,12 @@
 import { MINUTE } from "../manifest/duration.ts";
 import { type GroupKey, groupId, regionOf } from "../manifest/group-id.ts";
+import type { BaseRecord } from "./base-record.ts";
+import { isTombstone } from "./intent.ts";
 import type { GroupRecord } from "./record.ts";
-import { isActive } from "./rollout.ts";
+import { isActive, rollbackOf, standingOf } from "./rollout-state.ts";
 
-/** The few fields of a record that the sweep queries, without loading it. */
-export interface Summary {
-  group: GroupKey;
+/** What the tick needs to know of a record of any kind, without loading it. */
+export interface Schedulable {
   project: string;
   /** `project/region`: the groups that share a Compute rate quota. */
   quota: string;
@@ -14,6 +15,11 @@ export interface Summary {
   priority: 0 | 1 | 2;
   /** About how many Compute calls waking it leads to within a minute: one pass, or several for a rollout. */
   cost: number;
+}
+
+/** The few fields of a group's record that the tick and the scan query. */
+export interface Summary extends Schedulable {
+  group: GroupKey;
   stateful: boolean;
   deleted: boolean;
   seen?: string;
@@ -28,7 +34,8 @@ const PASSES_PER_MOVING_MINUTE = 6;
 export function summarize(record: GroupRecord): Summary {
   const { project, location } = groupId(record.group);
   const { status } = record;
-  const stateful = Object.keys(record.instances).length > 0 || !!status.manager?.status?.stateful?.hasStatefulConfig;
+  const stateful =
+    Object.keys(record.intent.instances).length > 0 || !!status.manager?.status?.stateful?.hasStatefulConfig;
   const priority = priorityOf(record);
   return {
     group: record.group,
@@ -38,29 +45,30 @@ export function summarize(record: GroupRecord): Summary {
     priority,
     cost: costOf(record, stateful, priority > 0),
     stateful,
-    deleted: record.intent.deletion?.finishedAt !== undefined,
+    deleted: isTombstone(record),
     seen: status.seen,
   };
 }
 
 /** Creating a group, or patching a template in, is a rollout in name only. */
-function priorityOf({ rollout }: GroupRecord): Summary["priority"] {
-  if (!isActive(rollout) || rollout.phase === "Asleep") return 0;
-  if (rollout.retreat) return 2;
-  return rollout.begun ? 1 : 0;
+function priorityOf({ rollouts: { current, begun } }: GroupRecord): Summary["priority"] {
+  if (!isActive(current) || standingOf(current) === "asleep") return 0;
+  if (rollbackOf(current)) return 2;
+  return begun ? 1 : 0;
 }
 
-function costOf({ status, action, rollout }: GroupRecord, stateful: boolean, rolling: boolean): number {
+function costOf({ status, calls, rollouts }: GroupRecord, stateful: boolean, rolling: boolean): number {
   const pages = Math.max(1, Math.ceil(status.instances.length / VMS_PER_PAGE));
   const reads = 1 + pages + (stateful ? pages : 0) + (status.autoscaler ? 1 : 0);
   // A pass sends a call or reads the last one's operation. With configs or an autoscaler to see to, it often does both.
-  const pass = reads + (action && (stateful || status.autoscaler) ? 2 : 1);
+  const pass = reads + (calls.action && (stateful || status.autoscaler) ? 2 : 1);
   if (!rolling) return pass;
-  const moving = rollout?.phase === "Progressing" || rollout?.phase === "RollingBack";
+  const moving = standingOf(rollouts.current) === "moving";
   return (pass + ROLLOUT_READS) * (moving ? PASSES_PER_MOVING_MINUTE : 1);
 }
 
 /** Unpublished events keep a record due, so that a crash cannot strand them. */
-function nextVisit({ dueAt, events: [oldest] }: GroupRecord): number | undefined {
+export function nextVisit({ dueAt, outbox }: BaseRecord): number | undefined {
+  const [oldest] = outbox.events;
   return oldest ? Math.min(dueAt ?? Infinity, oldest.at + MINUTE) : dueAt;
 }

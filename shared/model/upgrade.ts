@@ -1,4 +1,5 @@
 import type { GroupKey } from "../manifest/group-id.ts";
+import { type Format1, fromFormat1 } from "./format-1.ts";
 import { type GroupRecord, RECORD_FORMAT } from "./record.ts";
 
 /** A record as some release stored it. These two fields are in every format. */
@@ -8,7 +9,9 @@ export interface StoredJson {
 }
 
 /** By the format that each one reads. It gives the next format's fields, and `upgrade` sets the number. */
-const MIGRATIONS: Record<number, (json: StoredJson) => StoredJson> = {};
+const MIGRATIONS: Record<number, (json: StoredJson) => StoredJson> = {
+  1: (json) => fromFormat1(json as Format1),
+};
 
 /** The record was written by a later release. It is never overwritten. */
 export class NewerFormatError extends Error {

@@ -1,15 +1,18 @@
 import { groupId } from "../manifest/group-id.ts";
+import type { StepType } from "../manifest/schema/steps.ts";
 import type { InstanceSpec, Manifest } from "../manifest/types.ts";
 import type { Autoscaler, Manager } from "./compute.ts";
+import { isWanted } from "./intent.ts";
 import type { Measurement } from "./probes.ts";
 import type { GroupRecord } from "./record.ts";
-import type { Phase, Revision, Strategy } from "./rollout.ts";
+import type { Revision, Strategy } from "./rollout.ts";
+import type { Phase } from "./rollout-state.ts";
 import type { Activity, Condition, FieldChange, SizeStatus, VmStatus } from "./status.ts";
 
 // What `drover get` and the dashboard show. Times are ISO 8601 in UTC, and templates are bare names.
 
 export interface StepView {
-  kind: "canary" | "bake" | "approve" | "finish";
+  kind: StepType | "finish";
   /** Such as `canary 25% (3 VMs)`. */
   label: string;
   /** `merged`: it adds no VM to the canary step before it. */
@@ -45,7 +48,10 @@ export interface RolloutView {
   unverified: boolean;
 }
 
-export type RevisionView = Omit<Revision, "startedAt" | "finishedAt"> & { startedAt: string; finishedAt?: string };
+export type RevisionView = Omit<Revision, "startedAt" | "finishedAt" | "strategy"> & {
+  startedAt: string;
+  finishedAt?: string;
+};
 
 export interface GroupView extends Manifest {
   status: {
@@ -71,10 +77,10 @@ export interface GroupView extends Manifest {
 }
 
 /** The last applied manifest, with the instances that later commands put or removed. */
-export function manifestOf({ group, intent, instances }: GroupRecord): Manifest {
+export function manifestOf({ group, intent }: GroupRecord): Manifest {
   const { name, project, location } = groupId(group);
-  const named: [string, InstanceSpec][] = Object.entries(instances)
-    .filter(([, instance]) => !instance.removal)
+  const named: [string, InstanceSpec][] = Object.entries(intent.instances)
+    .filter(([, instance]) => isWanted(instance))
     .map(([vm, instance]) => [vm, instance.spec]);
   return {
     apiVersion: "drover/v1",

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { memoryDatabase } from "../../sandbox/memory/database.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
-import { describeGroup } from "../../shared/decide/describe.ts";
+import { describeGroup } from "../../shared/decide/views/describe.ts";
 import { RECORD_FORMAT } from "../../shared/model/record.ts";
 import { Cloud, isDown } from "../support/cloud.ts";
 import { fillMemory, storedGroups } from "../support/format-1.ts";

@@ -33,9 +33,13 @@ function largeRecord(size, salt = "") {
       .digest("base64");
   const names = Array.from({ length: size }, (_, index) => `db-${index}`);
   const large = record();
-  large.instances = Object.fromEntries(
-    names.map((name) => [name, { at: 1, spec: { preservedState: { metadata: { key: noise(name) } } } }]),
+  large.intent.instances = Object.fromEntries(
+    names.map((name) => [
+      name,
+      { state: "inEffect", at: 1, spec: { preservedState: { metadata: { key: noise(name) } } } },
+    ]),
   );
+  large.live.roster = { names, highestCount: size };
   large.status.instances = names.map((name) => ({ name, zone: "us-central1-a", template: "v1", ready: true }));
   return large;
 }
@@ -49,20 +53,21 @@ function storeContract(newStore, beneath) {
 
   test("a record comes back as JSON would carry it", async () => {
     const borrowed = { "a.b": null, __name__: [[1], []], "": {}, text: "日本\u0000\ud800", big: 2 ** 53 - 1 };
+    const live = { ...record().live, autoscaler: { confirmed: {}, borrowed } };
     expect(await store.load(WEB)).toBeUndefined();
 
-    const version = await store.save(record({ borrowed, dueAt: undefined }), undefined);
+    const version = await store.save(record({ live, dueAt: undefined }), undefined);
 
-    expect(await store.load(WEB)).toStrictEqual({ record: record({ borrowed }), version });
+    expect(await store.load(WEB)).toStrictEqual({ record: record({ live }), version });
   });
 
   test("changing what was saved or loaded does not change the store", async () => {
     const mine = record();
     await store.save(mine, undefined);
-    mine.asleep.push("web-1");
-    (await store.load(WEB)).record.asleep.push("web-2");
+    mine.live.asleep.push("web-1");
+    (await store.load(WEB)).record.live.asleep.push("web-2");
 
-    expect((await store.load(WEB)).record.asleep).toEqual([]);
+    expect((await store.load(WEB)).record.live.asleep).toEqual([]);
   });
 
   test("groups of one name in other projects and places are kept apart", async () => {
@@ -268,7 +273,7 @@ describeWithEmulators("the Firestore store", () => {
     const stamps = async () => (await parts()).map((part) => [part.id, part.updateTime.valueOf()]);
     let version = await store.save(largeRecord(4000), undefined);
     const written = await stamps();
-    expect(written).toHaveLength(4);
+    expect(written).toHaveLength(5);
     for (const part of await parts()) expect(part.get("data").length).toBeLessThan(1_000_000);
 
     version = await store.save({ ...largeRecord(4000), generation: 2 }, version);
@@ -286,7 +291,7 @@ describeWithEmulators("the Firestore store", () => {
     expect(await store.save(largeRecord(100, "other"), stale)).toBeUndefined();
 
     expect(await parts()).toHaveLength(1);
-    expect((await store.load(WEB)).record.instances).toEqual(largeRecord(100).instances);
+    expect((await store.load(WEB)).record.intent.instances).toEqual(largeRecord(100).intent.instances);
   });
 
   test("a load is whole though a save deletes its parts halfway through", async () => {

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { emulatedFirestore } from "../../sandbox/emulators/emulated-firestore.ts";
 import { startGoogleEmulator } from "../../sandbox/emulators/google-emulator.ts";
-import { describeGroup, describeHistory } from "../../shared/decide/describe.ts";
+import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
 import type { Store } from "../../shared/engine/ports.ts";
 import { firestoreStore } from "../../shared/google/firestore.ts";
 import { summarize } from "../../shared/model/summary.ts";

@@ -129,7 +129,7 @@ function faultyStore(run: Run, invocation: Invocation, release: Release): Store 
           if (receipt) transcript.note("receipt", receipt);
         }
         const isAboutToSend =
-          version !== undefined && record.action && !record.action.operation && !record.action.error;
+          version !== undefined && record.calls.action && !record.calls.action.operation && !record.calls.action.error;
         if (isAboutToSend && dice.chance(run.weather.stalledSender)) {
           const ms = dice.between(10 * SECOND, 5 * MINUTE);
           invocation.fault("stall", `${Math.round(ms / SECOND)}s before sending`);
@@ -137,7 +137,7 @@ function faultyStore(run: Run, invocation: Invocation, release: Release): Store 
         }
         return version;
       };
-      return invocation.call("save", commit, { extraRisk: record.action ? run.weather.aroundMutation : 0 });
+      return invocation.call("save", commit, { extraRisk: record.calls.action ? run.weather.aroundMutation : 0 });
     },
   };
 }

@@ -73,7 +73,10 @@ export function meddle(run: Run, subject: Subject): void {
       { method: "POST", path: `${manager}/resize`, query: { size: String(dice.between(2, 8)) } },
     ],
     // What a group runs when Drover first sees it is adopted, and is no drift.
-    [subject.record?.stable ? 2 : 0, { method: "PATCH", path: manager, body: { versions: [{ instanceTemplate }] } }],
+    [
+      subject.record?.rollouts.stable ? 2 : 0,
+      { method: "PATCH", path: manager, body: { versions: [{ instanceTemplate }] } },
+    ],
     [doomed ? 2 : 0, { method: "POST", path: `${manager}/deleteInstances`, body: { instances: [doomed] } }],
     [autoscaled ? 2 : 0, { method: "DELETE", path: `${locationPath(id)}/autoscalers/${name}` }],
     [

@@ -3,7 +3,7 @@ import { groupId, locationPath } from "../../shared/manifest/group-id.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
-import { isActive } from "../../shared/model/rollout.ts";
+import { isActive, phaseOf, rollbackOf } from "../../shared/model/rollout-state.ts";
 import { sortByReceipt } from "./expected.ts";
 import type { Run } from "./run.ts";
 import { type Draft, FIRST_DISKS, isBad, PROJECT, type Subject } from "./subject.ts";
@@ -55,17 +55,18 @@ export class Operator {
   async attend(): Promise<void> {
     const record = (await this.run.store.load(this.subject.key))?.record;
     if (!record || record.intent.deletion?.finishedAt !== undefined) return;
-    const { rollout } = record;
+    const rollout = record.rollouts.current;
     if (record.intent.pause?.paused) this.send({ type: "group.resume", revert: true });
     const { reason } = record.status.conditions.find(({ type }) => type === "Synced") ?? {};
     if (reason === "NotConverging") await this.applyAgain();
     if (reason === "CallFailed") this.replaceLostState(record);
     if (reason === "NeedsAllowDestroy") this.confirmRemovals(record);
     if (!isActive(rollout)) return;
-    if (rollout.phase === "AwaitingApproval") this.send({ type: "rollout.promote" });
-    if (rollout.phase !== "Paused" && rollout.phase !== "Failed") return;
-    if (isBad(nameOf(rollout.template)) && !rollout.retreat) this.send({ type: "rollout.abort" });
-    else this.send({ type: rollout.phase === "Failed" && !rollout.retreat ? "rollout.retry" : "rollout.resume" });
+    const { phase } = phaseOf(rollout);
+    if (phase === "AwaitingApproval") this.send({ type: "rollout.promote" });
+    if (phase !== "Paused" && phase !== "Failed") return;
+    if (isBad(nameOf(rollout.template)) && !rollbackOf(rollout)) this.send({ type: "rollout.abort" });
+    else this.send({ type: phase === "Failed" && !rollbackOf(rollout) ? "rollout.retry" : "rollout.resume" });
   }
 
   private async applyAgain(): Promise<void> {
@@ -75,7 +76,7 @@ export class Operator {
   }
 
   /** A group that is made again after a delete names disks and addresses that went with it. */
-  private replaceLostState({ instances }: GroupRecord): void {
+  private replaceLostState({ intent: { instances } }: GroupRecord): void {
     const location = locationPath(groupId(this.subject.key));
     const create = (path: string, name: string): unknown =>
       this.run.simulator.request({ method: "POST", path: `/compute/v1/${path}`, body: { name } });
@@ -86,8 +87,8 @@ export class Operator {
   }
 
   /** When Compute cannot be read, Drover accepts a removal that it would have refused, and then holds it back. */
-  private confirmRemovals({ instances }: GroupRecord): void {
-    const names = Object.keys(instances).filter((name) => instances[name]?.removal && !instances[name].confirmed);
+  private confirmRemovals({ intent: { instances } }: GroupRecord): void {
+    const names = Object.keys(instances).filter((name) => instances[name]?.state === "removing");
     if (names.length > 0) this.send({ type: "instance.remove", names, onRemove: "deleteInstance", allowDestroy: true });
   }
 

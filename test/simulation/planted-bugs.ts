@@ -1,5 +1,5 @@
 import { seededUuid } from "../../sandbox/uuid.ts";
-import { enterStep } from "../../shared/decide/rollout/steps.ts";
+import { enterStep } from "../../shared/decide/rollout/transitions.ts";
 import type { Ports } from "../../shared/engine/ports.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import type { Run } from "./run.ts";
@@ -43,7 +43,7 @@ function trustingIsReached(ports: Ports): Ports {
 function noSendBy(ports: Ports): Ports {
   let stoppedAt: number | undefined;
   const save: Ports["store"]["save"] = (record, expected, receipt) => {
-    stoppedAt = record.action && !record.action.operation ? ports.now() : undefined;
+    stoppedAt = record.calls.action && !record.calls.action.operation ? ports.now() : undefined;
     return ports.store.save(record, expected, receipt);
   };
   return { ...ports, store: { ...ports.store, save }, now: () => stoppedAt ?? ports.now() };
@@ -65,10 +65,10 @@ export const PLANTED_BUGS = {
   "fresh-request-id": freshRequestId,
   "trusting-is-reached": trustingIsReached,
   "no-send-by": noSendBy,
-  "forgetting-restarts": savingWrongly((record) => delete record.restart),
+  "forgetting-restarts": savingWrongly((record) => delete record.intent.restart),
   "forgetting-pauses": savingWrongly(({ intent }) => delete intent.pause),
-  "opening-gates": savingWrongly(({ rollout }) => {
-    if (rollout?.gateOpenedAt !== undefined) enterStep(rollout, rollout.step + 1);
+  "opening-gates": savingWrongly(({ rollouts: { current } }) => {
+    if (current?.state === "forward" && current.wait.kind === "approval") enterStep(current, current.progress.step + 1);
   }),
 };
 

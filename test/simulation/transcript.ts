@@ -1,4 +1,4 @@
-import { describeGroup, describeHistory } from "../../shared/decide/describe.ts";
+import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
 import { canonicalJson } from "../../shared/model/digest.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import { summarize } from "../../shared/model/summary.ts";

@@ -1,4 +1,4 @@
-import { CLOCK_SKEW_MS } from "../../shared/decide/action.ts";
+import { CLOCK_SKEW_MS } from "../../shared/decide/calls/action.ts";
 import { MINUTE } from "../../shared/manifest/duration.ts";
 import type { Dice } from "./dice.ts";
 

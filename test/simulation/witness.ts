@@ -1,4 +1,5 @@
 import type { Answer, VmChange } from "../../sandbox/compute/types.ts";
+import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { ApiRequest } from "../../shared/google/transport.ts";
 import { MINUTE } from "../../shared/manifest/duration.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
@@ -141,10 +142,11 @@ export class Witness {
     if (receipt)
       this.run.trace(() => `${invocation.name} commits ${receipt.id}: ${receipt.reason}, ${receipt.message}`);
     this.run.trace(() => {
-      const { rollout, disrupted, action, status } = record;
-      const stages = Object.entries(disrupted).map(([vm, { purpose, stage }]) => `${vm}:${purpose}:${stage}`);
-      const rolling = rollout && `${nameOf(rollout.template)} ${rollout.phase} step ${rollout.step} ${rollout.reason}`;
-      const parts = [status.activity, status.conditions[1]?.reason, rolling, stages.join(" "), action?.summary];
+      const { live, calls, status } = record;
+      const { rollout } = describeGroup(record).status;
+      const stages = Object.entries(live.disrupted).map(([vm, { purpose, stage }]) => `${vm}:${purpose}:${stage}`);
+      const rolling = rollout && `${rollout.template} ${rollout.phase} step ${rollout.step} ${rollout.reason}`;
+      const parts = [status.activity, status.conditions[1]?.reason, rolling, stages.join(" "), calls.action?.summary];
       return `${invocation.name} saves ${nameOf(record.group)}: ${parts.filter(Boolean).join("; ")}`;
     });
   }

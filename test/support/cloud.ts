@@ -2,7 +2,7 @@ import type { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
 import type { Answer, TemplateOptions, VmEventKind, VmLogEntry, VmTruth } from "../../sandbox/compute/types.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { type LogEntry, type SandboxFault, World, type WorldOptions } from "../../sandbox/world.ts";
-import { describeGroup, describeHistory } from "../../shared/decide/describe.ts";
+import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
 import { durationMs, HOUR, SECOND } from "../../shared/manifest/duration.ts";
 import { type GroupKey, groupId, groupKey, locationPath, managerPath } from "../../shared/manifest/group-id.ts";
 import type { Duration, Manifest } from "../../shared/manifest/types.ts";

@@ -1,6 +1,6 @@
 import { describe } from "vitest";
 import { defaultSwitches, flippedSwitches } from "../../sandbox/compute/switches.ts";
-import { planApply } from "../../shared/engine/plan.ts";
+import { planApply } from "../../shared/engine/groups/plan.ts";
 import type { InstanceSpec, Manifest } from "../../shared/manifest/types.ts";
 import { type Cloud, type CloudOptions, keyOf, sandboxWith } from "./cloud.ts";
 

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { PreviewWindow, SchedulePreview, SizeSpan } from "../../../shared/decide/preview.ts";
+import type { PreviewWindow, SchedulePreview, SizeSpan } from "../../../shared/decide/schedules/preview.ts";
 import { DAY } from "../../../shared/manifest/duration.ts";
 import type { GroupReply } from "../replies.ts";
 import { dateAndTime, percent, whole } from "./format.ts";

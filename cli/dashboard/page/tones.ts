@@ -1,4 +1,5 @@
-import type { Phase, Revision } from "../../../shared/model/rollout.ts";
+import type { Revision } from "../../../shared/model/rollout.ts";
+import type { Phase } from "../../../shared/model/rollout-state.ts";
 import type { Activity, VmStatus } from "../../../shared/model/status.ts";
 import type { GroupRow } from "../replies.ts";
 

@@ -3,7 +3,8 @@ import { groupId, locationPath } from "../../manifest/group-id.ts";
 import { nameOf, resourcePath } from "../../manifest/links.ts";
 import type { Reference } from "../../manifest/types.ts";
 import type { Answer, CheckSubject } from "../../model/probes.ts";
-import { type Finding, noData, type Question, someNames, unanswered } from "./question.ts";
+import { listOf } from "../../model/wording.ts";
+import { type Finding, noData, type Question, unanswered } from "./question.ts";
 
 /** A balancer calls a VM unhealthy until its own health check has passed a few times. */
 const GRACE_MS = 2 * MINUTE;
@@ -27,10 +28,10 @@ function judgeHealth(service: string, { canaries, now }: CheckSubject, answer: A
   const unhealthy = waiting
     .filter(({ name, readySince }) => states.get(name) === "UNHEALTHY" && now - readySince >= GRACE_MS)
     .map(({ name }) => name);
-  if (unhealthy.length > 0) return { verdict: "fail", message: `${service} finds ${someNames(unhealthy)} unhealthy` };
+  if (unhealthy.length > 0) return { verdict: "fail", message: `${service} finds ${listOf(unhealthy, 3)} unhealthy` };
 
   const names = waiting.map(({ name }) => name);
   const unlisted = names.filter((name) => !states.has(name));
-  if (unlisted.length > 0) return noData(`${service} does not list ${someNames(unlisted)}`);
-  return noData(`${service} does not find ${someNames(names)} healthy yet`);
+  if (unlisted.length > 0) return noData(`${service} does not list ${listOf(unlisted, 3)}`);
+  return noData(`${service} does not find ${listOf(names, 3)} healthy yet`);
 }

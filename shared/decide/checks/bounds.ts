@@ -1,7 +1,8 @@
 import { groupId } from "../../manifest/group-id.ts";
 import type { Answer, CheckSubject, Series } from "../../model/probes.ts";
+import { listOf } from "../../model/wording.ts";
 import { type Query, queriesFor, relevantSeries, silentVms, vmOf } from "./queries.ts";
-import { type Finding, formatValue, noData, type Question, someNames, unanswered } from "./question.ts";
+import { type Finding, formatValue, noData, type Question, unanswered } from "./question.ts";
 
 interface Bounds {
   promql: string;
@@ -52,7 +53,7 @@ function judgeBounds({ min = -Infinity, max = Infinity }: Bounds, queries: Query
     return { verdict: "fail", message, ...(Number.isFinite(worst.value) && { value: worst.value }) };
   }
   if (failedQuery) return failedQuery;
-  if (!worst || silent.length > 0) return noData(`The query has no value for ${someNames(silent)}`);
+  if (!worst || silent.length > 0) return noData(`The query has no value for ${listOf(silent, 3)}`);
   return { verdict: "pass", message: `The worst value, ${formatValue(worst.value)}, is in bounds`, value: worst.value };
 }
 

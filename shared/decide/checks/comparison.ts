@@ -1,9 +1,10 @@
 import { MINUTE } from "../../manifest/duration.ts";
 import { groupId } from "../../manifest/group-id.ts";
 import type { Answer, CheckSubject, Series } from "../../model/probes.ts";
+import { listOf } from "../../model/wording.ts";
 import { type Contrast, contrast, mean, type Track } from "./contrast.ts";
 import { PLACEHOLDER, type Query, queriesFor, relevantSeries, silentVms, vmOf } from "./queries.ts";
-import { type Finding, formatValue, noData, type Question, someNames, unanswered } from "./question.ts";
+import { type Finding, formatValue, noData, type Question, unanswered } from "./question.ts";
 
 interface Comparison {
   promql: string;
@@ -112,7 +113,7 @@ function judgeSides({ worse, minEffect = DEFAULT_MIN_EFFECT }: Comparison, fresh
   const result = contrast(fresh.tracks, old.tracks, worse, minEffect);
   const enough = result.steps >= MIN_STEPS;
   if (enough && isClearlyWorse(result) && !result.couldBeStray) return report("fail", result, worse);
-  if (fresh.silent.length > 0) return noData(`The query has no recent value for ${someNames(fresh.silent)}`);
+  if (fresh.silent.length > 0) return noData(`The query has no recent value for ${listOf(fresh.silent, 3)}`);
   if (!old.reporting) return noData("The query has no recent value for any old VM");
   if (!enough) return noData(`New and old VMs have ${result.steps} of the ${MIN_STEPS} minutes of data needed`);
   if (result.z > 0 && result.steps < PATIENCE_STEPS)

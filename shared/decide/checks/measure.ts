@@ -1,10 +1,17 @@
-import type { CheckSpec } from "../../manifest/types.ts";
+import { CHECK_TYPES, type CheckSpec, type CheckType } from "../../manifest/types.ts";
 import type { Answer, CheckSubject, Measurement, Probe } from "../../model/probes.ts";
 import { backendQuestion } from "./backend-health.ts";
 import { boundsQuestion } from "./bounds.ts";
 import { comparisonQuestion } from "./comparison.ts";
 import { type Finding, noData, type Question } from "./question.ts";
 import { webhookQuestion } from "./webhook.ts";
+
+/** What each type of check asks. `target` is the value of the field that the type is named after. */
+const QUESTIONS: Record<CheckType, (target: string, check: CheckSpec, subject: CheckSubject) => Question[]> = {
+  promql: promqlQuestions,
+  backendService: (service, _check, subject) => [backendQuestion(service, subject)],
+  webhook: (url, { name }, subject) => [webhookQuestion(name, url, subject)],
+};
 
 /** The requests that one measurement of a check needs. */
 export function checkProbes(check: CheckSpec, subject: CheckSubject): Probe[] {
@@ -21,11 +28,14 @@ export function measure(check: CheckSpec, subject: CheckSubject, answers: Answer
 }
 
 function questionsOf(check: CheckSpec, subject: CheckSubject): Question[] {
-  const { name, promql, min, max, worse, minEffect, backendService, webhook } = check;
   if (subject.canaries.length === 0) return [];
-  if (backendService !== undefined) return [backendQuestion(backendService, subject)];
-  if (webhook !== undefined) return [webhookQuestion(name, webhook, subject)];
-  if (promql === undefined) return [];
+  return CHECK_TYPES.flatMap((type) => {
+    const target = check[type];
+    return target === undefined ? [] : QUESTIONS[type](target, check, subject);
+  });
+}
+
+function promqlQuestions(promql: string, { min, max, worse, minEffect }: CheckSpec, subject: CheckSubject): Question[] {
   const questions: Question[] = [];
   if (worse !== undefined) questions.push(comparisonQuestion({ promql, worse, minEffect }, subject));
   if (min !== undefined || max !== undefined) questions.push(boundsQuestion({ promql, min, max }, subject));

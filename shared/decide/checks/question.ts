@@ -17,12 +17,6 @@ export function unanswered(answer: Answer | undefined): Finding {
   return noData(answer?.kind === "noData" ? answer.message : "The check got no usable answer");
 }
 
-/** Such as "web-a, web-b, web-c and 7 more". */
-export function someNames(names: string[]): string {
-  const shown = names.slice(0, 3).join(", ");
-  return names.length > 3 ? `${shown} and ${names.length - 3} more` : shown;
-}
-
 export function formatValue(value: number): string {
   return String(Number(value.toPrecision(4)));
 }

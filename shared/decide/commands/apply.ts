@@ -3,17 +3,17 @@ import { resourcePath, sameResource } from "../../manifest/links.ts";
 import { owningService } from "../../manifest/owning-service.ts";
 import type { Spec } from "../../manifest/types.ts";
 import type { CommandOf } from "../../model/commands.ts";
-import { digest, sameJson } from "../../model/digest.ts";
-import { own } from "../../model/own.ts";
+import { sameJson } from "../../model/digest.ts";
+import { withoutConfirmations } from "../../model/live-group.ts";
 import type { GroupRecord } from "../../model/record.ts";
-import { isActive } from "../../model/rollout.ts";
-import { autoscalerFields, isInitOnly, managerFields, retire } from "../fields/named.ts";
-import { WHOLE_AUTOSCALER } from "../group/autoscaler.ts";
+import { hasSucceeded, isActive } from "../../model/rollout-state.ts";
+import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
+import { autoscalerFields, isInitOnly, managerFields, retire, WHOLE_AUTOSCALER } from "../fields/named.ts";
+import { isPaused, permits } from "../group/permissions.ts";
 import { leavesTemplateToOthers } from "../group/versions.ts";
-import { isPaused, permits } from "../pass.ts";
-import { beginRollout, supersede } from "../rollout/history.ts";
-import { putInstance, removeInstance } from "./instances.ts";
-import { accept, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
+import { supersede } from "../rollout/history.ts";
+import { beginRollout } from "../rollout/transitions.ts";
+import { applyInstances } from "./instances.ts";
 
 type Apply = CommandOf<"group.apply">;
 
@@ -36,23 +36,23 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   const previous = intent.spec;
   const changed = instancesChanged || !sameJson([previous, intent.labels], [spec, manifest.metadata.labels]);
   const namesIn = ({ manager }: Spec): unknown => manager?.versions?.map(({ name }) => name ?? "").sort();
-  Object.assign(intent, {
-    at,
-    changedIn: changed ? record.generation : intent.changedIn,
-    labels: manifest.metadata.labels,
-    retired: retiredBy(record, spec),
-    spec,
-    sequence: sequence ?? intent.sequence,
-    // A grant outlives a repeat of the manifest that it came with, but no other.
-    mayDestroy: allowDestroy || (!changed && intent.mayDestroy) || undefined,
-    mayShrink: allowDestroy || (!changed && intent.mayShrink) || undefined,
-  });
+  intent.at = at;
+  if (changed) intent.changedIn = record.generation;
+  intent.labels = manifest.metadata.labels;
+  intent.retired = retiredBy(record, spec);
+  intent.spec = spec;
+  intent.sequence = sequence ?? intent.sequence;
+  // A grant outlives a repeat of the manifest that it came with, but no other.
+  if (allowDestroy || changed) {
+    intent.mayDestroy = allowDestroy || undefined;
+    intent.mayShrink = allowDestroy ? { kind: "any" } : undefined;
+  }
   if (!spec.manager?.versions) delete intent.renamesVersions;
   else if (previous.manager?.versions && !sameJson(namesIn(previous), namesIn(spec))) intent.renamesVersions = true;
   // An apply asks for the whole manifest, so what was drift is now work. A pause keeps it for `resume` to show.
-  if (!isPaused(record)) record.confirmed = {};
+  if (!isPaused(record)) record.live = withoutConfirmations(record.live);
 
-  forgiveEditedChecks(record, previous);
+  resetEditedChecks(record, previous);
   moveTemplate(record, previous, laterBuild, times);
   return accept(changed ? "the manifest was applied" : "the manifest is unchanged", revisionOf(record));
 }
@@ -69,9 +69,9 @@ function ownedByService({ group, intent, status }: GroupRecord, { management }: 
 }
 
 /** An edited check starts clean: what it found as a dry run, or with another query, decides nothing. */
-function forgiveEditedChecks({ intent, rollout }: GroupRecord, previous: Spec): void {
-  if (!isActive(rollout)) return;
-  for (const state of rollout.checks) {
+function resetEditedChecks({ intent, rollouts: { current } }: GroupRecord, previous: Spec): void {
+  if (!isActive(current)) return;
+  for (const state of current.progress.checks) {
     const [before, after] = [previous, intent.spec].map((spec) =>
       spec.rollout?.checks?.find(({ name }) => name === state.name),
     );
@@ -97,53 +97,22 @@ function retiredBy(record: GroupRecord, spec: Spec): string[] {
   return retire(intent.retired, owned, after).filter((path) => !isLeftToOthers(path));
 }
 
-/** An instance moves only when it differs from the last manifest's, so that `instance put` survives an apply. */
-function applyInstances(record: GroupRecord, { manifest, allowDestroy }: Apply, at: number): boolean {
-  const named = manifest.spec.instances ?? {};
-  const wasPermitted = permits(record.intent, "Update");
-  const members = new Set(record.status.instances.map(({ name }) => name));
-  let changed = false;
-  for (const [name, spec] of Object.entries(named)) {
-    const last = own(record.instances, name);
-    const applied = digest(spec);
-    const moves = (last?.applied !== applied || last.removal !== undefined) && at >= (last?.at ?? at);
-    if (last && !wasPermitted) last.spec = {};
-    const instance = !last || moves || !wasPermitted ? putInstance(record, name, spec, at) : last;
-    changed ||= last?.applied !== applied;
-    instance.applied = applied;
-    if (!isPaused(record) && !instance.removal) delete instance.confirmed;
-    const isWork = !instance.removal && !instance.confirmed;
-    if (allowDestroy && isWork && sameJson(instance.spec, spec)) instance.mayDestroy = true;
-    // A VM that this apply adds or deletes moves the size, which is then not drift, even in a paused group.
-    if (moves && !members.has(name)) delete record.confirmed.size;
-  }
-  for (const [name, instance] of Object.entries(record.instances)) {
-    if (own(named, name) || instance.applied === undefined) continue;
-    if (!wasPermitted) delete record.instances[name];
-    else if (!instance.removal && at >= instance.at) removeInstance(instance, undefined, at);
-    changed ||= instance.at === at;
-    if (instance.at === at && instance.removal === "deleteInstance") delete record.confirmed.size;
-    if (!instance.removal || instance.confirmed) delete instance.applied;
-    else if (allowDestroy) instance.mayDestroy = true;
-  }
-  return changed;
-}
-
 /** The template moves only when it differs from the last manifest's, so that rollout commands survive an apply. */
 function moveTemplate(record: GroupRecord, previous: Spec, laterBuild: boolean, { at, now }: Times): void {
-  const { intent, rollout } = record;
+  const { intent, rollouts } = record;
+  const { current: rollout, stable } = rollouts;
   const [before, after] = [previous, intent.spec].map((spec) => templateIn(spec, record));
   if (!intent.spec.manager?.instanceTemplate) {
-    supersede(record, now, "the manifest no longer names one template");
-    Object.assign(record, { rollout: undefined, stable: undefined });
+    supersede(rollouts, now, "the manifest no longer names one template");
+    record.rollouts = { revisions: rollouts.revisions };
     return;
   }
   if (!after || sameResource(before, after) || (at < (intent.templateAt ?? at) && !laterBuild)) return;
   intent.templateAt = Math.max(at, intent.templateAt ?? at);
-  const current = isActive(rollout) ? undefined : record.stable?.template;
+  const running = isActive(rollout) ? undefined : stable?.template;
   // Others may have moved the group on from a rollout that succeeded, so that one no longer answers for its template.
-  const tried = rollout?.phase === "Succeeded" ? undefined : rollout?.template;
-  if (sameResource(after, tried) || sameResource(after, current)) return;
+  const tried = hasSucceeded(rollout) ? undefined : rollout?.template;
+  if (sameResource(after, tried) || sameResource(after, running)) return;
   beginRollout(record, after, at, now);
 }
 
@@ -154,7 +123,7 @@ function templateIn(spec: Spec, record: GroupRecord): string | undefined {
 
 /** The rollout whose fate is this apply's: one of its template that is under way, or that failed. */
 function revisionOf(record: GroupRecord): number | undefined {
-  const { rollout, revisions } = record;
+  const { current: rollout, revisions } = record.rollouts;
   if (!rollout || !sameResource(rollout.template, templateIn(record.intent.spec, record))) return undefined;
   const outcome = revisions.find(({ revision }) => revision === rollout.revision)?.outcome;
   return outcome === "InProgress" || outcome === "Failed" ? rollout.revision : undefined;

@@ -1,81 +1,143 @@
 import { groupId } from "../../manifest/group-id.ts";
 import type { InstanceSpec, RemovalMode } from "../../manifest/types.ts";
 import type { CommandOf } from "../../model/commands.ts";
-import { sameJson } from "../../model/digest.ts";
+import { digest, sameJson } from "../../model/digest.ts";
+import {
+  type InstanceIntent,
+  inState,
+  isWanted,
+  removalOf,
+  type ShrinkGrant,
+  unfinishedChange,
+} from "../../model/intent.ts";
 import { own } from "../../model/own.ts";
-import type { GroupRecord, InstanceIntent, Intent } from "../../model/record.ts";
+import type { GroupRecord } from "../../model/record.ts";
+import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
+import { countOf, listOf } from "../../model/wording.ts";
 import { retire, stateFields } from "../fields/named.ts";
-import { countOf, listOf } from "../wording.ts";
-import { accept, refuse, superseded, type Times, type Verdict } from "./verdict.ts";
-
-export function putInstance(record: GroupRecord, name: string, spec: InstanceSpec, at: number): InstanceIntent {
-  const group = groupId(record.group);
-  const last = own(record.instances, name);
-  const named = stateFields(spec.preservedState, group);
-  const retired = retire(last?.retired ?? [], stateFields(last?.spec.preservedState, group).keys(), named);
-  const unchanged = last !== undefined && !last.removal && sameJson(last.spec, spec);
-  const instance = {
-    at,
-    spec,
-    applied: last?.applied,
-    joined: last?.removal && last.confirmed ? undefined : last?.joined,
-    retired: retired.length > 0 ? retired : undefined,
-    mayDestroy: unchanged ? last.mayDestroy : undefined,
-  };
-  record.instances[name] = instance;
-  return instance;
-}
-
-export function removeInstance(instance: InstanceIntent, mode: RemovalMode | undefined, at: number): void {
-  const removal = mode ?? instance.spec.onRemove ?? "removeStateLater";
-  Object.assign(instance, { at, removal, confirmed: undefined, mayDestroy: undefined });
-}
+import { isPaused, permits } from "../group/permissions.ts";
 
 export function putInstances(record: GroupRecord, command: CommandOf<"instance.put">, { at }: Times): Verdict {
+  const { intent, live } = record;
   const all = Object.entries(command.instances);
-  const newer = all.filter(([name]) => at >= (own(record.instances, name)?.at ?? at));
+  const newer = all.filter(([name]) => at >= (own(intent.instances, name)?.at ?? at));
   if (newer.length === 0) return superseded("a newer command");
-  const members = new Set(record.status.instances.map(({ name }) => name));
   for (const [name, spec] of newer) {
-    const instance = putInstance(record, name, spec, at);
-    if (command.allowDestroy) instance.mayDestroy = true;
+    intent.instances[name] = granted(put(record, own(intent.instances, name), spec, at), command.allowDestroy);
   }
+  const members = new Set(record.status.instances.map(({ name }) => name));
   const added = newer.filter(([name]) => !members.has(name)).length;
   if (added > 0) {
     // New VMs may leave the group with as many too many, which is this command's doing and not drift.
-    delete record.confirmed.size;
-    if (command.allowDestroy) record.intent.mayShrink = widened(record.intent.mayShrink, added);
+    delete live.size.confirmed;
+    if (command.allowDestroy) intent.mayShrink = widened(intent.mayShrink, added);
   }
   return accept(`put ${countOf(newer.length, "instance")}${leftOut(all.length - newer.length)}`);
 }
 
 export function removeInstances(record: GroupRecord, command: CommandOf<"instance.remove">, { at }: Times): Verdict {
+  const { instances } = record.intent;
   const configured = new Set(record.status.instances.filter(({ config }) => config).map(({ name }) => name));
-  const unknown = command.names.filter((name) => !own(record.instances, name) && !configured.has(name));
+  const unknown = command.names.filter((name) => !own(instances, name) && !configured.has(name));
   if (unknown.length > 0) {
     return refuse("UnknownInstance", `the group has no config for ${listOf(unknown)}; see drover instance list`);
   }
   const newer = command.names.filter((name) => at >= lastWantedAt(record, name));
   if (newer.length === 0) return superseded("a newer command");
   for (const name of newer) {
-    const instance = own(record.instances, name) ?? putInstance(record, name, {}, at);
-    removeInstance(instance, command.onRemove, at);
-    if (command.allowDestroy) instance.mayDestroy = true;
-    if (instance.removal === "deleteInstance") delete record.confirmed.size;
+    const instance = removing(own(instances, name) ?? put(record, undefined, {}, at), command.onRemove, at);
+    instances[name] = granted(instance, command.allowDestroy);
+    if (removalOf(instance) === "deleteInstance") delete record.live.size.confirmed;
   }
   return accept(`removing ${countOf(newer.length, "instance")}${leftOut(command.names.length - newer.length)}`);
 }
 
-/** An apply puts back every instance that its manifest names, so it outranks an older removal even when it changed nothing. */
-function lastWantedAt({ instances, intent }: GroupRecord, name: string): number {
-  const instance = own(instances, name);
-  if (!instance) return 0;
-  return instance.applied !== undefined && !instance.removal ? Math.max(instance.at, intent.at) : instance.at;
+/**
+ * An instance moves only when it differs from the last manifest's, so that `instance put` survives an apply.
+ * Says whether any did.
+ */
+export function applyInstances(
+  record: GroupRecord,
+  { manifest, allowDestroy }: CommandOf<"group.apply">,
+  at: number,
+): boolean {
+  const { instances } = record.intent;
+  const named = manifest.spec.instances ?? {};
+  // What Drover only watched was never its own, so nothing of it is cleared or removed.
+  const wasPermitted = permits(record.intent, "Update");
+  const members = new Set(record.status.instances.map(({ name }) => name));
+  let changed = false;
+  for (const [name, spec] of Object.entries(named)) {
+    const last = own(instances, name);
+    const applied = digest(spec);
+    const moves = !last || ((last.applied !== applied || !isWanted(last)) && at >= last.at);
+    const owned = last && !wasPermitted ? { ...last, spec: {} } : last;
+    const latest = moves || !wasPermitted ? put(record, owned, spec, at) : last;
+    // An apply asks for the whole manifest, so what was drift is now work.
+    const asked = latest.state === "inEffect" && !isPaused(record) ? inState(latest, { state: "pending" }) : latest;
+    const isGranted = allowDestroy && isWanted(asked) && sameJson(asked.spec, spec);
+    instances[name] = { ...granted(asked, isGranted), applied };
+    changed ||= last?.applied !== applied;
+    // A VM that this apply adds or deletes moves the size, which is then not drift, even in a paused group.
+    if (moves && !members.has(name)) delete record.live.size.confirmed;
+  }
+  for (const [name, last] of Object.entries(instances)) {
+    if (own(named, name) || last.applied === undefined) continue;
+    const latest = wasPermitted && isWanted(last) && at >= last.at ? removing(last, undefined, at) : last;
+    if (!wasPermitted) delete instances[name];
+    else
+      instances[name] = latest.state === "removing" ? granted(latest, allowDestroy) : { ...latest, applied: undefined };
+    changed ||= latest.at === at;
+    if (latest.at === at && removalOf(latest) === "deleteInstance") delete record.live.size.confirmed;
+  }
+  return changed;
 }
 
-function widened(grant: Intent["mayShrink"], by: number): Intent["mayShrink"] {
-  if (grant === true) return grant;
-  return by + (Array.isArray(grant) ? grant.length : (grant ?? 0));
+function put(record: GroupRecord, last: InstanceIntent | undefined, spec: InstanceSpec, at: number): InstanceIntent {
+  const group = groupId(record.group);
+  const unfinished = last && unfinishedChange(last);
+  const before = stateFields(last?.spec.preservedState, group).keys();
+  const retired = retire(unfinished?.retired ?? [], before, stateFields(spec.preservedState, group));
+  const isRepeat = last !== undefined && isWanted(last) && sameJson(last.spec, spec);
+  return {
+    state: "pending",
+    at,
+    spec,
+    applied: last?.applied,
+    retired: retired.length > 0 ? retired : undefined,
+    mayDestroy: isRepeat ? unfinished?.mayDestroy : undefined,
+  };
+}
+
+function removing(last: InstanceIntent, mode: RemovalMode | undefined, at: number): InstanceIntent {
+  const removal = mode ?? last.spec.onRemove ?? "removeStateLater";
+  return inState({ ...last, at }, { state: "removing", removal, retired: unfinishedChange(last)?.retired?.slice() });
+}
+
+/** A grant goes with an unfinished change, and ends with it. */
+function granted(instance: InstanceIntent, allowDestroy: boolean | undefined): InstanceIntent {
+  const isUnfinished = instance.state === "pending" || instance.state === "removing";
+  return allowDestroy && isUnfinished ? { ...instance, mayDestroy: true } : instance;
+}
+
+/** An apply puts back every instance that its manifest names, so it outranks an older removal even when it changed nothing. */
+function lastWantedAt({ intent }: GroupRecord, name: string): number {
+  const instance = own(intent.instances, name);
+  if (!instance) return 0;
+  return instance.applied !== undefined && isWanted(instance) ? Math.max(instance.at, intent.at) : instance.at;
+}
+
+function widened(grant: ShrinkGrant | undefined, by: number): ShrinkGrant {
+  switch (grant?.kind) {
+    case undefined:
+      return { kind: "count", count: by };
+    case "any":
+      return grant;
+    case "count":
+      return { kind: "count", count: grant.count + by };
+    case "named":
+      return { kind: "count", count: grant.names.length + by };
+  }
 }
 
 function leftOut(count: number): string {

@@ -1,149 +1,181 @@
+import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
-import type { Disruption } from "../../model/record.ts";
-import { isPaused, mayUpdate, type Pass, wakeAt } from "../pass.ts";
-import { listOf } from "../wording.ts";
-import { type Budget, budgetFor, spend } from "./budget.ts";
+import { listOf } from "../../model/wording.ts";
+import type { Facts } from "../group/facts.ts";
+import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
+import { isPausedFor, mayUpdate } from "../group/permissions.ts";
+import type { LostVms } from "../group/roster.ts";
+import { type Budget, budgetFor, type Outages, trySpend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
-import { enter, orderAgain, orderHasLapsed } from "./follow.ts";
-import { hookFor } from "./hooks.ts";
-import { forgetReachedGoals, fruitlessUpdates } from "./repeats.ts";
+import { throughAfterHook } from "./follow.ts";
+import { tooManyUpdates, withoutReachedGoals } from "./repeats.ts";
+import { awaitingNewOrder, type Disrupted, hasBeenOrdered, orderHasLapsed } from "./stage.ts";
 
 /** A demand with the VMs that are now taken for it. */
 export interface Wave extends Demand {
   taken: Candidate[];
 }
 
-/** Chooses the VMs for each demand, the most pressing demand first, within one budget. */
-export function admitWaves(pass: Pass, demands: Demand[]): Wave[] {
-  const { record } = pass;
-  const claimed = new Set<string>();
-  const allowed = demands.filter((demand) => mayUpdate(record) && (demand.despitePause || !isPaused(record)));
-  const waves = allowed.map((demand) => ({ ...demand, taken: keepDisrupted(pass, demand, claimed) }));
-  releaseUnwanted(pass, claimed);
-  forgetRefusals(pass, demands);
-  forgetReachedGoals(record, demands);
-  for (const wave of waves) wave.taken.push(...takeMore(pass, wave, claimed));
-  return waves;
+/** `disrupted` now includes the VMs that the waves have taken. */
+export interface Admission extends Outages {
+  waves: Wave[];
+  found: Found;
 }
 
-function hasBeenOrdered({ stage }: Disruption): boolean {
-  return stage !== "draining" && stage !== "cleared";
+/** Chooses the VMs for each demand, the most pressing demand first, within one budget. */
+export function admitWaves(facts: Facts, demands: Demand[], lost: LostVms): Admission {
+  const { record } = facts;
+  const allowed = demands.filter(({ serves }) => mayUpdate(record) && !isPausedFor(record, serves));
+  const claimed = new Map<string, Disruption>();
+  const waves = allowed.map((demand) => {
+    const taken = alreadyDown(facts, demand, claimed);
+    for (const candidate of taken) claimed.set(candidate.vm.name, continued(facts, demand, candidate));
+    return { ...demand, taken };
+  });
+  const progressed = [...claimed].some(([name, next]) => !isSameChange(next, own(record.live.disrupted, name)));
+
+  const carriedOver = Object.entries(record.live.disrupted).flatMap(([name, disruption]): [string, Disruption][] => {
+    const next = claimed.get(name) ?? handedBack(facts, disruption);
+    return next ? [[name, next]] : [];
+  });
+  const disrupted = Object.fromEntries(carriedOver);
+  const updatesTaken = withoutReachedGoals({ ...record.live, disrupted }, demands);
+  const waits = waves.map((wave) => {
+    const { taken, found } = takeMore(facts, wave, { disrupted, lost });
+    for (const candidate of taken) disrupted[candidate.vm.name] = begin(facts, wave, candidate);
+    wave.taken.push(...taken);
+    return found;
+  });
+  const live = { disrupted, updatesTaken, declined: refusalsToKeep(facts, demands) };
+  return { waves, disrupted, lost, found: combine(...waits, { memory: [{ live, progressed }] }) };
+}
+
+function isSameChange({ goal, order }: Pick<Disruption, "goal" | "order">, last: Disruption | undefined): boolean {
+  return last?.goal === goal && last.order === order;
 }
 
 /** A VM that is already counted as down costs nothing more, so it goes first, for a new change too. */
-function keepDisrupted(pass: Pass, demand: Demand, claimed: Set<string>): Candidate[] {
-  const { record, now } = pass;
-  const kept: Candidate[] = [];
-  for (const candidate of demand.candidates) {
-    const { vm, goal } = candidate;
-    const disruption = own(record.disrupted, vm.name);
-    if (!disruption || claimed.has(vm.name) || kept.length >= demand.count) continue;
-    const sameChange = disruption.goal === goal && disruption.order === demand.order;
-    if (sameChange && disruption.stage === "confirming") continue;
-    if (sameChange && hasBeenOrdered(disruption) && orderHasLapsed(pass, disruption)) orderAgain(pass, disruption);
-    if (!sameChange) {
-      // A drained VM needs no second drain, until its after hook may have handed it back.
-      const drained =
-        disruption.order !== "start" && disruption.stage !== "draining" && disruption.stage !== "confirming";
-      record.disrupted[vm.name] = begin(pass, demand, candidate, drained);
-      record.progressAt = now;
-    }
-    claimed.add(vm.name);
-    kept.push(candidate);
-  }
-  return kept;
+function alreadyDown(
+  { record }: Facts,
+  { candidates, order, count }: Demand,
+  claimed: Map<string, unknown>,
+): Candidate[] {
+  const usable = candidates.filter(({ vm, goal }) => {
+    const last = own(record.live.disrupted, vm.name);
+    if (!last || claimed.has(vm.name)) return false;
+    return last.stage !== "confirming" || !isSameChange({ goal, order }, last);
+  });
+  return usable.slice(0, Math.max(0, count));
 }
 
-function begin(pass: Pass, { order, purpose }: Demand, { goal, vm }: Candidate, drained = false): Disruption {
-  const { record, now } = pass;
-  const serving = vm.pool === "running";
-  const stage = record.intent.spec.disruption?.before && serving && !drained ? "draining" : "cleared";
+/** The disruption that a VM which is already down has for this demand. */
+function continued(facts: Facts, demand: Demand, candidate: Candidate): Disruption {
+  const last = own(facts.record.live.disrupted, candidate.vm.name);
+  if (last && isSameChange({ goal: candidate.goal, order: demand.order }, last)) {
+    return hasBeenOrdered(last) && orderHasLapsed(facts, last) ? awaitingNewOrder(facts, last) : last;
+  }
+  // A drained VM needs no second drain, until its after hook may have handed it back.
+  const isDrained = last && last.order !== "start" && last.stage !== "draining" && last.stage !== "confirming";
+  return begin(facts, demand, candidate, isDrained);
+}
+
+function begin(
+  { record, now }: Facts,
+  { order, purpose }: Demand,
+  { goal, vm }: Candidate,
+  isDrained = false,
+): Disruption {
+  const isServing = vm.pool === "running";
+  const stage = record.intent.spec.disruption?.before && isServing && !isDrained ? "draining" : "cleared";
   return { order, purpose, goal, stage, beganAt: now, stageAt: now };
 }
 
-/** A VM that was drained for a change that is no longer wanted is handed back. */
-function releaseUnwanted({ record, now }: Pass, claimed: Set<string>): void {
-  for (const [name, disruption] of Object.entries(record.disrupted)) {
-    if (claimed.has(name) || hasBeenOrdered(disruption)) continue;
-    enter(disruption, "confirming", now);
-    const wasDrained = record.intent.spec.disruption?.before && disruption.order !== "start";
-    if (!wasDrained || !hookFor(record, disruption)) delete record.disrupted[name];
-  }
+/** For a VM that no demand wants. One that was drained and never ordered is handed back through the after hook. */
+function handedBack(facts: Facts, disruption: Disruption): Disruption | undefined {
+  if (hasBeenOrdered(disruption)) return disruption;
+  const wasDrained = facts.record.intent.spec.disruption?.before && disruption.order !== "start";
+  return wasDrained ? throughAfterHook(facts, disruption) : undefined;
 }
 
 /** A refusal outlives its wait for as long as the VM is wanted, so that others are asked before it is again. */
-function forgetRefusals({ record, now }: Pass, demands: Demand[]): void {
+function refusalsToKeep({ record, now }: Facts, demands: Demand[]): Facts["record"]["live"]["declined"] {
   const wanted = new Set(demands.flatMap(({ candidates }) => candidates.map(({ vm }) => vm.name)));
-  for (const [name, { until }] of Object.entries(record.declined)) {
-    if (until <= now && !wanted.has(name)) delete record.declined[name];
-  }
+  const refusals = Object.entries(record.live.declined);
+  return Object.fromEntries(refusals.filter(([name, { until }]) => until > now || wanted.has(name)));
 }
 
-function takeMore(pass: Pass, wave: Wave, claimed: Set<string>): Candidate[] {
-  const { record } = pass;
-  const waiting = wave.candidates.filter(({ vm }) => !own(record.disrupted, vm.name));
+/** The VMs to add to a wave, and what the next in line are waiting for. */
+function takeMore(facts: Facts, wave: Wave, outages: Outages): { taken: Candidate[]; found: Found } {
+  const queue = wave.candidates.filter(({ vm }) => !own(outages.disrupted, vm.name));
   const slots = wave.count - wave.taken.length;
-  if (slots <= 0 || waiting.length === 0) return [];
-  const leave = (reason: string): void => {
-    for (const { vm } of waiting.slice(0, slots)) if (!claimed.has(vm.name)) pass.waitingFor.set(vm.name, reason);
-  };
+  if (slots <= 0 || queue.length === 0) return { taken: [], found: {} };
+  const nextInLine = queue.slice(0, slots).map(({ vm }) => vm);
 
-  const lastWave = Object.entries(record.disrupted).filter(([, { purpose }]) => purpose === wave.purpose);
+  const lastWave = Object.entries(outages.disrupted).filter(([, { purpose }]) => purpose === wave.purpose);
   if (lastWave.length > 0 && wave.order !== "start") {
-    leave(`its turn, after ${listOf(lastWave.map(([name]) => name))}`);
-    return [];
+    return { taken: [], found: waiting(nextInLine, `its turn, after ${listOf(lastWave.map(([name]) => name))}`) };
   }
-  const fruitless = fruitlessUpdates(record, (name, goal) =>
-    waiting.some((one) => one.vm.name === name && one.goal === goal),
-  );
-  if (fruitless) {
-    pass.obstacles.push({ kind: "failure", ...fruitless });
-    leave("someone to look: updates are having no effect");
-    return [];
+  const isQueued = (name: string, goal: string): boolean =>
+    queue.some((one) => one.vm.name === name && one.goal === goal);
+  const repeated = tooManyUpdates({ ...facts.record.live, ...outages }, isQueued);
+  if (repeated) {
+    const failure = obstacle("failure", repeated.reason, repeated.message);
+    return {
+      taken: [],
+      found: { ...failure, ...waiting(nextInLine, "someone to look: updates are having no effect") },
+    };
   }
-
-  const budget = budgetFor(pass, wave.order);
-  const willing = withoutDeclined(pass, wave, waiting);
+  const budget = budgetFor(facts, outages, wave.order);
+  const { willing, found } = withoutDeclined(facts, wave, queue);
   const taken: Candidate[] = [];
-  for (const candidate of willing) {
-    if (taken.length === slots) break;
-    if (!spend(budget, candidate.vm)) continue;
-    record.disrupted[candidate.vm.name] = begin(pass, wave, candidate);
-    claimed.add(candidate.vm.name);
-    taken.push(candidate);
+  for (const candidate of willing) if (taken.length < slots && trySpend(budget, candidate.vm)) taken.push(candidate);
+  if (taken.length === 0) {
+    const blocked = willing.length > 0 ? awaitingBudget(facts, outages.disrupted, budget, nextInLine) : undefined;
+    return { taken, found: combine(found, blocked) };
   }
-  if (taken.length > 0) leave(`its turn, after ${listOf(taken.map(({ vm }) => vm.name))}`);
-  else if (willing.length > 0) leave(awaitBudget(pass, budget));
-  return taken;
+  const names = new Set(taken.map(({ vm }) => vm.name));
+  const others = nextInLine.filter(({ name }) => !names.has(name));
+  return { taken, found: combine(found, waiting(others, `its turn, after ${listOf([...names])}`)) };
 }
 
 /** Any VM will do for a smaller size, but updates keep to their order, so they wait for one whose hook said no. */
-function withoutDeclined(pass: Pass, { order }: Wave, candidates: Candidate[]): Candidate[] {
-  if (order === "start") return candidates;
-  const refusalOf = ({ vm }: Candidate) => own(pass.record.declined, vm.name);
+function withoutDeclined(
+  { record, now }: Facts,
+  { order }: Wave,
+  queue: Candidate[],
+): { willing: Candidate[]; found: Found } {
+  if (order === "start") return { willing: queue, found: {} };
+  const refusalOf = ({ vm }: Candidate) => own(record.live.declined, vm.name);
   const willing: Candidate[] = [];
-  for (const candidate of candidates) {
+  const waits: Found[] = [];
+  for (const candidate of queue) {
     const refusal = refusalOf(candidate);
-    if (!refusal || refusal.until <= pass.now) {
+    if (!refusal || refusal.until <= now) {
       willing.push(candidate);
       continue;
     }
-    wakeAt(pass, refusal.until);
-    pass.waitingFor.set(candidate.vm.name, "its before hook, which will be asked again");
-    pass.obstacles.push({ kind: "wait", reason: "HookDeclined", message: refusal.message });
+    waits.push({
+      ...obstacle("wait", "HookDeclined", refusal.message),
+      ...waiting([candidate.vm], "its before hook, which will be asked again"),
+      lookAgainAt: [refusal.until],
+    });
     if (order === "update") break;
   }
-  if (order === "update") return willing;
-  return willing.sort((a, b) => (refusalOf(a)?.until ?? 0) - (refusalOf(b)?.until ?? 0));
+  if (order !== "update") willing.sort((a, b) => (refusalOf(a)?.until ?? 0) - (refusalOf(b)?.until ?? 0));
+  return { willing, found: combine(...waits) };
 }
 
-/** Reports that the budget is spent, and gives what the VMs are waiting for. */
-function awaitBudget(pass: Pass, { down, limit }: Budget): string {
+function awaitingBudget(
+  { record }: Facts,
+  disrupted: Disrupted,
+  { down, limit }: Budget,
+  vms: { name: string }[],
+): Found {
   const reason = `${listOf([...down])} to come back (disruption.maxUnavailable is ${limit})`;
   const message = `waiting for ${reason}`;
-  const asleep = pass.record.asleep.filter((name) => down.has(name) && !own(pass.record.disrupted, name));
+  const asleep = record.live.asleep.filter((name) => down.has(name) && !own(disrupted, name));
   // Sleepers come back by the clock, so that wait is no sign of trouble.
-  if (asleep.length >= limit) pass.obstacles.push({ kind: "hold", reason: "Asleep", message });
-  else pass.obstacles.push({ kind: "wait", reason: "DisruptionBudget", message });
-  return reason;
+  const why =
+    asleep.length >= limit ? obstacle("hold", "Asleep", message) : obstacle("wait", "DisruptionBudget", message);
+  return { ...why, ...waiting(vms, reason) };
 }

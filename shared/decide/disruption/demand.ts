@@ -1,7 +1,8 @@
 import type { VmAction } from "../../manifest/types.ts";
-import type { Order, Purpose } from "../../model/record.ts";
-import type { Pass } from "../pass.ts";
-import type { Vm } from "../vm.ts";
+import type { Order, Purpose } from "../../model/live-group.ts";
+import type { Facts } from "../group/facts.ts";
+import type { Found, Proposal } from "../group/findings.ts";
+import type { Vm } from "../group/vm.ts";
 
 export interface Candidate {
   vm: Vm;
@@ -22,22 +23,18 @@ export interface Demand {
   count: number;
   /** VMs may be drained, but nothing may be sent yet. */
   onHold?: boolean;
-  despitePause?: boolean;
+  serves?: Proposal["serves"];
+}
+
+/** What a feature found, and what it needs done to VMs by name. */
+export interface Demanding {
+  demands: Demand[];
+  found: Found;
 }
 
 /** The VMs in `disruption.order` come first; the rest keep their places. */
-export function inDisruptionOrder<Named extends { name: string }>({ record }: Pass, vms: Named[]): Named[] {
+export function inDisruptionOrder<Named extends { name: string }>({ record }: Facts, vms: Named[]): Named[] {
   const order = record.intent.spec.disruption?.order ?? [];
   const places = new Map(order.map((name, index) => [name, index]));
   return vms.toSorted((a, b) => (places.get(a.name) ?? order.length) - (places.get(b.name) ?? order.length));
-}
-
-const VM_ACTIONS: VmAction[] = ["NONE", "REFRESH", "RESTART", "REPLACE"];
-
-export function exceeds(action: VmAction, other: VmAction): boolean {
-  return VM_ACTIONS.indexOf(action) > VM_ACTIONS.indexOf(other);
-}
-
-export function stronger(action: VmAction, other: VmAction): VmAction {
-  return exceeds(action, other) ? action : other;
 }

@@ -1,29 +1,32 @@
+import { durationMs } from "../../manifest/duration.ts";
 import { nameOf } from "../../manifest/links.ts";
 import type { Hook } from "../../manifest/types.ts";
 import { digest } from "../../model/digest.ts";
+import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
-import type { Answer, Probe, WebhookBody } from "../../model/probes.ts";
-import type { Disruption, GroupRecord } from "../../model/record.ts";
+import type { Probe, WebhookBody } from "../../model/probes.ts";
+import type { ReadonlyRecord } from "../../model/record.ts";
 import { whyTurnedAway } from "../checks/turned-away.ts";
-import type { Snapshot } from "../observed.ts";
-import type { Vm } from "../vm.ts";
+import type { Facts } from "../group/facts.ts";
+import type { Vm } from "../group/vm.ts";
 
 /** Bounds one pass; the rest are asked in the next. */
-const MOST_HOOKS_AT_ONCE = 50;
+const MAX_HOOKS_AT_ONCE = 50;
+const DEFAULT_TIMEOUT = "10m";
 
-export function hookFor({ intent }: GroupRecord, { stage }: Disruption): Hook | undefined {
+export function hookFor({ intent }: ReadonlyRecord, { stage }: Disruption): Hook | undefined {
   if (stage === "draining") return intent.spec.disruption?.before;
   return stage === "confirming" ? intent.spec.disruption?.after : undefined;
 }
 
-export function hookQuestion(name: string): string {
+function hookQuestion(name: string): string {
   return `hook/${name}`;
 }
 
 /** Each VM is asked about alone, so that one that is busy cannot hide one that is drained. */
-export function hookProbes(record: GroupRecord, vms: Vm[], now: number): [string, Probe[]][] {
+export function hookProbes(record: ReadonlyRecord, vms: Vm[], now: number): [string, Probe[]][] {
   const due = vms.flatMap((vm): [string, Probe[]][] => {
-    const disruption = own(record.disrupted, vm.name);
+    const disruption = own(record.live.disrupted, vm.name);
     const hook = disruption && hookFor(record, disruption);
     if (!hook || (disruption.askAt ?? now) > now) return [];
     const phase = disruption.stage === "draining" ? "before" : "after";
@@ -37,20 +40,27 @@ export function hookProbes(record: GroupRecord, vms: Vm[], now: number): [string
     };
     return [[hookQuestion(vm.name), [{ kind: "webhook", url: hook.webhook, body }]]];
   });
-  return due.slice(0, MOST_HOOKS_AT_ONCE);
+  return due.slice(0, MAX_HOOKS_AT_ONCE);
 }
 
-export function hookVerdict(answer: Answer): "passed" | "refused" | "undecided" {
-  if (answer.kind !== "http") return "undecided";
-  if (answer.status === 200) return "passed";
-  return answer.status >= 400 && answer.status < 500 ? "refused" : "undecided";
+type HookFailure = "refused" | "timed out";
+
+/** What the hook for this stage said in this pass. A stage with no hook passes. */
+export function hookVerdict(
+  { record, answers, now }: Facts,
+  vm: Vm,
+  disruption: Disruption,
+): "passed" | "notAsked" | "undecided" | HookFailure {
+  const hook = hookFor(record, disruption);
+  if (!hook) return "passed";
+  const answer = answers[hookQuestion(vm.name)]?.[0];
+  if (!answer) return "notAsked";
+  const status = answer.kind === "http" ? answer.status : 0;
+  if (status === 200) return "passed";
+  if (status >= 400 && status < 500) return "refused";
+  return now - disruption.stageAt >= durationMs(hook.timeout ?? DEFAULT_TIMEOUT) ? "timed out" : "undecided";
 }
 
-export function hookFailure(
-  { answers }: Pick<Snapshot, "answers">,
-  phase: "before" | "after",
-  verdict: "refused" | "timed out",
-  { name }: Vm,
-): string {
+export function hookFailure({ answers }: Facts, phase: "before" | "after", verdict: HookFailure, { name }: Vm): string {
   return `the ${phase} hook ${verdict} for ${name}${whyTurnedAway(answers[hookQuestion(name)]?.[0])}`;
 }

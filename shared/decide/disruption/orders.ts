@@ -1,67 +1,60 @@
 import type { ComputeCall } from "../../model/compute.ts";
+import type { Disruption, LiveGroup, Order } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
-import type { Disruption, Order } from "../../model/record.ts";
-import { endangered } from "../instances/grants.ts";
-import { BATCH_LIMIT, type Pass, wakeAt } from "../pass.ts";
-import { vmLink } from "../vm.ts";
-import { listOf, namesOf } from "../wording.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import { listOf, namesOf } from "../../model/wording.ts";
+import type { Facts } from "../group/facts.ts";
+import { BATCH_LIMIT, combine, type Found, type Obstacle, type Proposal } from "../group/findings.ts";
+import { lossesOnUpdate } from "../group/losses.ts";
+import { vmLink } from "../group/vm.ts";
 import type { Wave } from "./admit.ts";
-import { budgetFor, spend } from "./budget.ts";
+import { budgetFor, type Outages, trySpend } from "./budget.ts";
 import type { Candidate } from "./demand.ts";
-import { enter } from "./follow.ts";
 import { hookFor } from "./hooks.ts";
+import { type Disrupted, inStage, isDeparting } from "./stage.ts";
 
-const MOST_MISSES = 3;
+const MAX_MISSES = 3;
 
 /** The drained VMs that can go now. The budget is counted again, as others may have gone down since. */
-export function readyToOrder(pass: Pass, wave: Wave): Candidate[] {
-  const { record } = pass;
+export function readyToOrder(facts: Facts, wave: Wave, outages: Outages): Candidate[] {
   const cleared = wave.taken.filter(({ vm }) => {
-    const disruption = own(record.disrupted, vm.name);
-    if (disruption?.stage !== "cleared" || (disruption.misses ?? 0) >= MOST_MISSES) return false;
-    return wave.order !== "update" || endangered(record, vm).length === 0;
+    const disruption = own(outages.disrupted, vm.name);
+    if (disruption?.stage !== "cleared" || (disruption.misses ?? 0) >= MAX_MISSES) return false;
+    return wave.order !== "update" || lossesOnUpdate(facts.record, vm).length === 0;
   });
   if (cleared.length === 0) return [];
-  const budget = budgetFor(pass, wave.order);
+  const budget = budgetFor(facts, outages, wave.order);
   // A VM that serves until its order is sent does not hold up another that is also waiting for one.
-  for (const vm of pass.vms) {
-    if (vm.ready && own(record.disrupted, vm.name)?.stage === "cleared") budget.down.delete(vm.name);
+  for (const vm of facts.vms) {
+    if (vm.ready && own(outages.disrupted, vm.name)?.stage === "cleared") budget.down.delete(vm.name);
   }
-  return cleared.filter(({ vm }) => spend(budget, vm));
+  return cleared.filter(({ vm }) => trySpend(budget, vm));
 }
 
-/** An update that would apply someone else's destructive config is never sent. */
-function reportEndangered(pass: Pass, wave: Wave): void {
-  for (const { vm } of wave.order === "update" ? wave.taken : []) {
-    const loses = endangered(pass.record, vm);
-    if (loses.length === 0) continue;
-    const message = `updating ${vm.name} would apply a pending config that loses ${listOf(loses)}; apply the manifest to put its config back`;
-    pass.obstacles.push({ kind: "failure", reason: "StateAtRisk", message });
-  }
-}
-
-export function proposeOrders(pass: Pass, wave: Wave): void {
-  reportEndangered(pass, wave);
-  const ready = readyToOrder(pass, wave);
+export function proposeOrders(facts: Facts, wave: Wave, outages: Outages): Found {
+  const obstacles = stateAtRisk(facts, wave);
+  const ready = readyToOrder(facts, wave, outages);
   const [first] = ready;
-  if (!first || wave.onHold) return;
+  if (!first || wave.onHold) return { obstacles };
   // Only the instance itself can show a restart, so it is read before the order.
-  if (wave.order === "update" && ready.some(({ vm }) => !vm.inspected)) {
-    wakeAt(pass, pass.now);
-    return;
-  }
+  if (wave.order === "update" && ready.some(({ vm }) => !vm.inspected)) return { obstacles, lookAgainAt: [facts.now] };
   const alike = ready.filter(
     ({ vm, least, most }) =>
       least === first.least && most === first.most && (wave.order !== "start" || vm.pool === first.vm.pool),
   );
   const vms = alike.slice(0, BATCH_LIMIT).map(({ vm }) => vm);
   const verb = wave.purpose === "restart" ? "restart" : wave.order;
-  pass.proposals.push({
-    kind: "wave",
-    summary: `${verb} ${listOf(namesOf(vms))}`,
-    call: callFor(wave.order, first, vms.map(vmLink)),
-    orders: namesOf(vms),
-    despitePause: wave.despitePause,
+  const summary = `${verb} ${listOf(namesOf(vms))}`;
+  const call = callFor(wave.order, first, vms.map(vmLink));
+  return { obstacles, proposals: [{ kind: "wave", summary, call, orders: namesOf(vms), serves: wave.serves }] };
+}
+
+/** An update that would apply someone else's destructive config is never sent. */
+function stateAtRisk({ record }: Facts, { order, taken }: Wave): Obstacle[] {
+  return (order === "update" ? taken : []).flatMap(({ vm }): Obstacle[] => {
+    const loses = lossesOnUpdate(record, vm);
+    const message = `updating ${vm.name} would apply a pending config that loses ${listOf(loses)}; apply the manifest to put its config back`;
+    return loses.length > 0 ? [{ kind: "failure", reason: "StateAtRisk", message }] : [];
   });
 }
 
@@ -74,19 +67,17 @@ function callFor(order: Order, { vm, least = "NONE", most = "REPLACE" }: Candida
 }
 
 /** From here on the VMs count as down, whether or not the call gets through. */
-export function markOrdered({ record, vms, now }: Pass, names: string[], call: ComputeCall): void {
-  const ordered = new Set(names);
-  for (const vm of vms) {
-    const disruption = own(record.disrupted, vm.name);
-    if (!disruption || !ordered.has(vm.name)) continue;
-    enter(disruption, "ordered", now);
-    disruption.boot = vm.boot;
-    disruption.minimalAction = "minimalAction" in call ? call.minimalAction : undefined;
+export function withOrders({ record, vms, now }: Facts, { orders = [], call }: Proposal): DeepReadonly<LiveGroup> {
+  const ordered = new Set(orders);
+  const minimalAction = "minimalAction" in call ? call.minimalAction : undefined;
+  const disrupted = { ...record.live.disrupted };
+  for (const { name, boot } of vms) {
+    const disruption = ordered.has(name) && own(disrupted, name);
+    if (disruption) disrupted[name] = { ...inStage(disruption, "ordered", now), boot, minimalAction };
   }
-  if (call.method === "stopInstances" || call.method === "suspendInstances") {
-    record.asleep = [...new Set([...record.asleep, ...names])];
-    record.stopOrderedAt = now;
-  }
+  const live = { ...record.live, disrupted };
+  if (call.method !== "stopInstances" && call.method !== "suspendInstances") return live;
+  return { ...live, asleep: [...new Set([...live.asleep, ...orders])], stopOrderedAt: now };
 }
 
 const WAITING_FOR: Record<Disruption["stage"], string> = {
@@ -97,21 +88,28 @@ const WAITING_FOR: Record<Disruption["stage"], string> = {
   confirming: "its after hook",
 };
 
+function waitingFor(disruption: Disruption): string {
+  return isDeparting(disruption) ? `its ${disruption.order} to finish` : WAITING_FOR[disruption.stage];
+}
+
+/** The wait that status names before any other. */
+export function waveInProgress(disrupted: Disrupted): Found {
+  const waits = Object.entries(disrupted).map(([name, one]) => `${name} is waiting for ${waitingFor(one)}`);
+  return waits.length > 0 ? { obstacles: [{ kind: "wait", reason: "WaveInProgress", message: listOf(waits, 3) }] } : {};
+}
+
 /** Says what each disrupted VM is waiting for, and when to look again. */
-export function reportDisruptions(pass: Pass): void {
-  const { record, now } = pass;
-  const waits = Object.entries(record.disrupted).map(([name, disruption]) => {
-    const { stage, order, failure, misses = 0 } = disruption;
-    const leaving = stage === "ordered" && order !== "update" && order !== "start";
-    const reason = leaving ? `its ${order} to finish` : WAITING_FOR[stage];
-    pass.waitingFor.set(name, reason);
-    if (hookFor(record, disruption)) wakeAt(pass, disruption.askAt ?? now);
-    if (failure) pass.obstacles.push({ kind: "failure", reason: "HookFailed", message: `${failure}; the rest wait` });
-    if (misses >= MOST_MISSES) {
+export function describeDisruptions({ record, now }: Facts, disrupted: Disrupted): Found {
+  const each = Object.entries(disrupted).map(([name, disruption]): Found => {
+    const { order, failure, misses = 0, askAt = now } = disruption;
+    const obstacles: Obstacle[] = [];
+    if (failure) obstacles.push({ kind: "failure", reason: "HookFailed", message: `${failure}; the rest wait` });
+    if (misses >= MAX_MISSES) {
       const message = `${misses} orders to ${order} ${name} were accepted and had no effect; apply again to retry`;
-      pass.obstacles.push({ kind: "failure", reason: "NotConverging", message });
+      obstacles.push({ kind: "failure", reason: "NotConverging", message });
     }
-    return `${name} is waiting for ${reason}`;
+    const lookAgainAt = hookFor(record, disruption) ? [askAt] : [];
+    return { obstacles, waitingFor: [[name, waitingFor(disruption)]], lookAgainAt };
   });
-  if (waits.length > 0) pass.obstacles.unshift({ kind: "wait", reason: "WaveInProgress", message: listOf(waits, 3) });
+  return combine(...each);
 }

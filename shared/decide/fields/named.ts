@@ -2,7 +2,13 @@ import type { GroupId } from "../../manifest/group-id.ts";
 import { type Collection, fullUrl, resourcePath } from "../../manifest/links.ts";
 import { serverDefault } from "../../manifest/server-defaults.ts";
 import type { PreservedState, Spec } from "../../manifest/types.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
 import { type Fields, flatten, isEntryMark, isWithin } from "./paths.ts";
+
+export const SCALING_POLICY = "autoscaler.autoscalingPolicy";
+export const UPDATE_POLICY = "manager.updatePolicy";
+/** The path of the whole resource, which is retired when the manifest drops it. */
+export const WHOLE_AUTOSCALER = "autoscaler";
 
 const LINKS: [RegExp, Collection][] = [
   [/^manager\.autoHealingPolicies\.0\.healthCheck$/, "healthChecks"],
@@ -33,12 +39,12 @@ function withFullLinks(fields: Fields, group: GroupId): Fields {
 }
 
 /** The template and the size are left out: each has a decision of its own. */
-export function managerFields({ manager }: Spec, group: GroupId): Fields {
+export function managerFields({ manager }: DeepReadonly<Spec>, group: GroupId): Fields {
   const { instanceTemplate: _template, versions: _versions, targetSize: _size, ...plain } = manager ?? {};
   return withFullLinks(flatten("manager", plain), group);
 }
 
-export function autoscalerFields({ autoscaler }: Spec): Fields {
+export function autoscalerFields({ autoscaler }: DeepReadonly<Spec>): Fields {
   return flatten("autoscaler", { ...autoscaler, name: undefined });
 }
 
@@ -46,17 +52,17 @@ export function stateFields(state: PreservedState | undefined, group: GroupId): 
   return withFullLinks(flatten("preservedState", state), group);
 }
 
-export function isInitOnly({ management }: Spec, path: string): boolean {
+export function isInitOnly({ management }: DeepReadonly<Spec>, path: string): boolean {
   return management?.initOnly?.some((parent) => isWithin(path, parent)) ?? false;
 }
 
 /** The paths that Drover once named and must now clear. */
-export function retire(retired: string[], before: Iterable<string>, after: Fields): string[] {
+export function retire(retired: readonly string[], before: Iterable<string>, after: Fields): string[] {
   return [...new Set([...retired, ...before])].filter((path) => !after.has(path) && !NEVER_CLEARED.includes(path));
 }
 
 /** What retired paths go back to: the server's default, or nothing. */
-export function clearedFields(retired: string[], named: Fields, zoneCount: number): Fields {
+export function clearedFields(retired: readonly string[], named: Fields, zoneCount: number): Fields {
   const pending = retired.filter((path) => !named.has(path));
   const setWhole = pending.length > 0 ? [...named.keys()].filter((path) => !isEntryMark(named.get(path))) : [];
   const covering = [...pending, ...setWhole];

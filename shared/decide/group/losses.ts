@@ -1,7 +1,10 @@
 import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { DeleteRule, PreservedAddress, PreservedDisk, PreservedState } from "../../manifest/types.ts";
+import { isWanted, unfinishedChange } from "../../model/intent.ts";
+import { own } from "../../model/own.ts";
 import type { Change } from "../../model/plan.ts";
-import type { Vm } from "../vm.ts";
+import type { ReadonlyRecord } from "../../model/record.ts";
+import type { Vm } from "./vm.ts";
 
 type Preserved = Partial<PreservedDisk & PreservedAddress>;
 /** A stateful policy's preserved state, or a config's. */
@@ -68,13 +71,22 @@ function displaced(vm: Vm, config: State): string[] {
     .map(([, item]) => item.label);
 }
 
+/** Any update of a VM applies its pending config, whoever wrote that. This is what would be lost unasked. */
+export function lossesOnUpdate({ intent }: ReadonlyRecord, vm: Vm): string[] {
+  const instance = own(intent.instances, vm.name);
+  if (!instance || !isWanted(instance)) return [];
+  const { status, preservedState = {} } = vm.config ?? {};
+  if (status === "UNAPPLIED_DELETION") return configLosses(vm, {});
+  return status === "UNAPPLIED" && !unfinishedChange(instance)?.mayDestroy ? configLosses(vm, preservedState) : [];
+}
+
 export function preservedOn(vm: Vm): Item[] {
   const states = [vm.policyState, vm.appliedState, vm.config?.preservedState];
   return [...new Map(states.flatMap((state) => [...itemsOf(state, vm.name)])).values()];
 }
 
 /** What deleting these VMs keeps and loses. */
-export function deletionToll(vms: Vm[], underStatefulPolicy: boolean): Required<Pick<Change, "keeps" | "loses">> {
+export function deletionImpact(vms: Vm[], underStatefulPolicy: boolean): Required<Pick<Change, "keeps" | "loses">> {
   const items = vms.flatMap(preservedOn);
   const stateful = vms.filter((vm) => underStatefulPolicy || vm.config || preservedOn(vm).length > 0);
   return {

@@ -1,55 +1,48 @@
-import { isZone } from "../../manifest/group-id.ts";
+import { isZone, managerPath } from "../../manifest/group-id.ts";
+import { sameResource } from "../../manifest/links.ts";
 import type { ManagerSpec, UpdatePolicy } from "../../manifest/types.ts";
-import type { Version } from "../../model/compute.ts";
-import type { GroupRecord } from "../../model/record.ts";
-import type { Pass } from "../pass.ts";
+import type { Autoscaler } from "../../model/compute.ts";
+import { isWanted } from "../../model/intent.ts";
+import type { ReadonlyRecord } from "../../model/record.ts";
+import type { Facts } from "./facts.ts";
 
 const DEFAULT_REGIONAL_ZONES = 3;
 
-export function zoneCountOf({ group, manager, record }: Pass): number {
+export function zoneCountOf({ group, manager, record }: Facts): number {
   if (isZone(group.location)) return 1;
   const zones = manager?.distributionPolicy?.zones ?? record.intent.spec.manager?.distributionPolicy?.zones;
   return zones?.length || DEFAULT_REGIONAL_ZONES;
 }
 
-export function hasStatefulPolicy(manager: ManagerSpec | undefined): boolean {
+export function hasStatefulPolicy(manager: Pick<ManagerSpec, "statefulPolicy"> | undefined): boolean {
   return Object.values(manager?.statefulPolicy?.preservedState ?? {}).some((kept) => Object.keys(kept).length > 0);
 }
 
-export function namedInstances(record: GroupRecord): string[] {
-  return Object.entries(record.instances)
-    .filter(([, instance]) => !instance.removal)
+export function namedInstances({ intent }: ReadonlyRecord): string[] {
+  return Object.entries(intent.instances)
+    .filter(([, instance]) => isWanted(instance))
     .map(([name]) => name);
 }
 
-/** Named VMs that were in the group, and are gone. */
-export function lostInstances({ record, vms }: Pass): string[] {
-  const members = new Set(vms.map((vm) => vm.name));
-  return namedInstances(record).filter((name) => record.instances[name]?.joined && !members.has(name));
-}
-
-export function wantsState(record: GroupRecord): boolean {
-  return hasStatefulPolicy(record.intent.spec.manager) || Object.values(record.instances).some((one) => !one.removal);
+export function wantsState({ intent }: ReadonlyRecord): boolean {
+  return hasStatefulPolicy(intent.spec.manager) || Object.values(intent.instances).some(isWanted);
 }
 
 /** Stateful now, or about to be. */
-export function isStateful({ record, manager, vms }: Pass): boolean {
+export function isStateful({ record, manager, vms }: Facts): boolean {
   return wantsState(record) || hasStatefulPolicy(manager) || vms.some((vm) => vm.config);
 }
 
 /** The live policy with the manifest's on top. */
-export function updatePolicyOf({ record, manager }: Pass): UpdatePolicy {
+export function updatePolicyOf({ record, manager }: Facts): UpdatePolicy {
   return { ...manager?.updatePolicy, ...record.intent.spec.manager?.updatePolicy };
 }
 
-export function shapeOf({ record, manager }: Pass): string {
+export function shapeOf({ record, manager }: Facts): string {
   const { distributionPolicy } = record.intent.spec.manager ?? {};
   return distributionPolicy?.targetShape ?? manager?.distributionPolicy?.targetShape ?? "EVEN";
 }
 
-/** The version that takes the remainder comes first. */
-export function versionsOf(manager: { versions?: Version[]; instanceTemplate?: string } | undefined): Version[] {
-  const legacy = manager?.instanceTemplate ? [{ instanceTemplate: manager.instanceTemplate }] : [];
-  const isSized = ({ targetSize }: Version): number => Number((targetSize?.fixed ?? targetSize?.percent) !== undefined);
-  return (manager?.versions ?? legacy).toSorted((a: Version, b: Version) => isSized(a) - isSized(b));
+export function attachedAutoscaler({ autoscaler, group }: Facts): Autoscaler | undefined {
+  return sameResource(autoscaler?.target, managerPath(group)) ? autoscaler : undefined;
 }

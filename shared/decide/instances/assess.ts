@@ -1,22 +1,25 @@
-import type { PreservedState, VmAction } from "../../manifest/types.ts";
-import type { InstanceIntent } from "../../model/record.ts";
+import type { PreservedState, RemovalMode, VmAction } from "../../manifest/types.ts";
+import { type InstanceIntent, removalOf, unfinishedChange } from "../../model/intent.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
 import type { FieldChange } from "../../model/status.ts";
 import { differences } from "../fields/compare.ts";
 import { clearedFields, stateFields } from "../fields/named.ts";
 import { withChanges } from "../fields/paths.ts";
+import type { Facts } from "../group/facts.ts";
 import { configLosses } from "../group/losses.ts";
-import type { Pass } from "../pass.ts";
-import type { Vm } from "../vm.ts";
+import type { Vm } from "../group/vm.ts";
 import { type Impact, impactOf, NO_IMPACT } from "./impact.ts";
 
-type Step = "create" | "write" | "erase" | "apply" | "delete" | "wait" | "nothing";
+type Need = "create" | "write" | "erase" | "apply" | "delete" | "wait" | "nothing";
 
 /** The next thing that one named instance needs. */
 export interface Assessment extends Impact {
   name: string;
-  intent: InstanceIntent;
+  intent: DeepReadonly<InstanceIntent>;
+  removal?: RemovalMode;
+  mayDestroy: boolean;
   vm?: Vm;
-  next: Step;
+  next: Need;
   /** The whole config to hold: the manifest's keys over any that others set. */
   state: PreservedState;
   fields: FieldChange[];
@@ -28,18 +31,25 @@ export type OnVm = Assessment & { vm: Vm };
 const BEING_ERASED = ["UNAPPLIED_DELETION", "DELETING"];
 const UNDER_WAY = ["APPLYING", "DELETING"];
 
-export function assess(pass: Pass, name: string, intent: InstanceIntent, vm: Vm | undefined): Assessment {
-  const { state, changes } = wantedState(pass, intent, vm?.config?.preservedState ?? {});
-  const next = nextStep(intent, vm, changes.length > 0);
+export function assess(
+  facts: Facts,
+  name: string,
+  intent: DeepReadonly<InstanceIntent>,
+  vm: Vm | undefined,
+): Assessment {
+  const { state, changes } = wantedState(facts, intent, vm?.config?.preservedState ?? {});
+  const removal = removalOf(intent);
+  const mayDestroy = unfinishedChange(intent)?.mayDestroy ?? false;
+  const next = nextNeed(removal, vm, changes.length > 0);
   const fields = changes.map((change) => ({ ...change, path: `instances.${name}.${change.path}` }));
-  const assessment = { name, intent, vm, next, state, fields, loses: [], ...NO_IMPACT };
+  const assessment = { name, intent, removal, mayDestroy, vm, next, state, fields, loses: [], ...NO_IMPACT };
   if (!vm || !changesConfig(next)) return assessment;
-  const impact = intent.removal === "removeStateLater" ? NO_IMPACT : impactOf(pass, vm, intent.spec, state);
+  const impact = removal === "removeStateLater" ? NO_IMPACT : impactOf(facts, vm, intent.spec, state);
   return { ...assessment, ...impact, loses: configLosses(vm, state) };
 }
 
-export function changesConfig(step: Step): boolean {
-  return step === "write" || step === "erase" || step === "apply";
+export function changesConfig(need: Need): boolean {
+  return need === "write" || need === "erase" || need === "apply";
 }
 
 export function capOf({ intent }: Assessment): VmAction {
@@ -47,17 +57,18 @@ export function capOf({ intent }: Assessment): VmAction {
 }
 
 function wantedState(
-  pass: Pass,
-  { spec, retired = [], removal }: InstanceIntent,
+  facts: Facts,
+  intent: DeepReadonly<InstanceIntent>,
   written: PreservedState,
 ): { state: PreservedState; changes: FieldChange[] } {
-  if (removal) return { state: {}, changes: [] };
-  const named = stateFields(spec.preservedState, pass.group);
+  if (removalOf(intent)) return { state: {}, changes: [] };
+  const named = stateFields(intent.spec.preservedState, facts.group);
+  const retired = unfinishedChange(intent)?.retired ?? [];
   const changes = differences(new Map([...clearedFields(retired, named, 1), ...named]), written, 1);
   return { state: changes.length > 0 ? withChanges(written, changes) : written, changes };
 }
 
-function nextStep({ removal }: InstanceIntent, vm: Vm | undefined, differs: boolean): Step {
+function nextNeed(removal: RemovalMode | undefined, vm: Vm | undefined, differs: boolean): Need {
   if (!vm) return removal ? "nothing" : "create";
   if (vm.pool === "leaving") return "wait";
   if (removal === "deleteInstance") return "delete";

@@ -1,11 +1,11 @@
 import type { InstanceSpec, PreservedState, VmAction } from "../../manifest/types.ts";
-import { exceeds, stronger } from "../disruption/demand.ts";
 import { differences } from "../fields/compare.ts";
 import { clearedFields, stateFields } from "../fields/named.ts";
+import type { Facts } from "../group/facts.ts";
 import { stateInEffect } from "../group/losses.ts";
-import type { Pass } from "../pass.ts";
-import type { Vm } from "../vm.ts";
-import { hasPendingTemplate } from "./pending.ts";
+import { hasPendingTemplate } from "../group/versions.ts";
+import type { Vm } from "../group/vm.ts";
+import { exceeds, stronger } from "../group/vm-action.ts";
 
 /** What putting a config into effect does to its VM. */
 export interface Impact {
@@ -23,10 +23,15 @@ const INTERNAL_ADDRESS = /^preservedState\.internalIPs\./;
 const EXTERNAL_ADDRESS = /^preservedState\.externalIPs\./;
 const DISK = /^preservedState\.disks\.[^.]+/;
 
-export function impactOf(pass: Pass, vm: Vm, { minimalAction = "NONE" }: InstanceSpec, state: PreservedState): Impact {
+export function impactOf(
+  facts: Facts,
+  vm: Vm,
+  { minimalAction = "NONE" }: InstanceSpec,
+  state: PreservedState,
+): Impact {
   const inEffect = stateInEffect(vm);
-  const before = stateFields(inEffect, pass.group);
-  const after = stateFields(state, pass.group);
+  const before = stateFields(inEffect, facts.group);
+  const after = stateFields(state, facts.group);
   const dropped = [...before.keys()].filter((path) => !after.has(path));
   const changed = differences(new Map([...clearedFields(dropped, after, 1), ...after]), inEffect, 1);
   // A new delete rule does nothing to the running VM.
@@ -34,7 +39,7 @@ export function impactOf(pass: Pass, vm: Vm, { minimalAction = "NONE" }: Instanc
 
   // Writing back what the VM already has is no reason to restart it.
   const least = changed.length > 0 ? minimalAction : "NONE";
-  const action = stronger(least, neededAction(felt, hasPendingTemplate(pass, vm)));
+  const action = stronger(least, neededAction(felt, hasPendingTemplate(facts, vm)));
   const takesDisk = felt.some((path) => before.has(DISK.exec(path)?.[0] ?? ""));
   const cutsConnections = felt.some((path) => EXTERNAL_ADDRESS.test(path));
   return { least, action, disruptive: takesDisk || cutsConnections || exceeds(action, "REFRESH") };

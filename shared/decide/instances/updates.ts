@@ -1,41 +1,44 @@
 import { digest } from "../../model/digest.ts";
 import type { Change, VmEffect } from "../../model/plan.ts";
-import { type Demand, exceeds, inDisruptionOrder } from "../disruption/demand.ts";
-import { preservedOn } from "../group/losses.ts";
-import { BATCH_LIMIT, type Pass } from "../pass.ts";
-import { vmLink } from "../vm.ts";
-import { countOf, listOf, namesOf } from "../wording.ts";
+import { countOf, listOf, namesOf } from "../../model/wording.ts";
+import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
+import type { Facts } from "../group/facts.ts";
+import { BATCH_LIMIT, combine, type Found, obstacle, waiting } from "../group/findings.ts";
+import { lossesOnUpdate, preservedOn } from "../group/losses.ts";
+import { hasPendingTemplate } from "../group/versions.ts";
+import { vmLink } from "../group/vm.ts";
+import { exceeds } from "../group/vm-action.ts";
 import { capOf, configsOf, type OnVm } from "./assess.ts";
-import { admitted, endangered } from "./grants.ts";
-import { blocksVmChanges, hasPendingTemplate } from "./pending.ts";
+import { updatesWaitFor } from "./blocked.ts";
+import { withinGrants } from "./grants.ts";
 
 /** Writes and erases configs, then puts them into effect: at once where that disturbs nothing, or else in waves. */
-export function decideUpdates(pass: Pass, updates: OnVm[]): Demand[] {
-  const changes = updates.filter(({ intent }) => !intent.removal);
-  const removals = updates.filter(({ intent }) => intent.removal);
-  const allowed = [...admitted(pass, changes, describe), ...admitted(pass, removals, describe)];
-  if (allowed.length === 0) return [];
-  const possible = withinCaps(pass, allowed);
-  const vms = allowed.map(({ vm }) => vm);
-  if (blocksVmChanges(pass, vms)) {
-    // The rollout would apply a config that someone else has stripped, so that one is put right meanwhile.
-    const stripped = allowed.filter(({ vm }) => endangered(pass.record, vm).length > 0);
-    write(pass, stripped);
-    return [];
-  }
-  write(pass, allowed);
-  erase(pass, allowed);
+export function proposeUpdates(facts: Facts, updates: OnVm[]): Demanding {
+  const parts = [updates.filter(({ removal }) => !removal), updates.filter(({ removal }) => removal)];
+  const granted = parts.map((part) => withinGrants(part, describe));
+  const allowed = granted.flatMap((part) => part.allowed);
+  const listed = combine(...granted.map(({ found }) => found), pastTheirCaps(facts, allowed.filter(isCapped)));
+  if (allowed.length === 0) return { demands: [], found: listed };
 
-  const written = possible.filter(({ next }) => next === "apply");
-  const running = withoutSleepers(pass, written);
+  const blocker = updatesWaitFor(facts);
+  if (blocker) {
+    // The rollout would apply a config that someone else has stripped, so that one is put right meanwhile.
+    const stripped = allowed.filter(({ vm }) => lossesOnUpdate(facts.record, vm).length > 0);
+    return { demands: [], found: combine(listed, waiting(allowed, blocker), write(stripped)) };
+  }
+  const written = allowed.filter((one) => one.next === "apply" && !isCapped(one));
+  const sleeping = written.filter(({ vm }) => vm.pool !== "running");
+  const running = written.filter(({ vm }) => vm.pool === "running");
   const gentle = running.filter(({ disruptive }) => !disruptive);
   const disruptive = running.filter((one) => one.disruptive);
-  refresh(pass, gentle);
-  return [inWaves(pass, disruptive)];
+  return {
+    demands: [inWaves(facts, disruptive)],
+    found: combine(listed, write(allowed), erase(allowed), onWaking(sleeping), refresh(gentle)),
+  };
 }
 
 function describe(updates: OnVm[]): Change {
-  const erasing = updates.every(({ intent }) => intent.removal);
+  const erasing = updates.every(({ removal }) => removal);
   const loses = updates.flatMap((one) => one.loses);
   const lost = new Set(loses);
   const atStake = updates.filter(({ disruptive }) => disruptive).flatMap(({ vm }) => preservedOn(vm));
@@ -52,65 +55,61 @@ function describe(updates: OnVm[]): Change {
   };
 }
 
-function withinCaps(pass: Pass, updates: OnVm[]): OnVm[] {
-  const isCapped = (one: OnVm): boolean => exceeds(one.action, capOf(one));
-  const reasons = updates.filter(isCapped).map((one) => {
-    const why = hasPendingTemplate(pass, one.vm) ? ", as a new template is pending" : "";
-    const reason = `needs ${one.action}${why}, but its mostDisruptiveAllowedAction is ${capOf(one)}`;
-    pass.waitingFor.set(one.name, `permission: it ${reason}`);
-    return `${one.name} ${reason}`;
+function isCapped(update: OnVm): boolean {
+  return exceeds(update.action, capOf(update));
+}
+
+function pastTheirCaps(facts: Facts, capped: OnVm[]): Found {
+  if (capped.length === 0) return {};
+  const needs = capped.map((one) => {
+    const why = hasPendingTemplate(facts, one.vm) ? ", as a new template is pending" : "";
+    return { name: one.name, need: `needs ${one.action}${why}, but its mostDisruptiveAllowedAction is ${capOf(one)}` };
   });
-  if (reasons.length > 0) {
-    const message = `${listOf(reasons, 2)}; the change stays pending until that is raised`;
-    pass.warnings.push(message);
-    pass.obstacles.push({ kind: "failure", reason: "ActionNotAllowed", message });
-  }
-  return updates.filter((one) => !isCapped(one));
+  const reasons = needs.map(({ name, need }) => `${name} ${need}`);
+  const message = `${listOf(reasons, 2)}; the change stays pending until that is raised`;
+  return {
+    ...obstacle("failure", "ActionNotAllowed", message),
+    warnings: [message],
+    waitingFor: needs.map(({ name, need }) => [name, `permission: it ${need}`]),
+  };
 }
 
-function write(pass: Pass, updates: OnVm[]): void {
+function write(updates: OnVm[]): Found {
   const batch = updates.filter(({ next }) => next === "write").slice(0, BATCH_LIMIT);
-  if (batch.length === 0) return;
+  if (batch.length === 0) return {};
   const call = { method: "updatePerInstanceConfigs", configs: configsOf(batch) } as const;
-  pass.proposals.push({ kind: "configs", summary: `write ${countOf(batch.length, "config")}`, call });
+  return { proposals: [{ kind: "configs", summary: `write ${countOf(batch.length, "config")}`, call }] };
 }
 
-function erase(pass: Pass, updates: OnVm[]): void {
+function erase(updates: OnVm[]): Found {
   const batch = updates.filter(({ next }) => next === "erase").slice(0, BATCH_LIMIT);
-  if (batch.length === 0) return;
+  if (batch.length === 0) return {};
   const call = { method: "deletePerInstanceConfigs", names: namesOf(batch) } as const;
-  pass.proposals.push({ kind: "configs", summary: `remove ${countOf(batch.length, "config")}`, call });
+  return { proposals: [{ kind: "configs", summary: `remove ${countOf(batch.length, "config")}`, call }] };
 }
 
-function withoutSleepers(pass: Pass, updates: OnVm[]): OnVm[] {
-  const sleeping = namesOf(updates.filter(({ vm }) => vm.pool !== "running"));
-  for (const name of sleeping) pass.waitingFor.set(name, "the VM to wake");
-  if (sleeping.length > 0) {
-    const message = `the configs of ${listOf(sleeping)} apply on waking`;
-    pass.obstacles.push({ kind: "hold", reason: "Asleep", message });
-  }
-  return updates.filter(({ vm }) => vm.pool === "running");
+function onWaking(sleeping: OnVm[]): Found {
+  if (sleeping.length === 0) return {};
+  const message = `the configs of ${listOf(namesOf(sleeping))} apply on waking`;
+  return { ...obstacle("hold", "Asleep", message), ...waiting(sleeping, "the VM to wake") };
 }
 
 /** The cap on this call makes sure that it restarts nothing, whatever else may be pending. */
-function refresh(pass: Pass, updates: OnVm[]): void {
+function refresh(updates: OnVm[]): Found {
   const [first] = updates;
-  if (!first) return;
+  if (!first) return {};
   const batch = updates.filter(({ least }) => least === first.least).slice(0, BATCH_LIMIT);
-  pass.proposals.push({
-    kind: "refresh",
-    summary: `refresh ${listOf(namesOf(batch))}`,
-    call: {
-      method: "applyUpdatesToInstances",
-      instances: batch.map(({ vm }) => vmLink(vm)),
-      minimalAction: first.least,
-      mostDisruptiveAllowedAction: "REFRESH",
-    },
-  });
+  const call = {
+    method: "applyUpdatesToInstances",
+    instances: batch.map(({ vm }) => vmLink(vm)),
+    minimalAction: first.least,
+    mostDisruptiveAllowedAction: "REFRESH",
+  } as const;
+  return { proposals: [{ kind: "refresh", summary: `refresh ${listOf(namesOf(batch))}`, call }] };
 }
 
-function inWaves(pass: Pass, updates: OnVm[]): Demand {
-  const candidates = inDisruptionOrder(pass, updates).map((one) => ({
+function inWaves(facts: Facts, updates: OnVm[]): Demand {
+  const candidates = inDisruptionOrder(facts, updates).map((one) => ({
     vm: one.vm,
     goal: digest(one.state),
     least: one.least,

@@ -1,118 +1,188 @@
-import { nameOf } from "../../manifest/links.ts";
-import { type Cause, isActive, type Rollout } from "../../model/rollout.ts";
+import { sameResource } from "../../manifest/links.ts";
+import type { Cause } from "../../model/cause.ts";
+import type { ActiveRollout, ForwardRollout, HoldKind, ReturningRollout, Standing } from "../../model/rollout.ts";
+import { isActive, isHeld } from "../../model/rollout-state.ts";
+import { type Draft, lookAgainAt } from "../group/facts.ts";
+import type { Requested } from "../group/resize-requests.ts";
 import { isStateful } from "../group/traits.ts";
-import { hasVersions, steadyVersions } from "../group/versions.ts";
-import { type Pass, wakeAt } from "../pass.ts";
-import type { Requested } from "../size/resize-requests.ts";
-import { goBack } from "./back.ts";
+import { hasVersions, steadyVersions, versionsOf } from "../group/versions.ts";
+import { announceRollout } from "./announce.ts";
 import { illHealth, watchCanaries } from "./canaries.ts";
-import { failedCheck, isChecked, wakeForChecks } from "./checking.ts";
-import { deadlineOf, isOverdue, LONGEST_WATCHED_GAP_MS, LOOK_EVERY_MS } from "./clock.ts";
-import { finish } from "./finish.ts";
-import { countVms, moveForward } from "./forward.ts";
-import { announceRollout, headsForStable, setPhase, turnBack } from "./history.ts";
-import { type Hold, holdOn } from "./holds.ts";
-import { hasCanaries, NO_PROGRESS_YET, wantedAt } from "./steps.ts";
-import { adoptStable, chooseStrategy } from "./strategy.ts";
+import { failedCheck, isChecked, nextCheckAt } from "./checking.ts";
+import {
+  deadlineOf,
+  isOverdue,
+  LOOK_EVERY_MS,
+  MAX_WATCHED_GAP_MS,
+  NO_PROGRESS_YET,
+  recountVms,
+  runDeadline,
+} from "./deadline.ts";
+import { type Halt, moveForward, resetBake, stopBake } from "./forward.ts";
+import { holdOn } from "./holds.ts";
+import { followReturn } from "./returning.ts";
+import { hasCanaries, wantedAt } from "./steps/sequence.ts";
+import { adoptStable, settleStrategy } from "./strategy.ts";
+import { endRollout, rollBack, setStanding } from "./transitions.ts";
 
-export interface Fleet {
+export interface Capacity {
   /** The size that the group has, or is shrinking to. */
   size: number;
   asleep: boolean;
   requested?: Requested;
 }
 
-/** Judges the rollout by what the VMs show, and moves it on. `steer` then says what that asks of Compute. */
-export function advanceRollout(pass: Pass, fleet: Fleet): void {
-  const { record, now } = pass;
-  adoptStable(pass);
-  const { rollout } = record;
-  if (!isActive(rollout)) return;
-  if (!rollout.strategy || !(rollout.begun || rollout.retreat)) settleStrategy(pass, rollout);
-  if (rollout.strategy === "direct") {
-    if (hasVersions(pass.manager, steadyVersions(pass) ?? [])) finish(pass, rollout);
-    return;
+/** Judges the rollout by what the VMs show, and moves it on. */
+export function advanceRollout(draft: Draft, capacity: Capacity): void {
+  const { rollouts } = draft.record;
+  adoptStable(draft);
+  if (isActive(rollouts.current)) settleStrategy(draft, rollouts.current);
+  advanceCurrent(draft, capacity);
+  if (rollouts.current?.state !== "forward") return;
+  pinWhileHeld(draft, rollouts.current);
+  lookAgainAt(draft, nextCheckAt(draft));
+}
+
+function advanceCurrent(draft: Draft, capacity: Capacity): void {
+  const rollout = draft.record.rollouts.current;
+  switch (rollout?.state) {
+    case "direct":
+      endOncePatched(draft, rollout);
+      break;
+    case "forward":
+      advanceForward(draft, rollout, capacity);
+      break;
+    case "returning":
+      if (rollout.strategy === "direct") endOncePatched(draft, rollout);
+      else advanceReturn(draft, rollout, capacity);
+      break;
+    default:
+      rollout?.state satisfies "pending" | "ended" | undefined;
   }
-  const hasHealthCheck = pass.manager?.autoHealingPolicies?.some((policy) => policy.healthCheck);
-  rollout.unverified = !hasHealthCheck && !isChecked(record, rollout, fleet.size);
-
-  const hold = holdOn(pass, rollout, fleet.asleep, fleet.requested);
-  const gapMs = now - (rollout.watchedAt ?? now);
-  rollout.watchedAt = hold ? undefined : now;
-  if (hold) standStill(pass, rollout, fleet, hold);
-  else if (headsForStable(record, rollout)) goBack(pass, rollout, fleet.size, gapMs);
-  else goForward(pass, rollout, fleet, gapMs);
-  wakeForChecks(pass, rollout);
 }
 
-/** A rollout may be held for days before it begins, so until then its strategy follows the manifest and the group. */
-function settleStrategy(pass: Pass, rollout: Rollout): void {
-  const before = rollout.strategy;
-  if (before === "direct" && hasVersions(pass.manager, [{ instanceTemplate: rollout.template }])) return;
-  rollout.strategy = chooseStrategy(pass, rollout);
-  if (rollout.strategy === "direct") rollout.steps = [];
-  else if (before === "direct") rollout.steps = pass.record.intent.spec.rollout?.steps ?? [];
-  if (rollout.strategy === "direct" || rollout.retreat || (before ?? "direct") !== "direct") return;
-  const message = `rolling out ${nameOf(rollout.template)} (${rollout.strategy})`;
-  announceRollout(pass.record, pass.now, "rollout.started", { reason: "Started", message });
+function endOncePatched(draft: Draft, rollout: ActiveRollout): void {
+  if (hasVersions(draft.manager, steadyVersions(draft) ?? [])) end(draft, rollout);
 }
 
-function standStill(pass: Pass, rollout: Rollout, fleet: Fleet, hold: Hold): void {
-  const { record, now } = pass;
+function end({ record, manager, now }: Draft, rollout: ActiveRollout): void {
+  endRollout(record, rollout, versionsOf(manager)[0]?.name ?? "", now);
+}
+
+/** Notes this look, and any hold. Gives the hold, and the time since the last look. */
+function takeLook(
+  draft: Draft,
+  rollout: ForwardRollout | ReturningRollout,
+  { size, asleep, requested }: Capacity,
+): { hold?: Standing<HoldKind>; gapMs: number } {
+  const { record, manager, now } = draft;
+  const hasHealthCheck = manager?.autoHealingPolicies?.some((policy) => policy.healthCheck);
+  rollout.progress.unverified = !hasHealthCheck && !isChecked(record, rollout.progress.steps, size);
+  const { standing: hold, lookAgainAt: at } = holdOn(draft, rollout, asleep, requested);
+  const gapMs = now - (rollout.deadline.watchedAt ?? now);
+  rollout.deadline.watchedAt = hold ? undefined : now;
+  if (hold) setStanding(record, rollout, hold, now);
+  lookAgainAt(draft, at);
+  return { hold, gapMs };
+}
+
+function advanceReturn(draft: Draft, rollout: ReturningRollout, capacity: Capacity): void {
+  const { hold, gapMs } = takeLook(draft, rollout, capacity);
+  if (hold) return;
+  const standing = followReturn(draft, rollout, capacity.size, gapMs);
+  if (standing) setStanding(draft.record, rollout, standing, draft.now);
+  else end(draft, rollout);
+}
+
+function advanceForward(draft: Draft, rollout: ForwardRollout, capacity: Capacity): void {
+  const { hold, gapMs } = takeLook(draft, rollout, capacity);
+  const setback = hold ? standStill(draft, rollout, capacity.size, hold) : goOn(draft, rollout, capacity.size, gapMs);
+  if (!setback) return;
+  const { record, now } = draft;
+  const { blamesRelease, ...cause } = setback;
+  if (blamesRelease) announceRollout(record, now, "rollout.failed", cause);
+  const onFailure = record.intent.spec.rollout?.onFailure ?? (isStateful(draft) ? "pause" : "rollback");
+  if (blamesRelease && onFailure === "rollback") rollBack(record, rollout, { kind: "failure", ...cause }, now);
+  else rollout.controls.hold = cause;
+  advanceCurrent(draft, capacity);
+}
+
+/** Why a rollout cannot go on. Unless the release is to blame, it waits for a person. */
+interface Setback extends Cause {
+  blamesRelease: boolean;
+}
+
+function standStill(
+  draft: Draft,
+  rollout: ForwardRollout,
+  size: number,
+  { kind }: Standing<HoldKind>,
+): Setback | undefined {
   // A check that passed before the hold does not count after it.
-  Object.assign(rollout, { baking: undefined, settledAt: undefined });
-  setPhase(record, rollout, now, hold.phase, hold);
-  // Nothing tells Drover when a missing template is back.
-  if (hold.reason === "NoRollbackTarget" || hold.reason === "UnknownTemplate")
-    wakeAt(pass, now + LOOK_EVERY_MS.blocked);
-  if (headsForStable(record, rollout)) return;
-  countVms(pass, rollout, rollout.template, fleet.size, wantedAt(rollout.steps, rollout.step, fleet.size));
-  if (hold.phase === "Asleep") Object.assign(rollout, { canaries: {}, bakedMs: 0, ...NO_PROGRESS_YET });
-  if (hold.phase === "Paused") for (const canary of Object.values(rollout.canaries)) delete canary.unreadySince;
-  // A freeze holds a release back, but does not protect a bad one.
-  if (hold.phase === "Frozen" && rollout.begun && !judge(pass, rollout, fleet))
-    wakeAt(pass, now + LOOK_EVERY_MS.standing);
-}
-
-/** Says whether the release has failed. */
-function judge(pass: Pass, rollout: Rollout, fleet: Fleet): boolean {
-  if (watchCanaries(pass, rollout)) Object.assign(rollout, { bakedMs: 0, baking: undefined, settledAt: undefined });
-  const failure = illHealth(pass, rollout) ?? failedCheck(pass, rollout);
-  if (failure) fail(pass, rollout, fleet, failure);
-  return failure !== undefined;
-}
-
-function fail(pass: Pass, rollout: Rollout, fleet: Fleet, cause: Cause): void {
-  const { record, now } = pass;
-  announceRollout(record, now, "rollout.failed", cause);
-  const onFailure = record.intent.spec.rollout?.onFailure ?? (isStateful(pass) ? "pause" : "rollback");
-  if (onFailure === "pause") rollout.hold = cause;
-  else turnBack(record, rollout, now, "Failed", cause);
-  advanceRollout(pass, fleet);
-}
-
-function goForward(pass: Pass, rollout: Rollout, fleet: Fleet, gapMs: number): void {
-  const { record, now } = pass;
-  if (judge(pass, rollout, fleet)) return;
-  const standing = moveForward(pass, rollout, fleet.size, gapMs <= LONGEST_WATCHED_GAP_MS ? gapMs : 0);
-  if (standing.kind === "finished") {
-    finish(pass, rollout);
-    return;
+  stopBake(rollout);
+  delete rollout.settledAt;
+  recountVms(draft, rollout, rollout.template, { size, wanted: wantedAt(rollout.progress, size) });
+  switch (kind) {
+    case "asleep":
+      resetBake(rollout);
+      rollout.canaries = {};
+      rollout.deadline = { ...NO_PROGRESS_YET };
+      return undefined;
+    case "paused":
+    case "notPermitted":
+      for (const canary of Object.values(rollout.canaries)) delete canary.unreadySince;
+      return undefined;
+    case "frozen": {
+      // A freeze holds a release back, but does not protect a bad one.
+      if (!draft.record.rollouts.begun) return undefined;
+      const failure = judgeRelease(draft, rollout);
+      if (!failure) lookAgainAt(draft, draft.now + LOOK_EVERY_MS.standing);
+      return failure;
+    }
   }
-  if (hasCanaries(rollout)) rollout.begun = true;
-  setPhase(record, rollout, now, standing.kind === "gate" ? "AwaitingApproval" : "Progressing", standing);
-  const settled = rollout.counts.ready >= rollout.counts.wanted;
-  const pace = standing.kind === "baking" ? "baking" : standing.kind === "gate" && settled ? "standing" : "moving";
-  wakeAt(pass, now + LOOK_EVERY_MS[pace]);
-  if (standing.kind === "baking") rollout.stalledMs = 0;
-  if (standing.kind !== "waiting" || !isOverdue(pass, rollout, gapMs)) return;
+}
 
-  const message = `no progress for ${deadlineOf(pass)}: ${standing.message}`;
-  const reason = standing.reason === "Updating" ? "DeadlineExceeded" : standing.reason;
-  if (standing.blamesRelease) {
-    fail(pass, rollout, fleet, { reason, message });
-    return;
+function judgeRelease(draft: Draft, rollout: ForwardRollout): Setback | undefined {
+  const { canaries, wereDisturbed } = watchCanaries(draft, rollout);
+  rollout.canaries = canaries;
+  if (wereDisturbed) {
+    resetBake(rollout);
+    delete rollout.settledAt;
   }
-  rollout.hold = { reason, message };
-  advanceRollout(pass, fleet);
+  const failure = illHealth(draft, rollout) ?? failedCheck(draft.record, rollout.progress);
+  return failure && { ...failure, blamesRelease: true };
+}
+
+function goOn(draft: Draft, rollout: ForwardRollout, size: number, gapMs: number): Setback | undefined {
+  const { record, now } = draft;
+  const failure = judgeRelease(draft, rollout);
+  if (failure) return failure;
+  const halt = moveForward(draft, rollout, size, gapMs <= MAX_WATCHED_GAP_MS ? gapMs : 0);
+  if (!halt) {
+    end(draft, rollout);
+    return undefined;
+  }
+  const { kind, reason, message } = halt;
+  if (hasCanaries(rollout.progress)) record.rollouts.begun = true;
+  setStanding(record, rollout, { kind: kind === "gate" ? "gate" : "moving", reason, message }, now);
+  lookAgainAt(draft, now + LOOK_EVERY_MS[paceAt(halt, rollout)]);
+  if (halt.kind === "baking") rollout.deadline.stalledMs = 0;
+  if (halt.kind !== "waiting") return undefined;
+
+  runDeadline(draft, rollout.deadline, rollout.template, gapMs);
+  if (!isOverdue(draft, rollout.deadline)) return undefined;
+  const { overdueReason = reason, blamesRelease = false } = halt;
+  return { reason: overdueReason, message: `no progress for ${deadlineOf(draft)}: ${message}`, blamesRelease };
+}
+
+function paceAt({ kind }: Halt, { progress: { counts } }: ForwardRollout): keyof typeof LOOK_EVERY_MS {
+  if (kind === "baking") return "baking";
+  return kind === "gate" && counts.ready >= counts.wanted ? "standing" : "moving";
+}
+
+/** An opportunistic policy may not halt an update that is under way, so the canary is also fixed at its size. */
+function pinWhileHeld({ record, vms }: Draft, rollout: ForwardRollout): void {
+  if (rollout.strategy !== "proportional" || !record.rollouts.begun) return;
+  const started = vms.filter((vm) => vm.pool === "running" && sameResource(vm.intended, rollout.template));
+  rollout.pinned = isHeld(rollout) ? (rollout.pinned ?? started.length) : undefined;
 }

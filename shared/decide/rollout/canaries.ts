@@ -1,35 +1,35 @@
 import { formatDuration, MINUTE, SECOND } from "../../manifest/duration.ts";
 import { nameOf, sameResource } from "../../manifest/links.ts";
+import type { Cause } from "../../model/cause.ts";
 import { own } from "../../model/own.ts";
-import type { Canary, Cause, Rollout } from "../../model/rollout.ts";
-import type { Pass } from "../pass.ts";
-import { failsHealthCheck, hasUnknownHealth, lacksCapacity, type Vm } from "../vm.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { Canary, ForwardRollout } from "../../model/rollout.ts";
+import type { Facts } from "../group/facts.ts";
+import { failsHealthCheck, hasUnknownHealth, lacksCapacity, type Vm, vmsOn } from "../group/vm.ts";
 
 /** On top of the time that autohealing allows for a boot. */
 const GRACE_MS = 2 * MINUTE;
-const MOST_RESTARTS = 2;
+const MAX_RESTARTS = 2;
 
-/** Judged by what the instance shows: the intended version proves nothing. */
-export function vmsOn(vms: Vm[], template: string): Vm[] {
-  return vms.filter((vm) => vm.pool === "running" && sameResource(vm.template, template));
-}
-
-/** Updates what is known of each new VM, and says whether any went down or was replaced since the last look. */
-export function watchCanaries({ vms, now }: Pass, rollout: Rollout): boolean {
+/** What is now known of each new VM, and whether any went down or was replaced since the last look. */
+export function watchCanaries(
+  { vms, now }: Facts,
+  rollout: DeepReadonly<ForwardRollout>,
+): { canaries: Record<string, Canary>; wereDisturbed: boolean } {
   const before = rollout.canaries;
   const watched = vmsOn(vms, rollout.template).map(
     (vm) => [vm.name, watch(vm, own(before, vm.name) ?? { restarts: 0 }, now)] as const,
   );
   if (rollout.strategy === "ordered") watched.push(...revertedCanaries(vms, rollout));
-  rollout.canaries = Object.fromEntries(watched);
+  const canaries = Object.fromEntries(watched);
   const restarted = watched.some(([name, { restarts }]) => restarts > (own(before, name)?.restarts ?? 0));
-  const lost = Object.entries(before).some(([name, { everReady }]) => everReady && !own(rollout.canaries, name));
-  const replaced = watched.some(([name]) => !own(before, name)) || watched.length < rollout.counts.wanted;
-  return restarted || (lost && replaced);
+  const lost = Object.entries(before).some(([name, { everReady }]) => everReady && !own(canaries, name));
+  const replaced = watched.some(([name]) => !own(before, name)) || watched.length < rollout.progress.counts.wanted;
+  return { canaries, wereDisturbed: restarted || (lost && replaced) };
 }
 
 /** An ordered group holds the old template, so a repair may undo a canary. That must not wipe its record. */
-function revertedCanaries(vms: Vm[], { canaries, template }: Rollout): [string, Canary][] {
+function revertedCanaries(vms: Vm[], { canaries, template }: DeepReadonly<ForwardRollout>): [string, Canary][] {
   return vms.flatMap((vm): [string, Canary][] => {
     const last = own(canaries, vm.name);
     if (!last || vm.pool !== "running" || sameResource(vm.template, template)) return [];
@@ -66,7 +66,7 @@ export function unreadyMs({ unreadySince, unknownSince }: Canary, now: number): 
   return unreadySince === undefined ? 0 : (unknownSince ?? now) - unreadySince;
 }
 
-export function illHealth({ manager, now }: Pass, rollout: Rollout): Cause | undefined {
+export function illHealth({ manager, now }: Facts, rollout: DeepReadonly<ForwardRollout>): Cause | undefined {
   const delaySec = manager?.autoHealingPolicies?.[0]?.initialDelaySec ?? 0;
   for (const [name, canary] of Object.entries(rollout.canaries)) {
     const ailment = ailmentOf(canary, delaySec, now);
@@ -79,7 +79,7 @@ function ailmentOf(canary: Canary, delaySec: number, now: number): string | unde
   const { restarts, everReady, ailing, reverted } = canary;
   const looping = !everReady && restarts > 0;
   const outOfTime = ailing && unreadyMs(canary, now) >= delaySec * SECOND + GRACE_MS;
-  if (!outOfTime && restarts <= MOST_RESTARTS && !(looping && reverted)) return undefined;
+  if (!outOfTime && restarts <= MAX_RESTARTS && !(looping && reverted)) return undefined;
   if (looping) {
     const hint = "If it needs longer to boot, raise autoHealingPolicies.initialDelaySec";
     return `never became healthy, and is in an autohealing loop: it is recreated after ${delaySec}s. ${hint}`;

@@ -1,90 +1,107 @@
 import { durationMs, formatDuration } from "../../manifest/duration.ts";
 import { nameOf, sameResource } from "../../manifest/links.ts";
-import { own } from "../../model/own.ts";
-import type { Cause, Rollout } from "../../model/rollout.ts";
-import { fruitlessUpdates } from "../disruption/repeats.ts";
-import { hasVersions } from "../group/versions.ts";
-import { type Pass, wakeAt } from "../pass.ts";
-import { describeError, lacksCapacity, unknownHealthNote } from "../vm.ts";
-import { countOf } from "../wording.ts";
-import { unreadyMs, vmsOn } from "./canaries.ts";
+import type { Duration } from "../../manifest/types.ts";
+import type { Cause } from "../../model/cause.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { ForwardRollout } from "../../model/rollout.ts";
+import { countOf } from "../../model/wording.ts";
+import { tooManyUpdates } from "../disruption/repeats.ts";
+import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
+import { hasOnlyTemplate } from "../group/versions.ts";
+import { describeError, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
+import { announceRollout } from "./announce.ts";
+import { unreadyMs } from "./canaries.ts";
 import { unpassedCheck } from "./checking.ts";
-import { deadlineOf } from "./clock.ts";
-import { announceRollout } from "./history.ts";
-import { describeStep, enterStep, hasCanaries, inLastStretch, isMerged, wantedAt } from "./steps.ts";
+import { deadlineOf, recountVms } from "./deadline.ts";
+import { describeStep, hasCanaries, isFinalStep, isMerged, stepAt, wantedAt } from "./steps/sequence.ts";
+import { enterStep } from "./transitions.ts";
 
-/** Where a rollout stands once it has gone as far as it can. */
-export type Standing =
-  | { kind: "finished" }
-  | ({ kind: "gate" | "baking" } & Cause)
-  /** `blamesRelease`: if this lasts to the deadline, it is the template's fault. */
-  | ({ kind: "waiting"; blamesRelease?: boolean } & Cause);
+/** What keeps a rollout at its step. */
+export type Halt = ({ kind: "gate" | "baking" } & Cause) | Waiting;
 
-/** `watchedMs` is the time since the last look, or 0 if that was too long ago to vouch for. */
-export function moveForward(pass: Pass, rollout: Rollout, size: number, watchedMs: number): Standing {
-  const wasBaking = rollout.baking;
-  rollout.baking = undefined;
+interface Waiting extends Cause {
+  kind: "waiting";
+  /** If this lasts to the deadline: whether it is the template's fault, and the reason to give in place of this one. */
+  blamesRelease?: boolean;
+  overdueReason?: string;
+}
+
+const AT_GATE: Halt = { kind: "gate", reason: "AwaitingApproval", message: "waiting for drover rollout promote" };
+
+/**
+ * Takes the rollout through as many steps as are done. Undefined once the final one is.
+ * `watchedMs` is the time since the last look, or 0 if that was too long ago to vouch for.
+ */
+export function moveForward(draft: Draft, rollout: ForwardRollout, size: number, watchedMs: number): Halt | undefined {
+  const { progress, wait } = rollout;
+  const wasBaking = wait.kind === "bake" && wait.running;
+  stopBake(rollout);
   for (let bakeGain = wasBaking ? watchedMs : 0; ; bakeGain = 0) {
-    const standing = standAtStep(pass, rollout, size, bakeGain);
-    if (standing) return standing;
-    if (inLastStretch(rollout)) return { kind: "finished" };
-    enterStep(rollout, rollout.step + 1);
-    if (isMerged(rollout.steps, rollout.step, size)) continue;
-    const message = `step ${rollout.step + 1}: ${describeStep(rollout.steps, rollout.step, size)}`;
-    announceRollout(pass.record, pass.now, "rollout.step", { reason: "NextStep", message });
+    const halt = runStep(draft, rollout, size, bakeGain);
+    if (halt || isFinalStep(progress)) return halt;
+    enterStep(rollout, progress.step + 1);
+    if (isMerged(progress, size)) continue;
+    const message = `step ${progress.step + 1}: ${describeStep(progress, size)}`;
+    announceRollout(draft.record, draft.now, "rollout.step", { reason: "NextStep", message });
   }
 }
 
-/** One more VM that runs the template, or is ready on it, is progress: the deadline starts again. */
-export function countVms(pass: Pass, rollout: Rollout, template: string, size: number, wanted: number): void {
-  const running = vmsOn(pass.vms, template).filter((vm) => vm.status === "RUNNING");
-  const ready = running.filter((vm) => vm.ready && !own(pass.record.disrupted, vm.name)).length;
-  rollout.counts = { size, wanted, ready };
-  if (ready > rollout.mostReady) Object.assign(rollout, { mostReady: ready, stalledMs: 0 });
-  if (running.length > (rollout.mostRunning ?? 0))
-    Object.assign(rollout, { mostRunning: running.length, stalledMs: 0 });
+export function stopBake({ wait }: ForwardRollout): void {
+  if (wait.kind === "bake") wait.running = false;
+}
+
+export function resetBake(rollout: ForwardRollout): void {
+  if (rollout.wait.kind === "bake") rollout.wait = { kind: "none" };
 }
 
 /** Undefined when the step is done. */
-function standAtStep(pass: Pass, rollout: Rollout, size: number, bakeGain: number): Standing | undefined {
-  const { now } = pass;
-  const step = rollout.steps[rollout.step];
-  countVms(pass, rollout, rollout.template, size, wantedAt(rollout.steps, rollout.step, size));
-  const gate: Standing = { kind: "gate", reason: "AwaitingApproval", message: "waiting for drover rollout promote" };
-  if (rollout.gateOpenedAt !== undefined) return gate;
+function runStep(draft: Draft, rollout: ForwardRollout, size: number, bakeGain: number): Halt | undefined {
+  const { progress } = rollout;
+  recountVms(draft, rollout, rollout.template, { size, wanted: wantedAt(progress, size) });
+  if (rollout.wait.kind === "approval") return AT_GATE;
+  const unproven = hasCanaries(progress) ? settleCanaries(draft, rollout) : undefined;
+  if (unproven) return unproven;
 
-  if (hasCanaries(rollout)) {
-    const unsettled = whyUnsettled(pass, rollout);
-    if (unsettled) {
-      rollout.settledAt = undefined;
-      return unsettled;
-    }
-    rollout.settledAt ??= now;
-    const unpassed = unpassedCheck(pass, rollout, rollout.settledAt);
-    if (unpassed) return { kind: "waiting", ...unpassed };
+  const { waitsFor } = stepAt(progress);
+  switch (waitsFor.kind) {
+    case "nothing":
+      return undefined;
+    case "approval":
+      rollout.wait = { kind: "approval", openedAt: draft.now };
+      return AT_GATE;
+    case "bake":
+      return runBake(draft, rollout, waitsFor.duration, bakeGain);
   }
-  if (step && "approve" in step) {
-    rollout.gateOpenedAt = now;
-    return gate;
-  }
-  if (!step || !("bake" in step) || rollout.bakedMs >= durationMs(step.bake)) return undefined;
-
-  rollout.bakedMs += bakeGain;
-  const leftMs = durationMs(step.bake) - rollout.bakedMs;
-  if (leftMs <= 0) {
-    // However long a check's interval, it has the last word on a bake.
-    rollout.settledAt = now;
-    return standAtStep(pass, rollout, size, 0);
-  }
-  rollout.baking = true;
-  wakeAt(pass, now + leftMs);
-  return { kind: "baking", reason: "Baking", message: `baking: ${formatDuration(leftMs)} of ${step.bake} to go` };
 }
 
-function whyUnsettled(pass: Pass, rollout: Rollout): Standing | undefined {
-  const { vms, record, manager } = pass;
-  const { template, counts } = rollout;
-  if (counts.wanted === 0 && !rollout.forced) {
+/** Notes since when the step's VMs have all been ready. Undefined once their checks have passed since then. */
+function settleCanaries(draft: Draft, rollout: ForwardRollout): Waiting | undefined {
+  const unsettled = whyUnsettled(draft, rollout);
+  rollout.settledAt = unsettled ? undefined : (rollout.settledAt ?? draft.now);
+  if (unsettled) return unsettled;
+  const unpassed = unpassedCheck(draft.record, rollout);
+  return unpassed && { kind: "waiting", ...unpassed };
+}
+
+function runBake(draft: Draft, rollout: ForwardRollout, duration: Duration, gainMs: number): Halt | undefined {
+  const beforeMs = rollout.wait.kind === "bake" ? rollout.wait.bakedMs : 0;
+  if (beforeMs >= durationMs(duration)) return undefined;
+  const leftMs = durationMs(duration) - beforeMs - gainMs;
+  rollout.wait = { kind: "bake", bakedMs: beforeMs + gainMs, running: leftMs > 0 };
+  if (leftMs <= 0) {
+    // Run every check again when the bake ends, however long its interval.
+    rollout.settledAt = draft.now;
+    return settleCanaries(draft, rollout);
+  }
+  lookAgainAt(draft, draft.now + leftMs);
+  return { kind: "baking", reason: "Baking", message: `baking: ${formatDuration(leftMs)} of ${duration} to go` };
+}
+
+function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Waiting | undefined {
+  const { vms, manager } = facts;
+  const { template, progress } = rollout;
+  const { counts } = progress;
+  if (counts.wanted === 0 && !rollout.controls.forced) {
     return { kind: "waiting", reason: "NoCanaryVms", message: "the group has no VMs to try the template on" };
   }
   const fresh = vms.filter(
@@ -93,24 +110,28 @@ function whyUnsettled(pass: Pass, rollout: Rollout): Standing | undefined {
   const stale = vms.filter(
     (vm) => (vm.pool === "running" || vm.pool === "leaving") && !sameResource(vm.template, template),
   );
-  const complete =
-    !inLastStretch(rollout) || (stale.length === 0 && hasVersions(manager, [{ instanceTemplate: template }]));
-  if (complete && counts.ready >= Math.max(counts.wanted, fresh.length)) return undefined;
+  const isComplete = !isFinalStep(progress) || (stale.length === 0 && hasOnlyTemplate(manager, template));
+  if (isComplete && counts.ready >= Math.max(counts.wanted, fresh.length)) return undefined;
 
-  const fruitless = fruitlessUpdates(record, (_, goal) => goal === template);
-  if (fruitless) return { kind: "waiting", ...fruitless };
+  const repeated = tooManyUpdates(facts.record.live, (_name, goal) => goal === template);
+  if (repeated) return { kind: "waiting", ...repeated };
   const starved = vms.find(lacksCapacity);
   if (starved) return { kind: "waiting", reason: "NoCapacity", message: `no capacity for ${describeError(starved)}` };
   const broken = fresh.find((vm) => vm.error);
-  if (broken)
+  if (broken) {
     return { kind: "waiting", reason: "CanaryNotCreated", message: describeError(broken), blamesRelease: true };
-  const message = `${counts.ready} of ${countOf(Math.max(counts.wanted, fresh.length))} ready on ${nameOf(template)}`;
-  const hookFailed = Object.values(record.disrupted).some(({ purpose, failure }) => purpose === "rollout" && failure);
-  // The deadline may have gone on other things: a VM that has only just started has shown nothing of the template.
-  const fairChanceMs = durationMs(deadlineOf(pass)) / 2;
-  const failing = Object.values(rollout.canaries).some((canary) => unreadyMs(canary, pass.now) >= fairChanceMs);
-  const blamesRelease = hookFailed || failing;
+  }
   const unknown = unknownHealthNote(vms);
-  const reason = unknown && !blamesRelease ? "NoData" : "Updating";
-  return { kind: "waiting", reason, message: message + unknown, blamesRelease };
+  const message = `${counts.ready} of ${countOf(Math.max(counts.wanted, fresh.length))} ready on ${nameOf(template)}${unknown}`;
+  const blamesRelease = showsFaultOfRelease(facts, rollout);
+  if (unknown && !blamesRelease) return { kind: "waiting", reason: "NoData", message };
+  return { kind: "waiting", reason: "Updating", overdueReason: "DeadlineExceeded", message, blamesRelease };
+}
+
+/** The deadline may have gone on other things: a VM that has only just started has shown nothing of the template. */
+function showsFaultOfRelease(facts: Facts, { canaries }: DeepReadonly<ForwardRollout>): boolean {
+  const disruptions = Object.values(facts.record.live.disrupted);
+  if (disruptions.some(({ purpose, failure }) => purpose === "rollout" && failure)) return true;
+  const fairChanceMs = durationMs(deadlineOf(facts)) / 2;
+  return Object.values(canaries).some((canary) => unreadyMs(canary, facts.now) >= fairChanceMs);
 }

@@ -1,52 +1,70 @@
 import { nameOf } from "../../manifest/links.ts";
-import type { GroupRecord } from "../../model/record.ts";
-import type { Cause, Phase, Rollout } from "../../model/rollout.ts";
-import { bootDiskRefusal } from "../boot-disk.ts";
-import { isPaused, mayUpdate, type Pass, wakeAt } from "../pass.ts";
-import { type Requested, waitsForRequests } from "../size/resize-requests.ts";
-import { nextBoundary, openWindow } from "../windows.ts";
-import { isoTime } from "../wording.ts";
-import { headsForStable } from "./history.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { ForwardRollout, HoldKind, ReturningRollout, Standing } from "../../model/rollout.ts";
+import { rollbackOf } from "../../model/rollout-state.ts";
+import { isoTime } from "../../model/wording.ts";
+import { earliest, type Facts } from "../group/facts.ts";
+import { isPausedFor, mayUpdate } from "../group/permissions.ts";
+import { type Requested, waitsForRequests } from "../group/resize-requests.ts";
+import { nextBoundary, openWindow } from "../schedules/windows.ts";
+import { bootDiskRefusal } from "./boot-disk.ts";
+import { LOOK_EVERY_MS } from "./deadline.ts";
 
-export interface Hold extends Cause {
-  phase: Extract<Phase, "Paused" | "Frozen" | "Asleep">;
-}
+type Stepped = DeepReadonly<ForwardRollout | ReturningRollout>;
 
-/** An abort or undo sent while the group was paused. */
-export function outranksPause({ intent }: GroupRecord, rollout: Rollout): boolean {
-  return rollout.retreat !== undefined && (rollout.steeredAt ?? -1) >= (intent.pause?.at ?? Infinity);
+export interface Hold {
+  /** Absent when nothing holds the rollout. */
+  standing?: Standing<HoldKind>;
+  /** When that may change with no hint to say so. */
+  lookAgainAt?: number;
 }
 
 /** What keeps the rollout from moving, and its clocks from running. */
-export function holdOn(pass: Pass, rollout: Rollout, asleep: boolean, requested?: Requested): Hold | undefined {
-  const { record, templates } = pass;
-  const { stable } = record;
-  const paused = (reason: string, message: string): Hold => ({ phase: "Paused", reason, message });
-  const returning = headsForStable(record, rollout);
-  if (isPaused(record) && !outranksPause(record, rollout)) return paused("GroupPaused", "the group is paused");
-  if (!mayUpdate(record)) return paused("NotPermitted", "spec.management.policies does not allow Update");
-  if (stable && templates[stable.template] === null && (returning || !rollout.forced)) {
+export function holdOn(facts: Facts, rollout: Stepped, asleep: boolean, requested?: Requested): Hold {
+  const { record, templates, now } = facts;
+  const { stable } = record.rollouts;
+  const { hold, forced, ignoreFreeze } = rollout.controls;
+  const held = (kind: HoldKind, reason: string, message: string): Hold => ({ standing: { kind, reason, message } });
+  // Nothing tells Drover when a missing template is back.
+  const lacking = (reason: string, message: string): Hold => ({
+    ...held("paused", reason, message),
+    lookAgainAt: now + LOOK_EVERY_MS.blocked,
+  });
+  const returning = rollout.state === "returning";
+
+  const serves = wasAbortedInPause(facts, rollout) ? "rollout.abort" : undefined;
+  if (isPausedFor(record, serves)) return held("paused", "GroupPaused", "the group is paused");
+  if (!mayUpdate(record)) return held("notPermitted", "NotPermitted", "spec.management.policies does not allow Update");
+  if (stable && templates[stable.template] === null && (returning || !forced)) {
     const way = returning ? "start a rollout of another template" : "go on without one with promote --full";
     const gone = `there is no rollback target: template ${nameOf(stable.template)} is gone`;
-    return paused("NoRollbackTarget", `${gone}; create it again, or ${way}`);
+    return lacking("NoRollbackTarget", `${gone}; create it again, or ${way}`);
   }
-  if (rollout.hold) return { phase: "Paused", ...rollout.hold };
-  if (returning) return undefined;
+  if (hold) return held("paused", hold.reason, hold.message);
+  if (returning) return {};
   if (templates[rollout.template] === null) {
-    return paused("UnknownTemplate", `template ${nameOf(rollout.template)} does not exist; create it, or abort`);
+    return lacking("UnknownTemplate", `template ${nameOf(rollout.template)} does not exist; create it, or abort`);
   }
-  const refusal = bootDiskRefusal(pass);
-  if (refusal) return { phase: "Paused", ...refusal };
   // Compute does not update the VMs of a resize request.
-  if (requested) return { phase: "Paused", ...waitsForRequests("the rollout", requested) };
-  if (asleep) return { phase: "Asleep", reason: "Asleep", message: "the group is asleep; the rollout runs on waking" };
-  return rollout.ignoreFreeze ? undefined : freezeOn(pass);
+  const blocker = bootDiskRefusal(facts) ?? (requested && waitsForRequests("the rollout", requested));
+  if (blocker) return held("paused", blocker.reason, blocker.message);
+  if (asleep) return held("asleep", "Asleep", "the group is asleep; the rollout runs on waking");
+  return ignoreFreeze ? {} : freezeOn(facts);
 }
 
-function freezeOn(pass: Pass): Hold | undefined {
-  const freezes = pass.record.intent.spec.rollout?.freeze ?? [];
-  for (const freeze of freezes) wakeAt(pass, nextBoundary(freeze, pass.now));
-  const ends = freezes.flatMap((freeze) => openWindow(freeze, pass.now)?.to ?? []);
-  if (ends.length === 0) return undefined;
-  return { phase: "Frozen", reason: "Frozen", message: `rollouts are frozen until ${isoTime(Math.max(...ends))}` };
+/** A pause holds a rollback that was under way, but not one that was asked for since. */
+function wasAbortedInPause({ record }: Facts, rollout: Stepped): boolean {
+  return rollbackOf(rollout) !== undefined && (rollout.steeredAt ?? -1) >= (record.intent.pause?.at ?? Infinity);
+}
+
+function freezeOn({ record, now }: Facts): Hold {
+  const freezes = record.intent.spec.rollout?.freeze ?? [];
+  const lookAgainAt = earliest(
+    now,
+    freezes.map((freeze) => nextBoundary(freeze, now)),
+  );
+  const ends = freezes.flatMap((freeze) => openWindow(freeze, now)?.to ?? []);
+  if (ends.length === 0) return { lookAgainAt };
+  const message = `rollouts are frozen until ${isoTime(Math.max(...ends))}`;
+  return { standing: { kind: "frozen", reason: "Frozen", message }, lookAgainAt };
 }

@@ -1,107 +1,89 @@
-import { nameOf, sameResource } from "../../manifest/links.ts";
+import { sameResource } from "../../manifest/links.ts";
 import type { FixedOrPercent } from "../../manifest/types.ts";
 import { own } from "../../model/own.ts";
-import { isActive, type Rollout, type StableRevision } from "../../model/rollout.ts";
-import type { Wave } from "../disruption/admit.ts";
-import { type Demand, inDisruptionOrder, stronger } from "../disruption/demand.ts";
-import { readyToOrder } from "../disruption/orders.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { ForwardRollout, ReturningRollout, StableRevision } from "../../model/rollout.ts";
+import { isHeld, rollbackOf } from "../../model/rollout-state.ts";
+import type { Disrupted } from "../disruption/stage.ts";
+import { UPDATE_POLICY } from "../fields/named.ts";
 import type { Fields } from "../fields/paths.ts";
-import { preservedOn } from "../group/losses.ts";
-import type { ManagerNeeds } from "../group/manager.ts";
+import type { Facts } from "../group/facts.ts";
+import { isPaused } from "../group/permissions.ts";
 import { updatePolicyOf, zoneCountOf } from "../group/traits.ts";
-import { hasVersions, steadyVersions, type WantedVersions } from "../group/versions.ts";
-import { isPaused, type Pass } from "../pass.ts";
-import type { Vm } from "../vm.ts";
-import { strays } from "./back.ts";
-import { headsForStable } from "./history.ts";
-import { describeStep, inLastStretch, isMerged } from "./steps.ts";
+import { steadyVersions, type WantedVersions } from "../group/versions.ts";
+import type { WantedManager } from "../resources/manager.ts";
+import { isFinalStep } from "./steps/sequence.ts";
 
-const POLICY = "manager.updatePolicy";
+/** A rollout with steps, or on its way back from them. */
+export type SteppedRollout = DeepReadonly<ForwardRollout | ReturningRollout>;
 
-export function isHeld({ phase }: Rollout): boolean {
-  return phase === "Paused" || phase === "Frozen" || phase === "Asleep";
+export interface Steering extends Pick<WantedManager, "versions" | "overlay" | "steeredFor"> {
+  /**
+   * In place of `versions`, while an ordered rollout is giving VMs its template. The group has that template for no
+   * longer, so that repair and scale-out cannot spread it.
+   */
+  versionsForWave?: WantedVersions;
+}
+
+export function steppedRollout({ record }: Facts): SteppedRollout | undefined {
+  const { current } = record.rollouts;
+  const hasSteps = current?.state === "forward" || (current?.state === "returning" && current.strategy !== "direct");
+  return hasSteps ? current : undefined;
 }
 
 /** The rollout, once it has taken the group's versions in hand. */
-function inCharge({ record }: Pass): { rollout: Rollout; stable: StableRevision } | undefined {
-  const { rollout, stable } = record;
-  return isActive(rollout) && rollout.begun && rollout.strategy !== "direct" && stable
-    ? { rollout, stable }
-    : undefined;
-}
-
-/** The VMs that an ordered rollout wants updated now. */
-export function rolloutDemands(pass: Pass): Demand[] {
-  const { rollout, stable } = inCharge(pass) ?? {};
-  if (!rollout || !stable || rollout.strategy !== "ordered" || isHeld(rollout)) return [];
-  const returning = headsForStable(pass.record, rollout);
-  const goal = returning ? stable.template : rollout.template;
-  const running = (returning ? strays(pass) : pass.vms).filter((vm) => vm.pool === "running");
-  // A canary that a repair is taking back to the old template is judged for that before it is ordered again.
-  const isOrdered = (vm: Vm): boolean =>
-    sameResource(vm.idle ? vm.template : vm.intended, goal) || (!returning && sameResource(vm.template, goal));
-  const behind = inDisruptionOrder(
-    pass,
-    running.filter((vm) => !isOrdered(vm)),
-  );
-  // VMs left on a release that was superseded go before any that run the stable one.
-  const isStable = (vm: Vm): number => Number(sameResource(vm.template, stable.template));
-  const least = stronger("RESTART", updatePolicyOf(pass).minimalAction ?? "REPLACE");
-  const everyOne = returning || inLastStretch(rollout);
-  return [
-    {
-      purpose: returning ? "rollback" : "rollout",
-      order: "update",
-      candidates: behind.sort((a, b) => isStable(a) - isStable(b)).map((vm) => ({ vm, goal, least })),
-      count: everyOne ? behind.length : rollout.counts.wanted - (running.length - behind.length),
-      onHold: !hasVersions(pass.manager, [{ instanceTemplate: goal }]) || !keepsNames(pass),
-      despitePause: returning,
-    },
-  ];
-}
-
-function keepsNames({ manager }: Pass): boolean {
-  return manager?.updatePolicy?.replacementMethod === "RECREATE" && manager.updatePolicy.type !== "PROACTIVE";
+export function inCharge(facts: Facts): { rollout: SteppedRollout; stable: StableRevision } | undefined {
+  const rollout = steppedRollout(facts);
+  const { stable, begun } = facts.record.rollouts;
+  return rollout && stable && begun ? { rollout, stable } : undefined;
 }
 
 /** What the rollout needs of the group's versions and update policy. */
-export function steer(pass: Pass, waves: Wave[]): Omit<ManagerNeeds, "sleeping"> {
-  const { rollout, stable } = inCharge(pass) ?? {};
-  if (!rollout || !stable) return standAside(pass);
-  const proportional = rollout.strategy === "proportional";
-  const versions = proportional
-    ? proportionalVersions(pass, rollout, stable)
-    : orderedVersions(pass, rollout, stable, waves);
-  const sendable = versions.every(({ instanceTemplate }) => pass.templates[instanceTemplate] !== null);
+export function steer(facts: Facts): Steering {
+  const { rollout, stable } = inCharge(facts) ?? {};
+  if (!rollout || !stable) return standAside(facts);
+  // In a paused group, a forward rollout's only patch is the one that halts it.
+  const steeredFor = rollout.state === "returning" ? "rollout.abort" : "rollout.pause";
+  if (rollout.strategy === "proportional") {
+    return { versions: proportionalVersions(rollout, stable), overlay: proportionalPolicy(facts, rollout), steeredFor };
+  }
+  const only = (instanceTemplate: string): WantedVersions => [{ name: stable.versionName, instanceTemplate }];
+  const mayOpen = rollout.state === "forward" && !isHeld(rollout);
   return {
-    versions: sendable ? versions : undefined,
-    overlay: proportional ? proportionalPolicy(pass, rollout) : orderedPolicy(pass),
-    steering: { despitePause: true },
+    versions: only(mayOpen && isFinalStep(rollout.progress) ? rollout.template : stable.template),
+    versionsForWave: mayOpen ? only(rollout.template) : undefined,
+    overlay: orderedPolicy(facts),
+    steeredFor,
   };
 }
 
-/** An abort goes through in a paused group, and so does handing back the update policy after it. */
-function standAside(pass: Pass): Omit<ManagerNeeds, "sleeping"> {
-  const { record } = pass;
-  const { rollout } = record;
-  const overlay: Fields = new Map();
-  const steering = { despitePause: true };
-  if (!rollout?.retreat) return { versions: steadyVersions(pass), overlay };
-  if (isActive(rollout)) return { versions: steadyVersions(pass), overlay, steering };
-  const owesPolicy = isPaused(record) && `${POLICY}.type` in record.borrowed;
-  return owesPolicy ? { overlay, steering } : { versions: steadyVersions(pass), overlay };
+/** Some VM has been ordered onto the rollout's template, and does not show it yet. */
+export function isTakingTemplate({ record, vms }: Facts, disrupted: Disrupted): boolean {
+  const template = record.rollouts.current?.template;
+  return vms.some((vm) => {
+    const disruption = own(disrupted, vm.name);
+    const showsIt = vm.boot !== undefined && vm.boot !== disruption?.boot && sameResource(vm.template, template);
+    return disruption?.stage === "ordered" && disruption.goal === template && !showsIt;
+  });
 }
 
-function proportionalVersions(pass: Pass, rollout: Rollout, stable: StableRevision): WantedVersions {
+/** An abort goes through in a paused group, and so does handing back the update policy after it. */
+function standAside(facts: Facts): Steering {
+  const { record } = facts;
+  const { current } = record.rollouts;
+  const overlay: Fields = new Map();
+  if (current?.state === "returning") return { versions: steadyVersions(facts), overlay, steeredFor: "rollout.abort" };
+  const owesPolicy = rollbackOf(current) && isPaused(record) && `${UPDATE_POLICY}.type` in record.live.manager.borrowed;
+  return owesPolicy ? { overlay, steeredFor: "rollout.abort" } : { versions: steadyVersions(facts), overlay };
+}
+
+function proportionalVersions(rollout: SteppedRollout, stable: StableRevision): WantedVersions {
   const old = { name: stable.versionName, instanceTemplate: stable.template };
+  if (rollout.state === "returning") return [old];
   const fresh = { name: `revision-${rollout.revision}`, instanceTemplate: rollout.template };
-  const { size, wanted } = rollout.counts;
-  if (headsForStable(pass.record, rollout)) return [old];
-  // An opportunistic policy may not halt an update that is under way, so the canary is also fixed at its size.
-  const started = pass.vms.filter((vm) => vm.pool === "running" && sameResource(vm.intended, rollout.template));
-  rollout.pinned = isHeld(rollout) ? (rollout.pinned ?? started.length) : undefined;
+  const { size, wanted } = rollout.progress.counts;
   const fixed = Math.min(wanted, rollout.pinned ?? wanted);
-  if (inLastStretch(rollout) && fixed >= size && (size > 0 || rollout.forced)) return [fresh];
+  if (isFinalStep(rollout.progress) && fixed >= size && (size > 0 || rollout.controls.forced)) return [fresh];
   return fixed === 0 ? [old] : [old, { ...fresh, targetSize: { fixed } }];
 }
 
@@ -110,71 +92,29 @@ function isZero(amount: FixedOrPercent | undefined): boolean {
 }
 
 /** Unless the manifest says otherwise, the updater surges and takes nothing down. */
-function proportionalPolicy(pass: Pass, rollout: Rollout): Fields {
-  const overlay: Fields = new Map([[`${POLICY}.type`, isHeld(rollout) ? "OPPORTUNISTIC" : "PROACTIVE"]]);
-  const named = pass.record.intent.spec.manager?.updatePolicy ?? {};
-  const { replacementMethod, minimalAction = "REPLACE", maxSurge } = updatePolicyOf(pass);
+function proportionalPolicy(facts: Facts, rollout: SteppedRollout): Fields {
+  const { intent, live } = facts.record;
+  const overlay: Fields = new Map([[`${UPDATE_POLICY}.type`, isHeld(rollout) ? "OPPORTUNISTIC" : "PROACTIVE"]]);
+  const named = intent.spec.manager?.updatePolicy ?? {};
+  const { replacementMethod, minimalAction = "REPLACE", maxSurge } = updatePolicyOf(facts);
   if (replacementMethod === "RECREATE" || minimalAction !== "REPLACE" || isZero(named.maxSurge)) return overlay;
-  if (!named.maxUnavailable) overlay.set(`${POLICY}.maxUnavailable`, { fixed: 0 });
-  if (isZero(maxSurge) || `${POLICY}.maxSurge` in pass.record.borrowed) {
-    overlay.set(`${POLICY}.maxSurge`, named.maxSurge ?? { fixed: zoneCountOf(pass) });
+  if (!named.maxUnavailable) overlay.set(`${UPDATE_POLICY}.maxUnavailable`, { fixed: 0 });
+  if (isZero(maxSurge) || `${UPDATE_POLICY}.maxSurge` in live.manager.borrowed) {
+    overlay.set(`${UPDATE_POLICY}.maxSurge`, named.maxSurge ?? { fixed: zoneCountOf(facts) });
   }
   return overlay;
-}
-
-/** The group has the new template only while VMs are being given it, so that repair and scale-out cannot spread it. */
-function orderedVersions(pass: Pass, rollout: Rollout, stable: StableRevision, waves: Wave[]): WantedVersions {
-  const { record, vms } = pass;
-  const aboutToOrder = waves.some((wave) => wave.purpose === "rollout" && readyToOrder(pass, wave).length > 0);
-  const stillTaking = vms.some((vm) => {
-    const disruption = own(record.disrupted, vm.name);
-    const shown = vm.boot !== undefined && vm.boot !== disruption?.boot && sameResource(vm.template, rollout.template);
-    return disruption?.stage === "ordered" && disruption.goal === rollout.template && !shown;
-  });
-  const open =
-    !headsForStable(record, rollout) && !isHeld(rollout) && (inLastStretch(rollout) || aboutToOrder || stillTaking);
-  return [{ name: stable.versionName, instanceTemplate: open ? rollout.template : stable.template }];
 }
 
 /** Google's updater stands aside, and a replaced VM keeps its name so that it can be seen back. */
-function orderedPolicy(pass: Pass): Fields {
+function orderedPolicy(facts: Facts): Fields {
   const overlay: Fields = new Map<string, unknown>([
-    [`${POLICY}.type`, "OPPORTUNISTIC"],
-    [`${POLICY}.replacementMethod`, "RECREATE"],
-    [`${POLICY}.maxSurge`, { fixed: 0 }],
+    [`${UPDATE_POLICY}.type`, "OPPORTUNISTIC"],
+    [`${UPDATE_POLICY}.replacementMethod`, "RECREATE"],
+    [`${UPDATE_POLICY}.maxSurge`, { fixed: 0 }],
   ]);
-  if (isZero(updatePolicyOf(pass).maxUnavailable) || `${POLICY}.maxUnavailable` in pass.record.borrowed) {
-    overlay.set(`${POLICY}.maxUnavailable`, { fixed: zoneCountOf(pass) });
+  const unavailable = `${UPDATE_POLICY}.maxUnavailable`;
+  if (isZero(updatePolicyOf(facts).maxUnavailable) || unavailable in facts.record.live.manager.borrowed) {
+    overlay.set(unavailable, { fixed: zoneCountOf(facts) });
   }
   return overlay;
-}
-
-/** Lists what is left of the rollout as one change. */
-export function listRollout(pass: Pass): void {
-  const { record, vms } = pass;
-  const { rollout, stable } = record;
-  if (!isActive(rollout) || rollout.strategy === "direct" || !stable) return;
-  const returning = headsForStable(record, rollout);
-  const [from, to] = returning ? [rollout.template, stable.template] : [stable.template, rollout.template];
-  const { steps, counts } = rollout;
-  const route = [...steps.keys(), steps.length]
-    .filter((index) => !isMerged(steps, index, counts.size))
-    .map((index) => describeStep(steps, index, counts.size));
-  const summary = returning
-    ? `roll back to ${nameOf(to)} (${rollout.strategy})`
-    : `roll out ${nameOf(to)} (${rollout.strategy}): ${route.join(", ")}`;
-  const behind = inDisruptionOrder(
-    pass,
-    vms.filter((vm) => vm.pool === "running" && !sameResource(vm.template, to)),
-  );
-  const effect = (updatePolicyOf(pass).minimalAction ?? "REPLACE") === "REPLACE" ? "replace" : "restart";
-  pass.changes.push({
-    resource: "rollout",
-    action: "update",
-    summary,
-    fields: [{ path: "manager.instanceTemplate", from: nameOf(from), to: nameOf(to) }],
-    vms: behind.map(({ name }) => ({ name, effect })),
-    keeps: behind.flatMap((vm) => preservedOn(vm).map(({ label }) => label)),
-  });
-  if (rollout.unverified) pass.warnings.push("the rollout is unverified: there is no health check and no check");
 }

@@ -1,23 +1,23 @@
-import { isInitOnly } from "../fields/named.ts";
+import { isInitOnly, SCALING_POLICY, WHOLE_AUTOSCALER } from "../fields/named.ts";
 import { type Fields, valueAt } from "../fields/paths.ts";
-import { attachedAutoscaler, POLICY, WHOLE_AUTOSCALER } from "../group/autoscaler.ts";
-import type { Pass } from "../pass.ts";
-import type { SizeRange } from "../winning-schedule.ts";
+import type { Facts } from "../group/facts.ts";
+import { attachedAutoscaler } from "../group/traits.ts";
+import type { SizeRange } from "../schedules/winning-schedule.ts";
 import type { SizeDemand } from "./demand.ts";
 
-export const MODE = `${POLICY}.mode`;
-export const MIN = `${POLICY}.minNumReplicas`;
-const MAX = `${POLICY}.maxNumReplicas`;
+export const MODE = `${SCALING_POLICY}.mode`;
+export const MIN = `${SCALING_POLICY}.minNumReplicas`;
+const MAX = `${SCALING_POLICY}.maxNumReplicas`;
 
 /** The autoscaler's own bounds, whatever a schedule has made of them; undefined if none would be scaling. */
-export function ownBounds(pass: Pass): SizeRange | undefined {
-  const { intent, borrowed } = pass.record;
-  const live = attachedAutoscaler(pass);
-  if (intent.retired.includes(WHOLE_AUTOSCALER) || (!live && !intent.spec.autoscaler)) return undefined;
+export function ownBounds(facts: Facts): SizeRange | undefined {
+  const { intent, live } = facts.record;
+  const attached = attachedAutoscaler(facts);
+  if (intent.retired.includes(WHOLE_AUTOSCALER) || (!attached && !intent.spec.autoscaler)) return undefined;
   const setting = (path: string): unknown => {
-    const named = live && isInitOnly(intent.spec, path) ? undefined : valueAt(intent.spec.autoscaler, path);
+    const named = attached && isInitOnly(intent.spec, path) ? undefined : valueAt(intent.spec.autoscaler, path);
     if (named !== undefined || intent.retired.includes(path)) return named;
-    return borrowed[path] ?? valueAt(live, path);
+    return live.autoscaler.borrowed[path] ?? valueAt(attached, path);
   };
   return setting(MODE) === "OFF" ? undefined : { min: Number(setting(MIN) ?? 1), max: Number(setting(MAX)) };
 }
@@ -33,6 +33,6 @@ export function boundsUnder(demand: SizeDemand | undefined, usual: SizeRange): {
 }
 
 /** Drover turned the autoscaler off, and has not turned it back on. */
-export function holdsAutoscalerOff(pass: Pass): boolean {
-  return MODE in pass.record.borrowed && attachedAutoscaler(pass)?.autoscalingPolicy.mode === "OFF";
+export function holdsAutoscalerOff(facts: Facts): boolean {
+  return MODE in facts.record.live.autoscaler.borrowed && attachedAutoscaler(facts)?.autoscalingPolicy.mode === "OFF";
 }

@@ -1,11 +1,8 @@
 import type { StandbyMode } from "../../manifest/types.ts";
-import type { GroupRecord } from "../../model/record.ts";
-import { permits } from "../pass.ts";
-import { nextBoundary } from "../windows.ts";
-import { winningSchedule } from "../winning-schedule.ts";
-
-/** Where `borrowed` keeps the size that a schedule or override replaced. */
-export const SAVED_SIZE = "size";
+import type { ReadonlyRecord } from "../../model/record.ts";
+import { permits } from "../group/permissions.ts";
+import { nextBoundary } from "../schedules/windows.ts";
+import { winningSchedule } from "../schedules/winning-schedule.ts";
 
 /** What an override or a schedule asks of the size: an exact `size`, bounds, or with `--wake` nothing. */
 export interface SizeDemand {
@@ -18,22 +15,22 @@ export interface SizeDemand {
 }
 
 /** A function of the manifest, the override and the clock alone. Undefined leaves the size to the manifest. */
-export function sizeDemand({ intent, creating }: GroupRecord, now: number): SizeDemand | undefined {
+export function sizeDemand({ intent, live }: ReadonlyRecord, now: number): SizeDemand | undefined {
   // Without Update, what a window did to a new group could never be undone.
-  if (creating && !permits(intent, "Update")) return undefined;
+  if (live.creating && !permits(intent, "Update")) return undefined;
   const { override, spec } = intent;
   if (override && now < override.until) return { owner: "override", size: override.size, min: override.min };
   return scheduledDemand(spec, now);
 }
 
-export function scheduledDemand(spec: GroupRecord["intent"]["spec"], now: number): SizeDemand | undefined {
+export function scheduledDemand(spec: ReadonlyRecord["intent"]["spec"], now: number): SizeDemand | undefined {
   const schedule = winningSchedule(spec, now)?.schedule;
   if (!schedule) return undefined;
   const { name, size, min, max, standby } = schedule;
   return { owner: "schedule", schedule: name, size: standby ? (size ?? 0) : size, min, max, standby };
 }
 
-export function nextSizeBoundary({ intent }: GroupRecord, now: number): number | undefined {
+export function nextSizeBoundary({ intent }: ReadonlyRecord, now: number): number | undefined {
   if (intent.override && now < intent.override.until) return intent.override.until;
   const boundaries = (intent.spec.schedules ?? []).flatMap((schedule) => nextBoundary(schedule, now) ?? []);
   return boundaries.length > 0 ? Math.min(...boundaries) : undefined;

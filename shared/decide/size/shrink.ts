@@ -1,28 +1,37 @@
 import type { Manager } from "../../model/compute.ts";
+import { isWanted, type ShrinkGrant } from "../../model/intent.ts";
 import { own } from "../../model/own.ts";
 import type { Change } from "../../model/plan.ts";
-import type { GroupRecord, Intent } from "../../model/record.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { ReadonlyRecord } from "../../model/record.ts";
+import { countOf, namesOf } from "../../model/wording.ts";
 import { type Demand, inDisruptionOrder } from "../disruption/demand.ts";
-import { deletionToll, preservedOn } from "../group/losses.ts";
+import type { Facts } from "../group/facts.ts";
+import { combine, type Found, ungranted } from "../group/findings.ts";
+import { deletionImpact, preservedOn } from "../group/losses.ts";
 import { hasStatefulPolicy } from "../group/traits.ts";
-import { admitChange, type Pass } from "../pass.ts";
-import type { Vm } from "../vm.ts";
-import { countOf, namesOf } from "../wording.ts";
+import type { Vm } from "../group/vm.ts";
 import type { SizeGoal } from "./goal.ts";
 
-/** Names the `surplus` VMs that go, since Compute would choose any. `leaving` are those that are allowed to. */
-export function shrink(pass: Pass, manager: Manager, goal: SizeGoal, surplus: number): [Demand, leaving: Vm[]] {
-  const { intent } = pass.record;
+export type Grant = DeepReadonly<ShrinkGrant> | undefined;
+
+export interface Shrink {
+  demand: Demand;
+  /** The chosen VMs that are allowed to go. */
+  leaving: Vm[];
+  found: Found;
+}
+
+/** Names the `surplus` VMs that go, since Compute would choose any. */
+export function shrink(facts: Facts, manager: Manager, goal: SizeGoal, surplus: number, grant: Grant): Shrink {
   // A policy that the manifest adds is in place before any VM goes.
-  const underPolicy = hasStatefulPolicy(manager) || hasStatefulPolicy(intent.spec.manager);
-  const isHarmless = (vm: Vm): boolean => deletionToll([vm], underPolicy).loses.length === 0;
-  const spare = spareVms(pass, goal, isHarmless);
+  const underPolicy = hasStatefulPolicy(manager) || hasStatefulPolicy(facts.record.intent.spec.manager);
+  const isHarmless = (vm: Vm): boolean => deletionImpact([vm], underPolicy).loses.length === 0;
+  const spare = spareVms(facts, goal, grant, isHarmless);
   const chosen = spare.slice(0, surplus);
 
-  const grant = grantedNames(intent.mayShrink, namesOf(chosen.filter((vm) => !isHarmless(vm))));
-  // From here on the grant is for these VMs alone, whatever else happens to the group's size.
-  if (intent.mayShrink && goal.present.readsAgree) intent.mayShrink = grant;
-  const granted = new Set(grant);
+  const names = grantedNames(grant, namesOf(chosen.filter((vm) => !isHarmless(vm))));
+  const granted = new Set(names);
   const isAllowed = (vm: Vm): boolean => isHarmless(vm) || granted.has(vm.name);
   const leaving = chosen.filter(isAllowed);
   const blocked = chosen.filter((vm) => !isAllowed(vm));
@@ -32,46 +41,56 @@ export function shrink(pass: Pass, manager: Manager, goal: SizeGoal, surplus: nu
     action: "delete",
     summary: `delete ${countOf(vms.length)} to shrink the group to ${goal.counts?.total}`,
     vms: vms.map(({ name }) => ({ name, effect: "delete" })),
-    ...deletionToll(vms, underPolicy),
+    ...deletionImpact(vms, underPolicy),
   });
-  if (leaving.length > 0 || blocked.length === 0) admitChange(pass, describe(leaving), true);
-  if (blocked.length > 0) admitChange(pass, describe(blocked));
+  const found = combine(
+    leaving.length > 0 || blocked.length === 0 ? { changes: [describe(leaving)] } : undefined,
+    blocked.length > 0 ? ungranted(describe(blocked)) : undefined,
+    // From here on the grant is for these VMs alone, whatever else happens to the group's size.
+    grant && goal.present.readsAgree ? { memory: [{ intent: { mayShrink: { kind: "named", names } } }] } : undefined,
+  );
 
   // A hook may turn a VM down, but another can take its place only if that loses nothing that was not listed.
   const standIns = spare.slice(surplus).filter(isHarmless);
   const candidates = [...leaving, ...standIns].map((vm) => ({ vm, goal: "delete" }));
-  return [{ purpose: "size", order: "delete", candidates, count: leaving.length }, leaving];
+  return { demand: { purpose: "size", order: "delete", candidates, count: leaving.length }, leaving, found };
 }
 
-function grantedNames(grant: Intent["mayShrink"], chosen: string[]): string[] {
-  if (Array.isArray(grant)) return grant;
-  return grant === true ? chosen : chosen.slice(0, grant ?? 0);
+function grantedNames(grant: Grant, chosen: string[]): readonly string[] {
+  switch (grant?.kind) {
+    case undefined:
+      return [];
+    case "any":
+      return chosen;
+    case "count":
+      return chosen.slice(0, grant.count);
+    case "named":
+      return grant.names;
+  }
 }
 
 /** The VMs that could go, the least missed first. */
-function spareVms(pass: Pass, { present }: SizeGoal, isHarmless: (vm: Vm) => boolean): Vm[] {
-  const { record, vms } = pass;
-  const { mayShrink } = record.intent;
+function spareVms(facts: Facts, { present }: SizeGoal, grant: Grant, isHarmless: (vm: Vm) => boolean): Vm[] {
   const sleepers = new Set(present.sleepers);
-  const granted = new Set(Array.isArray(mayShrink) ? mayShrink : []);
+  const granted = new Set(grant?.kind === "named" ? grant.names : []);
   const rank = (vm: Vm): number => {
     if (granted.has(vm.name)) return 0;
     if (isHarmless(vm)) return vm.ready ? 2 : 1;
     // Health plays no part for a VM with data: it can change between the plan and the apply.
     return vm.config || preservedOn(vm).length > 0 ? 4 : 3;
   };
-  const spare = vms.filter((vm) => (vm.pool === "running" || sleepers.has(vm)) && !isSpokenFor(record, vm));
-  return inDisruptionOrder(pass, evenlyByZone(spare))
+  const spare = facts.vms.filter((vm) => (vm.pool === "running" || sleepers.has(vm)) && !isSpokenFor(facts.record, vm));
+  return inDisruptionOrder(facts, evenlyByZone(spare))
     .map((vm) => ({ vm, rank: rank(vm) }))
     .sort((a, b) => a.rank - b.rank)
     .map(({ vm }) => vm);
 }
 
 /** It is named in the manifest, or its own removal is deleting it. */
-function isSpokenFor({ instances }: GroupRecord, { name }: Vm): boolean {
-  const instance = own(instances, name);
+function isSpokenFor({ intent }: ReadonlyRecord, { name }: Vm): boolean {
+  const instance = own(intent.instances, name);
   if (!instance) return false;
-  return !instance.removal || (instance.removal === "deleteInstance" && !instance.confirmed);
+  return isWanted(instance) || (instance.state === "removing" && instance.removal === "deleteInstance");
 }
 
 /** Takes from the fullest zone first, and the last name in it. */

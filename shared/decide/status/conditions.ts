@@ -1,19 +1,22 @@
 import { nameOf, sameResource } from "../../manifest/links.ts";
-import { isActive } from "../../model/rollout.ts";
+import type { Cause } from "../../model/cause.ts";
+import { isActive, isHeld, phaseOf, rollbackOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
 import type { Activity, Condition } from "../../model/status.ts";
+import { countOf, listOf } from "../../model/wording.ts";
+import { CALL_FAILED } from "../calls/next-call.ts";
+import type { Facts } from "../group/facts.ts";
+import type { Findings, Obstacle } from "../group/findings.ts";
+import { isPaused, mayUpdate } from "../group/permissions.ts";
+import { queuedVms } from "../group/resize-requests.ts";
 import { manifestVersions } from "../group/versions.ts";
-import { isPaused, mayUpdate, type Obstacle, type Pass } from "../pass.ts";
-import { isHeld } from "../rollout/steer.ts";
-import { queuedVms } from "../size/resize-requests.ts";
-import { describeError, inStandby, lacksCapacity, unknownHealthNote } from "../vm.ts";
-import { countOf, listOf } from "../wording.ts";
+import { describeError, inStandby, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
 import { describeDrift } from "./drift.ts";
 
 /** Whether the VMs that the group should have are there and well, going by the VMs themselves. */
-export function readiness(pass: Pass): Condition {
-  const { manager, changes, record } = pass;
-  const queued = new Set(queuedVms(pass));
-  const vms = pass.vms.filter((vm) => !queued.has(vm));
+export function readyCondition(facts: Facts, { changes }: Findings): Condition {
+  const { manager, record } = facts;
+  const queued = new Set(queuedVms(facts));
+  const vms = facts.vms.filter((vm) => !queued.has(vm));
   const notReady = (reason: string, message: string): Condition => ({
     type: "Ready",
     status: "False",
@@ -38,57 +41,56 @@ export function readiness(pass: Pass): Condition {
 }
 
 /** Whether Compute holds what was asked for, and if not, what is being done about it. */
-export function synchrony(pass: Pass): { condition: Condition; activity: Activity } {
-  const { record, obstacles, changes, drift } = pass;
-  const { rollout, action } = record;
-  const unsynced = (activity: Activity, { reason, message }: Omit<Obstacle, "kind">) => ({
+export function syncedCondition(facts: Facts, findings: Findings): { condition: Condition; activity: Activity } {
+  const { record } = facts;
+  const { obstacles, changes, drift } = findings;
+  const { action, attempts } = record.calls;
+  const rollout = record.rollouts.current;
+  const standing = standingOf(rollout);
+  const unsynced = (activity: Activity, { reason, message }: Cause) => ({
     condition: { type: "Synced", status: "False", reason, message } as const,
     activity,
   });
-  const obstacle = (...kinds: Obstacle["kind"][]): Obstacle | undefined =>
+  const first = (...kinds: Obstacle["kind"][]): Obstacle | undefined =>
     obstacles.find(({ kind }) => kinds.includes(kind));
-  const toDo = listOf(
-    changes.map(({ summary }) => summary),
-    2,
-  );
+  const summaries = changes.map(({ summary }) => summary);
+  const toDo = listOf(summaries, 2);
+  const isResizing = changes.some(({ resource }) => resource === "size");
 
-  const failure = obstacle("refusal", "failure");
-  const retrying = action && record.attempts[action.digest]?.outcome === "failed";
-  const last = record.status.conditions.find(({ type }) => type === "Synced");
-  if (retrying && last?.reason === "CallFailed") return unsynced("failed", last);
+  // A failure stays on show while its call is tried again.
+  const shown = record.status.conditions.find(({ type, reason }) => type === "Synced" && reason === CALL_FAILED);
+  if (action && shown && attempts[action.digest]?.outcome === "failed") return unsynced("failed", shown);
   if (action) return unsynced("working", { reason: "Applying", message: action.summary });
+  const failure = first("refusal", "failure");
   if (failure) return unsynced("failed", failure);
   if (!mayUpdate(record) && changes.length > 0) {
-    return unsynced("settled", {
-      reason: "NotPermitted",
-      message: `spec.management.policies does not allow Update: ${toDo}`,
-    });
+    const message = `spec.management.policies does not allow Update: ${toDo}`;
+    return unsynced("settled", { reason: "NotPermitted", message });
   }
-  const wait = obstacle("wait");
-  if (isPaused(record) && !wait && !(isActive(rollout) && rollout.phase === "RollingBack")) {
+  const wait = first("wait");
+  if (isPaused(record) && !wait && !(rollbackOf(rollout) && standing === "moving")) {
     const waiting = drift.length > 0 ? describeDrift(drift) : toDo;
     return unsynced("held", { reason: "Paused", message: `the group is paused${waiting ? `: ${waiting}` : ""}` });
   }
-  if (isActive(rollout) && rollout.strategy !== "direct") {
-    if (rollout.phase === "Failed") return unsynced("failed", rollout);
-    const resizing = changes.some(({ resource }) => resource === "size");
-    const held = !resizing && (isHeld(rollout) || rollout.phase === "AwaitingApproval");
-    return unsynced(held ? "held" : "working", held ? rollout : (wait ?? rollout));
+  if (isActive(rollout) && strategyOf(rollout) !== "direct") {
+    if (standing === "stalled") return unsynced("failed", phaseOf(rollout));
+    if (!isResizing && (isHeld(rollout) || standing === "gate")) return unsynced("held", phaseOf(rollout));
+    return unsynced("working", wait ?? phaseOf(rollout));
   }
   if (wait) return unsynced("working", wait);
-  const hold = obstacle("hold");
-  if (hold && !changes.some(({ resource }) => resource === "size")) return unsynced("held", hold);
+  const hold = first("hold");
+  if (hold && !isResizing) return unsynced("held", hold);
   if (changes.length > 0) return unsynced("working", { reason: "Pending", message: `still to ${toDo}` });
   if (drift.length > 0) return unsynced("settled", { reason: "Drifted", message: describeDrift(drift) });
-  const failed = failedTemplateInManifest(pass);
+  const failed = failedTemplateInManifest(facts);
   if (failed) return unsynced("settled", { reason: "RolledBack", message: `${nameOf(failed)} was rolled back` });
   const message = "the group has all that was asked for";
   return { condition: { type: "Synced", status: "True", reason: "Synced", message }, activity: "settled" };
 }
 
-function failedTemplateInManifest(pass: Pass): string | undefined {
-  const { rollout, revisions } = pass.record;
-  const failed = revisions.find(({ revision, outcome }) => revision === rollout?.revision && outcome === "Failed");
-  const isNamed = failed && sameResource(failed.template, manifestVersions(pass)[0]?.instanceTemplate);
+function failedTemplateInManifest(facts: Facts): string | undefined {
+  const { current, revisions } = facts.record.rollouts;
+  const failed = revisions.find(({ revision, outcome }) => revision === current?.revision && outcome === "Failed");
+  const isNamed = failed && sameResource(failed.template, manifestVersions(facts)[0]?.instanceTemplate);
   return isNamed ? failed.template : undefined;
 }

@@ -1,10 +1,11 @@
 import { HOUR } from "../../manifest/duration.ts";
 import { sameJson } from "../../model/digest.ts";
-import type { GroupRecord } from "../../model/record.ts";
-import type { FieldChange, OutsideChange } from "../../model/status.ts";
-import { CLOCK_SKEW_MS } from "../action.ts";
-import { announce, type Pass } from "../pass.ts";
-import { listOf } from "../wording.ts";
+import type { Happening } from "../../model/events.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { Drift, FieldChange, OutsideChange } from "../../model/status.ts";
+import { listOf } from "../../model/wording.ts";
+import { CLOCK_SKEW_MS } from "../calls/action.ts";
+import type { Facts } from "../group/facts.ts";
 
 const FIELDS_KEPT = 50;
 
@@ -16,25 +17,31 @@ export function describeDrift(fields: FieldChange[]): string {
   );
 }
 
-/** Keeps the latest drift in status, also once it is repaired, and announces it when it is new. */
-export function reportDrift({ record, drift, now }: Pass, outsideChange?: OutsideChange): void {
+/** Status keeps the latest drift, also once it is repaired. It is announced when it is new. */
+export function reportDrift(
+  { record, now }: Facts,
+  drift: FieldChange[],
+  change: OutsideChange | undefined,
+): { status?: DeepReadonly<Drift>; events: Happening[] } {
   const last = record.status.drift;
   if (drift.length === 0) {
-    if (last) last.repairedAt ??= now;
-    return;
+    return { status: last && attributed({ ...last, repairedAt: last.repairedAt ?? now }, change), events: [] };
   }
   const fields = drift.slice(0, FIELDS_KEPT);
   const open = last?.repairedAt === undefined ? last : undefined;
   const isKnown = (field: FieldChange): boolean => open?.fields.some((known) => known.path === field.path) ?? false;
-  const changedAgain = outsideChange !== undefined && !sameJson(open?.fields, fields);
-  if (open && fields.every(isKnown) && !changedAgain) return;
-  record.status.drift = { detectedAt: now, fields };
-  const by = outsideChange?.by ? ` after a change by ${outsideChange.by}` : "";
-  announce(record, now, { type: "group.drifted", reason: "Drifted", message: `${describeDrift(fields)}${by}` });
+  const changedAgain = change !== undefined && !sameJson(open?.fields, fields);
+  if (open && fields.every(isKnown) && !changedAgain) return { status: attributed(open, change), events: [] };
+  const by = change?.by ? ` after a change by ${change.by}` : "";
+  return {
+    status: attributed({ detectedAt: now, fields }, change),
+    events: [{ type: "group.drifted", reason: "Drifted", message: `${describeDrift(fields)}${by}` }],
+  };
 }
 
 /** An audit entry may arrive with the pass that finds its drift, or some time after it. */
-export function attributeDrift({ status: { drift } }: GroupRecord, change: OutsideChange | undefined): void {
-  if (!drift || !change || drift.change) return;
-  if (change.at <= drift.detectedAt + CLOCK_SKEW_MS && change.at > drift.detectedAt - HOUR) drift.change = change;
+export function attributed<Given extends DeepReadonly<Drift>>(drift: Given, change: OutsideChange | undefined): Given {
+  if (!change || drift.change) return drift;
+  const fits = change.at <= drift.detectedAt + CLOCK_SKEW_MS && change.at > drift.detectedAt - HOUR;
+  return fits ? { ...drift, change } : drift;
 }

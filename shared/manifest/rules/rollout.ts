@@ -1,5 +1,6 @@
 import { type Path, show } from "../problems.ts";
-import type { CheckSpec, Share, Spec, Step } from "../types.ts";
+import type { Step } from "../schema/steps.ts";
+import { CHECK_TYPES, type CheckSpec, type Share, type Spec } from "../types.ts";
 import { exactlyOne, type Findings, repeats } from "./finding.ts";
 import { recurrenceFindings } from "./schedules.ts";
 
@@ -49,7 +50,7 @@ function* stepFindings(steps: Step[]): Findings {
 function* checkFindings(check: CheckSpec, path: Path): Findings {
   const at = (field: keyof CheckSpec): Path => [...path, field];
   const { promql, min, max, worse } = check;
-  yield* exactlyOne(check, ["promql", "backendService", "webhook"], path);
+  yield* exactlyOne(check, [...CHECK_TYPES], path);
 
   if (promql === undefined) {
     for (const field of ["min", "max", "worse", "minEffect"] as const) {

@@ -1,35 +1,12 @@
-import * as z from "zod";
+import type * as z from "zod";
 import { SECOND } from "../duration.ts";
-import type { RolloutSpec, Step } from "../types.ts";
+import type { RolloutSpec } from "../types.ts";
 import { block, list, options } from "./blocks.ts";
 import { plainName } from "./common.ts";
 import { recurrenceFields } from "./recurrence.ts";
 import { backendService, webhook } from "./references.ts";
-import { asFlag, choice, decimal, duration, flag, matching, scalar, share, whole } from "./scalars.ts";
-
-const approve = scalar<true>({
-  wanted: "true; remove the step to go on without approval",
-  read: (typed) => asFlag(typed) || undefined,
-  editor: { const: true },
-});
-
-const step = options({
-  canary: share.describe("VMs on the new template: a count or a share."),
-  bake: duration(SECOND).describe("How long the canary must stay healthy."),
-  approve: approve.describe("Holds for `drover rollout promote`."),
-}).transform((fields, context): Step => {
-  const { canary, bake, approve } = fields;
-  if (Object.keys(fields).length === 1) {
-    if (canary !== undefined) return { canary };
-    if (bake !== undefined) return { bake };
-    if (approve) return { approve };
-  }
-  // An unknown field has been reported already.
-  if (context.issues.length > 0) return z.NEVER;
-  const message = 'must have exactly one of canary, bake and approve; start each step with its own "- "';
-  context.issues.push({ code: "custom", input: fields, message });
-  return z.NEVER;
-});
+import { choice, decimal, duration, flag, matching, whole } from "./scalars.ts";
+import { stepSchema } from "./steps.ts";
 
 const bound = decimal("a number", () => true);
 
@@ -54,7 +31,7 @@ const check = block({
 });
 
 export const rolloutSchema: z.ZodType<RolloutSpec> = options({
-  steps: list(step).describe("After the last step, the remaining VMs follow."),
+  steps: list(stepSchema).describe("After the last step, the remaining VMs follow."),
   checks: list(check).describe("Run from the first canary VM to the end."),
   deadline: duration(SECOND).describe("The longest time without progress. Default 20m."),
   onFailure: choice("rollback", "pause").describe("Default rollback, or pause for a stateful group."),

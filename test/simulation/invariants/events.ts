@@ -15,7 +15,7 @@ export class EventLedger {
     this.violate = violate;
   }
 
-  saved({ group, events }: GroupRecord): void {
+  saved({ group, outbox: { events } }: GroupRecord): void {
     for (const { number } of events) this.savedIds.add(`${group}/${number}`);
   }
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { importGroup } from "../../../shared/convert/live.ts";
-import { planApply } from "../../../shared/engine/plan.ts";
+import { planApply } from "../../../shared/engine/groups/plan.ts";
 import { computeAdapter } from "../../../shared/google/compute.ts";
 import { valueAt } from "../../../shared/manifest/values.ts";
 import { sandboxWith } from "../../support/cloud.ts";

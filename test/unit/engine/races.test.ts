@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { decide } from "../../../shared/decide/decide.ts";
-import { reconcile } from "../../../shared/engine/reconcile.ts";
+import { GROUPS } from "../../../shared/engine/groups/kind.ts";
+import { reconcile } from "../../../shared/engine/loop/reconcile.ts";
 import { dbGroup, isDown, sandboxWith, webGroup } from "../../support/cloud.ts";
 
 test("a failing canary that sleeps and wakes is still rolled back", async () => {
@@ -68,7 +69,7 @@ test("a function that stalled with an old record calls no hook from it", async (
   await cloud.settle();
   cloud.forget();
 
-  await reconcile(cloud.world.ports, stalled);
+  await reconcile(cloud.world.ports, GROUPS, stalled);
 
   expect(cloud.webhookCalls).toEqual([]);
 });
@@ -81,7 +82,8 @@ test("a deadline that was spent on other things does not blame a canary that has
   await cloud.advance("5m");
   const { record, version } = await cloud.world.store.load(cloud.keyOf("db"));
   cloud.addFault({ type: "crash-vm", group: "db", vm: "db-0", heal: "restart" });
-  await cloud.world.store.save({ ...record, rollout: { ...record.rollout, stalledMs: 9 * 60_000 } }, version);
+  record.rollouts.current.deadline.stalledMs = 9 * 60_000;
+  await cloud.world.store.save(record, version);
 
   await cloud.advance("10m");
 
@@ -122,7 +124,7 @@ test("a stop that never reached a VM in an autohealing loop does not leave the g
   await cloud.advance("1h");
 
   expect(cloud.writes.map(({ verb }) => verb)).toContain("stopInstances");
-  expect(cloud.recordOf("db").asleep).toEqual([]);
+  expect(cloud.recordOf("db").live.asleep).toEqual([]);
 });
 
 test("a repeat that is refused does not let another call overtake its untraced first try", async () => {
@@ -152,7 +154,7 @@ test("a delete waits for a creation that cannot be traced, so that no group is l
   const early = decide(deleting, nothingThere, cloud.now + 10_000, "unused").record;
   const late = decide(early, nothingThere, early.dueAt, "unused").record;
 
-  expect(creating.action).toMatchObject({ method: "insert" });
+  expect(creating.calls.action).toMatchObject({ method: "insert" });
   expect(early.intent.deletion.finishedAt).toBeUndefined();
   expect(late.intent.deletion.finishedAt).toBe(early.dueAt);
 });

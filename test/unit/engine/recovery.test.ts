@@ -172,5 +172,5 @@ test("events that could not be published are published later, in order", async (
   expect(cloud.events.map(({ type }) => type)).toEqual(
     expect.arrayContaining(["drover.rollout.started", "drover.rollout.succeeded"]),
   );
-  expect(cloud.recordOf("web").events).toEqual([]);
+  expect(cloud.recordOf("web").outbox.events).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { planMinute } from "../../../shared/decide/pacing.ts";
-import { scanWithinQuota } from "../../../shared/decide/sweep.ts";
+import { planMinute } from "../../../shared/decide/fleet/pacing.ts";
+import { scanWithinQuota } from "../../../shared/decide/fleet/scan.ts";
 import { MINUTE, SECOND } from "../../../shared/manifest/duration.ts";
 import { groupKey } from "../../../shared/manifest/group-id.ts";
 import { Fleet, times } from "../../bench/fleet.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { scanProject } from "../../../shared/engine/sweep.ts";
+import { scanProject } from "../../../shared/engine/groups/scan.ts";
 import { computeAdapter } from "../../../shared/google/compute.ts";
 import { PROJECT, sandboxWith, webGroup } from "../../support/cloud.ts";
 

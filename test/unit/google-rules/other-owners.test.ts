@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { planApply } from "../../../shared/engine/plan.ts";
+import { planApply } from "../../../shared/engine/groups/plan.ts";
 import { group, PROJECT, sandboxWith, ZONE } from "../../support/cloud.ts";
 
 const POOL = "gke-prod-pool-1a2b3c4d-grp";

@@ -116,7 +116,7 @@ describe.each(Object.keys(SWITCHES))("percentages, where Compute %s", (way) => {
     await expectAtRest(cloud);
 
     expect(policyOf(cloud)).toMatchObject({ maxSurge: { percent: 20 }, maxUnavailable: { percent: 30 } });
-    expect(cloud.recordOf("web").borrowed).toEqual({});
+    expect(cloud.recordOf("web").live.manager.borrowed).toEqual({});
   });
 
   test.each([undefined, "stop"])("a group is patched at night (standby %s), and wakes whole", async (standby) => {

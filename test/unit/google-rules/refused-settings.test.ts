@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { importGroup } from "../../../shared/convert/live.ts";
-import { planApply } from "../../../shared/engine/plan.ts";
+import { planApply } from "../../../shared/engine/groups/plan.ts";
 import { locationPath } from "../../../shared/manifest/group-id.ts";
 import { drover } from "../../support/cli.ts";
 import { group, keyOf, REGION, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { planApply } from "../../../shared/engine/plan.ts";
+import { planApply } from "../../../shared/engine/groups/plan.ts";
 import { COLLEAGUE, group, sandboxWith } from "../../support/cloud.ts";
 
 const web = (options = {}) => group({ template: "v1", size: 3, ...options });

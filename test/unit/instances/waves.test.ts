@@ -101,7 +101,7 @@ describeBothWays("waves", (start) => {
     await cloud.advance("2s");
     expect(cloud.vms("db").map(({ currentAction }) => currentAction)).toEqual(Array(3).fill("REFRESHING"));
     await cloud.apply(db("1g", { rollout, template: "v2" }));
-    expect(Object.keys(cloud.recordOf("db").disrupted)).toEqual([]);
+    expect(Object.keys(cloud.recordOf("db").live.disrupted)).toEqual([]);
     await cloud.settle();
 
     expect(cloud.templatesOf("db")).toEqual({ v2: 3 });

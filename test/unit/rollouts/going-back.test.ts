@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/outcome.ts";
+import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { keyOf, sandboxWith } from "../../support/cloud.ts";
 
 const web = {

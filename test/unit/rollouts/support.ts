@@ -1,5 +1,5 @@
 import { defaultSwitches, flippedSwitches } from "../../../sandbox/compute/switches.ts";
-import { outcomeOf } from "../../../shared/decide/outcome.ts";
+import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { acceptCommand } from "../../../shared/engine/accept.ts";
 import { topicOf } from "../../../shared/model/commands.ts";
 import { type Cloud, type GroupOptions, sandboxWith, webGroup } from "../../support/cloud.ts";

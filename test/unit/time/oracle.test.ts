@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { nextBoundary, openWindow, windowsBetween } from "../../../shared/decide/windows.ts";
+import { nextBoundary, openWindow, windowsBetween } from "../../../shared/decide/schedules/windows.ts";
 
 const MINUTE = 60_000;
 const DAY = 1440 * MINUTE;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { nextBoundary, openWindow, windowsBetween } from "../../../shared/decide/windows.ts";
-import { winningSchedule } from "../../../shared/decide/winning-schedule.ts";
+import { nextBoundary, openWindow, windowsBetween } from "../../../shared/decide/schedules/windows.ts";
+import { winningSchedule } from "../../../shared/decide/schedules/winning-schedule.ts";
 
 const at = Date.parse;
 const short = (instant) => `${new Date(instant).toISOString().slice(0, 16)}Z`;

@@ -1,0 +1,70 @@
+import { SECOND } from "../../manifest/duration.ts";
+import type { Action, Attempt } from "../../model/calls.ts";
+import { digest } from "../../model/digest.ts";
+import type { Facts } from "../group/facts.ts";
+import { CALL_ORDER, combine, type Found, obstacle, type Proposal } from "../group/findings.ts";
+import { REQUEST_ID_LIFETIME_MS } from "./action.ts";
+
+const SEND_WITHIN_MS = 15 * SECOND;
+/** The operation's audit entry usually comes sooner. */
+const FIRST_LOOK_MS = 5 * SECOND;
+const MAX_CALLS_WITHOUT_EFFECT = 3;
+export const CALL_FAILED = "CallFailed";
+
+export interface NextCall {
+  /** Absent when nothing can be sent now. */
+  chosen?: { proposal: Proposal; action: Action };
+  /** Those that are still wanted. Any other has either worked or become obsolete. */
+  attempts: Record<string, Attempt>;
+  found: Found;
+}
+
+/** Chooses the first proposal that is not backing off. `freshId` is used unless it is a repeat. */
+export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId: string): NextCall {
+  const queue = proposals
+    .toSorted((a, b) => CALL_ORDER.indexOf(a.kind) - CALL_ORDER.indexOf(b.kind))
+    .map((proposal) => {
+      const key = digest(proposal.call);
+      return { proposal, key, held: backoffOf(proposal, record.calls.attempts[key], now) };
+    });
+  const wanted = new Set(queue.map(({ key }) => key));
+  const attempts = Object.fromEntries(Object.entries(record.calls.attempts).filter(([key]) => wanted.has(key)));
+  const found = combine(...queue.map(({ held }) => held));
+
+  const next = queue.find(({ held }) => !held);
+  // A call that was accepted and does not show yet means that what was read may be out of date.
+  const isStale = Object.values(attempts).some(
+    ({ outcome, count, notBefore }) => outcome === "accepted" && count === 1 && notBefore > now,
+  );
+  if (!next || isStale) return { attempts, found };
+
+  const { proposal, key } = next;
+  const { repeat } = attempts[key] ?? {};
+  const repeats = repeat !== undefined && now - repeat.decidedAt < REQUEST_ID_LIFETIME_MS;
+  const action = {
+    ...(repeats ? repeat : { requestId: freshId, decidedAt: now }),
+    method: proposal.call.method,
+    digest: key,
+    summary: proposal.summary,
+    orderedAt: now,
+    sendBy: now + SEND_WITHIN_MS,
+  };
+  return { chosen: { proposal, action }, attempts, found: combine(found, { lookAgainAt: [now + FIRST_LOOK_MS] }) };
+}
+
+/** Why the call must not be tried again now. */
+function backoffOf({ summary }: Proposal, attempt: Attempt | undefined, now: number): Found | undefined {
+  if (!attempt) return undefined;
+  const { outcome, count, notBefore, reason, message = "it was accepted, and does not show yet" } = attempt;
+  if (notBefore > now) {
+    const why = `${summary}: ${message}${reason ? ` (${reason})` : ""}`;
+    const held =
+      outcome === "failed"
+        ? obstacle("failure", CALL_FAILED, `could not ${why}`)
+        : obstacle("wait", "Retrying", `waiting to ${why}`);
+    return { ...held, lookAgainAt: [notBefore] };
+  }
+  if (outcome !== "accepted" || count < MAX_CALLS_WITHOUT_EFFECT) return undefined;
+  const what = `Compute accepted "${summary}" ${count} times with no effect`;
+  return obstacle("failure", "NotConverging", `the group is not converging: ${what}; apply again to retry`);
+}

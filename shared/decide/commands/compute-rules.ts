@@ -1,0 +1,52 @@
+import { formatProblem, under } from "../../manifest/problems.ts";
+import { computeFindings, isBulk } from "../../manifest/rules/compute.ts";
+import type { Problem, Spec } from "../../manifest/types.ts";
+import type { Cause } from "../../model/cause.ts";
+import { isWanted } from "../../model/intent.ts";
+import type { Change } from "../../model/plan.ts";
+import { withChanges } from "../fields/paths.ts";
+import type { Facts } from "../group/facts.ts";
+import { attachedAutoscaler } from "../group/traits.ts";
+
+/** The rules of Compute's that a pass's changes would break. What the group already holds is no fault. */
+export function brokenComputeRules(facts: Facts, changes: Change[]): Cause[] {
+  const held = new Set(computeFindings(liveSpec(facts), facts.group).map(({ message }) => message));
+  const broken = computeFindings(comingSpec(facts, changes), facts.group).filter(({ message }) => !held.has(message));
+  const problems = under(["spec"], [...broken, ...bulkChanges(facts, changes)]);
+  return problems.map((problem) => ({ reason: "ComputeRule", message: formatProblem(problem) }));
+}
+
+function liveSpec(facts: Facts): Spec {
+  const instances = Object.fromEntries(facts.vms.map(({ name, config }) => [name, config ?? {}]));
+  return { manager: facts.manager, autoscaler: attachedAutoscaler(facts), instances };
+}
+
+function comingSpec(facts: Facts, changes: Change[]): Spec {
+  const { record } = facts;
+  const { autoscaler, schedules } = record.intent.spec as Spec;
+  const fields = changes.flatMap(({ resource, fields = [] }) => (resource === "manager" ? fields : []));
+  const unscaled = changes.some(({ resource, action }) => resource === "autoscaler" && action === "delete");
+  const named = Object.entries(record.intent.instances).filter(([, instance]) => isWanted(instance));
+  return {
+    manager: withChanges(facts.manager ?? {}, fields),
+    autoscaler: unscaled ? undefined : (autoscaler ?? attachedAutoscaler(facts)),
+    instances: Object.fromEntries(named.map(([name, { spec }]) => [name, spec])),
+    schedules,
+  };
+}
+
+function* bulkChanges({ manager }: Facts, changes: Change[]): Generator<Problem> {
+  if (!manager) return;
+  for (const { path, from, to } of changes.flatMap(({ fields = [] }) => fields)) {
+    if (path === "manager.targetSizePolicy.mode") {
+      const message = `is ${to}, but the mode cannot change once a group exists; keep it, or make a group with another name`;
+      yield { path: path.split("."), message };
+    }
+    if (path === "manager.targetSize" && isBulk(manager) && Number(from) > 0 && Number(to) > Number(from)) {
+      yield {
+        path: path.split("."),
+        message: `is ${to}, but a BULK group grows only from 0, and this one has ${from}`,
+      };
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { nameOf, sameResource } from "../../manifest/links.ts";
+import type { GroupRecord } from "../../model/record.ts";
+import type { EndedRollout, Revision, Rollout, Rollouts } from "../../model/rollout.ts";
+import { isActive, phaseOf, rollbackOf } from "../../model/rollout-state.ts";
+import { accept, refuse, type Times, type Verdict } from "../../model/verdict.ts";
+import { pendingRollout, rollBack } from "../rollout/transitions.ts";
+
+export function alreadyEnded({ rollouts }: GroupRecord, rollout: EndedRollout): Verdict {
+  const back = undoTarget(rollouts) ? "drover rollout undo goes back" : "there is no earlier one to go back to";
+  const hint = rollbackOf(rollout) ? "drover rollout retry tries it again" : back;
+  return refuse("NoRollout", `revision ${rollout.revision} has already ended as ${phaseOf(rollout).phase}; ${hint}`);
+}
+
+export function abort(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdict {
+  const { stable, begun } = record.rollouts;
+  if (!isActive(rollout)) {
+    return rollbackOf(rollout) ? accept("it is already rolled back", rollout.revision) : alreadyEnded(record, rollout);
+  }
+  if (!stable) return refuse("NoRollbackTarget", "the group has no earlier revision to go back to");
+  const rollback = { kind: "abort", reason: "Aborted", message: `${nameOf(rollout.template)} was aborted` } as const;
+  const isRollingBack = rollout.state === "returning" && rollout.rollback;
+  const returning = isRollingBack ? rollout : rollBack(record, rollout, rollback, now);
+  // A rollout that never changed the group has no VMs to bring back.
+  if (!begun) returning.strategy = "direct";
+  delete returning.controls.hold;
+  returning.steeredAt = Math.max(at, returning.steeredAt ?? at);
+  return accept(`going back to ${nameOf(stable.template)}`, rollout.revision);
+}
+
+export function undo(record: GroupRecord, rollout: Rollout, toRevision: number | undefined, times: Times): Verdict {
+  const { rollouts, intent } = record;
+  const { stable } = rollouts;
+  if (toRevision === undefined && isActive(rollout)) return abort(record, rollout, times);
+  // A second undo, or one that lost the race with a rollback, must not take back the release before as well.
+  if (toRevision === undefined && rollbackOf(rollout)) {
+    return accept("it is already rolled back; --to-revision goes further", rollout.revision);
+  }
+  const target = undoTarget(rollouts, toRevision);
+  if (!stable || !target) {
+    const which = toRevision === undefined ? "no earlier revision that" : `no revision ${toRevision} that`;
+    return refuse("NoRollbackTarget", `the group has ${which} finished healthy; see drover history`);
+  }
+  const name = nameOf(target.template);
+  if (sameResource(target.template, stable.template)) {
+    return isActive(rollout) ? abort(record, rollout, times) : accept(`the group already runs ${name}`);
+  }
+
+  const cause = { reason: "Undone", message: `${nameOf(stable.template)} was undone, back to ${name}` };
+  // Only a revision that finished is ever Undone, so that undo cannot be used to ship an untried one.
+  rollouts.revisions = rollouts.revisions.map((one): Revision => {
+    if (one.revision > target.revision && one.outcome === "Succeeded") {
+      return { ...one, outcome: "Undone", strategy: undefined, ...cause };
+    }
+    const isRestored = one === target && one.outcome === "Undone";
+    return isRestored ? { ...one, outcome: "Succeeded", reason: "Restored", message: `${name} was brought back` } : one;
+  });
+  rollouts.stable = { revision: target.revision, template: target.template };
+  rollouts.begun = true;
+  intent.templateAt = Math.max(times.at, intent.templateAt ?? 0);
+  const afresh = { ...pendingRollout(rollout.revision, rollout.template, times.at, []), steeredAt: times.at };
+  rollBack(record, afresh, { kind: "undo", ...cause }, times.now);
+  return accept(`going back to ${name}`, rollout.revision);
+}
+
+function undoTarget({ revisions, stable }: Rollouts, toRevision?: number): Revision | undefined {
+  const finished = revisions.filter(({ outcome }) => ["Succeeded", "Adopted", "Undone"].includes(outcome));
+  if (toRevision !== undefined) return finished.find(({ revision }) => revision === toRevision);
+  return finished.findLast(
+    ({ revision, template, outcome }) =>
+      outcome !== "Undone" && revision < (stable?.revision ?? 0) && !sameResource(template, stable?.template),
+  );
+}

@@ -1,0 +1,21 @@
+import { durationMs } from "../../manifest/duration.ts";
+import type { ScheduleCommand } from "../../model/commands.ts";
+import type { GroupRecord } from "../../model/record.ts";
+import { accept, superseded, type Times, type Verdict } from "../../model/verdict.ts";
+import { isoTime } from "../../model/wording.ts";
+import { MIN, MODE } from "../size/bounds.ts";
+
+export function setOverride({ intent, live, status }: GroupRecord, command: ScheduleCommand, { at }: Times): Verdict {
+  if (at < (intent.override?.at ?? at)) return superseded("a newer override");
+  if (command.type === "schedule.clear") {
+    intent.override = { at, until: 0, restored: intent.override ? intent.override.restored : true };
+    return accept("the override is cleared");
+  }
+  const { size, min, wake } = command;
+  intent.override = { at, until: at + durationMs(command.for), size, min, wake };
+  // It may ask for the very value that has drifted, which is then work even where drift is not repaired.
+  if (size !== undefined || (min ?? 0) > (status.manager?.targetSize ?? 0)) delete live.size.confirmed;
+  if (size !== undefined) delete live.autoscaler.confirmed[MODE];
+  if (min !== undefined) delete live.autoscaler.confirmed[MIN];
+  return accept(`the override holds until ${isoTime(intent.override.until)}`);
+}

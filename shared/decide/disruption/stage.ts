@@ -1,0 +1,38 @@
+import { MINUTE } from "../../manifest/duration.ts";
+import type { Disruption } from "../../model/live-group.ts";
+import type { Facts } from "../group/facts.ts";
+
+/** How long an accepted order may show no effect before it counts as missed. */
+const EFFECT_SHOWS_WITHIN_MS = 3 * MINUTE;
+
+/** The VMs on their way down or back, by name. */
+export type Disrupted = Readonly<Record<string, Readonly<Disruption>>>;
+
+export function inStage(disruption: Disruption, stage: Disruption["stage"], now: number): Disruption {
+  return { ...disruption, stage, stageAt: now, askAt: undefined, failure: undefined };
+}
+
+export function hasBeenOrdered({ stage }: Disruption): boolean {
+  return stage !== "draining" && stage !== "cleared";
+}
+
+/** It has been told to stop, to suspend or to go. */
+export function isDeparting({ stage, order }: Disruption): boolean {
+  return stage === "ordered" && order !== "update" && order !== "start";
+}
+
+/** Hooks and `minReady` have time limits of their own. */
+export function hasOwnTimeLimit({ stage }: Disruption): boolean {
+  return stage === "draining" || stage === "warming" || stage === "confirming";
+}
+
+/** Whether an order that shows no effect can be given again. */
+export function orderHasLapsed({ failedOrderAt, now }: Facts, { stageAt }: Disruption): boolean {
+  return failedOrderAt === stageAt || now - stageAt >= EFFECT_SHOWS_WITHIN_MS;
+}
+
+/** An order that failed is no miss: only one that was accepted and did nothing. */
+export function awaitingNewOrder({ failedOrderAt, now }: Facts, disruption: Disruption): Disruption {
+  const misses = failedOrderAt === disruption.stageAt ? disruption.misses : (disruption.misses ?? 0) + 1;
+  return { ...inStage(disruption, "cleared", now), misses };
+}

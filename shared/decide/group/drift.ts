@@ -1,0 +1,24 @@
+import { digest } from "../../model/digest.ts";
+import type { ReadonlyRecord } from "../../model/record.ts";
+import type { FieldChange } from "../../model/status.ts";
+import { repairsDrift } from "./permissions.ts";
+
+export interface Difference {
+  /** The change, if it is drift. */
+  drift: FieldChange[];
+  /** Whether to make the change. Drift is always reported, and repaired only if the manifest says so. */
+  shouldFix: boolean;
+  /** The confirmation, if it still stands. */
+  confirmed?: string;
+}
+
+/** A difference is drift when the same wanted value was seen in place before. Any other is work. */
+export function classify(
+  record: ReadonlyRecord,
+  change: FieldChange,
+  confirmed: string | undefined,
+  wanted: unknown = change.to,
+): Difference {
+  if (confirmed !== digest(wanted)) return { drift: [], shouldFix: true };
+  return { drift: [change], shouldFix: repairsDrift(record), confirmed };
+}

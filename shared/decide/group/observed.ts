@@ -1,0 +1,33 @@
+import type { Autoscaler, Manager, Operation, ResizeRequest, TemplateFacts } from "../../model/compute.ts";
+import type { Answer } from "../../model/probes.ts";
+import type { OutsideChange } from "../../model/status.ts";
+import type { Vm } from "./vm.ts";
+
+/** What became of the action in flight. */
+export interface Trace {
+  /** Its operation; absent if that has vanished, or if it was never known. */
+  operation?: Operation;
+  /** The group's operations, listed once an unanswered request can no longer arrive. */
+  candidates?: Operation[];
+}
+
+export interface Snapshot {
+  manager?: Manager;
+  /** The one attached to the group, or else the one with the manifest's name. */
+  autoscaler?: Autoscaler;
+  vms: Vm[];
+  /** Read only for a group that can have any. */
+  resizeRequests?: ResizeRequest[];
+  /** By path. Null means that it was looked for and does not exist. */
+  templates: Record<string, TemplateFacts | null>;
+  /** By the id of the question that they answer. */
+  answers: Record<string, Answer[]>;
+}
+
+export interface Observed {
+  trace: Trace;
+  /** Absent while the action is still in flight: nothing else is decided until it ends. */
+  snapshot?: Snapshot;
+  /** The audit entry that began this pass, if it was someone else's. */
+  outsideChange?: OutsideChange;
+}

@@ -1,0 +1,124 @@
+import { nameOf, relativePath, sameResource, zoneOf } from "../../manifest/links.ts";
+import type { PreservedState } from "../../manifest/types.ts";
+import type { ApiError, InstanceConfig, InstanceFacts, ManagedInstance, Manager } from "../../model/compute.ts";
+import { listOf, namesOf } from "../../model/wording.ts";
+
+/** One member of a group, put together from the group's list, its config and the instance itself. */
+export interface Vm {
+  name: string;
+  zone: string;
+  /** The template that the group means it to run. */
+  intended: string;
+  /** The template that it runs (see `withRunningTemplates`); the intended one if its instance is unread or absent. */
+  template: string;
+  /** Whether the instance itself was looked for. */
+  inspected: boolean;
+  /** Changes whenever the VM starts again. */
+  boot?: string;
+  startedAt?: number;
+  status: string;
+  action: string;
+  health?: string;
+  /** Where the group keeps it, or is taking it. */
+  pool: "running" | "stopped" | "suspended" | "leaving";
+  idle: boolean;
+  /** Running, idle and healthy. */
+  ready: boolean;
+  /** Why the group's last attempt on it failed. */
+  error?: ApiError;
+  config?: InstanceConfig;
+  appliedState?: PreservedState;
+  policyState?: PreservedState;
+}
+
+export function vmName(member: ManagedInstance): string {
+  return member.name ?? nameOf(member.instance);
+}
+
+/** `instances` has an entry for each VM that was looked for, undefined if it does not exist. */
+export function assembleVms(
+  manager: Manager,
+  members: ManagedInstance[],
+  configs: InstanceConfig[],
+  instances: Map<string, InstanceFacts | undefined>,
+): Vm[] {
+  const configByName = new Map(configs.map((config) => [config.name, config]));
+  const checked = manager.autoHealingPolicies?.some((policy) => policy.healthCheck) ?? false;
+  const vms = members.map((member): Vm => {
+    const name = vmName(member);
+    const instance = instances.get(name);
+    const intended = relativePath(member.version?.instanceTemplate ?? "");
+    const health = checked ? (member.instanceHealth?.[0]?.detailedHealthState ?? "UNKNOWN") : undefined;
+    const action = member.currentAction ?? "NONE";
+    const pool = poolOf(member);
+    const idle = action === "NONE";
+    const healthy = health === undefined || health === "HEALTHY";
+    return {
+      name,
+      zone: zoneOf(member.instance) ?? "",
+      intended,
+      template: instance?.template ? relativePath(instance.template) : intended,
+      inspected: instances.has(name),
+      boot: instance?.lastStartTimestamp && `${instance.id}/${instance.lastStartTimestamp}`,
+      startedAt: instance?.lastStartTimestamp ? Date.parse(instance.lastStartTimestamp) : undefined,
+      status: member.instanceStatus ?? "PENDING",
+      action,
+      health,
+      pool,
+      idle,
+      ready: pool === "running" && member.instanceStatus === "RUNNING" && idle && healthy,
+      error: idle ? undefined : member.lastAttempt?.errors?.errors?.[0],
+      config: configByName.get(name),
+      appliedState: member.preservedStateFromConfig,
+      policyState: member.preservedStateFromPolicy,
+    };
+  });
+  return vms.sort((a, b) => NATURAL_ORDER.compare(a.name, b.name));
+}
+
+const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
+
+/** Status says nothing here: a new standby VM runs before it is stopped, and a running one can halt by itself. */
+function poolOf({ targetStatus, currentAction }: ManagedInstance): Vm["pool"] {
+  if (currentAction === "DELETING" || currentAction === "ABANDONING") return "leaving";
+  if (targetStatus === "DELETED" || targetStatus === "ABANDONED") return "leaving";
+  if (targetStatus === "STOPPED") return "stopped";
+  return targetStatus === "SUSPENDED" ? "suspended" : "running";
+}
+
+/** Judged by what the instance shows: the intended version proves nothing. */
+export function vmsOn(vms: Vm[], template: string): Vm[] {
+  return vms.filter((vm) => vm.pool === "running" && sameResource(vm.template, template));
+}
+
+export function inStandby(vm: Vm): boolean {
+  return vm.pool === "stopped" || vm.pool === "suspended";
+}
+
+export function failsHealthCheck({ health }: Vm): boolean {
+  return health === "UNHEALTHY" || health === "TIMEOUT";
+}
+
+/** It runs, and Compute has no verdict on it: monitoring has not begun, or the signal is lost. It may be serving. */
+export function hasUnknownHealth({ health, pool, status, idle, action }: Vm): boolean {
+  return health === "UNKNOWN" && pool === "running" && status === "RUNNING" && (idle || action === "VERIFYING");
+}
+
+/** To follow a count of ready VMs. Empty when every VM's health is known. */
+export function unknownHealthNote(vms: Vm[]): string {
+  const unknown = namesOf(vms.filter(hasUnknownHealth));
+  return unknown.length > 0 ? `; Compute reports the health of ${listOf(unknown, 3)} as UNKNOWN` : "";
+}
+
+export function vmLink(vm: Vm): string {
+  return `zones/${vm.zone}/instances/${vm.name}`;
+}
+
+/** Quota and stock-outs say nothing about the template. */
+export function lacksCapacity(vm: Vm): boolean {
+  return /QUOTA|EXHAUSTED|STOCKOUT/i.test(vm.error?.code ?? "");
+}
+
+export function describeError(vm: Vm): string {
+  return `${vm.name} in ${vm.zone}: ${vm.error?.code}: ${vm.error?.message}`;
+}

@@ -1,0 +1,10 @@
+import { hasBegun, standingOf } from "../../model/rollout-state.ts";
+import type { Facts } from "../group/facts.ts";
+import { templateIsInPlace } from "../group/versions.ts";
+
+/** Updating a VM applies whatever template the group has, so it waits while that is moving. Says what for. */
+export function updatesWaitFor(facts: Facts): string | undefined {
+  const { rollouts } = facts.record;
+  if (hasBegun(rollouts) && standingOf(rollouts.current) !== "stalled") return "the rollout to end";
+  return templateIsInPlace(facts) ? undefined : "the group's template";
+}

@@ -1,0 +1,93 @@
+import { nameOf } from "../../manifest/links.ts";
+import { inState } from "../../model/intent.ts";
+import { newLiveGroup } from "../../model/live-group.ts";
+import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
+import type { FieldChange } from "../../model/status.ts";
+import { countOf } from "../../model/wording.ts";
+import { isEntryMark, withChanges } from "../fields/paths.ts";
+import type { Facts } from "../group/facts.ts";
+import { combine, type Found, obstacle } from "../group/findings.ts";
+import { permits, repairsDrift } from "../group/permissions.ts";
+import { namedInstances, wantsState } from "../group/traits.ts";
+import { manifestVersions, steadyVersions } from "../group/versions.ts";
+import { proposeConfigs } from "../instances/configs.ts";
+import { configWork } from "../instances/work.ts";
+import { zonesForDisks } from "../instances/zones.ts";
+import { proposeAutoscaler } from "../resources/autoscaler.ts";
+import { wantedManagerFields } from "../resources/implied.ts";
+import { withSendableLimits, withSendableSizes } from "../resources/percentages.ts";
+import { withNames } from "../resources/versions.ts";
+import { sizeDemand } from "../size/demand.ts";
+
+function mayCreate({ intent }: ReadonlyRecord): boolean {
+  return intent.spec.manager !== undefined && permits(intent, "Create");
+}
+
+/** For a group that is not there. One that was there is made again only where drift is repaired. */
+export function shouldCreate(record: ReadonlyRecord): boolean {
+  return mayCreate(record) && (!record.live.exists || repairsDrift(record));
+}
+
+/** Nothing that was seen of an earlier group with this name holds for a new one. */
+export function forgetLiveGroup(record: GroupRecord): void {
+  const { intent, rollouts } = record;
+  record.live = { ...newLiveGroup(), creating: true };
+  if (!rollouts.stable) delete rollouts.begun;
+  for (const [name, instance] of Object.entries(intent.instances)) {
+    if (instance.state === "inEffect") intent.instances[name] = inState(instance, { state: "pending" });
+  }
+}
+
+/** The group is not there: make it, and list what will follow. */
+export function proposeCreation(facts: Facts): Found {
+  const { record, group } = facts;
+  if (!mayCreate(record)) {
+    const fix = record.intent.spec.manager ? "add Create to spec.management.policies" : "add spec.manager";
+    const message = `${record.group} does not exist; check its name and location, or ${fix} to create it`;
+    return obstacle("refusal", "GroupNotFound", message);
+  }
+  const drift = facts.vanished ? [{ path: "manager", to: group.name }] : [];
+  if (!shouldCreate(record)) return { drift };
+  const configs = configWork(facts);
+  return combine(
+    { drift },
+    insert(facts),
+    proposeAutoscaler(facts, new Map()),
+    configs.found,
+    proposeConfigs(facts, configs.open, false).found,
+  );
+}
+
+function insert(facts: Facts): Found {
+  const { record, group } = facts;
+  const { manager, autoscaler } = record.intent.spec;
+  const usual = manager?.targetSize ?? autoscaler?.autoscalingPolicy.minNumReplicas ?? namedInstances(record).length;
+  const demand = sizeDemand(record, facts.now);
+  const scheduled = demand?.standby || wantsState(record) ? undefined : demand?.size;
+  const size = scheduled ?? usual;
+  // Named VMs raise the size as they are made; the unnamed ones follow them.
+  const targetSize = namedInstances(record).length > 0 ? 0 : size;
+  const scale = { now: targetSize, whole: size };
+  const versions = withSendableSizes(withNames(steadyVersions(facts) ?? manifestVersions(facts), []), scale);
+  const zones = zonesForDisks(facts);
+  const wanted = [...wantedManagerFields(facts)].map(([path, to]): FieldChange => ({ path, to }));
+  const named = [...withSendableLimits(facts, wanted, scale), ...(zones ? [zones.field] : [])];
+  const body = withChanges(
+    { name: group.name, baseInstanceName: group.name, versions, targetSize },
+    named.filter(({ path }) => path !== "manager.autoHealingPolicies"),
+  );
+
+  const templates = versions.map((version) => nameOf(version.instanceTemplate)).join(" and ");
+  const summary = `create the group with ${countOf(size)} from ${templates}`;
+  const fields = [
+    { path: "manager.versions", to: versions },
+    { path: "manager.targetSize", to: size },
+    ...named.filter(({ to }) => !isEntryMark(to)),
+  ];
+  return {
+    changes: [{ resource: "manager", action: "create", summary, fields }],
+    proposals: [{ kind: "manager", summary, call: { method: "insert", body } }],
+    warnings: zones ? [zones.warning] : [],
+    memory: scheduled === undefined ? [] : [{ live: { size: { borrowed: usual } } }],
+  };
+}

@@ -1,0 +1,42 @@
+import { announce } from "../../model/base-record.ts";
+import { newRecord } from "../../model/new-record.ts";
+import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
+import type { Facts } from "../group/facts.ts";
+import type { Found } from "../group/findings.ts";
+import { deletionImpact } from "../group/losses.ts";
+import { attachedAutoscaler, hasStatefulPolicy } from "../group/traits.ts";
+import { deleteAutoscaler } from "../resources/autoscaler.ts";
+
+/** Proposes nothing once the deletion is complete. A group that others own loses only Drover's autoscaler. */
+export function proposeDeletion(facts: Facts): Found {
+  const { manager, vms, record } = facts;
+  const { spec } = record.intent;
+  const autoscaler = attachedAutoscaler(facts);
+  // Compute would leave the autoscaler behind, so it goes first.
+  if (autoscaler && (spec.manager || spec.autoscaler)) return deleteAutoscaler(autoscaler);
+  if (!manager || !spec.manager) return {};
+  const summary = "delete the group";
+  const effects = vms.map(({ name }) => ({ name, effect: "delete" as const }));
+  const impact = deletionImpact(vms, hasStatefulPolicy(manager));
+  return {
+    changes: [{ resource: "manager", action: "delete", summary, vms: effects, ...impact }],
+    proposals: [{ kind: "manager", summary, call: { method: "delete" } }],
+  };
+}
+
+/** All that is kept of a deleted group: enough to refuse a command that was sent before the delete. */
+export function tombstone({ group, generation, outbox, intent }: ReadonlyRecord, now: number): GroupRecord {
+  const { at = now, orphan = false } = intent.deletion ?? {};
+  const stone = { ...newRecord(group), generation, outbox: structuredClone(outbox) as GroupRecord["outbox"] };
+  stone.intent.deletion = { at, orphan, finishedAt: now };
+  const cause = orphan
+    ? { reason: "Orphaned", message: "Drover no longer manages the group, and left it as it was" }
+    : {
+        reason: "Deleted",
+        message: intent.spec.manager ? "the group was deleted" : "Drover left the group to its owner",
+      };
+  const conditions = stone.status.conditions.map(({ type }) => ({ type, status: "False" as const, ...cause }));
+  stone.status = { ...stone.status, generation, activity: "settled", conditions };
+  announce(stone, now, { type: orphan ? "group.orphaned" : "group.deleted", ...cause });
+  return stone;
+}

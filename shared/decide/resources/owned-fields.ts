@@ -1,0 +1,83 @@
+import { serverDefault } from "../../manifest/server-defaults.ts";
+import { digest } from "../../model/digest.ts";
+import type { FieldOwnership } from "../../model/live-group.ts";
+import type { FieldChange } from "../../model/status.ts";
+import { differences, withoutCalculated } from "../fields/compare.ts";
+import { clearedFields, isInitOnly } from "../fields/named.ts";
+import { type Fields, isWithin, valueAt } from "../fields/paths.ts";
+import { classify } from "../group/drift.ts";
+import type { Facts } from "../group/facts.ts";
+import { zoneCountOf } from "../group/traits.ts";
+import { compareStandIn, LIMITS, presentScale, type StandIns, withSendableLimits } from "./percentages.ts";
+
+export interface FieldComparison {
+  /** The changes to make. */
+  changes: FieldChange[];
+  drift: FieldChange[];
+  ownership: FieldOwnership;
+  standIns: StandIns;
+  /** Retired paths that are now seen cleared. */
+  cleared: string[];
+}
+
+/**
+ * Compares a resource's owned fields with their wanted values. From weakest to strongest, those are:
+ * what a borrowed field held before, the default of a retired field, the manifest, and `overlay`, which is what
+ * a schedule or rollout needs for now.
+ */
+export function compareOwnedFields(
+  facts: Facts,
+  resource: "manager" | "autoscaler",
+  named: Fields,
+  overlay: Fields,
+): FieldComparison {
+  const { record } = facts;
+  const { intent, live } = record;
+  const actual = facts[resource];
+  const zoneCount = zoneCountOf(facts);
+  const retired = intent.retired.filter((path) => path.startsWith(`${resource}.`));
+
+  const borrowed: Fields = new Map(Object.entries(live[resource].borrowed));
+  for (const path of overlay.keys()) {
+    if (borrowed.has(path)) continue;
+    borrowed.set(path, withoutCalculated(valueAt(actual, path)) ?? serverDefault(path, zoneCount) ?? null);
+  }
+  const managed = new Map([...named].filter(([path]) => !isInitOnly(intent.spec, path)));
+  const wanted: Fields = new Map([...borrowed, ...clearedFields(retired, named, zoneCount), ...managed, ...overlay]);
+
+  const differing = differences(wanted, actual, zoneCount);
+  const compared = withSendableLimits(facts, differing, presentScale(facts)).map((change) => {
+    const standIn = LIMITS.includes(change.path)
+      ? compareStandIn(facts, change.path, change.from, change.to)
+      : undefined;
+    const confirmed = standIn?.isOutgrown ? undefined : live[resource].confirmed[change.path];
+    return { change, standIn, ...classify(record, change, confirmed, wanted.get(change.path)) };
+  });
+  const open = new Map(compared.filter(({ standIn }) => !standIn?.inPlace).map((one) => [one.change.path, one]));
+
+  const confirmationOf = (path: string, value: unknown): string | undefined => {
+    if (open.has(path)) return open.get(path)?.confirmed;
+    return managed.has(path) || overlay.has(path) ? digest(value) : live[resource].confirmed[path];
+  };
+  const isOpen = (path: string): boolean =>
+    overlay.has(path) || [...open.keys()].some((other) => isWithin(path, other) || isWithin(other, path));
+  // A percentage that the manifest does not name is owed until the group is large enough to take it back.
+  const isOwed = (path: string): boolean => !managed.has(path) && differing.some((change) => change.path === path);
+
+  return {
+    changes: [...open.values()].filter(({ shouldFix }) => shouldFix).map(({ change }) => change),
+    drift: [...open.values()].flatMap(({ drift }) => drift),
+    ownership: {
+      confirmed: definedOnly([...wanted].map(([path, value]) => [path, confirmationOf(path, value)])),
+      borrowed: Object.fromEntries([...borrowed].filter(([path]) => isOpen(path) || isOwed(path))),
+    },
+    standIns: Object.fromEntries(
+      compared.flatMap(({ change, standIn }) => (standIn ? [[change.path, standIn.inPlace]] : [])),
+    ),
+    cleared: retired.filter((path) => !isOpen(path)),
+  };
+}
+
+export function definedOnly(entries: [string, string | undefined][]): Record<string, string> {
+  return Object.fromEntries(entries.flatMap(([path, value]) => (value === undefined ? [] : [[path, value]])));
+}

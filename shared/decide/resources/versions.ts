@@ -1,0 +1,69 @@
+import { fullUrl, sameResource } from "../../manifest/links.ts";
+import type { Manager, Version } from "../../model/compute.ts";
+import { digest, sameJson } from "../../model/digest.ts";
+import type { FieldChange } from "../../model/status.ts";
+import { classify } from "../group/drift.ts";
+import type { Facts } from "../group/facts.ts";
+import { isPaused } from "../group/permissions.ts";
+import { hasVersions, sizeOf, versionsOf, type WantedVersions } from "../group/versions.ts";
+import { compareStandIn, type Scale, type StandIns, withSendableSizes } from "./percentages.ts";
+
+export const VERSIONS = "manager.versions";
+
+export interface VersionsComparison {
+  /** The change to make, if any. */
+  changes: FieldChange[];
+  drift: FieldChange[];
+  confirmed?: string;
+  standIns: StandIns;
+  isInPlace: boolean;
+}
+
+/** A rollout that is `steering` puts its versions back even where drift is only reported. */
+export function compareVersions(
+  facts: Facts,
+  manager: Manager,
+  wanted: WantedVersions | undefined,
+  { steering, scale }: { steering: boolean; scale: Scale },
+): VersionsComparison {
+  const { record } = facts;
+  const { confirmedVersions } = record.live.manager;
+  if (!wanted) return { changes: [], drift: [], confirmed: confirmedVersions, standIns: {}, isInPlace: false };
+  const actual = versionsOf(manager);
+  const to = withSendableSizes(withNames(wanted, actual, record.intent.renamesVersions), scale);
+  const [held, declared, due] = [actual, wanted, to].map((versions) => versions.map(sizeOf));
+  const standIn = sameJson(held, declared) ? undefined : compareStandIn(facts, VERSIONS, held, due);
+  const standIns = standIn ? { [VERSIONS]: standIn.inPlace } : {};
+
+  const unnamed = wanted.map(({ instanceTemplate, targetSize }) => ({ instanceTemplate, targetSize }));
+  const hasNames = to.every(({ name }, index) => (name ?? "") === (actual[index]?.name ?? ""));
+  if (hasVersions(manager, wanted) && (!standIn || standIn.inPlace) && hasNames) {
+    return { changes: [], drift: [], confirmed: digest(unnamed), standIns, isInPlace: true };
+  }
+  const change = { path: VERSIONS, from: actual.map(asSent), to };
+  const lastConfirmed = standIn?.isOutgrown ? undefined : confirmedVersions;
+  const { drift, shouldFix, confirmed } = classify(record, change, lastConfirmed, unnamed);
+  const changes = shouldFix || (steering && !isPaused(record)) ? [change] : [];
+  return { changes, drift, confirmed, standIns, isInPlace: false };
+}
+
+/** Renaming a version replaces its VMs, so a template keeps the name that it has in the group. */
+export function withNames(wanted: WantedVersions, actual: Version[], rename = false): Version[] {
+  const unclaimed = [...actual];
+  const matches = wanted.map(({ instanceTemplate }) => {
+    const index = unclaimed.findIndex((version) => sameResource(version.instanceTemplate, instanceTemplate));
+    return index < 0 ? undefined : unclaimed.splice(index, 1)[0];
+  });
+  const taken = new Set(matches.map((match) => match?.name));
+  return wanted.map((version, index) => {
+    const match = matches[index];
+    const offered = version.name && taken.has(version.name) ? undefined : version.name;
+    const kept = match ? match.name : (offered ?? unclaimed.shift()?.name);
+    return asSent({ ...version, name: rename ? version.name : kept });
+  });
+}
+
+export function asSent({ name, instanceTemplate, targetSize }: Version): Version {
+  const size = sizeOf({ targetSize });
+  return { ...(name && { name }), instanceTemplate: fullUrl(instanceTemplate), ...(size && { targetSize: size }) };
+}

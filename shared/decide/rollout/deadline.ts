@@ -1,0 +1,57 @@
+import { durationMs, MINUTE, SECOND } from "../../manifest/duration.ts";
+import { sameResource } from "../../manifest/links.ts";
+import type { Duration } from "../../manifest/types.ts";
+import { own } from "../../model/own.ts";
+import type { DeadlineClock, ForwardRollout, ReturningRollout } from "../../model/rollout.ts";
+import { hasOwnTimeLimit } from "../disruption/stage.ts";
+import type { Facts } from "../group/facts.ts";
+import { hasUnknownHealth, type Vm, vmsOn } from "../group/vm.ts";
+
+const DEFAULT_DEADLINE = "20m";
+/** Google's bound on how long a new VM's health can be UNKNOWN before monitoring begins. */
+const MONITORING_BEGINS_WITHIN_MS = 10 * MINUTE;
+/** Longer than the tick's period, so that a bake still runs when only the sweep is watching. */
+export const MAX_WATCHED_GAP_MS = 150 * SECOND;
+export const LOOK_EVERY_MS = { moving: 10 * SECOND, baking: 20 * SECOND, standing: MINUTE, blocked: 5 * MINUTE };
+export const NO_PROGRESS_YET = { stalledMs: 0, mostReady: 0, mostRunning: 0 };
+
+export function deadlineOf({ record }: Facts): Duration {
+  return record.intent.spec.rollout?.deadline ?? DEFAULT_DEADLINE;
+}
+
+export function isOverdue(facts: Facts, { stalledMs }: Readonly<DeadlineClock>): boolean {
+  return stalledMs >= durationMs(deadlineOf(facts));
+}
+
+/** One more VM that runs the template, or is ready on it, is progress: the deadline starts again. */
+export function recountVms(
+  { record, vms }: Facts,
+  { progress, deadline }: ForwardRollout | ReturningRollout,
+  template: string,
+  counts: { size: number; wanted: number },
+): void {
+  const running = vmsOn(vms, template).filter((vm) => vm.status === "RUNNING");
+  const ready = running.filter((vm) => vm.ready && !own(record.live.disrupted, vm.name)).length;
+  progress.counts = { ...counts, ready };
+  if (ready > deadline.mostReady || running.length > deadline.mostRunning) deadline.stalledMs = 0;
+  deadline.mostReady = Math.max(deadline.mostReady, ready);
+  deadline.mostRunning = Math.max(deadline.mostRunning, running.length);
+}
+
+/** Counts the time since the last look against the deadline. `template` is the one that the VMs are going to. */
+export function runDeadline(facts: Facts, deadline: DeadlineClock, template: string, gapMs: number): void {
+  if (!isWithinOtherLimit(facts, template)) deadline.stalledMs += Math.min(gapMs, MAX_WATCHED_GAP_MS);
+}
+
+/** Hooks, `minReady` and the start of health monitoring have limits of their own. */
+function isWithinOtherLimit({ record, vms, now }: Facts, template: string): boolean {
+  const unready = vms.filter((vm) => vm.pool === "running" && !vm.ready);
+  if (unready.length > 0) return unready.every((vm) => awaitsMonitoring(vm, template, now));
+  return Object.values(record.live.disrupted).some((one) => !one.failure && hasOwnTimeLimit(one));
+}
+
+/** Only the rollout's own VMs count: any other in a repair loop would hold the deadline off again and again. */
+function awaitsMonitoring(vm: Vm, template: string, now: number): boolean {
+  const isNew = now - (vm.startedAt ?? 0) < MONITORING_BEGINS_WITHIN_MS;
+  return isNew && hasUnknownHealth(vm) && sameResource(vm.template, template);
+}

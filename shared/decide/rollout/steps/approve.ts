@@ -1,0 +1,5 @@
+import type { StepBehaviour } from "./behaviour.ts";
+
+export function approve(): StepBehaviour {
+  return { label: () => "approve", waitsFor: { kind: "approval" } };
+}

@@ -1,0 +1,6 @@
+import type { Duration } from "../../../manifest/types.ts";
+import type { StepBehaviour } from "./behaviour.ts";
+
+export function bake(duration: Duration): StepBehaviour {
+  return { label: () => `bake ${duration}`, waitsFor: { kind: "bake", duration } };
+}

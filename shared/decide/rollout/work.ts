@@ -1,0 +1,90 @@
+import { nameOf, sameResource } from "../../manifest/links.ts";
+import type { Change } from "../../model/plan.ts";
+import { isHeld } from "../../model/rollout-state.ts";
+import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
+import type { Facts } from "../group/facts.ts";
+import type { Found } from "../group/findings.ts";
+import { preservedOn } from "../group/losses.ts";
+import { updatePolicyOf } from "../group/traits.ts";
+import { hasOnlyTemplate, templateIsInPlace } from "../group/versions.ts";
+import type { Vm } from "../group/vm.ts";
+import { stronger } from "../group/vm-action.ts";
+import { vmsToRollBack } from "./returning.ts";
+import { inCharge, steppedRollout } from "./steer.ts";
+import { describeStep, isFinalStep, isMerged, positionsIn } from "./steps/sequence.ts";
+
+/** Lists what is left of the rollout, and names the VMs that an ordered one wants updated now. */
+export function proposeRollout(facts: Facts): Demanding {
+  return { demands: rolloutDemands(facts), found: describeRollout(facts) };
+}
+
+/** Which template a VM would get if it were made now: one that is meant for it, one on trial, or some other. */
+export function templateForNewVms(facts: Facts): "meant" | "onTrial" | "other" {
+  if (templateIsInPlace(facts)) return "meant";
+  const rollout = steppedRollout(facts);
+  if (rollout?.strategy !== "ordered") return "other";
+  return isFinalStep(rollout.progress) ? "meant" : "onTrial";
+}
+
+function rolloutDemands(facts: Facts): Demand[] {
+  const { rollout, stable } = inCharge(facts) ?? {};
+  if (!rollout || !stable || rollout.strategy !== "ordered" || isHeld(rollout)) return [];
+  const returning = rollout.state === "returning";
+  const goal = returning ? stable.template : rollout.template;
+  const running = (returning ? vmsToRollBack(facts) : facts.vms).filter((vm) => vm.pool === "running");
+  // A canary that a repair is taking back to the old template is judged for that before it is ordered again.
+  const isOrdered = (vm: Vm): boolean =>
+    sameResource(vm.idle ? vm.template : vm.intended, goal) || (!returning && sameResource(vm.template, goal));
+  const behind = inDisruptionOrder(
+    facts,
+    running.filter((vm) => !isOrdered(vm)),
+  );
+  // VMs left on a release that was superseded go before any that run the stable one.
+  const isStable = (vm: Vm): number => Number(sameResource(vm.template, stable.template));
+  const least = stronger("RESTART", updatePolicyOf(facts).minimalAction ?? "REPLACE");
+  const everyOne = returning || isFinalStep(rollout.progress);
+  return [
+    {
+      purpose: returning ? "rollback" : "rollout",
+      order: "update",
+      candidates: behind.sort((a, b) => isStable(a) - isStable(b)).map((vm) => ({ vm, goal, least })),
+      count: everyOne ? behind.length : rollout.progress.counts.wanted - (running.length - behind.length),
+      onHold: !hasOnlyTemplate(facts.manager, goal) || !keepsNames(facts),
+      serves: returning ? "rollout.abort" : undefined,
+    },
+  ];
+}
+
+function keepsNames({ manager }: Facts): boolean {
+  return manager?.updatePolicy?.replacementMethod === "RECREATE" && manager.updatePolicy.type !== "PROACTIVE";
+}
+
+function describeRollout(facts: Facts): Found {
+  const rollout = steppedRollout(facts);
+  const { stable } = facts.record.rollouts;
+  if (!rollout || !stable) return {};
+  const returning = rollout.state === "returning";
+  const [from, to] = returning ? [rollout.template, stable.template] : [stable.template, rollout.template];
+  const { steps, counts, unverified } = rollout.progress;
+  const route = positionsIn(steps)
+    .filter((position) => !isMerged(position, counts.size))
+    .map((position) => describeStep(position, counts.size));
+  const summary = returning
+    ? `roll back to ${nameOf(to)} (${rollout.strategy})`
+    : `roll out ${nameOf(to)} (${rollout.strategy}): ${route.join(", ")}`;
+  const behind = inDisruptionOrder(
+    facts,
+    facts.vms.filter((vm) => vm.pool === "running" && !sameResource(vm.template, to)),
+  );
+  const effect = (updatePolicyOf(facts).minimalAction ?? "REPLACE") === "REPLACE" ? "replace" : "restart";
+  const change: Change = {
+    resource: "rollout",
+    action: "update",
+    summary,
+    fields: [{ path: "manager.instanceTemplate", from: nameOf(from), to: nameOf(to) }],
+    vms: behind.map(({ name }) => ({ name, effect })),
+    keeps: behind.flatMap((vm) => preservedOn(vm).map(({ label }) => label)),
+  };
+  const warnings = unverified ? ["the rollout is unverified: there is no health check and no check"] : [];
+  return { changes: [change], warnings };
+}

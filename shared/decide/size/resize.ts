@@ -1,0 +1,133 @@
+import { MINUTE } from "../../manifest/duration.ts";
+import type { Manager } from "../../model/compute.ts";
+import { digest } from "../../model/digest.ts";
+import type { LiveGroup } from "../../model/live-group.ts";
+import { own } from "../../model/own.ts";
+import { countOf } from "../../model/wording.ts";
+import type { Demand, Demanding } from "../disruption/demand.ts";
+import { classify } from "../group/drift.ts";
+import type { Facts } from "../group/facts.ts";
+import { combine, type Found, type Proposal } from "../group/findings.ts";
+import { type Requested, waitsForRequests } from "../group/resize-requests.ts";
+import type { LostVms } from "../group/roster.ts";
+import { attachedAutoscaler, isStateful } from "../group/traits.ts";
+import type { Turnover } from "../instances/work.ts";
+import type { Counts, SizeGoal } from "./goal.ts";
+import { type Grant, shrink } from "./shrink.ts";
+import { sleepOrWake } from "./standby.ts";
+
+/** Nothing announces that a resize request has been cancelled or deleted. */
+const LOOK_AT_REQUESTS_EVERY_MS = 5 * MINUTE;
+
+export interface WantedSize {
+  goal: SizeGoal;
+  turnover: Turnover;
+  lost: LostVms;
+  /** A new VM would get a template that is still on trial. */
+  templateOnTrial: boolean;
+  /** Set while an override is in force, or what it replaced is not yet back. */
+  serves?: Proposal["serves"];
+}
+
+/** Resizes the group, and gives the demands for what must be done to VMs by name. */
+export function proposeSize(facts: Facts, manager: Manager, wanted: WantedSize): Demanding {
+  const { record } = facts;
+  const { counts, present, owner, borrowed, requested } = wanted.goal;
+  const { confirmed } = record.live.size;
+  if (requested) return { demands: [], found: leaveToRequests(facts, wanted.goal, requested) };
+  if (present.uncounted > 0) {
+    // Any other resize would delete them.
+    const counted = resize(manager, wanted, present.uncounted, true);
+    return { demands: [], found: combine(counted, remember({ confirmed, borrowed }, record.intent.mayShrink)) };
+  }
+  if (!counts || (present.total === counts.total && present.awake === counts.running)) {
+    const size = {
+      confirmed: counts && (isTurningOver(wanted.turnover) ? confirmed : digest(counts)),
+      borrowed: owner === "schedule" || owner === "override" ? borrowed : undefined,
+    };
+    return { demands: [], found: remember(size, undefined) };
+  }
+  const field = { path: "manager.targetSize", from: manager.targetSize ?? 0, to: counts.running };
+  const difference = classify(record, field, confirmed, counts);
+  // Drift is no command's work, so no grant may wait for it to be repaired.
+  const grant = present.total > counts.total && difference.drift.length === 0 ? record.intent.mayShrink : undefined;
+  const noted = { drift: difference.drift, ...remember({ confirmed: difference.confirmed, borrowed }, grant) };
+  if (!difference.shouldFix) return { demands: [], found: noted };
+  const { demands, found } = closeGap(facts, manager, wanted, counts, grant);
+  return { demands, found: combine(noted, found) };
+}
+
+/** The size is as asked if the requests explain the difference, also once some of their VMs have gone. */
+function leaveToRequests({ record, now }: Facts, { counts, present, borrowed }: SizeGoal, requested: Requested): Found {
+  const { confirmed } = record.live.size;
+  const watching = (size: string | undefined): Found => ({
+    ...remember({ confirmed: size, borrowed }, record.intent.mayShrink),
+    lookAgainAt: [now + LOOK_AT_REQUESTS_EVERY_MS],
+  });
+  if (!counts) return watching(confirmed);
+  const surplus = present.total - counts.total;
+  const wasReached = confirmed === digest(counts);
+  const isExplained = surplus === requested.vms || (wasReached && surplus >= 0 && surplus < requested.vms);
+  if (isExplained && counts.running === counts.total) return watching(digest(counts));
+  const cause = waitsForRequests(`a size of ${counts.running}`, requested);
+  return { ...watching(confirmed), obstacles: [{ kind: "hold", ...cause }], warnings: [cause.message] };
+}
+
+function remember(size: LiveGroup["size"], mayShrink: Grant): Found {
+  return { memory: [{ live: { size }, intent: { mayShrink } }] };
+}
+
+function isTurningOver({ joining, going }: Turnover): boolean {
+  return joining > 0 || going.length > 0;
+}
+
+/** Sleeping and waking go on beside a change of the total, so that nothing that holds that up keeps a group asleep. */
+function closeGap(facts: Facts, manager: Manager, wanted: WantedSize, counts: Counts, grant: Grant): Demanding {
+  const { goal, turnover, serves } = wanted;
+  const { present } = goal;
+  const surplus = present.total - counts.total;
+  const stateful = isStateful(facts);
+  const byName = stateful || present.sleepers.length > 0 || counts.running < counts.total;
+  const autoscaler = attachedAutoscaler(facts);
+  const sizeIsOurs = !autoscaler || autoscaler.autoscalingPolicy.mode === "OFF";
+  const totalMayMove = sizeIsOurs && !isTurningOver(turnover);
+
+  const shrinksByName = surplus > 0 && (byName || facts.record.intent.spec.disruption?.before !== undefined);
+  const deletion = shrinksByName ? shrink(facts, manager, goal, surplus, grant) : undefined;
+  const standby = byName ? sleepOrWake(facts, goal, counts, deletion?.leaving ?? [], turnover.going) : undefined;
+  const demands: Demand[] = [
+    // An override goes ahead in a paused group, but no override is the reason that a stateful VM is deleted.
+    ...(deletion && totalMayMove ? [{ ...deletion.demand, serves: stateful ? undefined : serves }] : []),
+    ...(standby && sizeIsOurs ? standby.demands.map((demand) => ({ ...demand, serves })) : []),
+  ];
+
+  // Sleepers wake first: under SCALE_OUT_POOL a resize would take them, and Compute would make others to sleep.
+  const countIsSure = !byName || (present.readsAgree && !standby?.demands.some(({ order }) => order === "start"));
+  // The place of a named VM that is gone is kept for it, even while drift is not repaired.
+  const mustNotGrow = wanted.templateOnTrial || wanted.lost.named.length > 0;
+  const mayResize = totalMayMove && countIsSure && !(surplus < 0 && mustNotGrow);
+  const resized = surplus !== 0 && !shrinksByName ? resize(manager, wanted, -surplus, mayResize) : undefined;
+
+  const wakesAll = (demand: Demand): boolean => demand.order === "start" && counts.running === counts.total;
+  return {
+    demands: demands.map((demand) => (present.readsAgree || wakesAll(demand) ? demand : onHold(facts, demand))),
+    found: combine(deletion?.found, standby?.found, resized),
+  };
+}
+
+/** While the count is in doubt, the VMs already taken are kept, no other is drained and nothing is sent. */
+function onHold({ record }: Facts, demand: Demand): Demand {
+  const taken = demand.candidates.filter(({ vm }) => own(record.live.disrupted, vm.name)?.order === demand.order);
+  return { ...demand, candidates: taken, onHold: true };
+}
+
+function resize(manager: Manager, { goal: { present }, serves }: WantedSize, by: number, isPossible: boolean): Found {
+  const size = manager.targetSize ?? 0;
+  const from = present.awake - present.uncounted;
+  const summary = `resize from ${from} to ${countOf(from + by)}`;
+  const fields = [{ path: "manager.targetSize", from: size, to: from + by }];
+  return {
+    changes: [{ resource: "size", action: "update", summary, fields }],
+    proposals: isPossible ? [{ kind: "size", summary, call: { method: "resize", size: size + by }, serves }] : [],
+  };
+}

@@ -1,0 +1,24 @@
+import { MINUTE } from "../../manifest/duration.ts";
+import { own } from "../../model/own.ts";
+import { type Draft, lookAgainAt } from "../group/facts.ts";
+import { inStandby } from "../group/vm.ts";
+
+/** A stop that was given up as lost may only have been slow. Remembering it holds nothing up, so this is generous. */
+const STOP_CAN_LAND_WITHIN_MS = 5 * MINUTE;
+
+/** A VM stays on the list of sleepers until it is seen out of standby with no stop that could still reach it. */
+export function forgetWoken(draft: Draft): void {
+  const { record, vms, now } = draft;
+  const { live } = record;
+  const standby = new Set(vms.filter(inStandby).map((vm) => vm.name));
+  const members = new Set(vms.map((vm) => vm.name));
+  const lateUntil = (live.stopOrderedAt ?? 0) + STOP_CAN_LAND_WITHIN_MS;
+  const mayYetStop = (name: string): boolean => {
+    const { stage, order } = own(live.disrupted, name) ?? {};
+    // A VM that was told to start is awake, even if it never becomes healthy.
+    if (order === "start" || !members.has(name)) return false;
+    return now < lateUntil || (stage === "ordered" && (order === "stop" || order === "suspend"));
+  };
+  live.asleep = live.asleep.filter((name) => standby.has(name) || mayYetStop(name));
+  if (now < lateUntil && live.asleep.some((name) => !standby.has(name))) lookAgainAt(draft, lateUntil);
+}

@@ -1,0 +1,68 @@
+import { groupId } from "../../manifest/group-id.ts";
+import type { Manager } from "../../model/compute.ts";
+import type { GroupRecord } from "../../model/record.ts";
+import { hasFailed, settleAction } from "../calls/action.ts";
+import { followDisruptions } from "../disruption/follow.ts";
+import type { Draft, Facts } from "../group/facts.ts";
+import type { Snapshot, Trace } from "../group/observed.ts";
+import { updateRoster } from "../group/roster.ts";
+import { followInstances } from "../instances/life.ts";
+import { followRestart } from "../instances/restart.ts";
+import { turnoverOf } from "../instances/work.ts";
+import { forgetLiveGroup, shouldCreate } from "../lifecycle/create.ts";
+import { recordSecretWrite } from "../resources/secret.ts";
+import { advanceRollout } from "../rollout/advance.ts";
+import { recordMeasurements } from "../rollout/checking.ts";
+import { isSleeping, sizeGoal } from "../size/goal.ts";
+import { forgetWoken } from "../size/sleepers.ts";
+
+/**
+ * What has happened: how the last call ended, and where clocks, stages and verdicts now stand. It is the only stage
+ * that edits a record, and it edits a copy. Without `trace`, an action in flight is left as it is.
+ */
+export function advance(previous: GroupRecord, snapshot: Snapshot, now: number, trace?: Trace): Facts {
+  const record = structuredClone(previous);
+  const { calls } = record;
+  const draft: Draft = {
+    ...snapshot,
+    record,
+    group: groupId(record.group),
+    now,
+    failedOrderAt: trace && hasFailed(calls, trace) ? calls.action?.orderedAt : undefined,
+    vanished: record.live.exists && !snapshot.manager,
+  };
+  delete record.dueAt;
+  delete calls.readBackoff;
+  if (trace && calls.action && settleAction(calls, calls.action, trace, now) === "accepted") {
+    record.status.progressAt = now;
+  }
+
+  if (record.intent.deletion) return draft;
+  if (snapshot.manager) advanceLiveGroup(draft, snapshot.manager);
+  else if (shouldCreate(record)) {
+    forgetLiveGroup(record);
+    followInstances(draft);
+  }
+  return draft;
+}
+
+function advanceLiveGroup(draft: Draft, manager: Manager): void {
+  draft.record.live.exists = true;
+  // Answers come first, while the record is still the one that the questions were asked from.
+  recordMeasurements(draft);
+  recordSecretWrite(draft);
+
+  followDisruptions(draft);
+  followInstances(draft);
+  followRestart(draft);
+  forgetWoken(draft);
+
+  // Lost VMs and a rollout's steps are counted against the size that the group should have.
+  const goal = sizeGoal(draft, manager, turnoverOf(draft));
+  updateRoster(draft, goal.present.total, goal.counts?.total);
+  advanceRollout(draft, {
+    size: Math.min(goal.counts?.running ?? Infinity, manager.targetSize ?? 0),
+    asleep: isSleeping(draft, goal) || (goal.demand?.size ?? goal.demand?.max) === 0,
+    requested: goal.requested,
+  });
+}

@@ -1,0 +1,62 @@
+import { groupId, isZone } from "../../manifest/group-id.ts";
+import { sameResource } from "../../manifest/links.ts";
+import type { ManagedInstance, Manager } from "../../model/compute.ts";
+import { own } from "../../model/own.ts";
+import type { Probe } from "../../model/probes.ts";
+import type { ReadonlyRecord } from "../../model/record.ts";
+import { isActive, rollbackOf } from "../../model/rollout-state.ts";
+import { hookProbes } from "../disruption/hooks.ts";
+import type { Snapshot } from "../group/observed.ts";
+import { versionsOf } from "../group/versions.ts";
+import { vmName } from "../group/vm.ts";
+import { secretProbes } from "../resources/secret.ts";
+import { templatesForBootDisks } from "../rollout/boot-disk.ts";
+import { dueCheckProbes } from "../rollout/checking.ts";
+
+// What a pass has to read, beyond the group and its members. Every read counts against a quota.
+
+export function needsConfigs({ intent }: ReadonlyRecord, manager: Manager): boolean {
+  const { hasStatefulConfig, perInstanceConfigs } = manager.status?.stateful ?? {};
+  return Object.keys(intent.instances).length > 0 || !!hasStatefulConfig || perInstanceConfigs?.allEffective === false;
+}
+
+/** Compute takes them only in one zone, with repairs off and no autoscaler. Their VMs can outlast those settings. */
+export function needsResizeRequests({ status, group }: ReadonlyRecord, manager: Manager): boolean {
+  const inOneZone = isZone(groupId(group).location) || manager.distributionPolicy?.targetShape === "ANY_SINGLE_ZONE";
+  const repairsOff = manager.instanceLifecyclePolicy?.defaultActionOnFailure === "DO_NOTHING";
+  return (inOneZone && repairsOff && !manager.status?.autoscaler) || status.size?.resizeRequests !== undefined;
+}
+
+/** Whether a rollout may have to move VMs; adopting or creating a group does not. */
+function isRolling({ rollouts: { current, begun }, intent }: ReadonlyRecord, manager: Manager): boolean {
+  if (!isActive(current)) return false;
+  if (begun) return true;
+  return !!intent.spec.rollout && !sameResource(versionsOf(manager)[0]?.instanceTemplate, current.template);
+}
+
+/** The members whose instances must be read, because the group's own word for them is not enough. */
+export function membersToInspect(
+  record: ReadonlyRecord,
+  manager: Manager,
+  members: ManagedInstance[],
+): ManagedInstance[] {
+  if (isRolling(record, manager) || record.intent.restart || manager.status?.versionTarget?.isReached === false)
+    return members;
+  return members.filter((member) => own(record.live.disrupted, vmName(member))?.order === "update");
+}
+
+export function templatesToCheck(record: ReadonlyRecord, manager: Manager): string[] {
+  const { current, stable } = record.rollouts;
+  const ends = current && isRolling(record, manager) ? [rollbackOf(current) ? undefined : current, stable] : [];
+  return [...ends.flatMap((end) => end?.template ?? []), ...templatesForBootDisks(record, manager)];
+}
+
+/** Hooks, checks and the connection secret, each under the id that its answers are given. */
+export function questionsDue(record: ReadonlyRecord, snapshot: Snapshot, now: number): [string, Probe[]][] {
+  if (record.intent.deletion) return [];
+  return [
+    ...hookProbes(record, snapshot.vms, now),
+    ...dueCheckProbes(record, snapshot.vms, now),
+    ...secretProbes(record, snapshot, now),
+  ];
+}

@@ -1,0 +1,85 @@
+import { type Admission, admitWaves } from "../disruption/admit.ts";
+import { describeDisruptions, proposeOrders, readyToOrder, waveInProgress } from "../disruption/orders.ts";
+import type { Facts } from "../group/facts.ts";
+import { combine, type Findings, type Found } from "../group/findings.ts";
+import type { WantedVersions } from "../group/versions.ts";
+import { proposeConfigs } from "../instances/configs.ts";
+import { proposeRestart } from "../instances/restart.ts";
+import { proposeCreation } from "../lifecycle/create.ts";
+import { proposeDeletion } from "../lifecycle/delete.ts";
+import { proposeAutoscaler } from "../resources/autoscaler.ts";
+import { proposeManager } from "../resources/manager.ts";
+import { secretFailure } from "../resources/secret.ts";
+import { inCharge, isTakingTemplate } from "../rollout/steer.ts";
+import { proposeRollout } from "../rollout/work.ts";
+import { proposeSize } from "../size/resize.ts";
+import { sizeWarnings } from "../status/size.ts";
+import type { Wanted, WantedGroup } from "./want.ts";
+
+/** Everything that differs, the calls that would close the gap, and what is in their way. */
+export function propose(wanted: Wanted, facts: Facts): Findings {
+  switch (wanted.kind) {
+    case "deletion":
+      return combine(proposeDeletion(facts));
+    case "creation":
+      return combine(proposeCreation(facts));
+    case "group": {
+      const findings = proposeForGroup(wanted, facts);
+      return combine(findings, finishedWork(facts, findings));
+    }
+  }
+}
+
+function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
+  const { goal, lost, serves } = wanted.size;
+  const rollout = proposeRollout(facts);
+  const configs = proposeConfigs(facts, wanted.configs.open, wanted.mayCreateVms);
+  const size = proposeSize(facts, wanted.actual, wanted.size);
+  const restart = proposeRestart(facts, configs.found);
+  // The most pressing comes first.
+  const demands = [size, rollout, configs, restart].flatMap((feature) => feature.demands);
+  const admission = admitWaves(facts, demands, lost);
+
+  // A plan lists changes in this order, and status names the first obstacle.
+  return combine(
+    waveInProgress(admission.disrupted),
+    secretFailure(facts),
+    wanted.configs.found,
+    { warnings: goal.warnings },
+    rollout.found,
+    configs.found,
+    size.found,
+    restart.found,
+    admission.found,
+    ...admission.waves.map((wave) => proposeOrders(facts, wave, admission)),
+    describeDisruptions(facts, admission.disrupted),
+    wanted.refusal && { obstacles: [{ kind: "refusal", ...wanted.refusal }] },
+    proposeManager(facts, wanted.actual, { ...wanted.manager, versions: versionsNow(wanted, facts, admission) }),
+    proposeAutoscaler(facts, goal.overlay, serves),
+    { warnings: sizeWarnings(facts, goal) },
+  );
+}
+
+/** A rollout never steers the group to a template that is gone. */
+function versionsNow(
+  { manager, versionsForWave }: WantedGroup,
+  facts: Facts,
+  admission: Admission,
+): WantedVersions | undefined {
+  const isAboutToOrder = (): boolean =>
+    admission.waves.some((wave) => wave.purpose === "rollout" && readyToOrder(facts, wave, admission).length > 0);
+  const isInWave = versionsForWave && (isAboutToOrder() || isTakingTemplate(facts, admission.disrupted));
+  const versions = isInWave ? versionsForWave : manager.versions;
+  const isGone = versions?.some(({ instanceTemplate }) => facts.templates[instanceTemplate] === null);
+  return isGone && inCharge(facts) ? undefined : versions;
+}
+
+/** An override and a creation each end when nothing is left to do for them. */
+function finishedWork({ record, now }: Facts, { changes, proposals }: Findings): Found {
+  const { override } = record.intent;
+  // Other changes to the autoscaler wait out a pause, and must not keep the override's way through it open.
+  const isRestoring = proposals.some(({ kind, serves }) => kind === "autoscaler" && serves);
+  const isResized = !isRestoring && !changes.some(({ resource }) => resource === "size");
+  const intent = override && override.until <= now && isResized ? { override: { ...override, restored: true } } : {};
+  return { memory: [{ intent, live: changes.length === 0 ? { creating: undefined } : {} }] };
+}

@@ -1,0 +1,81 @@
+import { nameOf } from "../../manifest/links.ts";
+import type { Happening } from "../../model/events.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { OutsideChange, Status, VmStatus } from "../../model/status.ts";
+import { listingDigest, tidyManager } from "../fleet/listing.ts";
+import type { Facts } from "../group/facts.ts";
+import type { Findings, Proposal } from "../group/findings.ts";
+import { attachedAutoscaler } from "../group/traits.ts";
+import { reportActivity } from "../status/activity.ts";
+import { reportDrift } from "../status/drift.ts";
+import { reportSize } from "../status/size.ts";
+import { standingWarnings } from "../status/warnings.ts";
+import type { Wanted } from "./want.ts";
+
+const MAX_VMS_IN_EVENT = 100;
+
+export interface Report {
+  status: DeepReadonly<Status>;
+  events: Happening[];
+  lookAgainAt: number[];
+}
+
+/** What this pass decided, beside what it found. */
+export interface Decided {
+  wanted: Wanted;
+  findings: Findings;
+  /** The proposal that is now the record's action. */
+  sent?: Proposal;
+  outsideChange?: OutsideChange;
+}
+
+/** What people are told, and how soon to look again. */
+export function report(facts: Facts, { wanted, findings, sent, outsideChange }: Decided): Report {
+  const { record, manager } = facts;
+  const size = wanted.kind === "group" ? reportSize(facts, wanted.size.goal) : undefined;
+  const drift = reportDrift(facts, findings.drift, outsideChange);
+  const { events, lookAgainAt, ...activity } = reportActivity(facts, findings);
+  const autoscaler = attachedAutoscaler(facts);
+  const instances = vmStatuses(facts, findings);
+  const templatesInUse = new Map<string, number>();
+  for (const { template } of instances) templatesInUse.set(template, (templatesInUse.get(template) ?? 0) + 1);
+
+  return {
+    status: {
+      generation: record.generation,
+      ...activity,
+      templatesInUse: Object.fromEntries(templatesInUse),
+      size: size?.status ?? record.status.size,
+      drift: drift.status,
+      warnings: [...findings.warnings, ...standingWarnings(facts)],
+      manager: manager && tidyManager(manager),
+      autoscaler,
+      instances,
+      seen: listingDigest(manager, autoscaler),
+    },
+    events: [...(size?.events ?? []), ...waveEvents(facts, sent), ...drift.events, ...events],
+    lookAgainAt: [...findings.lookAgainAt, ...(size?.status.next ? [size.status.next.at] : []), ...lookAgainAt],
+  };
+}
+
+/** An order is announced once, however often it is tried. */
+function waveEvents({ record: { calls } }: Facts, sent: Proposal | undefined): Happening[] {
+  if (!sent?.orders || (calls.action && calls.attempts[calls.action.digest])) return [];
+  const instances = sent.orders.slice(0, MAX_VMS_IN_EVENT);
+  return [{ type: "instances.ordered", reason: "Wave", message: sent.summary, instances }];
+}
+
+function vmStatuses({ vms }: Facts, findings: Findings): VmStatus[] {
+  const waitingFor = new Map(findings.waitingFor);
+  return vms.map((vm) => ({
+    name: vm.name,
+    zone: vm.zone,
+    template: nameOf(vm.template),
+    status: vm.status,
+    currentAction: vm.action,
+    health: vm.health,
+    ready: vm.ready,
+    config: vm.config?.status,
+    waitingFor: waitingFor.get(vm.name) ?? (vm.error && `Compute to get past ${vm.error.code}`),
+  }));
+}

@@ -1,0 +1,98 @@
+import type { Cause } from "../../model/cause.ts";
+import type { Receipt } from "../../model/receipt.ts";
+import type { GroupRecord } from "../../model/record.ts";
+import type { Rollout } from "../../model/rollout.ts";
+import { hasSucceeded, phaseOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
+import type { Activity } from "../../model/status.ts";
+import { isPaused } from "../group/permissions.ts";
+
+export interface Outcome extends Cause {
+  state: "working" | "done" | "failed" | "held" | "superseded";
+}
+
+const STATE_OF: Record<Activity, Outcome["state"]> = {
+  settled: "done",
+  working: "working",
+  held: "held",
+  failed: "failed",
+};
+
+function outcome(state: Outcome["state"], { reason, message }: Cause): Outcome {
+  return { state, reason, message };
+}
+
+function replacedBy(what: string): Outcome {
+  return { state: "superseded", reason: "Superseded", message: `${what} has taken its place` };
+}
+
+/** How far the work that a command asked for has got. */
+export function outcomeOf(record: GroupRecord | undefined, receipt: Receipt): Outcome {
+  if (!receipt.accepted) return outcome(receipt.reason === "Superseded" ? "superseded" : "failed", receipt);
+  const { type, generation = 0, revision } = receipt;
+  // Drover never removes a record, so the store has been emptied, as when a sandbox is started again.
+  if (!record) return { state: "failed", reason: "NotFound", message: "Drover's record of the group is gone" };
+  const { intent, status } = record;
+  const rollout = record.rollouts.current;
+  if (type === "group.delete" && !intent.deletion) return replacedBy("a newer apply");
+  if (type !== "group.delete" && type !== "group.pause" && intent.deletion) return replacedBy("a delete");
+  if (type === "rollout.restart" && (intent.restartAbortedIn ?? -1) >= generation) {
+    return outcome("failed", { reason: "Aborted", message: "the restart was called off" });
+  }
+  if (status.generation < generation) return outcome("working", { reason: "Accepted", message: receipt.message });
+
+  const overall = overallOutcome(record);
+  const onceQuiet = (cause: Cause): Outcome => (record.calls.action ? overall : outcome("done", cause));
+  if (type === "group.pause") return isPaused(record) ? onceQuiet(receipt) : replacedBy("a resume");
+  if (type === "rollout.pause") {
+    if (!rollout || rollout.revision !== revision) return replacedBy("a newer rollout");
+    return onceQuiet(phaseOf(rollout));
+  }
+  if (type?.startsWith("schedule.")) return sizeOutcome(record, receipt, overall);
+  if (type === "group.apply" && intent.changedIn > generation) return replacedBy("a newer apply");
+  if (revision === undefined) return overall;
+  if (rollout?.revision === revision) return rolloutOutcome(rollout, receipt, overall);
+  return pastOutcome(record, receipt);
+}
+
+function asksToGoBack({ type }: Receipt): boolean {
+  return type === "rollout.abort" || type === "rollout.undo";
+}
+
+/** A newer rollout has begun. A release that had ended by then keeps its result. */
+function pastOutcome({ rollouts: { revisions, current } }: GroupRecord, receipt: Receipt): Outcome {
+  const past = revisions.find(({ revision }) => revision === receipt.revision);
+  if (!past || past.outcome === "Superseded" || asksToGoBack(receipt)) {
+    return replacedBy(current ? `revision ${current.revision}` : "a newer apply");
+  }
+  return outcome(past.outcome === "Succeeded" ? "done" : "failed", past);
+}
+
+function overallOutcome({ status: { activity, conditions } }: GroupRecord): Outcome {
+  const [ready, synced] = conditions;
+  const telling = synced?.status === "True" ? ready : synced;
+  return outcome(STATE_OF[activity], telling ?? { reason: "NotObserved", message: "the group has not been read yet" });
+}
+
+/** An override goes ahead whatever else is held, so only the VMs say whether it is done. */
+function sizeOutcome({ status, calls }: GroupRecord, receipt: Receipt, overall: Outcome): Outcome {
+  const [ready] = status.conditions;
+  if (overall.state === "failed" || calls.action || !ready) return overall;
+  if (overall.state === "held" && status.size?.resizeRequests) return overall;
+  if (ready.status === "True") return outcome("done", ready);
+  return receipt.type === "schedule.clear" && overall.state === "held" ? overall : outcome("working", ready);
+}
+
+function rolloutOutcome(rollout: Rollout, receipt: Receipt, overall: Outcome): Outcome {
+  const isDirect = (strategyOf(rollout) ?? "direct") === "direct";
+  const isApply = receipt.type === "group.apply";
+  const standing = standingOf(rollout);
+  const cause = phaseOf(rollout);
+  if (standing === "stalled") return outcome("failed", cause);
+  if (standing === "moving") return isDirect || overall.state === "failed" ? overall : outcome("working", cause);
+  // Whether it has ended or is held, the calls that make it so may still be on their way.
+  if (overall.state === "working") return overall;
+  if (standing) return outcome(isApply && standing === "notPermitted" ? "done" : "held", cause);
+  if (asksToGoBack(receipt) === hasSucceeded(rollout)) return outcome("failed", cause);
+  // An apply answers for the whole manifest.
+  return isApply && (overall.state !== "done" || isDirect) ? overall : outcome("done", cause);
+}

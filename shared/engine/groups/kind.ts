@@ -1,0 +1,50 @@
+import { changeIntent, groupOf } from "../../decide/commands/change-intent.ts";
+import { deploymentRefusal } from "../../decide/commands/deployment.ts";
+import { needsReview, objection } from "../../decide/commands/objections.ts";
+import type { Cause } from "../../model/cause.ts";
+import type { IntentCommand } from "../../model/commands.ts";
+import { ComputeError } from "../../model/compute.ts";
+import { toCloudEvent } from "../../model/events.ts";
+import type { GroupRecord } from "../../model/record.ts";
+import type { OutsideChange } from "../../model/status.ts";
+import { summarize } from "../../model/summary.ts";
+import type { CommandRules, Kind } from "../loop/kind.ts";
+import type { Ports } from "../ports.ts";
+import { readGroup } from "./observe.ts";
+import { groupPass } from "./pass.ts";
+import { projectScans } from "./scan.ts";
+
+export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandRules<GroupRecord, IntentCommand> = {
+  records: ({ store }) => store,
+  keyOf: ({ group }) => group,
+  subject: (group) => ({ group }),
+  summarize,
+  toCloudEvent,
+  pass: groupPass,
+
+  due: async ({ store }, by) => (await store.due(by)).map((summary) => ({ ...summary, key: summary.group })),
+  wakeup: (group, cause) => ({ type: "wake", group, cause }),
+  scans: projectScans,
+
+  targetOf: groupOf,
+  refusal: deploymentRefusal,
+  change: changeIntent,
+  review,
+};
+
+/** When Compute cannot be read the command is taken on trust, since each pass holds back what would be refused. */
+async function review(
+  { compute, now }: Ports,
+  command: IntentCommand,
+  { previous, next }: { previous?: GroupRecord; next: GroupRecord },
+): Promise<Cause | undefined> {
+  if (!needsReview(previous, command)) return undefined;
+  try {
+    return objection(command, { previous, next }, await readGroup(compute, next, true), now());
+  } catch (error) {
+    if (!(error instanceof ComputeError)) throw error;
+    if (command.type !== "group.resume") return undefined;
+    const message = `could not look for outside changes: ${error.message}; try again, or use --revert`;
+    return { reason: "CannotRead", message };
+  }
+}

@@ -1,0 +1,38 @@
+import { changeIntent } from "../../decide/commands/change-intent.ts";
+import { review } from "../../decide/commands/review.ts";
+import type { Manifest } from "../../manifest/types.ts";
+import { sameJson } from "../../model/digest.ts";
+import { isWanted } from "../../model/intent.ts";
+import { own } from "../../model/own.ts";
+import type { GroupPlan } from "../../model/plan.ts";
+import type { GroupRecord } from "../../model/record.ts";
+import { listOf } from "../../model/wording.ts";
+import type { Compute } from "../ports.ts";
+import { readGroup } from "./observe.ts";
+
+/** What an apply would do, by the same decisions that would do it. It only reads. */
+export async function planApply(
+  compute: Compute,
+  previous: GroupRecord | undefined,
+  manifest: Manifest,
+  { now, allowDestroy }: { now: number; allowDestroy?: boolean },
+): Promise<GroupPlan> {
+  // The apply would be published after every command so far, whatever this machine's clock says.
+  const times = { at: Number.MAX_SAFE_INTEGER, now };
+  const { record, verdict } = changeIntent(previous, { type: "group.apply", manifest, allowDestroy }, times);
+  if (!verdict.accepted) {
+    return {
+      group: record.group,
+      changes: [],
+      refusals: [{ reason: verdict.reason, message: verdict.message }],
+      warnings: [],
+    };
+  }
+  const { group, changes, refusals, warnings } = review(record, await readGroup(compute, record, true), now);
+  const put = Object.entries(record.intent.instances)
+    .filter(([name, one]) => isWanted(one) && !sameJson(one.spec, own(manifest.spec.instances, name)))
+    .map(([name]) => name);
+  if (put.length > 0)
+    warnings.push(`instance put set ${listOf(put)}, which apply leaves until the manifest changes them`);
+  return { group, changes, refusals, warnings };
+}

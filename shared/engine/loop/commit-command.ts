@@ -1,0 +1,71 @@
+import type { BaseRecord } from "../../model/base-record.ts";
+import type { Cause } from "../../model/cause.ts";
+import type { Receipt } from "../../model/receipt.ts";
+import { NewerFormatError } from "../../model/upgrade.ts";
+import type { Ports } from "../ports.ts";
+import type { CommandRules, Kind } from "./kind.ts";
+import { isDue, reconcile } from "./reconcile.ts";
+
+const MAX_COMMITS = 8;
+
+/** What a receipt says of its command, whatever became of that. */
+export type Heading = Omit<Receipt, "accepted" | "reason" | "message" | "at">;
+
+export async function refuse({ store, log, now }: Ports, heading: Heading, { reason, message }: Cause): Promise<void> {
+  const isNew = await store.addReceipt({ ...heading, accepted: false, reason, message, at: now() });
+  const { topic: _topic, type, ...about } = heading;
+  if (isNew) log.warn({ ...about, command: type, reason }, `refused: ${message}`);
+}
+
+/** Saves the command's change in one commit with its receipt, and then acts on it. `at` is its publish time. */
+export async function commitCommand<Saved extends BaseRecord, Command>(
+  ports: Ports,
+  kind: Kind<Saved> & CommandRules<Saved, Command>,
+  command: Command,
+  heading: Heading,
+  at: number,
+): Promise<void> {
+  const barred = kind.refusal(command, ports.settings);
+  if (barred) return refuse(ports, heading, barred);
+  try {
+    for (let tries = 0; tries < MAX_COMMITS; tries += 1) {
+      if ((await tryToCommit(ports, kind, command, heading, at)) === "answered") return;
+    }
+  } catch (error) {
+    if (!(error instanceof NewerFormatError)) throw error;
+    return refuse(ports, heading, { reason: "NewerFormat", message: error.message });
+  }
+  throw new Error(`${kind.targetOf(command)} kept changing while ${heading.type} was being recorded`);
+}
+
+async function tryToCommit<Saved extends BaseRecord, Command>(
+  ports: Ports,
+  kind: Kind<Saved> & CommandRules<Saved, Command>,
+  command: Command,
+  heading: Heading,
+  at: number,
+): Promise<"answered" | "lostRace"> {
+  const { store, now } = ports;
+  const key = kind.targetOf(command);
+  const records = kind.records(ports);
+  // In this order, a repeat is never judged against a record that already holds it.
+  const stored = await records.load(key);
+  if (await store.getReceipt(heading.topic, heading.id)) {
+    if (stored && isDue(stored.record, now())) await reconcile(ports, kind, stored);
+    return "answered";
+  }
+  const previous = stored?.record;
+  const { record, verdict } = kind.change(previous, command, { at, now: now() });
+  const objection = verdict.accepted ? await kind.review(ports, command, { previous, next: record }) : verdict;
+  if (objection) {
+    await refuse(ports, heading, objection);
+    return "answered";
+  }
+
+  const receipt = { ...heading, ...verdict, reason: "Accepted", at: now(), generation: record.generation };
+  const version = await records.save(record, stored?.version, receipt);
+  if (!version) return "lostRace";
+  ports.log.info({ ...kind.subject(key), command: heading.type, id: heading.id, reason: "Accepted" }, verdict.message);
+  await reconcile(ports, kind, { record, version });
+  return "answered";
+}

@@ -1,0 +1,212 @@
+import { sameResource } from "../manifest/links.ts";
+import type { Step } from "../manifest/schema/steps.ts";
+import type { InstanceSpec, RemovalMode } from "../manifest/types.ts";
+import type { Calls } from "./calls.ts";
+import { type Cause, causeOf } from "./cause.ts";
+import type { SavedEvent } from "./events.ts";
+import { type InstanceIntent, type Intent, inState, type Override, type Restart, type ShrinkGrant } from "./intent.ts";
+import type { LiveGroup } from "./live-group.ts";
+import type { GroupRecord } from "./record.ts";
+import type {
+  Canary,
+  CheckState,
+  HoldKind,
+  Revision,
+  Rollback,
+  Rollout,
+  StableRevision,
+  StepWait,
+  Strategy,
+} from "./rollout.ts";
+import type { Phase } from "./rollout-state.ts";
+import type { Status } from "./status.ts";
+
+// Format 1 kept every part of a record side by side, and told some states only by the reason that it showed.
+
+export interface Format1
+  extends Pick<GroupRecord, "format" | "group" | "generation" | "dueAt" | "status">,
+    Pick<LiveGroup, "creating" | "disrupted" | "declined" | "asleep" | "stopOrderedAt">,
+    Pick<Status, "progressAt" | "awaited">,
+    Calls {
+  intent: Omit<Intent, "instances" | "mayShrink" | "override"> & {
+    mayShrink?: true | number | string[];
+    override?: Override & { undone?: boolean };
+  };
+  instances: Record<string, Instance1>;
+  stable?: StableRevision;
+  rollout?: Rollout1;
+  revisions: Revision[];
+  restart?: Restart;
+  restartAbortedIn?: number;
+  sizeReached?: number;
+  /** Dotted paths, and `size`. */
+  borrowed: Record<string, unknown>;
+  /** Dotted paths, and `exists`, `autoscaled`, `versions` and `size`. */
+  confirmed: Record<string, string>;
+  events: SavedEvent[];
+  eventCount: number;
+}
+
+interface Instance1 {
+  at: number;
+  spec: InstanceSpec;
+  applied?: string;
+  removal?: RemovalMode;
+  retired?: string[];
+  mayDestroy?: boolean;
+  confirmed?: boolean;
+  joined?: boolean;
+}
+
+interface Rollout1 extends Cause {
+  revision: number;
+  template: string;
+  requestedAt: number;
+  steeredAt?: number;
+  approvedAt?: number;
+  phase: Phase;
+  strategy?: Strategy;
+  steps: Step[];
+  step: number;
+  ignoreFreeze?: boolean;
+  forced?: boolean;
+  begun?: boolean;
+  retreat?: Cause;
+  hold?: Cause;
+  pinned?: number;
+  gateOpenedAt?: number;
+  settledAt?: number;
+  watchedAt?: number;
+  baking?: boolean;
+  bakedMs: number;
+  stalledMs: number;
+  mostReady: number;
+  mostRunning?: number;
+  canaries: Record<string, Canary>;
+  checks: CheckState[];
+  counts: { size: number; wanted: number; ready: number };
+  unverified?: boolean;
+}
+
+export function fromFormat1(old: Format1): GroupRecord {
+  const { group, generation, dueAt, action, attempts, ownOperations, readBackoff, secret, stable } = old;
+  const current = old.rollout && rolloutOf(old.rollout, stable);
+  return {
+    format: 2,
+    group,
+    generation,
+    dueAt,
+    intent: intentOf(old),
+    calls: { action, attempts, ownOperations, readBackoff, secret },
+    outbox: { events: old.events, count: old.eventCount },
+    live: liveGroupOf(old),
+    rollouts: {
+      stable,
+      current,
+      begun: (current?.state !== "ended" && old.rollout?.begun) || undefined,
+      revisions: old.revisions.map((one) => (one.reason === "TemplateSet" ? { ...one, strategy: "direct" } : one)),
+    },
+    status: { ...old.status, progressAt: old.progressAt, awaited: old.awaited },
+  };
+}
+
+function intentOf({ intent, instances, restart, restartAbortedIn }: Format1): Intent {
+  const { undone, ...override } = intent.override ?? { at: 0, until: 0 };
+  return {
+    ...intent,
+    instances: Object.fromEntries(Object.entries(instances).map(([name, one]) => [name, instanceOf(one)])),
+    mayShrink: intent.mayShrink === undefined ? undefined : grantOf(intent.mayShrink),
+    override: intent.override && { ...override, restored: undone },
+    restart,
+    restartAbortedIn,
+  };
+}
+
+function grantOf(grant: true | number | string[]): ShrinkGrant {
+  if (grant === true) return { kind: "any" };
+  return Array.isArray(grant) ? { kind: "named", names: grant } : { kind: "count", count: grant };
+}
+
+function instanceOf(old: Instance1): InstanceIntent {
+  const { removal, confirmed, retired, mayDestroy } = old;
+  if (confirmed) return inState(old, removal ? { state: "removed", removal } : { state: "inEffect" });
+  return inState(old, { ...(removal ? { state: "removing", removal } : { state: "pending" }), retired, mayDestroy });
+}
+
+function liveGroupOf(old: Format1): LiveGroup {
+  const { creating, confirmed, borrowed, disrupted, declined, asleep, stopOrderedAt } = old;
+  const under = <Value>(resource: string, map: Record<string, Value>): Record<string, Value> =>
+    Object.fromEntries(Object.entries(map).filter(([path]) => path.startsWith(`${resource}.`)));
+  const ownership = (resource: string) => ({
+    confirmed: under(resource, confirmed),
+    borrowed: under(resource, borrowed),
+  });
+  const joined = Object.entries(old.instances).filter(([, one]) => one.joined && !(one.removal && one.confirmed));
+  return {
+    creating,
+    exists: "exists" in confirmed || undefined,
+    manager: { ...ownership("manager"), confirmedVersions: confirmed.versions, standIns: {} },
+    autoscaler: { ...ownership("autoscaler"), exists: "autoscaled" in confirmed || undefined },
+    size: { confirmed: confirmed.size, borrowed: borrowed.size as number | undefined },
+    roster: { names: joined.map(([name]) => name), highestCount: old.sizeReached },
+    disrupted,
+    updatesTaken: {},
+    declined,
+    asleep,
+    stopOrderedAt,
+  };
+}
+
+function rolloutOf(old: Rollout1, stable: StableRevision | undefined): Rollout {
+  const { revision, template, requestedAt, steeredAt, steps, step, counts, checks, unverified, strategy, phase } = old;
+  const base = { revision, template, requestedAt, steeredAt, progress: { steps, step, counts, checks, unverified } };
+  const rollback = old.retreat && rollbackOf(old.retreat);
+  if (phase === "Succeeded" || phase === "RolledBack") {
+    return { ...base, state: "ended", strategy, result: rollback ?? { kind: "success", ...causeOf(old) } };
+  }
+  const { hold, ignoreFreeze, forced, watchedAt, stalledMs, mostReady, mostRunning = 0 } = old;
+  const active = { ...base, controls: { hold, ignoreFreeze, forced } };
+  const deadline = { watchedAt, stalledMs, mostReady, mostRunning };
+  const returning = (): Rollout => {
+    const standing = { kind: holdOf(old) ?? (phase === "Failed" ? "stalled" : "moving"), ...causeOf(old) } as const;
+    return { ...active, state: "returning", strategy, rollback, standing, deadline };
+  };
+  if (rollback) return returning();
+  if (strategy === undefined) return { ...active, state: "pending" };
+  if (strategy === "direct") return { ...active, state: "direct" };
+  if (sameResource(template, stable?.template)) return returning();
+
+  const { settledAt, approvedAt, pinned, canaries } = old;
+  const standing = {
+    kind: holdOf(old) ?? (phase === "AwaitingApproval" ? "gate" : "moving"),
+    ...causeOf(old),
+  } as const;
+  return {
+    ...active,
+    state: "forward",
+    strategy,
+    standing,
+    deadline,
+    wait: waitOf(old),
+    settledAt,
+    approvedAt,
+    pinned,
+    canaries,
+  };
+}
+
+function rollbackOf(cause: Cause): Rollback {
+  const kind = cause.reason === "Undone" ? "undo" : cause.reason === "Aborted" ? "abort" : "failure";
+  return { kind, ...causeOf(cause) };
+}
+
+function holdOf({ phase, reason }: Rollout1): HoldKind | undefined {
+  if (phase === "Paused") return reason === "NotPermitted" ? "notPermitted" : "paused";
+  if (phase === "Frozen") return "frozen";
+  return phase === "Asleep" ? "asleep" : undefined;
+}
+
+function waitOf({ gateOpenedAt, bakedMs, baking = false }: Rollout1): StepWait {
+  if (gateOpenedAt !== undefined) return { kind: "approval", openedAt: gateOpenedAt };
+  return baking || bakedMs > 0 ? { kind: "bake", bakedMs, running: baking } : { kind: "none" };
+}

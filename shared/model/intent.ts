@@ -1,0 +1,116 @@
+import type { InstanceSpec, RemovalMode, Spec } from "../manifest/types.ts";
+import type { DeepReadonly } from "./readonly.ts";
+
+/** Each `at` is the publish time of the command that last set that part. */
+export interface Intent {
+  at: number;
+  /** The generation of the last apply that changed the manifest. */
+  changedIn: number;
+  labels?: Record<string, string>;
+  /** As last applied. */
+  spec: Omit<Spec, "instances">;
+  /** By VM name. */
+  instances: Record<string, InstanceIntent>;
+  /** Paths that left the manifest and are not yet seen cleared. */
+  retired: string[];
+  /** `allowDestroy` for the group's fields, and for its size. Each lasts until the change it came with is done. */
+  mayDestroy?: boolean;
+  mayShrink?: ShrinkGrant;
+  /** The manifest renamed its versions, which replaces VMs and so is never done unasked. */
+  renamesVersions?: boolean;
+  templateAt?: number;
+  /** The highest build number seen. */
+  sequence?: number;
+  restart?: Restart;
+  /** The generation in which a restart was last aborted. */
+  restartAbortedIn?: number;
+  override?: Override;
+  pause?: { at: number; paused: boolean };
+  /** With `finishedAt`, the record is a tombstone. */
+  deletion?: { at: number; orphan: boolean; finishedAt?: number };
+}
+
+/** Which stateful VMs a smaller size may delete. */
+export type ShrinkGrant =
+  /** As many as the apply needs. */
+  | { kind: "any" }
+  /** As many as `instance put` added. */
+  | { kind: "count"; count: number }
+  /** Either of those, once its VMs have been chosen. */
+  | { kind: "named"; names: string[] };
+
+/** A cleared override keeps its `at`, with `until` in the past. */
+export interface Override {
+  at: number;
+  until: number;
+  size?: number;
+  min?: number;
+  wake?: boolean;
+  /** It has ended, and the size it replaced is back. */
+  restored?: boolean;
+}
+
+export interface Restart {
+  at: number;
+  /** VMs still to restart, each with the boot it had when the restart began. */
+  pending?: Record<string, string>;
+}
+
+interface InstanceBase {
+  at: number;
+  spec: InstanceSpec;
+  /** A digest of this instance in the last applied manifest, if that names it. */
+  applied?: string;
+}
+
+interface UnfinishedChange {
+  /** Paths that left its config and are not yet seen cleared. */
+  retired?: string[];
+  mayDestroy?: boolean;
+}
+
+export type InstanceLife =
+  | ({ state: "pending" } & UnfinishedChange)
+  /** Seen as asked, so a later difference is drift. */
+  | { state: "inEffect" }
+  | ({ state: "removing"; removal: RemovalMode } & UnfinishedChange)
+  /** Kept only to refuse older commands. */
+  | { state: "removed"; removal: RemovalMode };
+
+export type InstanceIntent = InstanceBase & InstanceLife;
+
+export function inState({ at, spec, applied }: InstanceBase, life: InstanceLife): InstanceIntent {
+  return { at, spec, applied, ...life };
+}
+
+/** How the instance is being removed, or was. Undefined while it is wanted. */
+export function removalOf(instance: DeepReadonly<InstanceIntent>): RemovalMode | undefined {
+  switch (instance.state) {
+    case "pending":
+    case "inEffect":
+      return undefined;
+    case "removing":
+    case "removed":
+      return instance.removal;
+  }
+}
+
+export function isWanted(instance: DeepReadonly<InstanceIntent>): boolean {
+  return removalOf(instance) === undefined;
+}
+
+/** What is left to do for the instance. Undefined once it has been seen as asked. */
+export function unfinishedChange(instance: DeepReadonly<InstanceIntent>): DeepReadonly<UnfinishedChange> | undefined {
+  switch (instance.state) {
+    case "pending":
+    case "removing":
+      return instance;
+    case "inEffect":
+    case "removed":
+      return undefined;
+  }
+}
+
+export function isTombstone({ intent }: { intent: DeepReadonly<Intent> }): boolean {
+  return intent.deletion?.finishedAt !== undefined;
+}

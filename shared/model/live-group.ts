@@ -1,0 +1,96 @@
+import type { VmAction } from "../manifest/types.ts";
+
+/**
+ * What is known of the group that exists now. To confirm a value is to have seen it in place, so that a later
+ * difference is drift. To borrow one is to take it over for a schedule, an override or a rollout, and keep what it was.
+ */
+export interface LiveGroup {
+  /** Drover made this group, and has not finished setting it up. */
+  creating?: boolean;
+  /** It has been seen, so its going is drift. */
+  exists?: boolean;
+  manager: FieldOwnership & {
+    confirmedVersions?: string;
+    /** By path: a digest of the count that was last seen rightly standing in for a percentage. */
+    standIns: Record<string, string>;
+  };
+  autoscaler: FieldOwnership & { exists?: boolean };
+  size: { confirmed?: string; borrowed?: number };
+  roster: Roster;
+  /** VMs on their way down or back, by name. */
+  disrupted: Record<string, Disruption>;
+  /** How often each VM has come back from an update for a goal that it is not yet seen to have reached. */
+  updatesTaken: Record<string, { goal: string; count: number }>;
+  /** VMs whose `before` hook said no, and when to ask again. */
+  declined: Record<string, { until: number; message: string }>;
+  /** VMs that a schedule or override stopped or suspended. */
+  asleep: string[];
+  /** When the last of them was told to. */
+  stopOrderedAt?: number;
+}
+
+/** Both are by dotted path. */
+export interface FieldOwnership {
+  /** A digest of the wanted value. */
+  confirmed: Record<string, string>;
+  borrowed: Record<string, unknown>;
+}
+
+/** The VMs that the group has had and should still have. One that is gone counts as down. */
+export interface Roster {
+  /** Those with a per-instance config. */
+  names: string[];
+  /** Highest VM count seen, capped at the current target. Only a stateful group has one. */
+  highestCount?: number;
+}
+
+export type Order = "update" | "stop" | "suspend" | "delete" | "start";
+export type Purpose = "rollout" | "rollback" | "config" | "restart" | "size" | "removal";
+
+export interface Disruption {
+  order: Order;
+  purpose: Purpose;
+  /** Names the change, so that a VM goes down once for it. */
+  goal: string;
+  /** In order: `before` hook, ready to send, sent, `minReady`, `after` hook. */
+  stage: "draining" | "cleared" | "ordered" | "warming" | "confirming";
+  beganAt: number;
+  stageAt: number;
+  askAt?: number;
+  minimalAction?: VmAction;
+  /** The VM's boot when it was ordered, and then when it came back. */
+  boot?: string;
+  /** Orders that had no effect. */
+  misses?: number;
+  /** Why the `after` hook is holding the rest up. */
+  failure?: string;
+}
+
+export function newLiveGroup(): LiveGroup {
+  return {
+    manager: { confirmed: {}, borrowed: {}, standIns: {} },
+    autoscaler: { confirmed: {}, borrowed: {} },
+    size: {},
+    roster: { names: [] },
+    disrupted: {},
+    updatesTaken: {},
+    declined: {},
+    asleep: [],
+  };
+}
+
+/** With nothing confirmed, every difference is work and none is drift. */
+export function withoutConfirmations({ exists: _exists, manager, autoscaler, size, ...rest }: LiveGroup): LiveGroup {
+  return {
+    ...rest,
+    manager: { confirmed: {}, borrowed: manager.borrowed, standIns: {} },
+    autoscaler: { confirmed: {}, borrowed: autoscaler.borrowed },
+    size: { borrowed: size.borrowed },
+  };
+}
+
+/** Whether a schedule, an override or a rollout has changed something that is not yet put back. */
+export function hasBorrowed({ asleep, size, manager, autoscaler }: LiveGroup): boolean {
+  const fields = Object.keys({ ...manager.borrowed, ...autoscaler.borrowed });
+  return asleep.length > 0 || size.borrowed !== undefined || fields.length > 0;
+}
