@@ -14,7 +14,7 @@ import { memberRoutes } from "./members.ts";
 import { operationRoutes } from "./operations.ts";
 import { resizeRequestRoutes } from "./resize-requests.ts";
 import { storedRoutes } from "./stored.ts";
-import { toWire, withProjectIds, withStandardLinks } from "./wire.ts";
+import { toWire, withoutUnknownEnums, withProjectIds, withStandardLinks } from "./wire.ts";
 
 const routes: Routes = {
   ...managerRoutes,
@@ -60,7 +60,7 @@ function parseCall(world: World, { method, path, query = {}, body, principal }: 
     verb: [verb, child && "*", childVerb].filter(Boolean).join("/"),
     child,
     query: { ...query, filter: query.filter && withStandardLinks(world, query.filter) },
-    body: copy,
+    body: withoutUnknownEnums(copy),
     principal: principal ?? "user@example.com",
     truthful,
   };

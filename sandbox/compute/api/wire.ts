@@ -1,9 +1,11 @@
-import { isObject } from "../core/json.ts";
+import { isObject, omit } from "../core/json.ts";
 import { API_ROOT, projectNumber } from "../core/links.ts";
+import type { Json } from "../types.ts";
 import type { World } from "../world.ts";
 import type { Call } from "./call.ts";
 
 const BETA_ROOT = API_ROOT.replace("/v1/", "/beta/");
+const FUTURE_MODE = "SOME_FUTURE_MODE";
 const PROJECT_LINK = /(?<=www\.googleapis\.com\/compute\/v1\/projects\/)[^/"]+/g;
 
 /** Inside the simulator a project goes by its id, whichever way the caller wrote it. */
@@ -23,12 +25,18 @@ function reorderZones(key: string, value: unknown): unknown {
 function addUnknownEnums(value: unknown): unknown {
   if (!isObject(value)) return value;
   if (value.kind === "compute#instanceGroupManager") {
-    return { ...value, targetSizePolicy: { mode: "SOME_FUTURE_MODE" }, someFuturePolicy: { mode: "AUTOMATIC" } };
+    return { ...value, targetSizePolicy: { mode: FUTURE_MODE }, someFuturePolicy: { mode: "AUTOMATIC" } };
   }
   if (value.kind === "compute#autoscaler") {
     return { ...value, statusDetails: [{ type: "SOME_FUTURE_DETAIL", message: "Nothing is wrong." }] };
   }
   return value;
+}
+
+/** A made-up value that is sent back stands for the one that it hid. */
+export function withoutUnknownEnums(body: Json): Json {
+  const isMadeUp = isObject(body.targetSizePolicy) && body.targetSizePolicy.mode === FUTURE_MODE;
+  return isMadeUp ? omit(body, ["targetSizePolicy"]) : body;
 }
 
 /** A copy of an answer as the caller gets it. */

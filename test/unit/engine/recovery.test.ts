@@ -98,8 +98,9 @@ test("an update policy that Compute refuses does not hold up a rollback", async 
   await cloud.advance("3m");
   expect(cloud.templatesOf("web")).toEqual({ v1: 2, v2: 1 });
 
-  // A percentage needs ten VMs.
-  await cloud.apply(webGroup({ template: "v2", manager: { updatePolicy: { maxSurge: { percent: 50 } } } }));
+  // The group's own minimal action is REPLACE, which Compute will not cap at less.
+  const updatePolicy = { mostDisruptiveAllowedAction: "REFRESH" };
+  expect(await cloud.apply(webGroup({ template: "v2", manager: { updatePolicy } }))).toMatchObject({ accepted: true });
   await cloud.send({ type: "rollout.abort", group: "web" });
   await cloud.advance("10m");
 
