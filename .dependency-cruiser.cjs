@@ -8,6 +8,7 @@ const layers = [
   "shared/decide",
   "shared/model",
   "shared/manifest",
+  "shared/time",
 ];
 
 module.exports = {
@@ -21,7 +22,7 @@ module.exports = {
     {
       name: "pure-layers-do-no-io",
       severity: "error",
-      from: { path: "^shared/(engine|decide|model|manifest)/" },
+      from: { path: "^shared/(engine|decide|model|manifest|time)/" },
       to: {
         pathNot: "^shared/|^node_modules/(zod|yaml|@noble/hashes)/",
       },

@@ -1,6 +1,6 @@
 import type { PreviewWindow, SchedulePreview, SizeSpan } from "../shared/decide/schedules/preview.ts";
-import { DAY, formatDuration, HOUR } from "../shared/manifest/duration.ts";
-import { instantOf, type Zone, zoneNamed } from "../shared/manifest/time-zone.ts";
+import { DAY, formatDuration, HOUR } from "../shared/time/duration.ts";
+import { instantOf, type Zone, zoneNamed } from "../shared/time/time-zone.ts";
 import { printableData } from "./printable.ts";
 import { type Style, styleOf, type Tone } from "./style.ts";
 import { count } from "./words.ts";

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { outcomeOf } from "../shared/decide/views/outcome.ts";
 import { encodeMessage } from "../shared/google/message-codec.ts";
-import { MINUTE } from "../shared/manifest/duration.ts";
 import { type GroupKey, groupId, groupKey } from "../shared/manifest/group-id.ts";
 import { formatProblem } from "../shared/manifest/problems.ts";
 import { type IntentCommand, topicOf } from "../shared/model/commands.ts";
 import { parseCommand } from "../shared/model/parse-command.ts";
 import type { Receipt } from "../shared/model/receipt.ts";
+import { MINUTE } from "../shared/time/duration.ts";
 import type { Backend } from "./backend.ts";
 import type { Context } from "./context.ts";
 import { CliError, type ExitCode, InputError, messageOf, mostSerious } from "./errors.ts";

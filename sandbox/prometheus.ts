@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { parseDuration, SECOND } from "../shared/manifest/duration.ts";
+import { parseDuration, SECOND } from "../shared/time/duration.ts";
 import type { ComputeSimulator } from "./compute/simulator.ts";
 import type { Answer, ComputeCall } from "./compute/types.ts";
 import { parseOrRefuse } from "./refusal.ts";

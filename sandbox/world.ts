@@ -4,10 +4,10 @@ import type { Log, LogFields, Messenger, Ports, Store } from "../shared/engine/p
 import { computeAdapter } from "../shared/google/compute.ts";
 import { encodeMessage } from "../shared/google/message-codec.ts";
 import { proberAdapter } from "../shared/google/prober.ts";
-import { MINUTE, SECOND } from "../shared/manifest/duration.ts";
 import { TOPICS } from "../shared/model/commands.ts";
 import type { CloudEvent } from "../shared/model/events.ts";
 import type { Settings } from "../shared/model/settings.ts";
+import { MINUTE, SECOND } from "../shared/time/duration.ts";
 import { Clock } from "./compute/core/clock.ts";
 import { Random } from "./compute/core/random.ts";
 import type { Fault } from "./compute/faults.ts";

@@ -8,11 +8,11 @@ import { startGoogleEmulator } from "../sandbox/emulators/google-emulator.ts";
 import { World } from "../sandbox/world.ts";
 import { firestoreStore } from "../shared/google/firestore.ts";
 import { COLLECTIONS } from "../shared/google/firestore-layout.ts";
-import { MINUTE } from "../shared/manifest/duration.ts";
 import { groupId } from "../shared/manifest/group-id.ts";
 import type { Spec } from "../shared/manifest/types.ts";
 import { type IntentCommand, topicOf } from "../shared/model/commands.ts";
 import { RECORD_FORMAT } from "../shared/model/record.ts";
+import { MINUTE } from "../shared/time/duration.ts";
 
 const WEB = "shop-prod/us-central1/web";
 const DB = "shop-prod/us-central1-a/db";

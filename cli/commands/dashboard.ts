@@ -1,4 +1,4 @@
-import { SECOND } from "../../shared/manifest/duration.ts";
+import { SECOND } from "../../shared/time/duration.ts";
 import { deploymentProject } from "../backend.ts";
 import type { Context } from "../context.ts";
 import { Reader } from "../dashboard/reader.ts";

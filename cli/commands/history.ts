@@ -1,7 +1,7 @@
 import { describeHistory } from "../../shared/decide/views/describe.ts";
-import { formatDuration } from "../../shared/manifest/duration.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import type { RevisionView } from "../../shared/model/view.ts";
+import { formatDuration } from "../../shared/time/duration.ts";
 import type { Context } from "../context.ts";
 import { EXIT, type ExitCode } from "../errors.ts";
 import { findGroup } from "../find-group.ts";

@@ -1,6 +1,6 @@
 import { PreviewRefusal, previewSchedules, type SchedulePreview } from "../../shared/decide/schedules/preview.ts";
-import { DAY, MINUTE } from "../../shared/manifest/duration.ts";
 import type { Manifest } from "../../shared/manifest/types.ts";
+import { DAY, MINUTE } from "../../shared/time/duration.ts";
 import type { Context } from "../context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors.ts";
 import { loadManifests } from "../manifests.ts";

@@ -1,9 +1,9 @@
 import { PreviewRefusal, previewSchedules } from "../../shared/decide/schedules/preview.ts";
 import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
-import { DAY, SECOND } from "../../shared/manifest/duration.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import type { Summary } from "../../shared/model/summary.ts";
 import type { GroupView } from "../../shared/model/view.ts";
+import { DAY, SECOND } from "../../shared/time/duration.ts";
 import type { Backend } from "../backend.ts";
 import { messageOf } from "../errors.ts";
 import { type GroupPattern, loadRecord, matches } from "../find-group.ts";

@@ -1,6 +1,6 @@
 import type { VmLogEntry, VmTruth } from "../../sandbox/compute/types.ts";
-import { HOUR } from "../../shared/manifest/duration.ts";
 import type { EventType } from "../../shared/model/events.ts";
+import { HOUR } from "../../shared/time/duration.ts";
 import { count } from "../words.ts";
 
 /** What the simulator saw during a scene. Nothing here comes from Drover's own status. */

@@ -1,6 +1,6 @@
 import type { Heartbeat } from "../../shared/engine/ports.ts";
-import { formatDuration, MINUTE } from "../../shared/manifest/duration.ts";
 import type { Summary } from "../../shared/model/summary.ts";
+import { formatDuration, MINUTE } from "../../shared/time/duration.ts";
 import type { Backend } from "../backend.ts";
 import { count, someOf } from "../words.ts";
 import { type Finding, failed, failedWith, ok, skipped, type Verdict, warning } from "./finding.ts";

@@ -1,4 +1,4 @@
-import { MINUTE } from "../../shared/manifest/duration.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 
 /** The tick comes each minute, and a few may go missing without harm. */
 export function isTickLate(tickAt: number, now: number): boolean {

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { DAY, parseDuration } from "../../shared/manifest/duration.ts";
+import { DAY, parseDuration } from "../../shared/time/duration.ts";
 import type { Context } from "../context.ts";
 import type { ExitCode } from "../errors.ts";
 

@@ -1,5 +1,5 @@
-import { SECOND } from "../../shared/manifest/duration.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
+import { SECOND } from "../../shared/time/duration.ts";
 import type { DroverClient } from "./drover-client.ts";
 import { asFailure } from "./failure.ts";
 import type { Scratch } from "./scratch.ts";

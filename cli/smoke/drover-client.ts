@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import { type Outcome, outcomeOf } from "../../shared/decide/views/outcome.ts";
-import { MINUTE } from "../../shared/manifest/duration.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupView } from "../../shared/model/view.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import type { Backend } from "../backend.ts";
 import { RepeatedReads } from "../repeated-reads.ts";
 import { diagnoseDrover, logsOf, type Projects } from "./diagnosis.ts";

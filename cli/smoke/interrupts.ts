@@ -1,4 +1,4 @@
-import { SECOND } from "../../shared/manifest/duration.ts";
+import { SECOND } from "../../shared/time/duration.ts";
 import type { Context } from "../context.ts";
 
 /** npm and npx pass a signal on, so one Ctrl-C can arrive twice. */

@@ -1,5 +1,5 @@
-import { formatDuration, SECOND } from "../../shared/manifest/duration.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
+import { formatDuration, SECOND } from "../../shared/time/duration.ts";
 import type { Style, Tone } from "../style.ts";
 import { DATA_DISK_GB, MACHINE_TYPE, type Scratch, type VmSettings } from "./scratch.ts";
 

@@ -1,9 +1,9 @@
-import { MINUTE } from "../../shared/manifest/duration.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import type { IntentCommand } from "../../shared/model/commands.ts";
 import type { Manager } from "../../shared/model/compute.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupView } from "../../shared/model/view.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import { shortTime } from "../words.ts";
 import { auditEntryLost, diagnoseDrover, type Projects } from "./diagnosis.ts";
 import type { DroverClient, Progress } from "./drover-client.ts";

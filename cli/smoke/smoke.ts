@@ -1,4 +1,4 @@
-import { SECOND } from "../../shared/manifest/duration.ts";
+import { SECOND } from "../../shared/time/duration.ts";
 import { deploymentProject } from "../backend.ts";
 import type { Context } from "../context.ts";
 import { EXIT, type ExitCode } from "../errors.ts";

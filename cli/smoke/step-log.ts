@@ -1,4 +1,4 @@
-import { SECOND } from "../../shared/manifest/duration.ts";
+import { SECOND } from "../../shared/time/duration.ts";
 import type { Output } from "../output.ts";
 import { asFailure } from "./failure.ts";
 import { type StepResult, timeOf } from "./report.ts";

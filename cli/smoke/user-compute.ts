@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { encodePath, messageOf, refusalOf, succeeded } from "../../shared/google/api-call.ts";
 import type { ApiRequest, Transport } from "../../shared/google/transport.ts";
-import { MINUTE, SECOND } from "../../shared/manifest/duration.ts";
 import { nameOf, relativePath } from "../../shared/manifest/links.ts";
 import { type Body, ComputeError, type Operation } from "../../shared/model/compute.ts";
+import { MINUTE, SECOND } from "../../shared/time/duration.ts";
 import { diagnoseOwnCall } from "./diagnosis.ts";
 import { Failure } from "./failure.ts";
 import type { Waiter } from "./waiter.ts";

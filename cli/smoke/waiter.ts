@@ -1,4 +1,4 @@
-import { formatDuration } from "../../shared/manifest/duration.ts";
+import { formatDuration } from "../../shared/time/duration.ts";
 import { poll } from "../poll.ts";
 import { Failure } from "./failure.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { durationMs, parseDuration } from "../../shared/manifest/duration.ts";
+import { durationMs, parseDuration } from "../../shared/time/duration.ts";
 import type { Random } from "../compute/core/random.ts";
 
 const source = z.enum(["audit", "timer", "tick", "sweep", "command"]);

@@ -1,4 +1,4 @@
-import { DAY } from "../../shared/manifest/duration.ts";
+import { DAY } from "../../shared/time/duration.ts";
 import type { Clock } from "../compute/core/clock.ts";
 
 const FURTHEST_AHEAD_MS = 30 * DAY;

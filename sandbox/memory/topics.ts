@@ -1,4 +1,4 @@
-import { DAY, MINUTE, SECOND } from "../../shared/manifest/duration.ts";
+import { DAY, MINUTE, SECOND } from "../../shared/time/duration.ts";
 import type { Clock } from "../compute/core/clock.ts";
 
 /** A Pub/Sub message as its REST API spells it: `data` is base64. */

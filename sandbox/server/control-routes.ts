@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import * as z from "zod";
-import { DAY, durationMs } from "../../shared/manifest/duration.ts";
 import { REGION, ZONE } from "../../shared/manifest/names.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
+import { DAY, durationMs } from "../../shared/time/duration.ts";
 import { faultSchema } from "../compute/faults.ts";
 import { durationSchema, messageFaultSchema } from "../memory/message-faults.ts";
 import { parseOrRefuse, Refusal } from "../refusal.ts";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Context, Hono } from "hono";
 import * as z from "zod";
-import { MINUTE } from "../../shared/manifest/duration.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import type { Answer, ComputeCall } from "../compute/types.ts";
 import type { Message } from "../memory/topics.ts";
 import { parseOrRefuse, Refusal } from "../refusal.ts";

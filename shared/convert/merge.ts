@@ -1,5 +1,5 @@
-import { formatDuration, parseDuration, SECOND } from "../manifest/duration.ts";
 import { groupKey } from "../manifest/group-id.ts";
+import { formatDuration, parseDuration, SECOND } from "../time/duration.ts";
 import type { Findings } from "./findings.ts";
 import type { GroupParts } from "./gather.ts";
 import { ALL_POLICIES, type Part, tidy } from "./part.ts";

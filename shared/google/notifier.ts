@@ -1,6 +1,6 @@
 import type { Log } from "../engine/ports.ts";
-import { MINUTE, SECOND } from "../manifest/duration.ts";
 import type { CloudEvent, Severity } from "../model/events.ts";
+import { MINUTE, SECOND } from "../time/duration.ts";
 import { messageOf } from "./api-call.ts";
 import type { Notice, Notifier } from "./notice.ts";
 import { NOTICE_FORMATS } from "./notice-formats.ts";

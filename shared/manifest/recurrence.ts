@@ -1,8 +1,8 @@
-import { AFTER_ALL_YEARS, cronOf, parseCron } from "./cron.ts";
-import { DAY, formatDuration, MINUTE, parseDuration } from "./duration.ts";
-import { firstFiringAfter, lastFiringBy } from "./firings.ts";
+import { AFTER_ALL_YEARS, cronOf, parseCron } from "../time/cron.ts";
+import { DAY, formatDuration, MINUTE, parseDuration } from "../time/duration.ts";
+import { firstFiringAfter, lastFiringBy } from "../time/firings.ts";
+import { zoneNamed } from "../time/time-zone.ts";
 import { nearest } from "./nearest.ts";
-import { zoneNamed } from "./time-zone.ts";
 import type { Problem, Recurrence } from "./types.ts";
 
 const LONGEST_DURATION_MS = 366 * DAY;

@@ -1,3 +1,4 @@
+import type { Duration } from "../time/duration.ts";
 import type { Step } from "./schema/steps.ts";
 
 /**
@@ -21,8 +22,6 @@ export interface Spec {
   management?: ManagementSpec;
 }
 
-/** Such as `90s` or `1h30m`. */
-export type Duration = string;
 /** A number of VMs, or a share of the group such as `25%`. */
 export type Share = number | string;
 /** A bare name or any form of link. */

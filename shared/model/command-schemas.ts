@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { SECOND } from "../manifest/duration.ts";
 import { groupKey } from "../manifest/group-id.ts";
 import { parseGroupReference } from "../manifest/group-reference.ts";
 import { block, list } from "../manifest/schema/blocks.ts";
@@ -7,6 +6,7 @@ import { instancesSchema, removalMode } from "../manifest/schema/instances.ts";
 import { manifestSchema } from "../manifest/schema/manifest.ts";
 import { resourceName, template } from "../manifest/schema/references.ts";
 import { duration, flag, matching, scalar, whole } from "../manifest/schema/scalars.ts";
+import { SECOND } from "../time/duration.ts";
 import type { Command, CommandOf } from "./commands.ts";
 
 export const commandId = matching(

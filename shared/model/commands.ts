@@ -1,5 +1,6 @@
 import type { GroupKey } from "../manifest/group-id.ts";
-import type { Duration, InstanceSpec, Manifest, Policy, Reference, RemovalMode } from "../manifest/types.ts";
+import type { InstanceSpec, Manifest, Policy, Reference, RemovalMode } from "../manifest/types.ts";
+import type { Duration } from "../time/duration.ts";
 
 interface Addressed {
   /** Keys the receipt, and makes a repeat harmless. The default is the message id. */

@@ -1,5 +1,5 @@
-import { DAY } from "../manifest/duration.ts";
 import type { GroupKey } from "../manifest/group-id.ts";
+import { DAY } from "../time/duration.ts";
 import type { Command, CommandTopic } from "./commands.ts";
 
 /** As long as Pub/Sub keeps a message, so that no redelivery outlives its receipt. */

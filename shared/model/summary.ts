@@ -1,5 +1,5 @@
-import { MINUTE } from "../manifest/duration.ts";
 import { type GroupKey, groupId, regionOf } from "../manifest/group-id.ts";
+import { MINUTE } from "../time/duration.ts";
 import type { BaseRecord } from "./base-record.ts";
 import { isTombstone } from "./intent.ts";
 import type { GroupRecord } from "./record.ts";

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { MINUTE } from "../../shared/manifest/duration.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import { group, PROJECT, ZONE } from "../support/manifests.ts";
 import { missingTools, openTofu } from "../support/real-clients.ts";
 import { times } from "./fleet.ts";

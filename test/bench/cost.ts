@@ -1,6 +1,6 @@
 import { handlersOn } from "../../sandbox/world.ts";
-import { DAY, HOUR } from "../../shared/manifest/duration.ts";
 import { groupKey, managerPath } from "../../shared/manifest/group-id.ts";
+import { DAY, HOUR } from "../../shared/time/duration.ts";
 import { dbGroup, group, webGroup } from "../support/manifests.ts";
 import { DEPLOYED } from "./deployed.ts";
 import { fleetDeliveringTo, times } from "./fleet.ts";

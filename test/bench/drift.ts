@@ -1,5 +1,5 @@
-import { MINUTE } from "../../shared/manifest/duration.ts";
 import { managerPath } from "../../shared/manifest/group-id.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import { group, PROJECT, ZONE } from "../support/manifests.ts";
 import { missingTools, openTofu } from "../support/real-clients.ts";
 import { Fleet, times } from "./fleet.ts";

@@ -1,7 +1,7 @@
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { World } from "../../sandbox/world.ts";
-import { DAY, SECOND } from "../../shared/manifest/duration.ts";
 import { topicOf } from "../../shared/model/commands.ts";
+import { DAY, SECOND } from "../../shared/time/duration.ts";
 import { PROJECT } from "../support/manifests.ts";
 
 /** A Monday, at noon. */

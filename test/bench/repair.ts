@@ -1,7 +1,7 @@
 import { handlersOn } from "../../sandbox/world.ts";
-import { MINUTE, SECOND } from "../../shared/manifest/duration.ts";
 import { managerPath } from "../../shared/manifest/group-id.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
+import { MINUTE, SECOND } from "../../shared/time/duration.ts";
 import { webGroup } from "../support/manifests.ts";
 import { fleetDeliveringTo } from "./fleet.ts";
 import { alone } from "./report.ts";

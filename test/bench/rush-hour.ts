@@ -1,5 +1,5 @@
-import { MINUTE, SECOND } from "../../shared/manifest/duration.ts";
 import { groupKey } from "../../shared/manifest/group-id.ts";
+import { MINUTE, SECOND } from "../../shared/time/duration.ts";
 import { dbGroup, group, webGroup } from "../support/manifests.ts";
 import { Fleet, START, times } from "./fleet.ts";
 

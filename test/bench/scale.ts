@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { build } from "esbuild";
-import { MINUTE } from "../../shared/manifest/duration.ts";
 import { groupKey } from "../../shared/manifest/group-id.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import { group, REGION } from "../support/manifests.ts";
 import { DEPLOYED } from "./deployed.ts";
 import { times } from "./fleet.ts";

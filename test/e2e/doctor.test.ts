@@ -8,9 +8,9 @@ import permissions from "../../infra/permissions.json" with { type: "json" };
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { openClients } from "../../shared/google/clients.ts";
 import { httpTransport } from "../../shared/google/transport.ts";
-import { HOUR, SECOND } from "../../shared/manifest/duration.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { newRecord } from "../../shared/model/new-record.ts";
+import { HOUR, SECOND } from "../../shared/time/duration.ts";
 import { cliSandbox, drover, web } from "../support/cli.ts";
 import { listenOnLoopback } from "../support/real-clients.ts";
 

@@ -1,8 +1,8 @@
-import { durationMs } from "../../shared/manifest/duration.ts";
 import { groupId, locationPath, managerPath } from "../../shared/manifest/group-id.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import { topicOf } from "../../shared/model/commands.ts";
 import type { Autoscaler, Manager } from "../../shared/model/compute.ts";
+import { durationMs } from "../../shared/time/duration.ts";
 import type { Run } from "./run.ts";
 import { COLLEAGUES_TEMPLATE, type Draft, isBad, type SentCommand, type Subject } from "./subject.ts";
 

@@ -1,5 +1,5 @@
-import { MINUTE, SECOND } from "../../shared/manifest/duration.ts";
 import { CALL_DEADLINE_MS } from "../../shared/model/compute.ts";
+import { MINUTE, SECOND } from "../../shared/time/duration.ts";
 import type { Run } from "./run.ts";
 
 const USUAL_LATENCY_MS = 60;

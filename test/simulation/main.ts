@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { formatDuration } from "../../shared/manifest/duration.ts";
+import { formatDuration } from "../../shared/time/duration.ts";
 import { LAST_RELEASE, missingHistory } from "../support/last-release.ts";
 import { PLANTED_BUGS, type PlantedBug } from "./planted-bugs.ts";
 import { lastRelease } from "./releases.ts";

@@ -1,9 +1,9 @@
-import { MINUTE } from "../../shared/manifest/duration.ts";
 import { groupId, locationPath } from "../../shared/manifest/group-id.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import { isActive, phaseOf, rollbackOf } from "../../shared/model/rollout-state.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import { sortByReceipt } from "./expected.ts";
 import type { Run } from "./run.ts";
 import { type Draft, FIRST_DISKS, isBad, PROJECT, type Subject } from "./subject.ts";

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { HOUR, MINUTE, SECOND } from "../../shared/manifest/duration.ts";
+import { HOUR, MINUTE, SECOND } from "../../shared/time/duration.ts";
 import { shortfall, sortByReceipt } from "./expected.ts";
 import { breakSomething, delayHealth, meddle, shiftLoad } from "./mishaps.ts";
 import { Operator } from "./operator.ts";

@@ -1,5 +1,5 @@
 import { CLOCK_SKEW_MS } from "../../shared/decide/calls/action.ts";
-import { MINUTE } from "../../shared/manifest/duration.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import type { Dice } from "./dice.ts";
 
 /** How likely each fault is, for one message or one port call. */

@@ -1,13 +1,13 @@
 import type { Answer, VmChange } from "../../sandbox/compute/types.ts";
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { ApiRequest } from "../../shared/google/transport.ts";
-import { MINUTE } from "../../shared/manifest/duration.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import type { ManagedInstance, Operation } from "../../shared/model/compute.ts";
 import type { CloudEvent } from "../../shared/model/events.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import { isMutation } from "./faulty-ports.ts";
 import { BudgetWatch } from "./invariants/budget.ts";
 import { DestructionWatch } from "./invariants/destruction.ts";

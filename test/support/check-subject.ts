@@ -1,4 +1,4 @@
-import { MINUTE } from "../../shared/manifest/duration.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 
 export const NOW = 1000 * MINUTE;
 

@@ -2,7 +2,7 @@ import { PassThrough, Readable } from "node:stream";
 import { onTestFinished } from "vitest";
 import { run } from "../../cli/main.ts";
 import type { SandboxOptions } from "../../sandbox/server/start.ts";
-import { durationMs } from "../../shared/manifest/duration.ts";
+import { durationMs } from "../../shared/time/duration.ts";
 
 export interface RunOptions {
   env?: Record<string, string | undefined>;

@@ -3,9 +3,8 @@ import type { Answer, TemplateOptions, VmEventKind, VmLogEntry, VmTruth } from "
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { type LogEntry, type SandboxFault, World, type WorldOptions } from "../../sandbox/world.ts";
 import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
-import { durationMs, HOUR, SECOND } from "../../shared/manifest/duration.ts";
 import { type GroupKey, groupId, groupKey, locationPath, managerPath } from "../../shared/manifest/group-id.ts";
-import type { Duration, Manifest } from "../../shared/manifest/types.ts";
+import type { Manifest } from "../../shared/manifest/types.ts";
 import { type CommandOf, type CommandTopic, type IntentCommand, topicOf } from "../../shared/model/commands.ts";
 import type { Autoscaler, InstanceConfig, Manager } from "../../shared/model/compute.ts";
 import type { CloudEvent } from "../../shared/model/events.ts";
@@ -14,6 +13,7 @@ import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import type { Condition } from "../../shared/model/status.ts";
 import type { GroupView, RevisionView, RolloutView } from "../../shared/model/view.ts";
+import { type Duration, durationMs, HOUR, SECOND } from "../../shared/time/duration.ts";
 import { PROJECT } from "./manifests.ts";
 
 export { dbGroup, group, PROJECT, REGION, webGroup, ZONE } from "./manifests.ts";

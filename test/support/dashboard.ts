@@ -9,8 +9,8 @@ import { startDashboard } from "../../cli/dashboard/server.ts";
 import { sandboxBackend } from "../../cli/sandbox-backend.ts";
 import { startSandbox } from "../../sandbox/server/start.ts";
 import { pageBuild } from "../../scripts/dashboard-page.ts";
-import { durationMs } from "../../shared/manifest/duration.ts";
 import { topicOf } from "../../shared/model/commands.ts";
+import { durationMs } from "../../shared/time/duration.ts";
 import { tools } from "./real-clients.ts";
 
 export function launchChromium() {

@@ -2,8 +2,8 @@ import { onTestFinished, vi } from "vitest";
 import { EmulatedTopics } from "../../sandbox/emulators/emulated-topics.ts";
 import { startSandbox } from "../../sandbox/server/start.ts";
 import { encodeMessage } from "../../shared/google/message-codec.ts";
-import { durationMs } from "../../shared/manifest/duration.ts";
 import { topicOf } from "../../shared/model/commands.ts";
+import { durationMs } from "../../shared/time/duration.ts";
 
 /** The built functions on Google's emulators, for one test. The clock moves only when told to. */
 export async function emulatedCloud(options = {}) {

@@ -1,5 +1,5 @@
 import { checkProbes, measure } from "../../shared/decide/checks/measure.ts";
-import { MINUTE } from "../../shared/manifest/duration.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 
 /** The noise model that docs/checks.md describes. A pair is a range that each bake draws from. */
 export const NOISE = {

@@ -1,4 +1,4 @@
-import { DAY, formatDuration, HOUR, MINUTE } from "../../../shared/manifest/duration.ts";
+import { DAY, formatDuration, HOUR, MINUTE } from "../../../shared/time/duration.ts";
 
 const IN_UTC = { timeZone: "UTC", hourCycle: "h23" } as const;
 const DATE = new Intl.DateTimeFormat("en-GB", { ...IN_UTC, weekday: "short", day: "numeric", month: "short" });

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { PreviewWindow, SchedulePreview, SizeSpan } from "../../../shared/decide/schedules/preview.ts";
-import { DAY } from "../../../shared/manifest/duration.ts";
+import { DAY } from "../../../shared/time/duration.ts";
 import type { GroupReply } from "../replies.ts";
 import { dateAndTime, percent, whole } from "./format.ts";
 import { Empty, Notice, Table } from "./parts.tsx";

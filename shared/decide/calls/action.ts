@@ -1,7 +1,7 @@
-import { HOUR, MINUTE, SECOND } from "../../manifest/duration.ts";
 import type { Action, Attempt, CallError, Calls } from "../../model/calls.ts";
 import { CALL_DEADLINE_MS, type Operation, takesRequestId } from "../../model/compute.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
+import { HOUR, MINUTE, SECOND } from "../../time/duration.ts";
 import { nextQuotaAt } from "../fleet/pacing.ts";
 import type { Trace } from "../group/observed.ts";
 

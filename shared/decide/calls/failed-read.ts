@@ -1,7 +1,7 @@
-import { MINUTE, SECOND } from "../../manifest/duration.ts";
 import { announce } from "../../model/base-record.ts";
 import type { CallError } from "../../model/calls.ts";
 import type { GroupRecord } from "../../model/record.ts";
+import { MINUTE, SECOND } from "../../time/duration.ts";
 import { nextQuotaAt } from "../fleet/pacing.ts";
 import { backoffMs, isThrottled, isUnanswered } from "./action.ts";
 

@@ -1,6 +1,6 @@
-import { SECOND } from "../../manifest/duration.ts";
 import type { Action, Attempt } from "../../model/calls.ts";
 import { digest } from "../../model/digest.ts";
+import { SECOND } from "../../time/duration.ts";
 import type { Facts } from "../group/facts.ts";
 import { CALL_ORDER, combine, type Found, obstacle, type Proposal } from "../group/findings.ts";
 import { REQUEST_ID_LIFETIME_MS } from "./action.ts";

@@ -1,9 +1,9 @@
-import { MINUTE } from "../../manifest/duration.ts";
 import { groupId, locationPath } from "../../manifest/group-id.ts";
 import { nameOf, resourcePath } from "../../manifest/links.ts";
 import type { Reference } from "../../manifest/types.ts";
 import type { Answer, CheckSubject } from "../../model/probes.ts";
 import { listOf } from "../../model/wording.ts";
+import { MINUTE } from "../../time/duration.ts";
 import { type Finding, noData, type Question, unanswered } from "./question.ts";
 
 /** A balancer calls a VM unhealthy until its own health check has passed a few times. */

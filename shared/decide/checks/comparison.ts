@@ -1,7 +1,7 @@
-import { MINUTE } from "../../manifest/duration.ts";
 import { groupId } from "../../manifest/group-id.ts";
 import type { Answer, CheckSubject, Series } from "../../model/probes.ts";
 import { listOf } from "../../model/wording.ts";
+import { MINUTE } from "../../time/duration.ts";
 import { type Contrast, contrast, mean, type Track } from "./contrast.ts";
 import { PLACEHOLDER, type Query, queriesFor, relevantSeries, silentVms, vmOf } from "./queries.ts";
 import { type Finding, formatValue, noData, type Question, unanswered } from "./question.ts";

@@ -1,8 +1,8 @@
-import { durationMs } from "../../manifest/duration.ts";
 import type { ScheduleCommand } from "../../model/commands.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { accept, superseded, type Times, type Verdict } from "../../model/verdict.ts";
 import { isoTime } from "../../model/wording.ts";
+import { durationMs } from "../../time/duration.ts";
 import { MIN, MODE } from "../size/bounds.ts";
 
 export function setOverride({ intent, live, status }: GroupRecord, command: ScheduleCommand, { at }: Times): Verdict {

@@ -1,6 +1,6 @@
-import { durationMs, MINUTE, SECOND } from "../../manifest/duration.ts";
 import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
+import { durationMs, MINUTE, SECOND } from "../../time/duration.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import { exceeds } from "../group/vm-action.ts";

@@ -1,4 +1,3 @@
-import { durationMs } from "../../manifest/duration.ts";
 import { nameOf } from "../../manifest/links.ts";
 import type { Hook } from "../../manifest/types.ts";
 import { digest } from "../../model/digest.ts";
@@ -6,6 +5,7 @@ import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import type { Probe, WebhookBody } from "../../model/probes.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
+import { durationMs } from "../../time/duration.ts";
 import { whyTurnedAway } from "../checks/turned-away.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Vm } from "../group/vm.ts";

@@ -1,5 +1,5 @@
-import { MINUTE } from "../../manifest/duration.ts";
 import type { Disruption } from "../../model/live-group.ts";
+import { MINUTE } from "../../time/duration.ts";
 import type { Facts } from "../group/facts.ts";
 
 /** How long an accepted order may show no effect before it counts as missed. */

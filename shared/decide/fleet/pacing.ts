@@ -1,5 +1,5 @@
-import { MINUTE } from "../../manifest/duration.ts";
 import type { Schedulable } from "../../model/summary.ts";
+import { MINUTE } from "../../time/duration.ts";
 
 // Compute's rate quota belongs to a project and region, and refills on the minute. A group left to its timers looks
 // every few seconds, so a crowd of them would spend the quota on looking and leave none for a rollback. In such a

@@ -1,8 +1,8 @@
-import { MINUTE } from "../../manifest/duration.ts";
 import { groupId } from "../../manifest/group-id.ts";
 import { digest } from "../../model/digest.ts";
 import type { Probe } from "../../model/probes.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
+import { MINUTE } from "../../time/duration.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import { type Found, obstacle } from "../group/findings.ts";
 import type { Snapshot } from "../group/observed.ts";

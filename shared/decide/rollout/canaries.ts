@@ -1,9 +1,9 @@
-import { formatDuration, MINUTE, SECOND } from "../../manifest/duration.ts";
 import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { Cause } from "../../model/cause.ts";
 import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { Canary, ForwardRollout } from "../../model/rollout.ts";
+import { formatDuration, MINUTE, SECOND } from "../../time/duration.ts";
 import type { Facts } from "../group/facts.ts";
 import { failsHealthCheck, hasUnknownHealth, lacksCapacity, type Vm, vmsOn } from "../group/vm.ts";
 

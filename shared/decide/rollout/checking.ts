@@ -1,4 +1,3 @@
-import { durationMs } from "../../manifest/duration.ts";
 import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { Step } from "../../manifest/schema/steps.ts";
 import type { CheckSpec } from "../../manifest/types.ts";
@@ -9,6 +8,7 @@ import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ForwardRollout, Progress } from "../../model/rollout.ts";
 import { namesOf } from "../../model/wording.ts";
+import { durationMs } from "../../time/duration.ts";
 import { checkProbes, measure } from "../checks/measure.ts";
 import { type Draft, earliest, type Facts } from "../group/facts.ts";
 import { type Vm, vmsOn } from "../group/vm.ts";

@@ -1,8 +1,7 @@
-import { durationMs, MINUTE, SECOND } from "../../manifest/duration.ts";
 import { sameResource } from "../../manifest/links.ts";
-import type { Duration } from "../../manifest/types.ts";
 import { own } from "../../model/own.ts";
 import type { DeadlineClock, ForwardRollout, ReturningRollout } from "../../model/rollout.ts";
+import { type Duration, durationMs, MINUTE, SECOND } from "../../time/duration.ts";
 import { hasOwnTimeLimit } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
 import { hasUnknownHealth, type Vm, vmsOn } from "../group/vm.ts";

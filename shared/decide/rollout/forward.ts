@@ -1,10 +1,9 @@
-import { durationMs, formatDuration } from "../../manifest/duration.ts";
 import { nameOf, sameResource } from "../../manifest/links.ts";
-import type { Duration } from "../../manifest/types.ts";
 import type { Cause } from "../../model/cause.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ForwardRollout } from "../../model/rollout.ts";
 import { countOf } from "../../model/wording.ts";
+import { type Duration, durationMs, formatDuration } from "../../time/duration.ts";
 import { tooManyUpdates } from "../disruption/repeats.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";

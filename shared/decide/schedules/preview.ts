@@ -1,8 +1,8 @@
-import { DAY, HOUR } from "../../manifest/duration.ts";
 import { type GroupKey, groupKey } from "../../manifest/group-id.ts";
-import { memoize } from "../../manifest/memoize.ts";
 import type { Manifest, NativeSchedule, Recurrence, ScheduleSpec, Spec, StandbyMode } from "../../manifest/types.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
+import { DAY, HOUR } from "../../time/duration.ts";
+import { memoize } from "../../time/memoize.ts";
 import { type Window, windowsBetween } from "./windows.ts";
 import { runningUnder, type SizeRange, schedulesByRank } from "./winning-schedule.ts";
 

@@ -1,9 +1,9 @@
-import { BEFORE_ALL_YEARS, cronOf } from "../../manifest/cron.ts";
-import { durationMs } from "../../manifest/duration.ts";
-import { firstFiringAfter, lastFiringBy, type Timetable } from "../../manifest/firings.ts";
-import { zoneNamed } from "../../manifest/time-zone.ts";
 import type { Recurrence } from "../../manifest/types.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
+import { BEFORE_ALL_YEARS, cronOf } from "../../time/cron.ts";
+import { durationMs } from "../../time/duration.ts";
+import { firstFiringAfter, lastFiringBy, type Timetable } from "../../time/firings.ts";
+import { zoneNamed } from "../../time/time-zone.ts";
 
 /** Open at `from`, which includes the lead, and closed at `to`. */
 export interface Window {

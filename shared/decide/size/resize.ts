@@ -1,9 +1,9 @@
-import { MINUTE } from "../../manifest/duration.ts";
 import type { Manager } from "../../model/compute.ts";
 import { digest } from "../../model/digest.ts";
 import type { LiveGroup } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import { countOf } from "../../model/wording.ts";
+import { MINUTE } from "../../time/duration.ts";
 import type { Demand, Demanding } from "../disruption/demand.ts";
 import { classify } from "../group/drift.ts";
 import type { Facts } from "../group/facts.ts";

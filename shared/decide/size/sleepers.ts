@@ -1,5 +1,5 @@
-import { MINUTE } from "../../manifest/duration.ts";
 import { own } from "../../model/own.ts";
+import { MINUTE } from "../../time/duration.ts";
 import { type Draft, lookAgainAt } from "../group/facts.ts";
 import { inStandby } from "../group/vm.ts";
 

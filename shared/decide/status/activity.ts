@@ -1,7 +1,7 @@
-import { durationMs, MINUTE, SECOND } from "../../manifest/duration.ts";
 import type { Happening } from "../../model/events.ts";
 import { hasBegun } from "../../model/rollout-state.ts";
 import type { Activity, Condition, Status } from "../../model/status.ts";
+import { durationMs, MINUTE, SECOND } from "../../time/duration.ts";
 import { hasOwnTimeLimit } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Findings } from "../group/findings.ts";

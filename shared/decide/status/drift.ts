@@ -1,9 +1,9 @@
-import { HOUR } from "../../manifest/duration.ts";
 import { sameJson } from "../../model/digest.ts";
 import type { Happening } from "../../model/events.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { Drift, FieldChange, OutsideChange } from "../../model/status.ts";
 import { listOf } from "../../model/wording.ts";
+import { HOUR } from "../../time/duration.ts";
 import { CLOCK_SKEW_MS } from "../calls/action.ts";
 import type { Facts } from "../group/facts.ts";
 

@@ -1,4 +1,3 @@
-import { durationMs } from "../../manifest/duration.ts";
 import { nameOf } from "../../manifest/links.ts";
 import { causeOf } from "../../model/cause.ts";
 import type { GroupRecord } from "../../model/record.ts";
@@ -13,6 +12,7 @@ import {
   type StepView,
 } from "../../model/view.ts";
 import { isoTime } from "../../model/wording.ts";
+import { durationMs } from "../../time/duration.ts";
 import { isPaused } from "../group/permissions.ts";
 import type { StepBehaviour } from "../rollout/steps/behaviour.ts";
 import { describeStep, isMerged, type Position, positionsIn, stepAt, wantedAt } from "../rollout/steps/sequence.ts";

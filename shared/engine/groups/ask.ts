@@ -1,7 +1,7 @@
 import type { Snapshot } from "../../decide/group/observed.ts";
 import { questionsDue } from "../../decide/stages/observe.ts";
-import { SECOND } from "../../manifest/duration.ts";
 import type { Probe } from "../../model/probes.ts";
+import { SECOND } from "../../time/duration.ts";
 import type { Ports, Stored } from "../ports.ts";
 
 const ASK_WITHIN_MS = 5 * SECOND;

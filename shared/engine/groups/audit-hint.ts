@@ -1,10 +1,10 @@
 import { groupOfLink } from "../../decide/fleet/scan.ts";
-import { SECOND } from "../../manifest/duration.ts";
 import { type GroupKey, groupKey } from "../../manifest/group-id.ts";
 import type { AuditHint } from "../../model/audit-hint.ts";
 import { ComputeError } from "../../model/compute.ts";
 import { managesProject } from "../../model/settings.ts";
 import { summarize } from "../../model/summary.ts";
+import { SECOND } from "../../time/duration.ts";
 import { reconcile } from "../loop/reconcile.ts";
 import { isLeftToTick } from "../loop/tick.ts";
 import { loadIfReadable } from "../loop/wake-record.ts";

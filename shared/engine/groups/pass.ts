@@ -1,11 +1,11 @@
 import { inFlightUntil } from "../../decide/calls/action.ts";
 import { afterFailedRead } from "../../decide/calls/failed-read.ts";
 import { type Decision, decide } from "../../decide/decide.ts";
-import { SECOND } from "../../manifest/duration.ts";
 import { ComputeError } from "../../model/compute.ts";
 import { isTombstone } from "../../model/intent.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { OutsideChange } from "../../model/status.ts";
+import { SECOND } from "../../time/duration.ts";
 import type { PassResult } from "../loop/kind.ts";
 import type { Ports, Stored } from "../ports.ts";
 import { askQuestions } from "./ask.ts";

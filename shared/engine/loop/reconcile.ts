@@ -1,6 +1,6 @@
-import { DAY, SECOND } from "../../manifest/duration.ts";
 import type { BaseRecord } from "../../model/base-record.ts";
 import { sameJson } from "../../model/digest.ts";
+import { DAY, SECOND } from "../../time/duration.ts";
 import type { Ports, Stored } from "../ports.ts";
 import type { Kind } from "./kind.ts";
 import { publishEvents } from "./publish.ts";

@@ -1,5 +1,5 @@
-import { MINUTE, SECOND } from "../../manifest/duration.ts";
 import type { Schedulable } from "../../model/summary.ts";
+import { MINUTE, SECOND } from "../../time/duration.ts";
 import type { Heartbeat } from "../ports.ts";
 
 /** A timer that works has woken its group, and the pass has been saved, well within this. */

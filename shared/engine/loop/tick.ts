@@ -1,7 +1,7 @@
 import { busyUntil, isRush, nextQuotaAt, planMinute } from "../../decide/fleet/pacing.ts";
-import { MINUTE, SECOND } from "../../manifest/duration.ts";
 import { managesProject } from "../../model/settings.ts";
 import type { Schedulable } from "../../model/summary.ts";
+import { MINUTE, SECOND } from "../../time/duration.ts";
 import type { Heartbeat, Ports } from "../ports.ts";
 import type { Swept } from "./kind.ts";
 import { standInsAt } from "./stand-ins.ts";

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { SECOND } from "../duration.ts";
+import { SECOND } from "../../time/duration.ts";
 import { RESOURCE_NAME } from "../names.ts";
 import type { DisruptionSpec, InstanceSpec } from "../types.ts";
 import { block, list, map, options } from "./blocks.ts";

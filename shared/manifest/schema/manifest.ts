@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { SECOND } from "../duration.ts";
+import { SECOND } from "../../time/duration.ts";
 import type { ManagementSpec, Manifest, Policy, ScheduleSpec, Spec } from "../types.ts";
 import { isFields } from "../values.ts";
 import { autoscalerSchema } from "./autoscaler.ts";

@@ -1,4 +1,4 @@
-import { SECOND } from "../duration.ts";
+import { SECOND } from "../../time/duration.ts";
 import { list } from "./blocks.ts";
 import { description } from "./common.ts";
 import { duration, flag, scalar } from "./scalars.ts";

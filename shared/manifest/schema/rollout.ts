@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { SECOND } from "../duration.ts";
+import { SECOND } from "../../time/duration.ts";
 import type { RolloutSpec } from "../types.ts";
 import { block, list, options } from "./blocks.ts";
 import { plainName } from "./common.ts";

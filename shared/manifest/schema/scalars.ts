@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { DAY, formatDuration, parseDuration } from "../duration.ts";
+import { DAY, type Duration, formatDuration, parseDuration } from "../../time/duration.ts";
 import { bareLetters, nearest } from "../nearest.ts";
 import { inWords, show } from "../problems.ts";
-import type { Duration, Share } from "../types.ts";
+import type { Share } from "../types.ts";
 
 interface Scalar<Value> {
   /** Completes "it must be ...". */

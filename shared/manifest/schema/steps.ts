@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { SECOND } from "../duration.ts";
+import { SECOND } from "../../time/duration.ts";
 import { inWords } from "../problems.ts";
 import { options } from "./blocks.ts";
 import { asFlag, duration, scalar, share } from "./scalars.ts";

@@ -1,5 +1,5 @@
 import type { ApiRequest } from "../../../shared/google/transport.ts";
-import { MINUTE } from "../../../shared/manifest/duration.ts";
+import { MINUTE } from "../../../shared/time/duration.ts";
 import type { SentCommand } from "../subject.ts";
 import type { Scene, Watch } from "./watch.ts";
 

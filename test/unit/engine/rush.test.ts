@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { planMinute } from "../../../shared/decide/fleet/pacing.ts";
 import { scanWithinQuota } from "../../../shared/decide/fleet/scan.ts";
-import { MINUTE, SECOND } from "../../../shared/manifest/duration.ts";
 import { groupKey } from "../../../shared/manifest/group-id.ts";
+import { MINUTE, SECOND } from "../../../shared/time/duration.ts";
 import { Fleet, times } from "../../bench/fleet.ts";
 import { KINDS, rushHour } from "../../bench/rush-hour.ts";
 import { group } from "../../support/manifests.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MINUTE } from "../../../shared/manifest/duration.ts";
+import { MINUTE } from "../../../shared/time/duration.ts";
 import { dbGroup, webGroup, ZONE } from "../../support/cloud.ts";
 import { describeBothWays, trackHealthy } from "../../support/stateful.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { MINUTE } from "../../../shared/manifest/duration.ts";
+import { MINUTE } from "../../../shared/time/duration.ts";
 import { PROJECT, ZONE } from "../../support/cloud.ts";
 import { BAKED, GATED, given, WAYS } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { DAY, HOUR, MINUTE } from "../../../shared/manifest/duration.ts";
+import { DAY, HOUR, MINUTE } from "../../../shared/time/duration.ts";
 import { dbGroup, group } from "../../support/cloud.ts";
 import { DOOMED, describeBothWays, statuses } from "../../support/stateful.ts";
 

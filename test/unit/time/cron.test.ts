@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { nearestMatch, parseCron } from "../../../shared/manifest/cron.ts";
 import { cronProblem, recurrenceProblems, timeZoneProblem } from "../../../shared/manifest/recurrence.ts";
+import { nearestMatch, parseCron } from "../../../shared/time/cron.ts";
 
 test.each([
   ["0 9 * * mon-fri", "0 9 * * 1-5"],

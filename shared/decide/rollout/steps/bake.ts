@@ -1,4 +1,4 @@
-import type { Duration } from "../../../manifest/types.ts";
+import type { Duration } from "../../../time/duration.ts";
 import type { StepBehaviour } from "./behaviour.ts";
 
 export function bake(duration: Duration): StepBehaviour {

@@ -1,4 +1,4 @@
-import type { Duration } from "../../../manifest/types.ts";
+import type { Duration } from "../../../time/duration.ts";
 
 /** What one step of a rollout does. Every step first waits until its VMs are ready and their checks pass. */
 export interface StepBehaviour {

@@ -1,4 +1,5 @@
-import type { Duration } from "./types.ts";
+/** Such as `90s` or `1h30m`. */
+export type Duration = string;
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
