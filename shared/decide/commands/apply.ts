@@ -11,14 +11,12 @@ import { accept, refuse, superseded, type Times, type Verdict } from "../../mode
 import { autoscalerFields, isInitOnly, managerFields, retire, WHOLE_AUTOSCALER } from "../fields/named.ts";
 import { isPaused, permits } from "../group/permissions.ts";
 import { leavesTemplateToOthers } from "../group/versions.ts";
+import { implicationsOf } from "../resources/implied.ts";
 import { supersede } from "../rollout/history.ts";
 import { beginRollout } from "../rollout/transitions.ts";
 import { applyInstances } from "./instances.ts";
 
 type Apply = CommandOf<"group.apply">;
-
-const METHOD = "manager.updatePolicy.replacementMethod";
-const SURGE = "manager.updatePolicy.maxSurge";
 
 export function applyManifest(record: GroupRecord, command: Apply, times: Times): Verdict {
   const { intent } = record;
@@ -83,17 +81,16 @@ function retiredBy(record: GroupRecord, spec: Spec): string[] {
   const { intent } = record;
   const group = groupId(record.group);
   const fieldsOf = (one: Spec) => new Map([...managerFields(one, group), ...autoscalerFields(one)]);
-  const after = fieldsOf(spec);
+  const [before, after] = [fieldsOf(intent.spec), fieldsOf(spec)];
+  if (intent.spec.autoscaler) before.set(WHOLE_AUTOSCALER, {});
   if (spec.autoscaler) after.set(WHOLE_AUTOSCALER, {});
-  const before = [...fieldsOf(intent.spec).keys(), ...(intent.spec.autoscaler ? [WHOLE_AUTOSCALER] : [])];
   // What Drover only watched, or set once, was never its own to clear.
-  const owned = permits(intent, "Update") ? before.filter((path) => !isInitOnly(intent.spec, path)) : [];
+  const wasOwned = (path: string): boolean => permits(intent, "Update") && !isInitOnly(intent.spec, path);
   const isLeftToOthers = (path: string): boolean =>
     isInitOnly(spec, path) || (!spec.manager && path.startsWith("manager."));
-  // The surge of 0 that RECREATE brought with it goes when that does.
-  const recreates = ({ manager }: Spec): boolean => manager?.updatePolicy?.replacementMethod === "RECREATE";
-  const stopsRecreating = owned.includes(METHOD) && recreates(intent.spec) && !recreates(spec);
-  if (stopsRecreating && !isLeftToOthers(METHOD) && !isInitOnly(intent.spec, SURGE)) owned.push(SURGE);
+  const wasImplied = implicationsOf(before).filter(({ cause }) => wasOwned(cause) && !isLeftToOthers(cause));
+  const owned = [...before.keys(), ...wasImplied.map(({ path }) => path)].filter(wasOwned);
+  for (const { path, value } of implicationsOf(after)) after.set(path, value);
   return retire(intent.retired, owned, after).filter((path) => !isLeftToOthers(path));
 }
 

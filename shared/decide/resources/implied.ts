@@ -1,30 +1,53 @@
 import { isZone } from "../../manifest/group-id.ts";
-import { managerFields } from "../fields/named.ts";
+import { managerFields, UPDATE_POLICY } from "../fields/named.ts";
 import type { Fields } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
-import { namedInstances, updatePolicyOf, wantsState } from "../group/traits.ts";
+import { isStateful, namedInstances, updatePolicyOf, wantsState } from "../group/traits.ts";
 
 /** Larger groups must list their VMs in pages. */
 const PAGELESS_LIMIT = { zonal: 1000, regional: 2000 };
+
+const SURGE = `${UPDATE_POLICY}.maxSurge`;
+const METHOD = `${UPDATE_POLICY}.replacementMethod`;
+export const REDISTRIBUTION = `${UPDATE_POLICY}.instanceRedistributionType`;
+
+/** A setting that Google requires while another field has one of these values. It comes and goes with that field. */
+export interface Implication {
+  cause: string;
+  whenOneOf: unknown[];
+  path: string;
+  value: unknown;
+}
+
+const IMPLICATIONS: Implication[] = [
+  {
+    cause: "manager.distributionPolicy.targetShape",
+    whenOneOf: ["BALANCED", "ANY_SINGLE_ZONE"],
+    path: REDISTRIBUTION,
+    value: "NONE",
+  },
+  { cause: METHOD, whenOneOf: ["RECREATE"], path: SURGE, value: { fixed: 0 } },
+];
+
+export function implicationsOf(named: Fields): Implication[] {
+  return IMPLICATIONS.filter(({ cause, whenOneOf }) => whenOneOf.includes(named.get(cause)));
+}
 
 /** The manifest's fields, over the settings that Google requires of such a group. */
 export function wantedManagerFields(facts: Facts): Fields {
   const { record, group } = facts;
   const { manager, autoscaler, schedules = [] } = record.intent.spec;
   if (!manager) return new Map();
+  const named = managerFields(record.intent.spec, group);
   const implied: Fields = new Map();
   const regional = !isZone(group.location);
-  const stateful = wantsState(record);
 
-  const shape = manager.distributionPolicy?.targetShape;
-  if (regional && (stateful || shape === "BALANCED" || shape === "ANY_SINGLE_ZONE")) {
-    implied.set("manager.updatePolicy.instanceRedistributionType", "NONE");
-  }
+  if (regional && isStateful(facts)) implied.set(REDISTRIBUTION, "NONE");
   const { replacementMethod, maxSurge } = manager.updatePolicy ?? {};
   const surges = replacementMethod === "SUBSTITUTE" || !!(maxSurge?.fixed || maxSurge?.percent);
-  const recreates = stateful && !surges && (!facts.manager || updatePolicyOf(facts).type === "PROACTIVE");
-  if (recreates) implied.set("manager.updatePolicy.replacementMethod", "RECREATE");
-  if (recreates || replacementMethod === "RECREATE") implied.set("manager.updatePolicy.maxSurge", { fixed: 0 });
+  const recreates = wantsState(record) && !surges && (!facts.manager || updatePolicyOf(facts).type === "PROACTIVE");
+  if (recreates) implied.set(METHOD, "RECREATE").set(SURGE, { fixed: 0 });
+  for (const { path, value } of implicationsOf(named)) implied.set(path, value);
 
   const largest = Math.max(
     manager.targetSize ?? namedInstances(record).length,
@@ -34,5 +57,5 @@ export function wantedManagerFields(facts: Facts): Fields {
   if (largest > PAGELESS_LIMIT[regional ? "regional" : "zonal"]) {
     implied.set("manager.listManagedInstancesResults", "PAGINATED");
   }
-  return new Map([...implied, ...managerFields(record.intent.spec, group)]);
+  return new Map([...implied, ...named]);
 }

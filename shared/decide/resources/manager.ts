@@ -13,6 +13,7 @@ import { stateLosses } from "../group/losses.ts";
 import { isPaused } from "../group/permissions.ts";
 import { isStateful, updatePolicyOf } from "../group/traits.ts";
 import type { WantedVersions } from "../group/versions.ts";
+import { REDISTRIBUTION } from "./implied.ts";
 import { compareOwnedFields, definedOnly } from "./owned-fields.ts";
 import { presentScale, type Scale } from "./percentages.ts";
 import { restatePercentages } from "./restate.ts";
@@ -31,7 +32,7 @@ export interface WantedManager {
   versions?: WantedVersions;
   /** Set while a rollout is in charge. Its patch goes alone, so that no other field can hold up a rollback. */
   steeredFor?: Proposal["serves"];
-  /** VMs that Drover put to sleep sit in the standby pools, so the pools' own sizes wait. */
+  /** VMs that Drover put to sleep sit in the standby pools, so changes that would upset them wait. */
   sleeping: boolean;
   /** The size that the group is about to be given, if Drover sets it. */
   comingSize?: number;
@@ -46,7 +47,7 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
   const versions = compareVersions(facts, manager, wanted.versions, { steering, scale: scaleOfSplit(facts, wanted) });
   const changes = [...versions.changes, ...owned.changes];
   const goingBy = (route: Route): FieldChange[] =>
-    changes.filter(({ path }) => routeOf(facts, wanted, path in owned.ownership.borrowed, path) === route);
+    changes.filter((change) => routeOf(facts, wanted, change.path in owned.ownership.borrowed, change) === route);
   const withSteering = goingBy("withSteering");
   const steered = [...goingBy("steering"), ...withSteering];
   const restated = steered.length > 0 ? restatePercentages(facts, manager, steered, true) : undefined;
@@ -81,10 +82,12 @@ function scaleOfSplit(facts: Facts, { comingSize }: WantedManager): Scale {
   return { now, whole: whole > 0 && updatePolicyOf(facts).type === "PROACTIVE" ? Math.min(whole, coming) : coming };
 }
 
-function routeOf({ record }: Facts, wanted: WantedManager, isBorrowed: boolean, path: string): Route {
+function routeOf({ record }: Facts, wanted: WantedManager, isBorrowed: boolean, { path, to }: FieldChange): Route {
   if (path === ZONES) return "refused";
   if (path === PORTS) return "namedPorts";
-  if (wanted.sleeping && POOL_SIZES.includes(path)) return "afterSleep";
+  // A group that evens out its zones refuses to start VMs by name.
+  const upsetsSleepers = POOL_SIZES.includes(path) || (path === REDISTRIBUTION && to !== "NONE");
+  if (wanted.sleeping && upsetsSleepers) return "afterSleep";
   if (!wanted.steeredFor) return "patch";
   if (path === VERSIONS || isBorrowed) return "steering";
   // The manifest's update policy must be in place before a release, but may not hold up a halt or a rollback.

@@ -204,3 +204,63 @@ test.each([undefined, "SUBSTITUTE"])("a group surges again when RECREATE becomes
     maxUnavailable: { fixed: 0 },
   });
 });
+
+describe("the redistribution that a shape turned off", () => {
+  const shaped = (targetShape, rest = {}) =>
+    group({ location: REGION, template: "v1", size: 3, manager: { distributionPolicy: { targetShape } }, ...rest });
+  const redistribution = (cloud) => cloud.managerOf("web").updatePolicy.instanceRedistributionType;
+
+  test.each([
+    ["BALANCED", "EVEN", "PROACTIVE"],
+    ["BALANCED", undefined, "PROACTIVE"],
+    ["BALANCED", "ANY_SINGLE_ZONE", "NONE"],
+  ])("after %s becomes %s, is %s", async (before, after, expected) => {
+    const cloud = await sandboxWith(shaped(before));
+
+    await cloud.apply(shaped(after));
+    await cloud.settle();
+
+    expect(redistribution(cloud)).toBe(expected);
+    expect(cloud.conditionOf("web", "Synced").status).toBe("True");
+  });
+
+  test("stays off while someone else's config keeps the group stateful", async () => {
+    const cloud = await sandboxWith(shaped("BALANCED"));
+    const perInstanceConfigs = [{ name: cloud.vms("web")[0].name, preservedState: { metadata: { role: "leader" } } }];
+    cloud.edit("web", "updatePerInstanceConfigs", { perInstanceConfigs });
+    await cloud.advance("1m");
+
+    await cloud.apply(shaped("EVEN"));
+    await cloud.settle();
+
+    expect(cloud.managerOf("web").distributionPolicy.targetShape).toBe("EVEN");
+    expect(redistribution(cloud)).toBe("NONE");
+  });
+
+  test("stays off when the shape was only set once", async () => {
+    const cloud = await sandboxWith(shaped("BALANCED", { management: { initOnly: ["manager.distributionPolicy"] } }));
+
+    await cloud.apply(shaped(undefined));
+    await cloud.settle();
+
+    expect(redistribution(cloud)).toBe("NONE");
+    expect(cloud.conditionOf("web", "Synced").status).toBe("True");
+  });
+
+  test.each([
+    ["implied", { distributionPolicy: { targetShape: "BALANCED" } }],
+    ["named", { updatePolicy: { instanceRedistributionType: "NONE" } }],
+  ])("is not turned on before the sleeping VMs are awake (%s)", async (_how, manager) => {
+    const schedules = [{ name: "nap", start: "10 12 * * *", duration: "5h", standby: "stop" }];
+    const cloud = await sandboxWith(shaped(undefined, { manager, schedules }));
+    await cloud.advance("20m");
+    const sleepers = cloud.vms("web").map(({ id, status }) => ({ id, status }));
+
+    await cloud.apply(shaped(undefined));
+    await cloud.advance("20m");
+
+    expect(sleepers.map(({ status }) => status)).toEqual(["TERMINATED", "TERMINATED", "TERMINATED"]);
+    expect(cloud.vms("web")).toMatchObject(sleepers.map(({ id }) => ({ id, status: "RUNNING" })));
+    expect(redistribution(cloud)).toBe("PROACTIVE");
+  });
+});
