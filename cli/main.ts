@@ -1,17 +1,19 @@
 import { Command, CommanderError } from "commander";
 import packageJson from "../package.json" with { type: "json" };
-import { type Backend, deploymentProject, openBackend } from "./backend.ts";
-import type { Context, GlobalOptions, Io } from "./context.ts";
-import { CliError, EXIT, type ExitCode, InputError, messageOf } from "./errors.ts";
-import { type GlobalFlags, globalOptions } from "./global-options.ts";
-import { FORMATS, Output } from "./output.ts";
-import { printable } from "./printable.ts";
+import { type Backend, deploymentProject } from "./backend/backend.ts";
+import { openBackend } from "./backend/open-backend.ts";
+import type { Context, GlobalOptions } from "./context/context.ts";
+import { type GlobalFlags, globalOptions } from "./context/global-options.ts";
+import { CliError, EXIT, type ExitCode, InputError, messageOf } from "./errors/errors.ts";
 import { registerGroups } from "./register/groups.ts";
 import { registerInstance } from "./register/instance.ts";
 import { choice, type Invoke } from "./register/options.ts";
 import { registerRollout } from "./register/rollout.ts";
 import { registerSchedule } from "./register/schedule.ts";
 import { registerMigration, registerTools } from "./register/tools.ts";
+import type { Io } from "./terminal/io.ts";
+import { FORMATS, Output } from "./terminal/output.ts";
+import { printable } from "./terminal/printable.ts";
 
 const FOOTER = `
 Examples:

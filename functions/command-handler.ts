@@ -1,6 +1,6 @@
-import { acceptCommand } from "../shared/engine/accept.ts";
+import { acceptCommand } from "../shared/engine/handlers/accept.ts";
 import type { Ports } from "../shared/engine/ports.ts";
-import { readDelivery } from "../shared/google/envelope.ts";
+import { readDelivery } from "../shared/google/messaging/envelope.ts";
 import type { CommandTopic } from "../shared/model/commands.ts";
 import type { Handler } from "./handler.ts";
 

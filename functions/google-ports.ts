@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { Log } from "../shared/engine/ports.ts";
 import { openClients } from "../shared/google/clients.ts";
+import { webhookPoster } from "../shared/google/http/post-webhook.ts";
+import { cloudTasksTimers } from "../shared/google/messaging/timers.ts";
 import { googleMessenger } from "../shared/google/messenger.ts";
-import { notifier, type Receiver } from "../shared/google/notifier.ts";
-import { webhookPoster } from "../shared/google/post-webhook.ts";
-import { proberAdapter } from "../shared/google/prober.ts";
-import { cloudTasksTimers } from "../shared/google/timers.ts";
+import { notifier, type Receiver } from "../shared/google/notifications/notifier.ts";
+import { proberAdapter } from "../shared/google/probes/prober.ts";
 import type { FunctionPorts } from "./handler.ts";
 import type { Variables } from "./settings.ts";
 

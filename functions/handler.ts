@@ -1,5 +1,5 @@
 import type { Ports } from "../shared/engine/ports.ts";
-import type { Notifier } from "../shared/google/notice.ts";
+import type { Notifier } from "../shared/google/notifications/notice.ts";
 
 /** A CloudEvent or a push subscription's body. Nothing in it is trusted to have the right shape. */
 export interface IncomingEvent {

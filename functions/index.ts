@@ -1,6 +1,6 @@
 import { type CloudEvent, cloudEvent } from "@google-cloud/functions-framework";
-import { lazy } from "../shared/google/lazy.ts";
-import { cloudLogger } from "../shared/google/logger.ts";
+import { lazy } from "../shared/google/runtime/lazy.ts";
+import { cloudLogger } from "../shared/google/runtime/logger.ts";
 import { sandboxClock, systemClock } from "./clock.ts";
 import { googlePorts } from "./google-ports.ts";
 import { HANDLERS } from "./handlers.ts";

@@ -1,7 +1,7 @@
 import { handleAuditHint } from "../shared/engine/groups/audit-hint.ts";
 import type { Ports } from "../shared/engine/ports.ts";
-import { readAuditEntry } from "../shared/google/audit-entry.ts";
-import { jsonOf, readDelivery } from "../shared/google/envelope.ts";
+import { readAuditEntry } from "../shared/google/compute/audit-entry.ts";
+import { jsonOf, readDelivery } from "../shared/google/messaging/envelope.ts";
 import type { Handler } from "./handler.ts";
 
 /** Hears of finished operations and outside changes, from Eventarc or from a log sink's topic. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { DEFAULT_DATABASE } from "../shared/google/firestore-layout.ts";
+import { DEFAULT_DATABASE } from "../shared/google/firestore/layout.ts";
 
 const PROJECT = /^[a-z][-a-z0-9.:]*$/;
 const HOST = /^(\*\.)?[\w-]+(\.[\w-]+)*$/;

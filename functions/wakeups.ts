@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { handleWakeup } from "../shared/engine/wake.ts";
-import { jsonOf, readDelivery } from "../shared/google/envelope.ts";
-import { noticeSchema } from "../shared/google/notice.ts";
+import { handleWakeup } from "../shared/engine/handlers/wake.ts";
+import { jsonOf, readDelivery } from "../shared/google/messaging/envelope.ts";
+import { noticeSchema } from "../shared/google/notifications/notice.ts";
 import type { FunctionPorts, Handler } from "./handler.ts";
 
 const messageSchema = z.discriminatedUnion("type", [

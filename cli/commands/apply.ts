@@ -1,11 +1,11 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import type { IntentCommand } from "../../shared/model/commands.ts";
-import { type AllowDestroy, destroyable } from "../allow-destroy.ts";
-import type { Context } from "../context.ts";
-import type { ExitCode } from "../errors.ts";
-import type { WaitOptions } from "../follow.ts";
-import { loadManifests } from "../manifests.ts";
-import { submit } from "../submit.ts";
+import type { Context } from "../context/context.ts";
+import type { ExitCode } from "../errors/errors.ts";
+import { type AllowDestroy, destroyable } from "../groups/allow-destroy.ts";
+import type { WaitOptions } from "../groups/follow.ts";
+import { submit } from "../groups/submit.ts";
+import { loadManifests } from "../input/manifests.ts";
 
 interface ApplyOptions extends WaitOptions {
   file: string[];

@@ -1,7 +1,7 @@
-import { convertDocuments } from "../../shared/convert/convert.ts";
-import type { Context } from "../context.ts";
-import { EXIT, type ExitCode, InputError } from "../errors.ts";
-import { readInput, refuseProblems } from "../input.ts";
+import { convertDocuments } from "../../shared/convert/pipeline/convert.ts";
+import type { Context } from "../context/context.ts";
+import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
+import { readInput, refuseProblems } from "../input/files.ts";
 
 export async function convert({ io, options, output }: Context, { file }: { file: string[] }): Promise<ExitCode> {
   const input = await readInput(io, file);

@@ -1,9 +1,9 @@
 import { SECOND } from "../../shared/time/duration.ts";
-import { deploymentProject } from "../backend.ts";
-import type { Context } from "../context.ts";
+import { deploymentProject } from "../backend/backend.ts";
+import type { Context } from "../context/context.ts";
 import { Reader } from "../dashboard/reader.ts";
 import { startDashboard } from "../dashboard/server.ts";
-import { EXIT, type ExitCode } from "../errors.ts";
+import { EXIT, type ExitCode } from "../errors/errors.ts";
 
 /** Once built, this file is in dist/cli/ and the page in dist/dashboard/. */
 const PAGE_FOLDER = new URL("../dashboard/", import.meta.url);

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Context } from "../context.ts";
+import type { Context } from "../context/context.ts";
 import { drawClosing, drawOpening, drawScene } from "../demo/draw.ts";
 import { SCENES } from "../demo/scenes.ts";
 import { type SceneReport, Stage } from "../demo/stage.ts";
-import { EXIT, type ExitCode } from "../errors.ts";
-import { printableData } from "../printable.ts";
-import { isInteractive, styleFor } from "../style.ts";
+import { EXIT, type ExitCode } from "../errors/errors.ts";
+import { printableData } from "../terminal/printable.ts";
+import { isInteractive, styleFor } from "../terminal/style.ts";
 
 /** This file is two folders deep in the package, as source and as built. */
 const EXAMPLES = new URL("../../examples/", import.meta.url);

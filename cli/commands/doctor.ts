@@ -1,11 +1,11 @@
-import { deploymentProject } from "../backend.ts";
-import type { Context } from "../context.ts";
+import { deploymentProject } from "../backend/backend.ts";
+import type { Context } from "../context/context.ts";
 import { Deployment } from "../doctor/deployment.ts";
 import { completed, examineCloud, examineSandbox } from "../doctor/examine.ts";
 import { type Finding, failedWith } from "../doctor/finding.ts";
-import { CliError, EXIT, type ExitCode, InputError } from "../errors.ts";
+import { CliError, EXIT, type ExitCode, InputError } from "../errors/errors.ts";
 import type { SmokeFlags } from "../smoke/input.ts";
-import type { Style, Tone } from "../style.ts";
+import type { Style, Tone } from "../terminal/style.ts";
 
 const TONES: Record<Finding["status"], Tone> = { ok: "green", warning: "yellow", failed: "red", skipped: "dim" };
 

@@ -1,12 +1,12 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { GroupView } from "../../shared/model/view.ts";
-import type { Context } from "../context.ts";
-import { EXIT, type ExitCode, InputError } from "../errors.ts";
-import { findGroup, loadFleet, loadRecord } from "../find-group.ts";
-import { Live, type LiveView } from "../live.ts";
-import { pauseFor, poll } from "../poll.ts";
-import { RepeatedReads } from "../repeated-reads.ts";
-import { parseSelector } from "../selector.ts";
+import { pauseFor, poll } from "../backend/poll.ts";
+import { RepeatedReads } from "../backend/repeated-reads.ts";
+import type { Context } from "../context/context.ts";
+import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
+import { findGroup, loadFleet, loadRecord } from "../groups/find-group.ts";
+import { parseSelector } from "../input/selector.ts";
+import { Live, type LiveView } from "../terminal/live.ts";
 import { FLEET, renderFleet } from "../views/fleet.ts";
 import { GROUP, renderGroup } from "../views/group.ts";
 

@@ -2,13 +2,13 @@ import { describeHistory } from "../../shared/decide/views/describe.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import type { RevisionView } from "../../shared/model/view.ts";
 import { formatDuration } from "../../shared/time/duration.ts";
-import type { Context } from "../context.ts";
-import { EXIT, type ExitCode } from "../errors.ts";
-import { findGroup } from "../find-group.ts";
-import type { Style } from "../style.ts";
-import { table } from "../table.ts";
+import type { Context } from "../context/context.ts";
+import { EXIT, type ExitCode } from "../errors/errors.ts";
+import { findGroup } from "../groups/find-group.ts";
+import type { Style } from "../terminal/style.ts";
+import { table } from "../terminal/table.ts";
+import { shortTime } from "../terminal/words.ts";
 import { toned } from "../views/tones.ts";
-import { shortTime } from "../words.ts";
 
 export async function history(context: Context, typed: string): Promise<ExitCode> {
   const { group, record } = await findGroup(context, typed);

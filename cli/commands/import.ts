@@ -1,17 +1,17 @@
 import { type ImportTarget, importTargets } from "../../shared/convert/import-ids.ts";
 import { placeIn } from "../../shared/convert/kinds.ts";
-import { importGroup, type LiveGroup } from "../../shared/convert/live.ts";
+import { importGroup, type LiveGroup } from "../../shared/convert/pipeline/live.ts";
 import type { Compute } from "../../shared/engine/ports.ts";
 import { type GroupId, groupKey } from "../../shared/manifest/group-id.ts";
 import { sameResource } from "../../shared/manifest/links.ts";
 import { owningService } from "../../shared/manifest/owning-service.ts";
 import { formatProblem } from "../../shared/manifest/problems.ts";
 import type { Autoscaler, Manager } from "../../shared/model/compute.ts";
-import type { Context } from "../context.ts";
-import { CliError, EXIT, type ExitCode, InputError } from "../errors.ts";
-import { matches } from "../find-group.ts";
-import { mapLimited } from "../map-limited.ts";
-import { someOf } from "../words.ts";
+import { mapLimited } from "../backend/map-limited.ts";
+import type { Context } from "../context/context.ts";
+import { CliError, EXIT, type ExitCode, InputError } from "../errors/errors.ts";
+import { matches } from "../groups/find-group.ts";
+import { someOf } from "../terminal/words.ts";
 
 /** A group as the project's lists show it, which is without its per-instance configs. */
 type ListedGroup = Omit<LiveGroup, "configs">;

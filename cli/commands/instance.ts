@@ -1,15 +1,15 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { InstanceSpec, RemovalMode } from "../../shared/manifest/types.ts";
 import { manifestOf } from "../../shared/model/view.ts";
-import type { Context } from "../context.ts";
-import { EXIT, type ExitCode, InputError } from "../errors.ts";
-import { findGroup } from "../find-group.ts";
-import type { WaitOptions } from "../follow.ts";
-import { readConfigs } from "../instance-file.ts";
-import { type InstanceFlags, withFlags } from "../instance-flags.ts";
-import { submit } from "../submit.ts";
+import type { Context } from "../context/context.ts";
+import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
+import { findGroup } from "../groups/find-group.ts";
+import type { WaitOptions } from "../groups/follow.ts";
+import { submit } from "../groups/submit.ts";
+import { readConfigs } from "../input/instance-file.ts";
+import { type InstanceFlags, withFlags } from "../input/instance-flags.ts";
+import { someOf } from "../terminal/words.ts";
 import { renderVmTable } from "../views/vms.ts";
-import { someOf } from "../words.ts";
 
 interface PutOptions extends WaitOptions, InstanceFlags {
   file?: string[];

@@ -1,15 +1,15 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { IntentCommand } from "../../shared/model/commands.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
-import type { Backend } from "../backend.ts";
-import type { Context } from "../context.ts";
-import { type ExitCode, InputError } from "../errors.ts";
-import { findAllGroups, findGroup, loadRecord } from "../find-group.ts";
-import type { WaitOptions } from "../follow.ts";
-import { mapLimited } from "../map-limited.ts";
-import { printableData } from "../printable.ts";
-import { styleOf } from "../style.ts";
-import { submit } from "../submit.ts";
+import type { Backend } from "../backend/backend.ts";
+import { mapLimited } from "../backend/map-limited.ts";
+import type { Context } from "../context/context.ts";
+import { type ExitCode, InputError } from "../errors/errors.ts";
+import { findAllGroups, findGroup, loadRecord } from "../groups/find-group.ts";
+import type { WaitOptions } from "../groups/follow.ts";
+import { submit } from "../groups/submit.ts";
+import { printableData } from "../terminal/printable.ts";
+import { styleOf } from "../terminal/style.ts";
 import { renderDrift } from "../views/group.ts";
 
 interface PauseOptions extends WaitOptions {

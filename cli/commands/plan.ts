@@ -2,11 +2,11 @@ import { planApply } from "../../shared/engine/groups/plan.ts";
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import type { Manifest } from "../../shared/manifest/types.ts";
 import type { GroupPlan } from "../../shared/model/plan.ts";
-import { type AllowDestroy, destroyable } from "../allow-destroy.ts";
-import type { Context } from "../context.ts";
-import { CliError, EXIT, type ExitCode, messageOf } from "../errors.ts";
-import { loadManifests } from "../manifests.ts";
-import { mapLimited } from "../map-limited.ts";
+import { mapLimited } from "../backend/map-limited.ts";
+import type { Context } from "../context/context.ts";
+import { CliError, EXIT, type ExitCode, messageOf } from "../errors/errors.ts";
+import { type AllowDestroy, destroyable } from "../groups/allow-destroy.ts";
+import { loadManifests } from "../input/manifests.ts";
 import { isHardRefusal, type PlanReport, renderPlan } from "../views/plan.ts";
 
 export async function plan(

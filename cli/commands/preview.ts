@@ -1,10 +1,10 @@
 import { PreviewRefusal, previewSchedules, type SchedulePreview } from "../../shared/decide/schedules/preview.ts";
 import type { Manifest } from "../../shared/manifest/types.ts";
 import { DAY, MINUTE } from "../../shared/time/duration.ts";
-import type { Context } from "../context.ts";
-import { EXIT, type ExitCode, InputError } from "../errors.ts";
-import { loadManifests } from "../manifests.ts";
-import { renderScheduleChart } from "../schedule-chart.ts";
+import type { Context } from "../context/context.ts";
+import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
+import { loadManifests } from "../input/manifests.ts";
+import { renderScheduleChart } from "../views/schedule-chart.ts";
 
 interface PreviewOptions {
   file: string[];

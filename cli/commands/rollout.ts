@@ -2,11 +2,11 @@ import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { RolloutCommand } from "../../shared/model/commands.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
-import type { Context } from "../context.ts";
-import { EXIT, type ExitCode } from "../errors.ts";
-import { type FoundGroup, findGroup } from "../find-group.ts";
-import { deadlineOf, EXIT_FOR, follow, type WaitOptions } from "../follow.ts";
-import { submit } from "../submit.ts";
+import type { Context } from "../context/context.ts";
+import { EXIT, type ExitCode } from "../errors/errors.ts";
+import { type FoundGroup, findGroup } from "../groups/find-group.ts";
+import { deadlineOf, EXIT_FOR, follow, type WaitOptions } from "../groups/follow.ts";
+import { submit } from "../groups/submit.ts";
 import { renderOutcome } from "../views/outcome.ts";
 import { renderRollout } from "../views/rollout.ts";
 

@@ -1,7 +1,7 @@
 import { type SandboxOptions, startSandbox } from "../../sandbox/server/start.ts";
-import type { Context } from "../context.ts";
-import { EXIT, type ExitCode } from "../errors.ts";
-import { explainingPort } from "../port-error.ts";
+import type { Context } from "../context/context.ts";
+import { EXIT, type ExitCode } from "../errors/errors.ts";
+import { explainingPort } from "../errors/port-error.ts";
 
 export async function sandbox({ io, output }: Context, options: SandboxOptions): Promise<ExitCode> {
   // Asked for first, so that a signal during a slow start still ends the emulators.

@@ -1,8 +1,8 @@
-import type { Context } from "../context.ts";
-import { type ExitCode, InputError } from "../errors.ts";
-import { findGroup } from "../find-group.ts";
-import type { WaitOptions } from "../follow.ts";
-import { submit } from "../submit.ts";
+import type { Context } from "../context/context.ts";
+import { type ExitCode, InputError } from "../errors/errors.ts";
+import { findGroup } from "../groups/find-group.ts";
+import type { WaitOptions } from "../groups/follow.ts";
+import { submit } from "../groups/submit.ts";
 
 interface OverrideOptions extends WaitOptions {
   size?: number;

@@ -1,9 +1,9 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import { formatProblem, under } from "../../shared/manifest/problems.ts";
 import { computeFindings } from "../../shared/manifest/rules/compute.ts";
-import type { Context } from "../context.ts";
-import { EXIT, type ExitCode } from "../errors.ts";
-import { loadManifests } from "../manifests.ts";
+import type { Context } from "../context/context.ts";
+import { EXIT, type ExitCode } from "../errors/errors.ts";
+import { loadManifests } from "../input/manifests.ts";
 
 export async function validate(context: Context, options: { file: string[] }): Promise<ExitCode> {
   const manifests = await loadManifests(context, options.file);

@@ -4,9 +4,9 @@ import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import type { Summary } from "../../shared/model/summary.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import { DAY, SECOND } from "../../shared/time/duration.ts";
-import type { Backend } from "../backend.ts";
-import { messageOf } from "../errors.ts";
-import { type GroupPattern, loadRecord, matches } from "../find-group.ts";
+import type { Backend } from "../backend/backend.ts";
+import { messageOf } from "../errors/errors.ts";
+import { type GroupPattern, loadRecord, matches } from "../groups/find-group.ts";
 import type { FleetReply, GroupReply, GroupRow, Reply, UnreadableRow } from "./replies.ts";
 
 /** Firestore bills a read for each group listed, so a larger fleet is listed less often. */

@@ -6,8 +6,8 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { groupKey } from "../../shared/manifest/group-id.ts";
-import { CliError } from "../errors.ts";
-import { explainingPort } from "../port-error.ts";
+import { CliError } from "../errors/errors.ts";
+import { explainingPort } from "../errors/port-error.ts";
 import type { Reader } from "./reader.ts";
 
 export interface Dashboard {

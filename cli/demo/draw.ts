@@ -1,4 +1,4 @@
-import type { Style, Tone } from "../style.ts";
+import type { Style, Tone } from "../terminal/style.ts";
 import type { SceneReport } from "./stage.ts";
 import type { Moment, VmState } from "./timeline.ts";
 

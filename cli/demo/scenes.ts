@@ -1,7 +1,7 @@
-import type { VmLogEntry, VmTruth } from "../../sandbox/compute/types.ts";
+import type { VmLogEntry, VmTruth } from "../../sandbox/compute/core/types.ts";
 import type { EventType } from "../../shared/model/events.ts";
 import { HOUR } from "../../shared/time/duration.ts";
-import { count } from "../words.ts";
+import { count } from "../terminal/words.ts";
 
 /** What the simulator saw during a scene. Nothing here comes from Drover's own status. */
 export interface Footage {

@@ -1,13 +1,13 @@
 import { readFile } from "node:fs/promises";
-import type { VmTruth } from "../../sandbox/compute/types.ts";
+import type { VmTruth } from "../../sandbox/compute/core/types.ts";
 import { World } from "../../sandbox/world.ts";
-import { readDocuments } from "../../shared/manifest/documents.ts";
 import { type GroupKey, groupKey } from "../../shared/manifest/group-id.ts";
-import { validateDocuments } from "../../shared/manifest/validate.ts";
+import { readDocuments } from "../../shared/manifest/read/documents.ts";
+import { validateDocuments } from "../../shared/manifest/validation/validate.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { DAY, MINUTE, SECOND } from "../../shared/time/duration.ts";
-import { CliError } from "../errors.ts";
-import { refuseProblems } from "../input.ts";
+import { CliError } from "../errors/errors.ts";
+import { refuseProblems } from "../input/files.ts";
 import { type Finding, OPENING_TIME, type Scene, TEMPLATE_LABELS } from "./scenes.ts";
 import { type Moment, Timeline } from "./timeline.ts";
 

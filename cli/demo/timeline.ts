@@ -1,6 +1,6 @@
-import type { VmTruth } from "../../sandbox/compute/types.ts";
+import type { VmTruth } from "../../sandbox/compute/core/types.ts";
 import type { CloudEvent, Severity } from "../../shared/model/events.ts";
-import { someOf } from "../words.ts";
+import { someOf } from "../terminal/words.ts";
 
 export type VmState = "unchanged" | "changed" | "busy" | "stopped";
 

@@ -1,6 +1,6 @@
-import { encodePath, refusalOf, succeeded } from "../../shared/google/api-call.ts";
-import type { ApiRequest, Transport } from "../../shared/google/transport.ts";
-import { messageOf } from "../errors.ts";
+import { encodePath, refusalOf, succeeded } from "../../shared/google/http/api-call.ts";
+import type { ApiRequest, Transport } from "../../shared/google/http/transport.ts";
+import { messageOf } from "../errors/errors.ts";
 import { failed, type Verdict, warning } from "./finding.ts";
 
 /** What Google said when it would not answer. */

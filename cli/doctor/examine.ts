@@ -1,4 +1,4 @@
-import type { Backend } from "../backend.ts";
+import type { Backend } from "../backend/backend.ts";
 import { type Deployment, looking } from "./deployment.ts";
 import { type Finding, ok, skipped } from "./finding.ts";
 import { checkFunctions, checkRoles, listFunctions } from "./functions.ts";

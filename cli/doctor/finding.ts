@@ -1,4 +1,4 @@
-import { messageOf } from "../errors.ts";
+import { messageOf } from "../errors/errors.ts";
 
 /** `skipped` could not be checked, and says why. */
 export type Verdict =

@@ -1,8 +1,8 @@
 import { HANDLERS } from "../../functions/handlers.ts";
 import needed from "../../infra/permissions.json" with { type: "json" };
-import { encodePath } from "../../shared/google/api-call.ts";
+import { encodePath } from "../../shared/google/http/api-call.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
-import { someOf } from "../words.ts";
+import { someOf } from "../terminal/words.ts";
 import type { Deployment } from "./deployment.ts";
 import { failed, ok, skipped, type Verdict } from "./finding.ts";
 

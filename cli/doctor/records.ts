@@ -1,8 +1,8 @@
 import type { Heartbeat } from "../../shared/engine/ports.ts";
 import type { Summary } from "../../shared/model/summary.ts";
 import { formatDuration, MINUTE } from "../../shared/time/duration.ts";
-import type { Backend } from "../backend.ts";
-import { count, someOf } from "../words.ts";
+import type { Backend } from "../backend/backend.ts";
+import { count, someOf } from "../terminal/words.ts";
 import { type Finding, failed, failedWith, ok, skipped, type Verdict, warning } from "./finding.ts";
 import { isTickLate } from "./tick.ts";
 import { checkStandIns } from "./timers.ts";

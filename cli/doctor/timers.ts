@@ -1,7 +1,7 @@
 import { STAND_INS_KEPT_MS } from "../../shared/engine/loop/stand-ins.ts";
 import type { Heartbeat } from "../../shared/engine/ports.ts";
-import { encodePath } from "../../shared/google/api-call.ts";
-import type { ApiRequest } from "../../shared/google/transport.ts";
+import { encodePath } from "../../shared/google/http/api-call.ts";
+import type { ApiRequest } from "../../shared/google/http/transport.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { formatDuration } from "../../shared/time/duration.ts";
 import type { Deployment } from "./deployment.ts";

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DAY, parseDuration } from "../../shared/time/duration.ts";
-import type { Context } from "../context.ts";
-import type { ExitCode } from "../errors.ts";
+import type { Context } from "../context/context.ts";
+import type { ExitCode } from "../errors/errors.ts";
 
 /** Runs a command's code. Registrations import that code inside `action`, so only what runs is loaded. */
 export type Invoke = (action: (context: Context) => Promise<ExitCode>) => Promise<void>;

@@ -1,4 +1,4 @@
-import { CliError, messageOf } from "../errors.ts";
+import { CliError, messageOf } from "../errors/errors.ts";
 
 /** Why a step did not pass, and how to put that right. */
 export class Failure extends Error {

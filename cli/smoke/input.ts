@@ -2,8 +2,8 @@ import { isZone, regionOf } from "../../shared/manifest/group-id.ts";
 import { relativePath } from "../../shared/manifest/links.ts";
 import { PROJECT, RESOURCE_NAME } from "../../shared/manifest/names.ts";
 import { parseLink } from "../../shared/manifest/parse-link.ts";
-import type { GlobalOptions } from "../context.ts";
-import { InputError } from "../errors.ts";
+import type { GlobalOptions } from "../context/context.ts";
+import { InputError } from "../errors/errors.ts";
 
 /** A family with no version in its name, so that it does not retire. */
 const DEFAULT_IMAGE = "projects/cos-cloud/global/images/family/cos-stable";

@@ -1,5 +1,5 @@
 import { SECOND } from "../../shared/time/duration.ts";
-import type { Context } from "../context.ts";
+import type { Context } from "../context/context.ts";
 
 /** npm and npx pass a signal on, so one Ctrl-C can arrive twice. */
 const SAME_SIGNAL_WITHIN_MS = SECOND;

@@ -1,5 +1,5 @@
 import { parseLink } from "../../shared/manifest/parse-link.ts";
-import type { GlobalOptions } from "../context.ts";
+import type { GlobalOptions } from "../context/context.ts";
 import type { Leftover } from "./cleanup.ts";
 
 const GCLOUD_GROUPS: Record<string, string> = {

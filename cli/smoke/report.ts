@@ -1,6 +1,6 @@
 import { nameOf } from "../../shared/manifest/links.ts";
 import { formatDuration, SECOND } from "../../shared/time/duration.ts";
-import type { Style, Tone } from "../style.ts";
+import type { Style, Tone } from "../terminal/style.ts";
 import { DATA_DISK_GB, MACHINE_TYPE, type Scratch, type VmSettings } from "./scratch.ts";
 
 export interface StepResult {

@@ -4,7 +4,7 @@ import type { Manager } from "../../shared/model/compute.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
-import { shortTime } from "../words.ts";
+import { shortTime } from "../terminal/words.ts";
 import { auditEntryLost, diagnoseDrover, type Projects } from "./diagnosis.ts";
 import type { DroverClient, Progress } from "./drover-client.ts";
 import { Failure } from "./failure.ts";

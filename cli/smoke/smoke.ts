@@ -1,8 +1,8 @@
 import { SECOND } from "../../shared/time/duration.ts";
-import { deploymentProject } from "../backend.ts";
-import type { Context } from "../context.ts";
-import { EXIT, type ExitCode } from "../errors.ts";
-import { count } from "../words.ts";
+import { deploymentProject } from "../backend/backend.ts";
+import type { Context } from "../context/context.ts";
+import { EXIT, type ExitCode } from "../errors/errors.ts";
+import { count } from "../terminal/words.ts";
 import { cleanUp, type Made } from "./cleanup.ts";
 import type { Projects } from "./diagnosis.ts";
 import { DroverClient } from "./drover-client.ts";

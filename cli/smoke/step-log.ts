@@ -1,5 +1,5 @@
 import { SECOND } from "../../shared/time/duration.ts";
-import type { Output } from "../output.ts";
+import type { Output } from "../terminal/output.ts";
 import { asFailure } from "./failure.ts";
 import { type StepResult, timeOf } from "./report.ts";
 import type { Waiter } from "./waiter.ts";

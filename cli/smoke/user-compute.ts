@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { encodePath, messageOf, refusalOf, succeeded } from "../../shared/google/api-call.ts";
-import type { ApiRequest, Transport } from "../../shared/google/transport.ts";
+import { encodePath, messageOf, refusalOf, succeeded } from "../../shared/google/http/api-call.ts";
+import type { ApiRequest, Transport } from "../../shared/google/http/transport.ts";
 import { nameOf, relativePath } from "../../shared/manifest/links.ts";
 import { type Body, ComputeError, type Operation } from "../../shared/model/compute.ts";
 import { MINUTE, SECOND } from "../../shared/time/duration.ts";

@@ -1,5 +1,5 @@
 import { formatDuration } from "../../shared/time/duration.ts";
-import { poll } from "../poll.ts";
+import { poll } from "../backend/poll.ts";
 import { Failure } from "./failure.ts";
 
 /** Waits by the backend's clock, so that a limit means the same in a sandbox at any speed. */

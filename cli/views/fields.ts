@@ -1,6 +1,6 @@
 import { fullUrl } from "../../shared/manifest/links.ts";
 import type { FieldChange } from "../../shared/model/status.ts";
-import type { Style } from "../style.ts";
+import type { Style } from "../terminal/style.ts";
 
 /** JSON, so that absent, empty and zero all look different, but without the start that every link shares. */
 export function renderValue(value: unknown): string {

@@ -1,9 +1,9 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import type { GroupView } from "../../shared/model/view.ts";
-import type { LiveView } from "../live.ts";
-import { type Style, styleOf } from "../style.ts";
-import { table } from "../table.ts";
-import { count } from "../words.ts";
+import type { LiveView } from "../terminal/live.ts";
+import { type Style, styleOf } from "../terminal/style.ts";
+import { table } from "../terminal/table.ts";
+import { count } from "../terminal/words.ts";
 import { activityOf } from "./group.ts";
 import { isUnderWay } from "./rollout.ts";
 import { toned } from "./tones.ts";

@@ -1,14 +1,14 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import type { Condition } from "../../shared/model/status.ts";
 import type { GroupView } from "../../shared/model/view.ts";
-import type { LiveView } from "../live.ts";
-import { type Style, styleOf } from "../style.ts";
-import { shortTime } from "../words.ts";
+import type { LiveView } from "../terminal/live.ts";
+import { type Style, styleOf } from "../terminal/style.ts";
+import { shortTime } from "../terminal/words.ts";
+import { wrap } from "../terminal/wrap.ts";
 import { renderValue } from "./fields.ts";
 import { isUnderWay, renderRollout, rolloutLines } from "./rollout.ts";
 import { toned } from "./tones.ts";
 import { renderTemplates, templatesLine, waitingLines } from "./vms.ts";
-import { wrap } from "./wrap.ts";
 
 type Status = GroupView["status"];
 type Section = [label: string, body: string | undefined];

@@ -1,8 +1,8 @@
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import type { Cause } from "../../shared/model/cause.ts";
 import type { Change } from "../../shared/model/plan.ts";
-import type { Style, Tone } from "../style.ts";
-import { count, indent, someOf } from "../words.ts";
+import type { Style, Tone } from "../terminal/style.ts";
+import { count, indent, someOf } from "../terminal/words.ts";
 import { renderField } from "./fields.ts";
 
 export interface PlanReport {

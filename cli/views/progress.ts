@@ -1,5 +1,5 @@
 import type { GroupView } from "../../shared/model/view.ts";
-import type { LiveView } from "../live.ts";
+import type { LiveView } from "../terminal/live.ts";
 import { renderFleet } from "./fleet.ts";
 import { GROUP } from "./group.ts";
 

@@ -1,6 +1,6 @@
 import type { CheckView, RolloutView, StepView } from "../../shared/model/view.ts";
-import type { Style } from "../style.ts";
-import { table } from "../table.ts";
+import type { Style } from "../terminal/style.ts";
+import { table } from "../terminal/table.ts";
 import { toned } from "./tones.ts";
 
 export function isUnderWay(rollout: RolloutView | undefined): rollout is RolloutView {

@@ -1,4 +1,4 @@
-import type { Style, Tone } from "../style.ts";
+import type { Style, Tone } from "../terminal/style.ts";
 
 const WORDS: Partial<Record<Tone, string[]>> = {
   green: ["True", "Succeeded", "Adopted", "HEALTHY", "pass", "settled", "accepted", "done"],

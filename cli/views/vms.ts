@@ -1,7 +1,7 @@
 import type { VmStatus } from "../../shared/model/status.ts";
-import type { Style } from "../style.ts";
-import { table } from "../table.ts";
-import { someOf } from "../words.ts";
+import type { Style } from "../terminal/style.ts";
+import { table } from "../terminal/table.ts";
+import { someOf } from "../terminal/words.ts";
 import { toned } from "./tones.ts";
 
 const MOST_DOTS = 40;

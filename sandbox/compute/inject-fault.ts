@@ -1,9 +1,9 @@
-import type { ActiveFault, FaultOf } from "./faults.ts";
+import type { ActiveFault, FaultOf } from "./core/faults.ts";
 import type { Group } from "./group/group.ts";
 import { autoheals } from "./group/health.ts";
 import { restart, reviewHealth } from "./group/lifecycle.ts";
 import { logEvent, templateNameOf, type Vm } from "./group/vm.ts";
-import type { World } from "./world.ts";
+import type { World } from "./group/world.ts";
 
 function vmNamed(world: World, { group, vm }: { group: string; vm: string }): Vm {
   const found = world.groupAt(group)?.vms.get(vm);

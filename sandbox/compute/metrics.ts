@@ -1,9 +1,9 @@
 import { hashToUnit } from "./core/random.ts";
+import type { Answer, MetricsRange } from "./core/types.ts";
 import { errorPercent } from "./group/template.ts";
 import type { Vm } from "./group/vm.ts";
+import type { World } from "./group/world.ts";
 import { parseQuery, type Query } from "./promql.ts";
-import type { Answer, MetricsRange } from "./types.ts";
-import type { World } from "./world.ts";
 
 /** Each sample is within this share of the template's error ratio. */
 const NOISE = 0.1;

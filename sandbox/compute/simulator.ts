@@ -1,11 +1,7 @@
 import { answerCall, peekAt } from "./api/router.ts";
-import { setLoad } from "./autoscaler/controller.ts";
+import { type Fault, faultSchema } from "./core/faults.ts";
 import { pathOf, scopeAt, urlOf } from "./core/links.ts";
 import { templateResource } from "./core/resource-defaults.ts";
-import { type Fault, faultSchema } from "./faults.ts";
-import { truthOf } from "./group/vm.ts";
-import { injectFault } from "./inject-fault.ts";
-import { queryMetrics } from "./metrics.ts";
 import type {
   Answer,
   ComputeCall,
@@ -16,8 +12,12 @@ import type {
   TemplateOptions,
   VmLogEntry,
   VmTruth,
-} from "./types.ts";
-import { World } from "./world.ts";
+} from "./core/types.ts";
+import { setLoad } from "./group/autoscaler.ts";
+import { truthOf } from "./group/vm.ts";
+import { World } from "./group/world.ts";
+import { injectFault } from "./inject-fault.ts";
+import { queryMetrics } from "./metrics.ts";
 
 /**
  * Compute Engine's managed instance groups in memory. Time moves only in `advanceTo`, and the same seed and

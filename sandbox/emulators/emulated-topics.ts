@@ -1,4 +1,4 @@
-import { bodyOf } from "../../shared/google/api-call.ts";
+import { bodyOf } from "../../shared/google/http/api-call.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import type { Message } from "../memory/topics.ts";
 import { EMULATED_PROJECT } from "./google-emulator.ts";

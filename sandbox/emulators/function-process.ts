@@ -4,7 +4,7 @@ import { type IncomingMessage, request } from "node:http";
 import { createRequire } from "node:module";
 import { connect } from "node:net";
 import { dirname, join } from "node:path";
-import { lazy } from "../../shared/google/lazy.ts";
+import { lazy } from "../../shared/google/runtime/lazy.ts";
 import { type Child, startChild } from "./child.ts";
 
 export interface FunctionOptions {

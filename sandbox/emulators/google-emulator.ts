@@ -3,7 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { messageOf } from "../../shared/google/api-call.ts";
+import { messageOf } from "../../shared/google/http/api-call.ts";
 import { startChild } from "./child.ts";
 
 /** The project that holds the sandbox's topics and database. */

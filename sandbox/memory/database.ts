@@ -2,7 +2,7 @@ import type { Heartbeat, Store } from "../../shared/engine/ports.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { Summary } from "../../shared/model/summary.ts";
-import { copy } from "../copy.ts";
+import { copy } from "./copy.ts";
 import { DueIndex } from "./due-index.ts";
 
 export interface GroupDocument {

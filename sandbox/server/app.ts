@@ -1,7 +1,7 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { isAllowedHost } from "../../shared/model/allowed-hosts.ts";
-import { Refusal } from "../refusal.ts";
+import { Refusal } from "../apis/refusal.ts";
 import { LOOPBACK_HOSTS, type World } from "../world.ts";
 import { controlRoutes } from "./control-routes.ts";
 import { googleRoutes, type Publish } from "./google-routes.ts";

@@ -3,9 +3,9 @@ import * as z from "zod";
 import { REGION, ZONE } from "../../shared/manifest/names.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { DAY, durationMs } from "../../shared/time/duration.ts";
-import { faultSchema } from "../compute/faults.ts";
+import { parseOrRefuse, Refusal } from "../apis/refusal.ts";
+import { faultSchema } from "../compute/core/faults.ts";
 import { durationSchema, messageFaultSchema } from "../memory/message-faults.ts";
-import { parseOrRefuse, Refusal } from "../refusal.ts";
 import type { World } from "../world.ts";
 import { readJson } from "./read-body.ts";
 

@@ -3,9 +3,9 @@ import { type Context, Hono } from "hono";
 import * as z from "zod";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
-import type { Answer, ComputeCall } from "../compute/types.ts";
+import { parseOrRefuse, Refusal } from "../apis/refusal.ts";
+import type { Answer, ComputeCall } from "../compute/core/types.ts";
 import type { Message } from "../memory/topics.ts";
-import { parseOrRefuse, Refusal } from "../refusal.ts";
 import type { World } from "../world.ts";
 import { readJson } from "./read-body.ts";
 

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { Refusal } from "../refusal.ts";
+import { Refusal } from "../apis/refusal.ts";
 
 /** Whatever the content type says, since `curl -d` calls JSON a form. An empty body is undefined. */
 export async function readJson(context: Context): Promise<unknown> {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { webhookPoster } from "../../shared/google/post-webhook.ts";
+import { webhookPoster } from "../../shared/google/http/post-webhook.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
 import type { EmulatorOptions, Emulators } from "../emulators/start.ts";
 import { type LogEntry, World } from "../world.ts";

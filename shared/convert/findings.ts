@@ -1,4 +1,4 @@
-import type { LocatedProblem, SourceDocument } from "../manifest/documents.ts";
+import type { LocatedProblem, SourceDocument } from "../manifest/read/documents.ts";
 
 /** A place in the input, and what its own tool calls the thing there. */
 export interface Source {

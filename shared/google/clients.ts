@@ -1,13 +1,13 @@
 import { Firestore } from "@google-cloud/firestore";
 import { type AuthClient, GoogleAuth, OAuth2Client } from "google-auth-library";
 import type { Compute, Store } from "../engine/ports.ts";
-import { computeAdapter } from "./compute.ts";
-import { firestoreStore } from "./firestore.ts";
-import { DEFAULT_DATABASE } from "./firestore-layout.ts";
-import { googleTransport } from "./google-transport.ts";
-import { lazy } from "./lazy.ts";
-import { type Publisher, pubsubPublisher } from "./pubsub.ts";
-import type { Transport } from "./transport.ts";
+import { computeAdapter } from "./compute/compute.ts";
+import { DEFAULT_DATABASE } from "./firestore/layout.ts";
+import { firestoreStore } from "./firestore/store.ts";
+import { googleTransport } from "./http/google-transport.ts";
+import type { Transport } from "./http/transport.ts";
+import { type Publisher, pubsubPublisher } from "./messaging/pubsub.ts";
+import { lazy } from "./runtime/lazy.ts";
 
 export interface ClientOptions {
   /** Where Drover is deployed. The default is the credentials' own project. */

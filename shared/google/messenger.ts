@@ -1,10 +1,10 @@
 import type { Messenger } from "../engine/ports.ts";
 import { TOPICS } from "../model/commands.ts";
 import type { CloudEvent } from "../model/events.ts";
-import { encodeMessage, type Message } from "./message-codec.ts";
-import { noticesFor, type Receiver } from "./notifier.ts";
-import type { Publisher } from "./pubsub.ts";
-import type { SetTimer } from "./timers.ts";
+import { encodeMessage, type Message } from "./messaging/message-codec.ts";
+import type { Publisher } from "./messaging/pubsub.ts";
+import type { SetTimer } from "./messaging/timers.ts";
+import { noticesFor, type Receiver } from "./notifications/notifier.ts";
 
 export function googleMessenger(publisher: Publisher, setTimer: SetTimer, receivers: Receiver[]): Messenger {
   return {

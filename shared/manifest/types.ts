@@ -1,5 +1,5 @@
 import type { Duration } from "../time/duration.ts";
-import type { Step } from "./schema/steps.ts";
+import type { Step } from "./steps.ts";
 
 /**
  * A manifest after validation: enums in upper case, numbers as numbers, references and durations as typed.

@@ -1,11 +1,11 @@
 import * as z from "zod";
+import { block, list } from "../manifest/blocks.ts";
 import { groupKey } from "../manifest/group-id.ts";
 import { parseGroupReference } from "../manifest/group-reference.ts";
-import { block, list } from "../manifest/schema/blocks.ts";
+import { duration, flag, matching, scalar, whole } from "../manifest/scalars.ts";
 import { instancesSchema, removalMode } from "../manifest/schema/instances.ts";
 import { manifestSchema } from "../manifest/schema/manifest.ts";
 import { resourceName, template } from "../manifest/schema/references.ts";
-import { duration, flag, matching, scalar, whole } from "../manifest/schema/scalars.ts";
 import { SECOND } from "../time/duration.ts";
 import type { Command, CommandOf } from "./commands.ts";
 

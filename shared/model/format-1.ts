@@ -1,5 +1,5 @@
 import { sameResource } from "../manifest/links.ts";
-import type { Step } from "../manifest/schema/steps.ts";
+import type { Step } from "../manifest/steps.ts";
 import type { InstanceSpec, RemovalMode } from "../manifest/types.ts";
 import type { Calls } from "./calls.ts";
 import { type Cause, causeOf } from "./cause.ts";

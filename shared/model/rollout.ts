@@ -1,4 +1,4 @@
-import type { Step } from "../manifest/schema/steps.ts";
+import type { Step } from "../manifest/steps.ts";
 import type { Cause } from "./cause.ts";
 import type { Measurement } from "./probes.ts";
 import type { DeepReadonly } from "./readonly.ts";

@@ -1,5 +1,5 @@
 import { groupId } from "../manifest/group-id.ts";
-import type { StepType } from "../manifest/schema/steps.ts";
+import type { StepType } from "../manifest/steps.ts";
 import type { InstanceSpec, Manifest } from "../manifest/types.ts";
 import type { Autoscaler, Manager } from "./compute.ts";
 import { isWanted } from "./intent.ts";

@@ -3,8 +3,8 @@ import { createReadStream, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { HANDLERS } from "../../functions/handlers.ts";
 import { pushEventOf } from "../../sandbox/memory/topics.ts";
-import { computeAdapter } from "../../shared/google/compute.ts";
-import { packRecord, partNames } from "../../shared/google/record-parts.ts";
+import { computeAdapter } from "../../shared/google/compute/compute.ts";
+import { packRecord, partNames } from "../../shared/google/firestore/record-parts.ts";
 import { summarize } from "../../shared/model/summary.ts";
 import { PROJECT } from "../support/manifests.ts";
 

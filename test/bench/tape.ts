@@ -1,6 +1,6 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import { handlersOn } from "../../sandbox/world.ts";
-import { computeAdapter } from "../../shared/google/compute.ts";
+import { computeAdapter } from "../../shared/google/compute/compute.ts";
 import { fleetDeliveringTo } from "./fleet.ts";
 
 /**

@@ -1,10 +1,10 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
 import { placeholderCredentials } from "../../shared/google/clients.ts";
-import { computeAdapter } from "../../shared/google/compute.ts";
-import { googleTransport } from "../../shared/google/google-transport.ts";
-import { proberAdapter } from "../../shared/google/prober.ts";
-import { httpTransport } from "../../shared/google/transport.ts";
+import { computeAdapter } from "../../shared/google/compute/compute.ts";
+import { googleTransport } from "../../shared/google/http/google-transport.ts";
+import { httpTransport } from "../../shared/google/http/transport.ts";
+import { proberAdapter } from "../../shared/google/probes/prober.ts";
 import { locationPath } from "../../shared/manifest/group-id.ts";
 import { CALL_DEADLINE_MS } from "../../shared/model/compute.ts";
 import { corpusJson, describeCorpus } from "../support/corpus.ts";

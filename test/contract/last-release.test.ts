@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { emulatedFirestore } from "../../sandbox/emulators/emulated-firestore.ts";
 import { startGoogleEmulator } from "../../sandbox/emulators/google-emulator.ts";
 import { jsonMessage, pushEventOf } from "../../sandbox/memory/topics.ts";
-import { firestoreStore } from "../../shared/google/firestore.ts";
+import { firestoreStore } from "../../shared/google/firestore/store.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { RECORD_FORMAT } from "../../shared/model/record.ts";
 import { describeWithEmulators } from "../support/emulators.ts";

@@ -5,7 +5,7 @@ import { type GoogleEmulator, startGoogleEmulator } from "../../sandbox/emulator
 import { memoryDatabase } from "../../sandbox/memory/database.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import type { Store } from "../../shared/engine/ports.ts";
-import { firestoreStore } from "../../shared/google/firestore.ts";
+import { firestoreStore } from "../../shared/google/firestore/store.ts";
 import { newRecord } from "../../shared/model/new-record.ts";
 import { RECEIPT_LIFETIME_MS } from "../../shared/model/receipt.ts";
 import { RECORD_FORMAT } from "../../shared/model/record.ts";

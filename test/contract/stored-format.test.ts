@@ -3,7 +3,7 @@ import { emulatedFirestore } from "../../sandbox/emulators/emulated-firestore.ts
 import { startGoogleEmulator } from "../../sandbox/emulators/google-emulator.ts";
 import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
 import type { Store } from "../../shared/engine/ports.ts";
-import { firestoreStore } from "../../shared/google/firestore.ts";
+import { firestoreStore } from "../../shared/google/firestore/store.ts";
 import { summarize } from "../../shared/model/summary.ts";
 import { describeWithEmulators } from "../support/emulators.ts";
 import { documentsIn, fillFirestore } from "../support/format-1.ts";

@@ -1,13 +1,13 @@
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { explaining } from "../../cli/cloud-errors.ts";
+import { explaining } from "../../cli/backend/cloud-errors.ts";
 import { Deployment } from "../../cli/doctor/deployment.ts";
 import { examineCloud } from "../../cli/doctor/examine.ts";
 import { HANDLERS } from "../../functions/handlers.ts";
 import permissions from "../../infra/permissions.json" with { type: "json" };
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { openClients } from "../../shared/google/clients.ts";
-import { httpTransport } from "../../shared/google/transport.ts";
+import { httpTransport } from "../../shared/google/http/transport.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { newRecord } from "../../shared/model/new-record.ts";
 import { HOUR, SECOND } from "../../shared/time/duration.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { emulatedFirestore } from "../../sandbox/emulators/emulated-firestore.ts";
-import { COLLECTIONS } from "../../shared/google/firestore-layout.ts";
-import { writeSecret } from "../../shared/google/secrets.ts";
+import { COLLECTIONS } from "../../shared/google/firestore/layout.ts";
+import { writeSecret } from "../../shared/google/secrets/secrets.ts";
 import { emulatedCloud } from "../support/emulated-cloud.ts";
 import { describeWithEmulators } from "../support/emulators.ts";
 import { convergeThroughKills } from "../support/killed-function.ts";

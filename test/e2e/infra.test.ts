@@ -6,10 +6,10 @@ import { HANDLERS } from "../../functions/handlers.ts";
 import { readVariables, VARIABLE_NAMES } from "../../functions/settings.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { Timers } from "../../sandbox/memory/timers.ts";
-import { readAuditEntry } from "../../shared/google/audit-entry.ts";
-import { computeAdapter } from "../../shared/google/compute.ts";
-import * as layout from "../../shared/google/firestore-layout.ts";
-import { proberAdapter } from "../../shared/google/prober.ts";
+import { readAuditEntry } from "../../shared/google/compute/audit-entry.ts";
+import { computeAdapter } from "../../shared/google/compute/compute.ts";
+import * as layout from "../../shared/google/firestore/layout.ts";
+import { proberAdapter } from "../../shared/google/probes/prober.ts";
 import { TOPICS, topicOf } from "../../shared/model/commands.ts";
 import { EVENT_SEVERITY } from "../../shared/model/events.ts";
 import { parseCommand } from "../../shared/model/parse-command.ts";
@@ -20,7 +20,7 @@ import { describeWithTools } from "../support/real-clients.ts";
 const account = (name) => `serviceAccount:drover-${name}@shop-prod.iam.gserviceaccount.com`;
 
 /** Read from the adapter's source, so that a new kind of call cannot be forgotten here. */
-const MUTATIONS = [...readFileSync("shared/google/compute-requests.ts", "utf8").matchAll(/case "(\w+)":/g)].map(
+const MUTATIONS = [...readFileSync("shared/google/compute/requests.ts", "utf8").matchAll(/case "(\w+)":/g)].map(
   ([, method]) => method,
 );
 

@@ -1,9 +1,9 @@
-import type { Answer } from "../../sandbox/compute/types.ts";
-import { copy } from "../../sandbox/copy.ts";
-import { DROVER_PRINCIPAL } from "../../sandbox/google-apis.ts";
+import { DROVER_PRINCIPAL } from "../../sandbox/apis/google-apis.ts";
+import type { Answer } from "../../sandbox/compute/core/types.ts";
+import { copy } from "../../sandbox/memory/copy.ts";
 import { seededUuid } from "../../sandbox/uuid.ts";
 import type { Log, Messenger, Ports, Store } from "../../shared/engine/ports.ts";
-import type { ApiRequest, Transport } from "../../shared/google/transport.ts";
+import type { ApiRequest, Transport } from "../../shared/google/http/transport.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { canonicalJson } from "../../shared/model/digest.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";

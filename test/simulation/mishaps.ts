@@ -1,4 +1,4 @@
-import type { Fault } from "../../sandbox/compute/faults.ts";
+import type { Fault } from "../../sandbox/compute/core/faults.ts";
 import { groupId, locationPath, managerPath } from "../../shared/manifest/group-id.ts";
 import type { Run } from "./run.ts";
 import { COLLEAGUES_TEMPLATE, type Subject } from "./subject.ts";

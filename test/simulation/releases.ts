@@ -1,10 +1,10 @@
 import { HANDLERS } from "../../functions/handlers.ts";
-import { copy } from "../../sandbox/copy.ts";
+import { copy } from "../../sandbox/memory/copy.ts";
 import type { MemoryDatabase } from "../../sandbox/memory/database.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import type { Store } from "../../shared/engine/ports.ts";
-import { computeAdapter } from "../../shared/google/compute.ts";
-import { proberAdapter } from "../../shared/google/prober.ts";
+import { computeAdapter } from "../../shared/google/compute/compute.ts";
+import { proberAdapter } from "../../shared/google/probes/prober.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import { type StoredJson, upgrade } from "../../shared/model/upgrade.ts";
 import { importLastRelease } from "../support/last-release.ts";

@@ -1,6 +1,6 @@
+import { GoogleApis, isWatchedEntry } from "../../sandbox/apis/google-apis.ts";
+import { defaultSwitches } from "../../sandbox/compute/core/switches.ts";
 import { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
-import { defaultSwitches } from "../../sandbox/compute/switches.ts";
-import { GoogleApis, isWatchedEntry } from "../../sandbox/google-apis.ts";
 import { memoryDatabase } from "../../sandbox/memory/database.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { Timers } from "../../sandbox/memory/timers.ts";

@@ -1,6 +1,6 @@
-import type { Answer, VmChange } from "../../sandbox/compute/types.ts";
+import type { Answer, VmChange } from "../../sandbox/compute/core/types.ts";
 import { describeGroup } from "../../shared/decide/views/describe.ts";
-import type { ApiRequest } from "../../shared/google/transport.ts";
+import type { ApiRequest } from "../../shared/google/http/transport.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import type { ManagedInstance, Operation } from "../../shared/model/compute.ts";
 import type { CloudEvent } from "../../shared/model/events.ts";

@@ -1,5 +1,5 @@
+import type { Answer, TemplateOptions, VmEventKind, VmLogEntry, VmTruth } from "../../sandbox/compute/core/types.ts";
 import type { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
-import type { Answer, TemplateOptions, VmEventKind, VmLogEntry, VmTruth } from "../../sandbox/compute/types.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { type LogEntry, type SandboxFault, World, type WorldOptions } from "../../sandbox/world.ts";
 import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";

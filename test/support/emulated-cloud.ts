@@ -1,7 +1,7 @@
 import { onTestFinished, vi } from "vitest";
 import { EmulatedTopics } from "../../sandbox/emulators/emulated-topics.ts";
 import { startSandbox } from "../../sandbox/server/start.ts";
-import { encodeMessage } from "../../shared/google/message-codec.ts";
+import { encodeMessage } from "../../shared/google/messaging/message-codec.ts";
 import { topicOf } from "../../shared/model/commands.ts";
 import { durationMs } from "../../shared/time/duration.ts";
 

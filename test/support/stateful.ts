@@ -1,5 +1,5 @@
 import { describe } from "vitest";
-import { defaultSwitches, flippedSwitches } from "../../sandbox/compute/switches.ts";
+import { defaultSwitches, flippedSwitches } from "../../sandbox/compute/core/switches.ts";
 import { planApply } from "../../shared/engine/groups/plan.ts";
 import type { InstanceSpec, Manifest } from "../../shared/manifest/types.ts";
 import { type Cloud, type CloudOptions, keyOf, sandboxWith } from "./cloud.ts";

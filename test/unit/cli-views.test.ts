@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { mostSerious } from "../../cli/errors.ts";
-import { styleOf } from "../../cli/style.ts";
-import { table } from "../../cli/table.ts";
-import { wrap } from "../../cli/views/wrap.ts";
+import { mostSerious } from "../../cli/errors/errors.ts";
+import { styleOf } from "../../cli/terminal/style.ts";
+import { table } from "../../cli/terminal/table.ts";
+import { wrap } from "../../cli/terminal/wrap.ts";
 
 test("a long table keeps every row, and its columns line up from top to bottom", () => {
   const rows = Array.from({ length: 250 }, (_, index) => [index === 249 ? "the-longest-name" : `vm-${index}`, "up"]);

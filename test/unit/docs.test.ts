@@ -4,8 +4,8 @@ import { PassThrough } from "node:stream";
 import { type Command, CommanderError } from "commander";
 import { describe, expect, test } from "vitest";
 import { buildProgram } from "../../cli/main.ts";
-import { readDocuments } from "../../shared/manifest/documents.ts";
-import { formatLocated, validateDocuments } from "../../shared/manifest/validate.ts";
+import { readDocuments } from "../../shared/manifest/read/documents.ts";
+import { formatLocated, validateDocuments } from "../../shared/manifest/validation/validate.ts";
 import { parseCommand } from "../../shared/model/parse-command.ts";
 
 const ROOT = resolve(import.meta.dirname, "../..");

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { CheckView } from "../../../shared/model/view.ts";
-import { count } from "../../words.ts";
+import { count } from "../../terminal/words.ts";
 import { measured, percent, timeOfDay } from "./format.ts";
 import { Badge, Glyph } from "./parts.tsx";
 

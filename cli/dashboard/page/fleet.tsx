@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { groupId } from "../../../shared/manifest/group-id.ts";
 import type { Activity } from "../../../shared/model/status.ts";
 import { isTickLate } from "../../doctor/tick.ts";
-import { count } from "../../words.ts";
+import { count } from "../../terminal/words.ts";
 import type { FleetReply, GroupRow } from "../replies.ts";
 import { inWords, matchesQuery, timeBetween, whole } from "./format.ts";
 import { ActivityBadge, Badge, Empty, Filter, Glyph, Notice, Table, TemplateBar } from "./parts.tsx";

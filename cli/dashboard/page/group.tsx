@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { type GroupKey, groupId } from "../../../shared/manifest/group-id.ts";
 import type { Condition } from "../../../shared/model/status.ts";
-import { someOf } from "../../words.ts";
+import { someOf } from "../../terminal/words.ts";
 import type { GroupReply, GroupStatus } from "../replies.ts";
 import { dateAndTime, inWords } from "./format.ts";
 import { HistoryTab } from "./history.tsx";

@@ -1,11 +1,11 @@
-import { Autoscaler } from "../autoscaler/controller.ts";
 import { type AutoscalerSpec, autoscalerSpecFrom } from "../autoscaler/spec.ts";
 import { alreadyExists, inUse, notReady, parseBody } from "../core/errors.ts";
 import { isObject, omit } from "../core/json.ts";
 import { parseLink, pathOf, resourceName } from "../core/links.ts";
+import type { Json } from "../core/types.ts";
+import { Autoscaler } from "../group/autoscaler.ts";
 import { checkSpec } from "../group/controller.ts";
 import type { Group } from "../group/group.ts";
-import type { Json } from "../types.ts";
 import type { Call, Routes } from "./call.ts";
 import { itemsFor, listOf } from "./listing.ts";
 import { mutate } from "./mutation.ts";

@@ -1,6 +1,6 @@
 import type { Ref } from "../core/links.ts";
-import type { Json } from "../types.ts";
-import type { World } from "../world.ts";
+import type { Json } from "../core/types.ts";
+import type { World } from "../group/world.ts";
 
 export interface Call {
   world: World;

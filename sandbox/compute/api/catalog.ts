@@ -11,8 +11,8 @@ import {
   urlOf,
 } from "../core/links.ts";
 import { defaultNetwork } from "../core/resource-defaults.ts";
+import type { Json } from "../core/types.ts";
 import { listedRegions, zonesOf } from "../core/zones.ts";
-import type { Json } from "../types.ts";
 import type { Call, Routes } from "./call.ts";
 import { itemsFor, listOf } from "./listing.ts";
 

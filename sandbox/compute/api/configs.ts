@@ -2,6 +2,7 @@ import * as z from "zod";
 import { alreadyExists, checkFingerprint, invalid, parseBody } from "../core/errors.ts";
 import { isObject, mergePatch } from "../core/json.ts";
 import { parseLink, resourceName } from "../core/links.ts";
+import type { Json } from "../core/types.ts";
 import {
   deleteConfig,
   isEmpty,
@@ -16,7 +17,6 @@ import { addVm, isNameTaken } from "../group/membership.ts";
 import { zoneForNewVm } from "../group/sizing.ts";
 import { configView } from "../group/views.ts";
 import { changed, isLeaving, type Vm } from "../group/vm.ts";
-import type { Json } from "../types.ts";
 import type { Call, Routes } from "./call.ts";
 import { type GroupChange, groupOf, mutateGroup } from "./group-mutation.ts";
 import { filtered, orAbsent, pageOf } from "./listing.ts";

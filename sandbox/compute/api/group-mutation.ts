@@ -1,9 +1,9 @@
 import { ApiError, notReady } from "../core/errors.ts";
 import { pathOf } from "../core/links.ts";
+import type { Json } from "../core/types.ts";
 import { settle } from "../group/controller.ts";
 import type { Group } from "../group/group.ts";
 import { managedInstanceView, managerView } from "../group/views.ts";
-import type { Json } from "../types.ts";
 import type { Call } from "./call.ts";
 import { mutate, type Progress } from "./mutation.ts";
 

@@ -1,11 +1,11 @@
 import { notFound } from "../core/errors.ts";
 import { pathOf } from "../core/links.ts";
+import type { Json } from "../core/types.ts";
 import { destroyInstance } from "../group/instance.ts";
 import { noticeLoss } from "../group/lifecycle.ts";
 import { eraseVm } from "../group/membership.ts";
 import { instanceView } from "../group/views.ts";
 import { type Instance, logEvent, type Vm } from "../group/vm.ts";
-import type { Json } from "../types.ts";
 import type { Call, Routes } from "./call.ts";
 import { itemsFor, listOf } from "./listing.ts";
 import { mutate } from "./mutation.ts";

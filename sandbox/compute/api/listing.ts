@@ -3,7 +3,7 @@ import { parseFilter } from "../core/filter.ts";
 import { valueAt } from "../core/json.ts";
 import { type Ref, scopeName, scopePath, urlOf } from "../core/links.ts";
 import type { ScopedMap } from "../core/scoped-map.ts";
-import type { Json } from "../types.ts";
+import type { Json } from "../core/types.ts";
 import type { Call } from "./call.ts";
 
 const PAGE_SIZE = 500;

@@ -1,13 +1,13 @@
 import { alreadyExists, checkFingerprint, inUse, invalid, notFound, parseBody } from "../core/errors.ts";
 import { mergePatch, omit } from "../core/json.ts";
 import { pathOf, resourceName } from "../core/links.ts";
+import type { Json } from "../core/types.ts";
 import { changeSpec, checkSpec, deleteGroup, settle } from "../group/controller.ts";
 import { Group } from "../group/group.ts";
 import { backendServicesOf } from "../group/health.ts";
 import { checkRules } from "../group/rules.ts";
 import { specFrom } from "../group/spec.ts";
 import { betaOnlyFields, betaOnlyPolicyFields, instanceGroupView, managerView } from "../group/views.ts";
-import type { Json } from "../types.ts";
 import type { Call, Routes } from "./call.ts";
 import { checkManualResize, type GroupChange, groupOf, mutateGroup, takeStaleAnswer } from "./group-mutation.ts";
 import { itemsFor, listOf, orAbsent, pageOf } from "./listing.ts";

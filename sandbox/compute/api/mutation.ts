@@ -2,7 +2,7 @@ import { type AuditSubject, auditActivity } from "../core/audit.ts";
 import { ApiError, invalid, notReady, refusalOf } from "../core/errors.ts";
 import { pathOf, type Ref } from "../core/links.ts";
 import type { Operation } from "../core/operations.ts";
-import type { Json } from "../types.ts";
+import type { Json } from "../core/types.ts";
 import type { Call } from "./call.ts";
 
 export interface Progress {

@@ -1,4 +1,4 @@
-import type { Json } from "../types.ts";
+import type { Json } from "../core/types.ts";
 import type { Call, Routes } from "./call.ts";
 import { itemsFor, listOf } from "./listing.ts";
 

@@ -1,9 +1,9 @@
 import { ApiError } from "../core/errors.ts";
+import type { FaultOf } from "../core/faults.ts";
 import { isObject } from "../core/json.ts";
 import { projectNumber, regionOf, scopeAt } from "../core/links.ts";
-import type { FaultOf } from "../faults.ts";
-import type { Answer, ComputeCall } from "../types.ts";
-import type { World } from "../world.ts";
+import type { Answer, ComputeCall } from "../core/types.ts";
+import type { World } from "../group/world.ts";
 import { autoscalerRoutes } from "./autoscalers.ts";
 import type { Call, Routes } from "./call.ts";
 import { catalogRoutes } from "./catalog.ts";

@@ -1,7 +1,7 @@
 import { isObject, omit } from "../core/json.ts";
 import { API_ROOT, projectNumber } from "../core/links.ts";
-import type { Json } from "../types.ts";
-import type { World } from "../world.ts";
+import type { Json } from "../core/types.ts";
+import type { World } from "../group/world.ts";
 import type { Call } from "./call.ts";
 
 const BETA_ROOT = API_ROOT.replace("/v1/", "/beta/");

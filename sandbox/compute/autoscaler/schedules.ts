@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { optionalTimestamp } from "../core/timestamps.ts";
-import type { Json } from "../types.ts";
+import type { Json } from "../core/types.ts";
 import { type Cron, nextStart, parseCron } from "./cron.ts";
 import type { ScheduleSpec } from "./spec.ts";
 

@@ -3,7 +3,7 @@ import { invalid, parseBody } from "../core/errors.ts";
 import { mergePatch, omit } from "../core/json.ts";
 import { linkTo, parseLink, type Ref, resourceName } from "../core/links.ts";
 import { offsetAt } from "../core/timestamps.ts";
-import type { Json } from "../types.ts";
+import type { Json } from "../core/types.ts";
 import { parseCron } from "./cron.ts";
 
 function isTimeZone(name: string): boolean {

@@ -1,8 +1,15 @@
-import type { Json } from "../types.ts";
-import type { World } from "../world.ts";
+import type { Clock } from "./clock.ts";
 import type { ApiError } from "./errors.ts";
 import { numberedPath, pathOf, type Ref } from "./links.ts";
 import { collections } from "./resource-defaults.ts";
+import type { Json, SimulatorOptions } from "./types.ts";
+
+/** Where entries are written. */
+interface AuditLog {
+  readonly clock: Clock;
+  readonly onAuditEntry: SimulatorOptions["onAuditEntry"];
+  auditEntriesWritten: number;
+}
 
 /** Who did what to which resource. */
 export interface AuditSubject {
@@ -49,11 +56,11 @@ function statusOf(error: ApiError): Json {
   return { code, message: error.message };
 }
 
-export function auditActivity(world: World, subject: AuditSubject, detail: AuditDetail): void {
-  if (!world.onAuditEntry) return;
+export function auditActivity(log: AuditLog, subject: AuditSubject, detail: AuditDetail): void {
+  if (!log.onAuditEntry) return;
   const { target, verb, byGroup } = subject;
   const method = `compute.${serviceOf(target)}.${verb}`;
-  emit(world, target.project, "activity", {
+  emit(log, target.project, "activity", {
     payload: {
       status: detail.error && statusOf(detail.error),
       authenticationInfo: { principalEmail: subject.principal },
@@ -72,29 +79,29 @@ export function auditActivity(world: World, subject: AuditSubject, detail: Audit
 }
 
 /** Something Google did on its own, such as a repair or an autoscaler's decision. */
-export function auditSystemEvent(world: World, target: Ref, targetId: string, payload: Json): void {
-  if (!world.onAuditEntry) return;
+export function auditSystemEvent(log: AuditLog, target: Ref, targetId: string, payload: Json): void {
+  if (!log.onAuditEntry) return;
   const resource = monitoredResource(target, targetId);
-  emit(world, target.project, "system_event", {
+  emit(log, target.project, "system_event", {
     payload: { authenticationInfo: { principalEmail: "system@google.com" }, resourceName: pathOf(target), ...payload },
     resource: target.collection === "autoscalers" ? { ...resource, type: "autoscaler" } : resource,
     severity: "INFO",
   });
 }
 
-function emit(world: World, project: string, log: string, { payload, ...fields }: Json & { payload: Json }): void {
-  const time = new Date(world.clock.now).toISOString();
+function emit(log: AuditLog, project: string, logId: string, { payload, ...fields }: Json & { payload: Json }): void {
+  const time = new Date(log.clock.now).toISOString();
   const entry = {
     protoPayload: {
       "@type": "type.googleapis.com/google.cloud.audit.AuditLog",
       serviceName: "compute.googleapis.com",
       ...payload,
     },
-    insertId: `-${(++world.auditEntriesWritten).toString(36).padStart(11, "0")}`,
+    insertId: `-${(++log.auditEntriesWritten).toString(36).padStart(11, "0")}`,
     ...fields,
     timestamp: time,
-    logName: `projects/${project}/logs/cloudaudit.googleapis.com%2F${log}`,
+    logName: `projects/${project}/logs/cloudaudit.googleapis.com%2F${logId}`,
     receiveTimestamp: time,
   };
-  world.onAuditEntry?.(JSON.parse(JSON.stringify(entry)));
+  log.onAuditEntry?.(JSON.parse(JSON.stringify(entry)));
 }

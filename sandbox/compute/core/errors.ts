@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import type { Answer } from "../types.ts";
+import type { Answer } from "./types.ts";
 
 const usualReasons: Record<number, string> = {
   400: "invalid",

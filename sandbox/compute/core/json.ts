@@ -1,4 +1,4 @@
-import type { Json } from "../types.ts";
+import type { Json } from "./types.ts";
 
 export function isObject(value: unknown): value is Json {
   return typeof value === "object" && value !== null && !Array.isArray(value);

@@ -1,10 +1,10 @@
-import type { Json } from "../types.ts";
 import type { Clock } from "./clock.ts";
 import type { ApiError } from "./errors.ts";
 import { linkTo, type Ref, regionOf, scopeField } from "./links.ts";
 import type { Random } from "./random.ts";
 import { ScopedMap } from "./scoped-map.ts";
 import { timestamp } from "./timestamps.ts";
+import type { Json } from "./types.ts";
 
 export interface Operation {
   ref: Ref;

@@ -1,7 +1,7 @@
-import type { Json, TemplateOptions } from "../types.ts";
 import { isObject, mergePatch, objectsIn } from "./json.ts";
 import { linkTo, parseLink, type Ref, scopeAt } from "./links.ts";
 import type { Random } from "./random.ts";
+import type { Json, TemplateOptions } from "./types.ts";
 
 /** A template nobody described. Its boot image is its own, so moving to or from it replaces a VM. */
 export function templateResource(name: string, { labels, properties }: TemplateOptions = {}): Json {

@@ -1,4 +1,3 @@
-import type { DeletedResource, Json, StoredResource } from "../types.ts";
 import type { Clock } from "./clock.ts";
 import { notFound } from "./errors.ts";
 import { lastPart, linkTo, pathOf, type Ref, resourceName, scopeField } from "./links.ts";
@@ -6,6 +5,7 @@ import type { Random } from "./random.ts";
 import { collections } from "./resource-defaults.ts";
 import { ScopedMap } from "./scoped-map.ts";
 import { timestamp } from "./timestamps.ts";
+import type { DeletedResource, Json, StoredResource } from "./types.ts";
 
 export interface Resource {
   ref: Ref;

@@ -1,13 +1,13 @@
-import type { Autoscaler } from "../autoscaler/controller.ts";
 import type { ApiError } from "../core/errors.ts";
 import { linkTo, type Ref } from "../core/links.ts";
 import { timestamp } from "../core/timestamps.ts";
-import type { Json, VmCause } from "../types.ts";
-import type { World } from "../world.ts";
+import type { Json, VmCause } from "../core/types.ts";
+import type { Autoscaler } from "./autoscaler.ts";
 import type { ResizeRequest } from "./resize-request.ts";
 import { type GroupSpec, mainVersion, type Version, zonesIn } from "./spec.ts";
 import type { Pool, Vm } from "./vm.ts";
 import { VmIndex } from "./vm-index.ts";
+import type { World } from "./world.ts";
 
 /** `main` takes the remainder, `canary` has a size of its own, and `old` is any version the group no longer has. */
 export type Slot = "main" | "canary" | "old";

@@ -2,7 +2,7 @@ import { auditSystemEvent } from "../core/audit.ts";
 import { cancel } from "../core/clock.ts";
 import { ApiError, refusalOf } from "../core/errors.ts";
 import { lastPart, numberedPath } from "../core/links.ts";
-import type { VmAction, VmCause } from "../types.ts";
+import type { VmAction, VmCause } from "../core/types.ts";
 import { finishApplying, startApplying } from "./config.ts";
 import {
   hasHealthSignal,

@@ -1,6 +1,6 @@
 import { valueAt } from "../core/json.ts";
 import { pathOf, type Ref, scopeAt } from "../core/links.ts";
-import type { VmCause } from "../types.ts";
+import type { VmCause } from "../core/types.ts";
 import type { PreservedState } from "./config.ts";
 import type { Group } from "./group.ts";
 import { backendServicesOf } from "./health.ts";

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { invalid } from "../core/errors.ts";
 import { parseLink, type Ref, regionOf, scopeAt } from "../core/links.ts";
-import type { World } from "../world.ts";
 import { checkExclusions } from "./exclusions.ts";
 import { type FixedOrPercent, type GroupSpec, isStronger, zonesIn } from "./spec.ts";
+import type { World } from "./world.ts";
 
 export interface Surroundings {
   world: World;

@@ -3,8 +3,8 @@ import * as z from "zod";
 import { invalid, parseBody } from "../core/errors.ts";
 import { isObject, mergePatch, omit, withoutEmpties } from "../core/json.ts";
 import { lastPart, linkTo, parseLink, type Ref, resourceName, scopeAt, scopePath, urlOf } from "../core/links.ts";
+import type { Json } from "../core/types.ts";
 import { defaultZonesOf } from "../core/zones.ts";
-import type { Json } from "../types.ts";
 
 export const disruptions = ["NONE", "REFRESH", "RESTART", "REPLACE"] as const;
 export type Disruption = (typeof disruptions)[number];

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { isObject, objectsIn, omit, valueAt } from "../core/json.ts";
 import { parseLink, type Ref } from "../core/links.ts";
-import type { Json } from "../types.ts";
-import type { World } from "../world.ts";
+import type { Json } from "../core/types.ts";
 import type { Disruption } from "./spec.ts";
+import type { World } from "./world.ts";
 
 export interface Template {
   ref: Ref;

@@ -1,5 +1,5 @@
 import { ApiError, refusalOf } from "../core/errors.ts";
-import type { VmCause } from "../types.ts";
+import type { VmCause } from "../core/types.ts";
 import type { Group } from "./group.ts";
 import { latestBlueprint, leastAction } from "./instance.ts";
 import { orderUpdate } from "./lifecycle.ts";

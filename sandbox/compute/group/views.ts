@@ -2,7 +2,7 @@ import { omit, withoutEmpties } from "../core/json.ts";
 import { lastPart, linkTo, numberedPath, projectNumber, scopeField } from "../core/links.ts";
 import { defaultNetwork } from "../core/resource-defaults.ts";
 import { optionalTimestamp, timestamp } from "../core/timestamps.ts";
-import type { Json, VmAction } from "../types.ts";
+import type { Json, VmAction } from "../core/types.ts";
 import type { Group } from "./group.ts";
 import { detailedHealth, healthCheckOf } from "./health.ts";
 import { type Holding, policyRule } from "./holdings.ts";

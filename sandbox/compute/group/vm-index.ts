@@ -1,4 +1,4 @@
-import type { VmAction } from "../types.ts";
+import type { VmAction } from "../core/types.ts";
 import { awaitsUpdate, isEmpty } from "./config.ts";
 import type { Slot } from "./group.ts";
 import { isAvailable, isLeaving, type Pool, type Vm } from "./vm.ts";

@@ -1,7 +1,7 @@
 import type { Timer } from "../core/clock.ts";
 import type { ApiError } from "../core/errors.ts";
 import { lastPart, type Ref } from "../core/links.ts";
-import type { VmAction, VmCause, VmEventKind, VmStatus, VmTruth } from "../types.ts";
+import type { VmAction, VmCause, VmEventKind, VmStatus, VmTruth } from "../core/types.ts";
 import type { Config, PreservedState } from "./config.ts";
 import type { Common, Group } from "./group.ts";
 import type { Holding } from "./holdings.ts";

@@ -1,6 +1,6 @@
 import { type GroupKey, groupKey } from "../../manifest/group-id.ts";
 import { formatProblem } from "../../manifest/problems.ts";
-import { ruleProblems } from "../../manifest/rules.ts";
+import { ruleProblems } from "../../manifest/rules/all.ts";
 import { COMMANDS, type IntentCommand } from "../../model/commands.ts";
 import { isTombstone } from "../../model/intent.ts";
 import { newRecord } from "../../model/new-record.ts";

@@ -1,5 +1,5 @@
 import { nameOf, sameResource } from "../../manifest/links.ts";
-import type { Step } from "../../manifest/schema/steps.ts";
+import type { Step } from "../../manifest/steps.ts";
 import type { CheckSpec } from "../../manifest/types.ts";
 import type { Cause } from "../../model/cause.ts";
 import { own } from "../../model/own.ts";

@@ -1,5 +1,5 @@
 import { nameOf } from "../../manifest/links.ts";
-import type { Step } from "../../manifest/schema/steps.ts";
+import type { Step } from "../../manifest/steps.ts";
 import { type Cause, causeOf } from "../../model/cause.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type {

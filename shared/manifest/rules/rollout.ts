@@ -1,5 +1,5 @@
 import { type Path, show } from "../problems.ts";
-import type { Step } from "../schema/steps.ts";
+import type { Step } from "../steps.ts";
 import { CHECK_TYPES, type CheckSpec, type Share, type Spec } from "../types.ts";
 import { exactlyOne, type Findings, repeats } from "./finding.ts";
 import { recurrenceFindings } from "./schedules.ts";

@@ -1,11 +1,11 @@
 import type * as z from "zod";
+import { block, list, map, options } from "../blocks.ts";
 import { RESOURCE_NAME } from "../names.ts";
+import { choice, decimal, flag, matching, text, whole } from "../scalars.ts";
 import type { AutoscalerSpec } from "../types.ts";
-import { block, list, map, options } from "./blocks.ts";
 import { description, fixedOrPercent } from "./common.ts";
 import { cron, timeZone } from "./recurrence.ts";
 import { NAME_RULE, resourceName } from "./references.ts";
-import { choice, decimal, flag, matching, text, whole } from "./scalars.ts";
 
 const fraction = decimal("above 0 and at most 1, such as 0.6 for 60%", (value) => value > 0 && value <= 1);
 const positive = decimal("a number above 0", (value) => value > 0);

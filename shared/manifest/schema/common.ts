@@ -1,5 +1,5 @@
-import { type KeyRule, map, options } from "./blocks.ts";
-import { choice, matching, text, whole } from "./scalars.ts";
+import { type KeyRule, map, options } from "../blocks.ts";
+import { choice, matching, text, whole } from "../scalars.ts";
 
 const PLAIN_NAME = /^[a-zA-Z0-9][-\w]{0,62}$/;
 const PLAIN_RULE = "up to 63 letters, digits, hyphens and underscores, starting with a letter or digit";

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { nearest } from "../nearest.ts";
 import { inWords, show } from "../problems.ts";
+import { scalar } from "../scalars.ts";
 import { autoscalerSchema } from "./autoscaler.ts";
 import { managerSchema } from "./manager.ts";
-import { scalar } from "./scalars.ts";
 
 const ROOT = z.object({ manager: managerSchema, autoscaler: autoscalerSchema });
 

@@ -1,11 +1,11 @@
 import type * as z from "zod";
 import { SECOND } from "../../time/duration.ts";
+import { block, list, map, options } from "../blocks.ts";
 import { RESOURCE_NAME } from "../names.ts";
+import { choice, duration, share } from "../scalars.ts";
 import type { DisruptionSpec, InstanceSpec } from "../types.ts";
-import { block, list, map, options } from "./blocks.ts";
 import { autoDelete, INTERFACE_KEY, plainKey, vmAction, vmMetadata } from "./common.ts";
 import { address, disk, ipLiteral, NAME_RULE, resourceName, webhook } from "./references.ts";
-import { choice, duration, share } from "./scalars.ts";
 
 const preservedDisk = block({
   source: disk.describe("The disk: a name or a link. In a regional group, zones/ZONE/disks/NAME."),

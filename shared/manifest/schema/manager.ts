@@ -1,9 +1,9 @@
 import * as z from "zod";
+import { block, list, map, options } from "../blocks.ts";
+import { choice, flag, matching, text, whole } from "../scalars.ts";
 import type { ManagerSpec } from "../types.ts";
-import { block, list, map, options } from "./blocks.ts";
 import { autoDelete, description, fixedOrPercent, INTERFACE_KEY, plainKey, vmAction, vmMetadata } from "./common.ts";
 import { healthCheck, resourcePolicy, targetPool, template, zone } from "./references.ts";
-import { choice, flag, matching, text, whole } from "./scalars.ts";
 
 const version = block({
   name: text(63).describe("Changing it can replace every VM of the version.").optional(),

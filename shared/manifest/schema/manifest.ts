@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { SECOND } from "../../time/duration.ts";
+import { block, list, map, options } from "../blocks.ts";
+import { choice, duration, text, whole } from "../scalars.ts";
 import type { ManagementSpec, Manifest, Policy, ScheduleSpec, Spec } from "../types.ts";
 import { isFields } from "../values.ts";
 import { autoscalerSchema } from "./autoscaler.ts";
-import { block, list, map, options } from "./blocks.ts";
 import { plainName } from "./common.ts";
 import { initOnlyPath } from "./init-only.ts";
 import { disruptionSchema, instancesSchema } from "./instances.ts";
@@ -11,7 +12,6 @@ import { managerSchema } from "./manager.ts";
 import { recurrenceFields } from "./recurrence.ts";
 import { location, projectId, resourceName, secret } from "./references.ts";
 import { rolloutSchema } from "./rollout.ts";
-import { choice, duration, text, whole } from "./scalars.ts";
 
 const schedule: z.ZodType<ScheduleSpec> = block({
   name: plainName.describe("Names the schedule in status and previews."),

@@ -1,7 +1,7 @@
 import { SECOND } from "../../time/duration.ts";
-import { list } from "./blocks.ts";
+import { list } from "../blocks.ts";
+import { duration, flag, scalar } from "../scalars.ts";
 import { description } from "./common.ts";
-import { duration, flag, scalar } from "./scalars.ts";
 
 /** Only the form is checked here. What a cron, zone or date means is for the rules. */
 const phrase = (wanted: string, longest: number) =>

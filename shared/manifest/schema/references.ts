@@ -2,8 +2,8 @@ import * as z from "zod";
 import { LOCATION, PROJECT, RESOURCE_NAME, ZONE } from "../names.ts";
 import { type Link, parseLink } from "../parse-link.ts";
 import { show } from "../problems.ts";
+import { matching, scalar } from "../scalars.ts";
 import type { Reference } from "../types.ts";
-import { matching, scalar } from "./scalars.ts";
 
 export const NAME_RULE = "up to 63 lower-case letters, digits and inner hyphens, starting with a letter";
 

@@ -1,12 +1,12 @@
 import type * as z from "zod";
 import { SECOND } from "../../time/duration.ts";
+import { block, list, options } from "../blocks.ts";
+import { choice, decimal, duration, flag, matching, whole } from "../scalars.ts";
+import { stepSchema } from "../steps.ts";
 import type { RolloutSpec } from "../types.ts";
-import { block, list, options } from "./blocks.ts";
 import { plainName } from "./common.ts";
 import { recurrenceFields } from "./recurrence.ts";
 import { backendService, webhook } from "./references.ts";
-import { choice, decimal, duration, flag, matching, whole } from "./scalars.ts";
-import { stepSchema } from "./steps.ts";
 
 const bound = decimal("a number", () => true);
 

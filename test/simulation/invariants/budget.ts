@@ -1,4 +1,4 @@
-import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/types.ts";
+import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
 import { type Order, type Scene, takesDown, type Watch } from "./watch.ts";
 
 const isAsleep = ({ status, currentAction }: VmTruth): boolean =>

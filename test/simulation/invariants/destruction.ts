@@ -1,4 +1,4 @@
-import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/types.ts";
+import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
 import type { SentCommand } from "../subject.ts";
 import type { Scene, Watch } from "./watch.ts";
 

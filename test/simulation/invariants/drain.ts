@@ -1,4 +1,4 @@
-import type { VmLogEntry } from "../../../sandbox/compute/types.ts";
+import type { VmLogEntry } from "../../../sandbox/compute/core/types.ts";
 import type { WebhookBody } from "../../../shared/model/probes.ts";
 import { type Order, type Scene, takesDown, type Watch } from "./watch.ts";
 

@@ -1,5 +1,5 @@
-import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/types.ts";
-import type { ApiRequest } from "../../../shared/google/transport.ts";
+import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
+import type { ApiRequest } from "../../../shared/google/http/transport.ts";
 import { nameOf } from "../../../shared/manifest/links.ts";
 import type { Manager } from "../../../shared/model/compute.ts";
 import { COLLEAGUES_TEMPLATE, isBad, templateIn } from "../subject.ts";

@@ -1,4 +1,4 @@
-import type { ApiRequest } from "../../../shared/google/transport.ts";
+import type { ApiRequest } from "../../../shared/google/http/transport.ts";
 import { MINUTE } from "../../../shared/time/duration.ts";
 import type { SentCommand } from "../subject.ts";
 import type { Scene, Watch } from "./watch.ts";

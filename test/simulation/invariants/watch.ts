@@ -1,5 +1,5 @@
-import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/types.ts";
-import type { ApiRequest } from "../../../shared/google/transport.ts";
+import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
+import type { ApiRequest } from "../../../shared/google/http/transport.ts";
 import type { SentCommand, Subject } from "../subject.ts";
 import type { Invariant } from "../violation.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { placeIn } from "../../../shared/convert/kinds.ts";
-import { importGroup } from "../../../shared/convert/live.ts";
+import { importGroup } from "../../../shared/convert/pipeline/live.ts";
 import { planApply } from "../../../shared/engine/groups/plan.ts";
 import { sandboxWith } from "../../support/cloud.ts";
 import { corpusFiles, corpusJson, corpusText, describeCorpus } from "../../support/corpus.ts";

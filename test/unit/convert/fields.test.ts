@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { importGroup } from "../../../shared/convert/live.ts";
+import { importGroup } from "../../../shared/convert/pipeline/live.ts";
 import { planApply } from "../../../shared/engine/groups/plan.ts";
-import { computeAdapter } from "../../../shared/google/compute.ts";
+import { computeAdapter } from "../../../shared/google/compute/compute.ts";
 import { valueAt } from "../../../shared/manifest/values.ts";
 import { sandboxWith } from "../../support/cloud.ts";
 import { corpusJson, describeCorpus } from "../../support/corpus.ts";

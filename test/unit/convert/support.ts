@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { convertDocuments } from "../../../shared/convert/convert.ts";
-import { readDocuments } from "../../../shared/manifest/documents.ts";
-import { formatLocated } from "../../../shared/manifest/validate.ts";
+import { convertDocuments } from "../../../shared/convert/pipeline/convert.ts";
+import { readDocuments } from "../../../shared/manifest/read/documents.ts";
+import { formatLocated } from "../../../shared/manifest/validation/validate.ts";
 
 export const PROJECT = "shop-prod";
 export const ZONE = "us-central1-a";

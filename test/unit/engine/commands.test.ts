@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { memoryDatabase } from "../../../sandbox/memory/database.ts";
 import { memoryStore } from "../../../sandbox/memory/store.ts";
-import { acceptCommand } from "../../../shared/engine/accept.ts";
+import { acceptCommand } from "../../../shared/engine/handlers/accept.ts";
 import { TOPICS, topicOf } from "../../../shared/model/commands.ts";
 import { dbGroup, group, sandboxWith } from "../../support/cloud.ts";
 

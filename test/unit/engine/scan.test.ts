@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { scanProject } from "../../../shared/engine/groups/scan.ts";
-import { computeAdapter } from "../../../shared/google/compute.ts";
+import { computeAdapter } from "../../../shared/google/compute/compute.ts";
 import { PROJECT, sandboxWith, webGroup } from "../../support/cloud.ts";
 
 const DOWN = "zones/asia-east1-a";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { importGroup } from "../../../shared/convert/live.ts";
+import { importGroup } from "../../../shared/convert/pipeline/live.ts";
 import { group, REGION, sandboxWith } from "../../support/cloud.ts";
 import { converted, planOf } from "../convert/support.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { defaultSwitches, flippedSwitches } from "../../../sandbox/compute/switches.ts";
+import { defaultSwitches, flippedSwitches } from "../../../sandbox/compute/core/switches.ts";
 import { dbGroup, group, REGION, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 
 const SWITCHES = {

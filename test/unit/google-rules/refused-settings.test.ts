@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { importGroup } from "../../../shared/convert/live.ts";
+import { importGroup } from "../../../shared/convert/pipeline/live.ts";
 import { planApply } from "../../../shared/engine/groups/plan.ts";
 import { locationPath } from "../../../shared/manifest/group-id.ts";
 import { drover } from "../../support/cli.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { placeholderCredentials } from "../../../shared/google/clients.ts";
-import { computeAdapter } from "../../../shared/google/compute.ts";
-import { googleTransport } from "../../../shared/google/google-transport.ts";
+import { computeAdapter } from "../../../shared/google/compute/compute.ts";
+import { googleTransport } from "../../../shared/google/http/google-transport.ts";
 import { locationPath, managerPath } from "../../../shared/manifest/group-id.ts";
 import { cliSandbox } from "../../support/cli.ts";
 import { PROJECT, REGION, ZONE } from "../../support/manifests.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readAuditEntry } from "../../../shared/google/audit-entry.ts";
+import { readAuditEntry } from "../../../shared/google/compute/audit-entry.ts";
 import { groupKey } from "../../../shared/manifest/group-id.ts";
 import { corpusFiles, corpusJson, describeCorpus } from "../../support/corpus.ts";
 

@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readDelivery } from "../../../shared/google/envelope.ts";
-import { decodeMessage, encodeMessage, MessageTooLargeError } from "../../../shared/google/message-codec.ts";
+import { readDelivery } from "../../../shared/google/messaging/envelope.ts";
+import { decodeMessage, encodeMessage, MessageTooLargeError } from "../../../shared/google/messaging/message-codec.ts";
 import { MAX_MESSAGE_BYTES } from "../../../shared/manifest/limits.ts";
 import { corpusFiles, corpusJson, describeCorpus } from "../../support/corpus.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cloudLogger } from "../../../shared/google/logger.ts";
+import { cloudLogger } from "../../../shared/google/runtime/logger.ts";
 
 test("each entry is one line with Cloud Logging's severity, whatever its text holds", () => {
   let output = "";

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { GoogleApis } from "../../../sandbox/google-apis.ts";
+import { GoogleApis } from "../../../sandbox/apis/google-apis.ts";
+import { webhookPoster } from "../../../shared/google/http/post-webhook.ts";
 import { googleMessenger } from "../../../shared/google/messenger.ts";
-import { noticeSchema } from "../../../shared/google/notice.ts";
-import { notifier } from "../../../shared/google/notifier.ts";
-import { webhookPoster } from "../../../shared/google/post-webhook.ts";
-import { writeSecret } from "../../../shared/google/secrets.ts";
+import { noticeSchema } from "../../../shared/google/notifications/notice.ts";
+import { notifier } from "../../../shared/google/notifications/notifier.ts";
+import { writeSecret } from "../../../shared/google/secrets/secrets.ts";
 import { EVENT_SEVERITY, toCloudEvent } from "../../../shared/model/events.ts";
 import { answering, receiver } from "../../support/receiver.ts";
 

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { GoogleApis } from "../../../sandbox/google-apis.ts";
+import { GoogleApis } from "../../../sandbox/apis/google-apis.ts";
 import { placeholderCredentials } from "../../../shared/google/clients.ts";
-import { googleTransport } from "../../../shared/google/google-transport.ts";
-import { audienceOf, webhookPoster } from "../../../shared/google/post-webhook.ts";
-import { proberAdapter } from "../../../shared/google/prober.ts";
-import { readSecret } from "../../../shared/google/secrets.ts";
-import { httpTransport } from "../../../shared/google/transport.ts";
+import { googleTransport } from "../../../shared/google/http/google-transport.ts";
+import { audienceOf, webhookPoster } from "../../../shared/google/http/post-webhook.ts";
+import { httpTransport } from "../../../shared/google/http/transport.ts";
+import { proberAdapter } from "../../../shared/google/probes/prober.ts";
+import { readSecret } from "../../../shared/google/secrets/secrets.ts";
 import { answering, receiver } from "../../support/receiver.ts";
 
 const hang = () => {};

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cloudTasksTimers } from "../../../shared/google/timers.ts";
+import { cloudTasksTimers } from "../../../shared/google/messaging/timers.ts";
 
 const queue = "projects/ops/locations/us-central1/queues/drover";
 const settings = { project: "ops", queue, serviceAccount: "timers@ops.iam.gserviceaccount.com" };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { flippedSwitches } from "../../../sandbox/compute/switches.ts";
+import { flippedSwitches } from "../../../sandbox/compute/core/switches.ts";
 import { group, REGION, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 
 const scaled = (policy = {}) => ({ autoscalingPolicy: { minNumReplicas: 1, maxNumReplicas: 20, ...policy } });

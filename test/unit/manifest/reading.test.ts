@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { readDocuments } from "../../../shared/manifest/documents.ts";
 import { MAX_FILE_BYTES, MAX_YAML_BYTES } from "../../../shared/manifest/limits.ts";
+import { readDocuments } from "../../../shared/manifest/read/documents.ts";
 import { group, HEADER, manager, validate } from "./support.ts";
 
 const CLEAN = `${HEADER}  manager:\n    instanceTemplate: v1\n`;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { parseManifest } from "../../../shared/manifest/parse.ts";
+import { parseManifest } from "../../../shared/manifest/validation/parse.ts";
 import { group, HEADER, manager, problemsOf, REGION, specOf, validate } from "./support.ts";
 
 const autoscaler = (fields = {}) => ({ autoscaler: { autoscalingPolicy: { maxNumReplicas: 5, ...fields } } });

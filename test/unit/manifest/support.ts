@@ -1,7 +1,7 @@
-import { readDocuments } from "../../../shared/manifest/documents.ts";
-import { parseManifest } from "../../../shared/manifest/parse.ts";
 import { formatProblem } from "../../../shared/manifest/problems.ts";
-import { formatLocated, validateDocuments } from "../../../shared/manifest/validate.ts";
+import { readDocuments } from "../../../shared/manifest/read/documents.ts";
+import { parseManifest } from "../../../shared/manifest/validation/parse.ts";
+import { formatLocated, validateDocuments } from "../../../shared/manifest/validation/validate.ts";
 
 export const REGION = "us-central1";
 export const ZONE = "us-central1-a";

@@ -1,6 +1,6 @@
-import { defaultSwitches, flippedSwitches } from "../../../sandbox/compute/switches.ts";
+import { defaultSwitches, flippedSwitches } from "../../../sandbox/compute/core/switches.ts";
 import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
-import { acceptCommand } from "../../../shared/engine/accept.ts";
+import { acceptCommand } from "../../../shared/engine/handlers/accept.ts";
 import { topicOf } from "../../../shared/model/commands.ts";
 import { type Cloud, type GroupOptions, sandboxWith, webGroup } from "../../support/cloud.ts";
 

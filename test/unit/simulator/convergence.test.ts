@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Random } from "../../../sandbox/compute/core/random.ts";
-import { defaultSwitches, flippedSwitches } from "../../../sandbox/compute/switches.ts";
+import { defaultSwitches, flippedSwitches } from "../../../sandbox/compute/core/switches.ts";
 import { autohealing, cloud, proactive, REGION, tally, template, ZONE } from "./harness.ts";
 
 const recreating = proactive(0, 3, { replacementMethod: "RECREATE" });

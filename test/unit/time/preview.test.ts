@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { renderScheduleChart } from "../../../cli/schedule-chart.ts";
+import { renderScheduleChart } from "../../../cli/views/schedule-chart.ts";
 import { PreviewRefusal, previewSchedules } from "../../../shared/decide/schedules/preview.ts";
 import { winningSchedule } from "../../../shared/decide/schedules/winning-schedule.ts";
 import { dbGroup, group } from "../../support/manifests.ts";

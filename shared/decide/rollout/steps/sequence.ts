@@ -1,4 +1,4 @@
-import type { Step } from "../../../manifest/schema/steps.ts";
+import type { Step } from "../../../manifest/steps.ts";
 import { countOf } from "../../../model/wording.ts";
 import type { StepBehaviour } from "./behaviour.ts";
 import { behaviourOf } from "./table.ts";

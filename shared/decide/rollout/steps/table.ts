@@ -1,4 +1,4 @@
-import type { Step, StepType, StepValues } from "../../../manifest/schema/steps.ts";
+import type { Step, StepType, StepValues } from "../../../manifest/steps.ts";
 import { approve } from "./approve.ts";
 import { bake } from "./bake.ts";
 import type { StepBehaviour } from "./behaviour.ts";

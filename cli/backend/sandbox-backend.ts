@@ -1,0 +1,65 @@
+import { computeAdapter } from "../../shared/google/compute/compute.ts";
+import { httpTransport } from "../../shared/google/http/transport.ts";
+import { encodeMessage } from "../../shared/google/messaging/message-codec.ts";
+import { CALL_DEADLINE_MS } from "../../shared/model/compute.ts";
+import { CliError, InputError } from "../errors/errors.ts";
+import type { Backend } from "./backend.ts";
+
+const FIX =
+  "Start one with `drover sandbox` and export the line it prints, or unset DROVER_ENDPOINT to use Google Cloud.";
+
+export async function sandboxBackend(endpoint: string): Promise<Backend> {
+  const origin = originOf(endpoint);
+
+  async function ask<Reply>(path: string, body?: unknown): Promise<Reply> {
+    const response = await fetch(origin + path, {
+      ...(body !== undefined && { method: "POST", body: JSON.stringify(body) }),
+      headers: { "content-type": "application/json" },
+      redirect: "manual",
+      signal: AbortSignal.timeout(CALL_DEADLINE_MS),
+    }).catch((cause) => {
+      throw new CliError("Unreachable", `no sandbox answers at ${origin}. ${FIX}`, { cause });
+    });
+    const reply = await response.json().catch(() => undefined);
+    if (response.ok && reply) return reply;
+    const said = reply?.error?.message;
+    if (typeof said === "string") throw new CliError("Error", `the sandbox at ${origin} answered: ${said}`);
+    throw new CliError("Unreachable", `${origin} is not a Drover sandbox (HTTP ${response.status}). ${FIX}`);
+  }
+
+  async function read<Result>(method: keyof Backend["store"], ...args: string[]): Promise<Result> {
+    const { result } = await ask<{ result: Result | null }>(`/sandbox/store/${method}`, { args });
+    return (result ?? undefined) as Result;
+  }
+
+  async function now(): Promise<number> {
+    return Date.parse((await ask<{ now: string }>("/sandbox/clock")).now);
+  }
+
+  if (Number.isNaN(await now())) throw new CliError("Unreachable", `${origin} is not a Drover sandbox. ${FIX}`);
+  const transport = httpTransport(origin);
+  return {
+    store: {
+      load: (group) => read("load", group),
+      getReceipt: (topic, id) => read("getReceipt", topic, id),
+      summaries: (project) => (project === undefined ? read("summaries") : read("summaries", project)),
+      getHeartbeat: () => read("getHeartbeat"),
+    },
+    compute: computeAdapter(transport),
+    transport,
+    async publish(topic, command) {
+      const { data, attributes } = encodeMessage(command);
+      const messages = [{ data: data.toString("base64"), attributes }];
+      await ask(`/v1/projects/sandbox/topics/${topic}:publish`, { messages });
+    },
+    now,
+    close: async () => {},
+  };
+}
+
+/** An empty value is refused too: a script whose sandbox failed to start must not fall through to production. */
+function originOf(endpoint: string): string {
+  const url = URL.canParse(endpoint) ? new URL(endpoint) : undefined;
+  if (url?.protocol === "http:" || url?.protocol === "https:") return url.origin;
+  throw new InputError(`DROVER_ENDPOINT is "${endpoint}", which is not a URL like http://127.0.0.1:8470. ${FIX}`);
+}

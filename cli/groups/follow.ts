@@ -1,0 +1,89 @@
+import { describeGroup } from "../../shared/decide/views/describe.ts";
+import { outcomeOf } from "../../shared/decide/views/outcome.ts";
+import type { GroupKey } from "../../shared/manifest/group-id.ts";
+import { isTombstone } from "../../shared/model/intent.ts";
+import type { Receipt } from "../../shared/model/receipt.ts";
+import type { GroupView } from "../../shared/model/view.ts";
+import type { Backend } from "../backend/backend.ts";
+import { mapLimited } from "../backend/map-limited.ts";
+import { pauseFor, poll } from "../backend/poll.ts";
+import { RepeatedReads } from "../backend/repeated-reads.ts";
+import type { Context } from "../context/context.ts";
+import { EXIT, type ExitCode } from "../errors/errors.ts";
+import { Live } from "../terminal/live.ts";
+import type { Outcome } from "../views/outcome.ts";
+import { PROGRESS } from "../views/progress.ts";
+
+export const EXIT_FOR: Record<Outcome["state"], ExitCode> = {
+  accepted: EXIT.ok,
+  done: EXIT.ok,
+  refused: EXIT.failed,
+  failed: EXIT.failed,
+  timedOut: EXIT.failed,
+  held: EXIT.held,
+  superseded: EXIT.superseded,
+};
+
+export interface Work {
+  backend: Backend;
+  group: GroupKey;
+  receipt: Receipt;
+}
+
+export interface WaitOptions {
+  wait?: boolean;
+  /** Milliseconds. */
+  timeout?: number;
+}
+
+export function deadlineOf({ timeout }: WaitOptions): AbortSignal | undefined {
+  return timeout === undefined ? undefined : AbortSignal.timeout(timeout);
+}
+
+export interface Followed {
+  outcomes: Map<GroupKey, Outcome>;
+  /** Each group as it was last read: undefined once it is gone, and absent if no read worked. */
+  views: Map<GroupKey, GroupView | undefined>;
+}
+
+/** Shows accepted commands at work until each has an outcome. */
+export async function follow({ io, output }: Context, works: Work[], deadline?: AbortSignal): Promise<Followed> {
+  const outcomes: Followed["outcomes"] = new Map();
+  const views: Followed["views"] = new Map();
+  const live = new Live(io.stderr, io.env, PROGRESS);
+  const reads = new RepeatedReads((text) => live.above(() => output.note(text, "yellow")));
+
+  async function isWorking({ backend, group, receipt }: Work): Promise<boolean> {
+    const read = await reads.attempt(group, () => backend.store.load(group));
+    if (!read) {
+      outcomes.set(group, readFailed(`nothing is cancelled, but its progress is unknown: ${reads.failureOf(group)}`));
+      return true;
+    }
+    const record = read.value?.record;
+    const { state, reason, message } = outcomeOf(record, receipt);
+    const gone = !record || isTombstone(record);
+    views.set(group, gone ? undefined : describeGroup(record));
+    outcomes.set(group, state === "working" ? stillWorking(message) : { state, reason, message });
+    return state === "working";
+  }
+
+  let pending = works;
+  const look = async (): Promise<boolean> => {
+    const working = await mapLimited(pending, isWorking);
+    pending = pending.filter((_work, index) => working[index]);
+    live.show(works.flatMap(({ group }) => views.get(group) ?? []));
+    return pending.length === 0;
+  };
+  await poll(look, pauseFor(works.length), deadline).finally(() => live.end());
+  return { outcomes, views };
+}
+
+/** What stands as the outcome if the deadline comes first. */
+function stillWorking(message: string): Outcome {
+  return { state: "timedOut", reason: "Timeout", message: `${message}; nothing is cancelled, and Drover carries on` };
+}
+
+/** The same, while the store cannot be read. */
+export function readFailed(message: string): Outcome {
+  return { state: "timedOut", reason: "ReadFailed", message };
+}

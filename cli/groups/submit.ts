@@ -1,0 +1,132 @@
+import { randomUUID } from "node:crypto";
+import { outcomeOf } from "../../shared/decide/views/outcome.ts";
+import { encodeMessage } from "../../shared/google/messaging/message-codec.ts";
+import { type GroupKey, groupId, groupKey } from "../../shared/manifest/group-id.ts";
+import { formatProblem } from "../../shared/manifest/problems.ts";
+import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
+import { parseCommand } from "../../shared/model/parse-command.ts";
+import type { Receipt } from "../../shared/model/receipt.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
+import type { Backend } from "../backend/backend.ts";
+import { mapLimited } from "../backend/map-limited.ts";
+import { pauseFor, poll } from "../backend/poll.ts";
+import { RepeatedReads } from "../backend/repeated-reads.ts";
+import type { Context } from "../context/context.ts";
+import { CliError, type ExitCode, InputError, messageOf, mostSerious } from "../errors/errors.ts";
+import { type Outcome, renderOutcome } from "../views/outcome.ts";
+import { deadlineOf, EXIT_FOR, follow, readFailed, type WaitOptions } from "./follow.ts";
+
+const RECEIPT_TIMEOUT_MS = 2 * MINUTE;
+
+/** The refusal itself names a deployment's setting, which a sandbox does not have. */
+const SANDBOX_HOOKS =
+  "note: a sandbox has no webhook_hosts, and calls only 127.0.0.1, localhost and [::1]. " +
+  'Point the webhooks at a local server: "Webhooks" in docs/sandbox.md has one to paste.';
+
+interface Submission {
+  backend: Backend;
+  group: GroupKey;
+  command: IntentCommand & { id: string };
+  /** Why publishing failed. */
+  error?: unknown;
+  receipt?: Receipt;
+  /** Why the latest look for the receipt failed. */
+  unread?: string;
+}
+
+/**
+ * Sends one command to each group, waits for the receipts (and the work, with `--wait`) and prints the results.
+ * Nothing is sent unless all can be. `via` is the backend that the groups were found on.
+ */
+export async function submit(
+  context: Context,
+  commands: IntentCommand[],
+  options: WaitOptions,
+  via?: Backend,
+): Promise<ExitCode> {
+  const deadline = deadlineOf(options);
+  const checked = commands.map((command) => sendable({ ...command, id: randomUUID() }));
+  const submissions = await mapLimited(checked, async (command): Promise<Submission> => {
+    const group = groupOf(command);
+    return { backend: via ?? (await context.backend(groupId(group).project)), group, command };
+  });
+  await mapLimited(submissions, publish);
+
+  const outcomes = await awaitOutcomes(context, submissions, options, deadline).catch((cause) => {
+    const reason = cause instanceof CliError ? cause.reason : "Error";
+    throw new CliError(reason, `sent, but could not follow it: ${messageOf(cause)}`, { cause });
+  });
+  const results = submissions.map((submission) => {
+    const { group, command, receipt } = submission;
+    const outcome = outcomes.get(group) ?? outcomeOfSending(submission, options);
+    return { group, type: command.type, id: command.id, ...outcome, revision: receipt?.revision };
+  });
+  context.output.result({ results }, (shown, style) =>
+    shown.results.map((result) => renderOutcome(result.group, result, style)).join("\n"),
+  );
+  const barredHook = results.some(({ reason }) => reason === "WebhookHostNotAllowed");
+  if (barredHook && context.options.endpoint !== undefined) context.output.note(SANDBOX_HOOKS);
+  return mostSerious(results.map(({ state }) => EXIT_FOR[state]));
+}
+
+function groupOf(command: IntentCommand): GroupKey {
+  return command.type === "group.apply" ? groupKey(command.manifest.metadata) : command.group;
+}
+
+/** Asks what the functions will ask, so that bad input fails here and at once. */
+function sendable(command: Submission["command"]): Submission["command"] {
+  try {
+    encodeMessage(command);
+  } catch (error) {
+    throw new InputError(`${groupOf(command)}: ${messageOf(error)}`);
+  }
+  const parsed = parseCommand(JSON.stringify(command));
+  if ("problems" in parsed) throw new InputError(parsed.problems.map(formatProblem).join("\n"));
+  return command;
+}
+
+/** One failure must not hide what became of the other commands. */
+async function publish(submission: Submission): Promise<void> {
+  const { backend, command } = submission;
+  await backend.publish(topicOf(command.type), command).catch((error) => {
+    submission.error = error;
+  });
+}
+
+async function awaitOutcomes(
+  context: Context,
+  submissions: Submission[],
+  { wait }: WaitOptions,
+  deadline?: AbortSignal,
+): Promise<Map<GroupKey, Outcome>> {
+  const reads = new RepeatedReads((text) => context.output.note(text, "yellow"));
+  const unanswered = (): Submission[] => submissions.filter(({ error, receipt }) => !error && !receipt);
+  const look = async (): Promise<boolean> => {
+    await mapLimited(unanswered(), async (submission) => {
+      const { backend, group, command } = submission;
+      const read = await reads.attempt(group, () => backend.store.getReceipt(topicOf(command.type), command.id));
+      submission.receipt = read?.value;
+      submission.unread = reads.failureOf(group);
+    });
+    return unanswered().length === 0;
+  };
+  await poll(look, pauseFor(1), deadline ?? AbortSignal.timeout(RECEIPT_TIMEOUT_MS));
+
+  const works = submissions.flatMap(({ backend, group, receipt }) =>
+    receipt?.accepted ? [{ backend, group, receipt }] : [],
+  );
+  return wait && works.length > 0 ? (await follow(context, works, deadline)).outcomes : new Map();
+}
+
+function outcomeOfSending({ error, receipt, unread }: Submission, { wait }: WaitOptions): Outcome {
+  if (receipt) {
+    const { accepted, reason, message } = receipt;
+    // A wait ends the same way whether the later command arrived just before this one or just after.
+    const overtaken = wait && outcomeOf(undefined, receipt).state === "superseded";
+    return { state: accepted ? "accepted" : overtaken ? "superseded" : "refused", reason, message };
+  }
+  if (error) return { state: "failed", reason: "PublishFailed", message: messageOf(error) };
+  const published = "the command was published and may still take effect";
+  if (unread) return readFailed(`${published}, but its receipt could not be read: ${unread}`);
+  return { state: "timedOut", reason: "NoReceipt", message: `${published}, but no receipt came; run drover doctor` };
+}

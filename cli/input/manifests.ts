@@ -1,0 +1,28 @@
+import type { SourceDocument } from "../../shared/manifest/read/documents.ts";
+import type { Manifest } from "../../shared/manifest/types.ts";
+import { validateDocuments } from "../../shared/manifest/validation/validate.ts";
+import type { Context } from "../context/context.ts";
+import { InputError } from "../errors/errors.ts";
+import { readInput, refuseProblems } from "./files.ts";
+
+/** The manifests at `paths`, in any format that Drover reads. One problem anywhere refuses them all. */
+export async function loadManifests(context: Context, paths: string[]): Promise<Manifest[]> {
+  const input = await readInput(context.io, paths);
+  const { manifests, problems } = await toManifests(context, input.documents);
+  refuseProblems([...input.problems, ...problems]);
+  if (manifests.length === 0) throw new InputError(`no manifests found in ${input.origin}`);
+  return manifests;
+}
+
+async function toManifests({ options, output }: Context, documents: SourceDocument[]) {
+  const defaults = { project: options.project, location: options.location };
+  if (documents.every(isOwn)) return validateDocuments(documents, defaults);
+  const { convertDocuments } = await import("../../shared/convert/pipeline/convert.ts");
+  const converted = convertDocuments(documents, defaults);
+  for (const note of converted.notes) output.note(`note: ${note}`);
+  return converted;
+}
+
+function isOwn({ value }: SourceDocument): boolean {
+  return (value as Partial<Manifest> | null)?.apiVersion === "drover/v1";
+}

@@ -1,0 +1,34 @@
+import type { Summary } from "../../model/summary.ts";
+
+// What the store expects of its database. The deployment's indexes and TTLs are tested against this.
+
+export const DEFAULT_DATABASE = "drover";
+
+export const COLLECTIONS = { groups: "groups", parts: "parts", receipts: "receipts", system: "system" } as const;
+
+/** At the top level of each document in `groups`. */
+export const SUMMARY_FIELDS = [
+  "group",
+  "project",
+  "quota",
+  "dueAt",
+  "priority",
+  "cost",
+  "stateful",
+  "deleted",
+  "seen",
+] as const satisfies (keyof Summary)[];
+
+/** Every field is ascending. Queries on `project` or `dueAt` alone use the automatic indexes. */
+export const COMPOSITE_INDEXES = [{ collection: COLLECTIONS.groups, fields: ["quota", "dueAt"] }] as const;
+
+export const TTL_FIELDS = [{ collection: COLLECTIONS.receipts, field: "expireAt" }] as const;
+
+/** Large or sequential, and never queried. */
+export const UNINDEXED_FIELDS = [
+  { collection: COLLECTIONS.groups, field: "record" },
+  { collection: COLLECTIONS.groups, field: "parts" },
+  { collection: COLLECTIONS.parts, field: "data" },
+  { collection: COLLECTIONS.receipts, field: "receipt" },
+  { collection: COLLECTIONS.receipts, field: "expireAt" },
+] as const;

@@ -1,0 +1,64 @@
+import type { Prober } from "../../engine/ports.ts";
+import { fullUrl, nameOf } from "../../manifest/links.ts";
+import { isAllowedHost } from "../../model/allowed-hosts.ts";
+import type { Answer, Probe } from "../../model/probes.ts";
+import { toApiRequest } from "../compute/requests.ts";
+import { bodyOf, messageOf } from "../http/api-call.ts";
+import type { PostWebhook } from "../http/post-webhook.ts";
+import type { Transport } from "../http/transport.ts";
+import { writeSecret } from "../secrets/secrets.ts";
+import { queryPrometheus } from "./prometheus.ts";
+
+/** The message is kept in the group's record. */
+const MAX_MESSAGE_LENGTH = 500;
+
+export interface ProberOptions {
+  transport: Transport;
+  postWebhook: PostWebhook;
+  webhookHosts: string[];
+}
+
+export function proberAdapter({ transport, postWebhook, webhookHosts }: ProberOptions): Prober {
+  async function answer(probe: Probe): Promise<Answer> {
+    switch (probe.kind) {
+      case "promql":
+        return { kind: "series", series: await queryPrometheus(transport, probe) };
+      case "backendHealth":
+        return { kind: "backendHealth", states: await backendHealth(transport, probe) };
+      case "webhook":
+        if (!isAllowedHost(probe.url, webhookHosts))
+          throw new Error("the webhook's host was not allowed at deployment");
+        return { kind: "http", status: await postWebhook(probe.url, probe.body) };
+      case "secret":
+        await writeSecret(transport, probe.secret, probe.payload);
+        return { kind: "written" };
+    }
+  }
+
+  return {
+    ask: (probe) =>
+      answer(probe).catch((error: unknown) => ({
+        kind: "noData",
+        message: messageOf(error).slice(0, MAX_MESSAGE_LENGTH),
+      })),
+  };
+}
+
+async function backendHealth(
+  transport: Transport,
+  { backendService, instanceGroup }: Extract<Probe, { kind: "backendHealth" }>,
+): Promise<Record<string, string>> {
+  const path = [...backendService.split("/"), "getHealth"];
+  const response = await transport(toApiRequest({ method: "POST", path, body: { group: fullUrl(instanceGroup) } }));
+  const { healthStatus = [] } = bodyOf<{ healthStatus?: { instance?: string; healthState?: string }[] }>(
+    response,
+    `reading the health of ${nameOf(backendService)}`,
+  );
+  const states = new Map<string, string>();
+  for (const { instance, healthState = "UNKNOWN" } of healthStatus) {
+    if (instance === undefined) continue;
+    const otherPorts = states.get(nameOf(instance)) ?? "HEALTHY";
+    if (otherPorts === "HEALTHY") states.set(nameOf(instance), healthState);
+  }
+  return Object.fromEntries(states);
+}
