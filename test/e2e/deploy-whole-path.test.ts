@@ -80,13 +80,15 @@ describeUnless(missingEmulators ?? missingTools(["gcloud", "tofu"]), "the deploy
     expect(second.stdout).toContain("0 added, 0 changed, 0 destroyed");
     expect(second.changes).toEqual([]);
 
-    // An upgrade: new code, and a second project to manage.
+    // An upgrade: new code, a second project to manage, and more settings.
     standIn.edit("functions/index.ts", "could not record", "was unable to record");
     standIn.edit(
       SETTINGS,
       '# managed_projects = [var.project, "shop-staging"]',
       `managed_projects = [var.project, "${OTHER}"]`,
     );
+    for (const setting of ["vm_service_accounts", "operators"]) standIn.edit(SETTINGS, `# ${setting}`, setting);
+    standIn.edit(SETTINGS, "web-vms@shop-prod", `web-vms@${OTHER}`);
     const upgrade = await deploy();
     const upgraded = deployedFunctions(cloud);
     expect(upgraded.archive).not.toBe(released.archive);
@@ -97,10 +99,11 @@ describeUnless(missingEmulators ?? missingTools(["gcloud", "tofu"]), "the deploy
     expect(upgrade.changes.filter((change) => change.startsWith("DELETE"))).toEqual([
       `DELETE storage/b/${released.archive.replace("/", "/o/")}`,
     ]);
-    expect(made(new RegExp(`/${OTHER}/(roles|sinks)/`))).toHaveLength(2);
+    expect(made(new RegExp(`/${OTHER}/(roles|sinks)/`))).toHaveLength(3);
+    expect(upgrade.changes).toContainEqual(expect.stringMatching(/serviceAccounts\/web-vms@.*:setIamPolicy$/));
 
     // Removal, with settings that no longer name the second project.
-    standIn.edit(SETTINGS, "managed_projects = [var", "# managed_projects = [var");
+    for (const line of ["managed_projects = [", "vm_service_accounts = ["]) standIn.edit(SETTINGS, line, `# ${line}`);
     const database = cloud.resources.get(DATABASE);
     await deploy("--remove");
     expect(made(/^(?!.*\/fields\/)/).map(({ name }) => name)).toEqual([
@@ -116,7 +119,11 @@ describeUnless(missingEmulators ?? missingTools(["gcloud", "tofu"]), "the deploy
     const again = await deploy();
     expect(again.stdout).toContain("1 imported");
     expect(cloud.resources.get(DATABASE)).toEqual(database);
-    expect(made(/\/roles\//)).toHaveLength(1);
+    expect(
+      made(/\/roles\//)
+        .map(({ title }) => title)
+        .sort(),
+    ).toEqual(["Drover", "Drover doctor"]);
     expect(deployedFunctions(cloud)).toEqual({
       archive: upgraded.archive,
       env: { ...released.env, DROVER_TASKS_QUEUE: made(/\/queues\//)[0].name },

@@ -34,7 +34,7 @@ export function answerRest(cloud, { method, url, headers, bytes }) {
   const service = first in SERVICES ? first : "storage";
   // Cloud Storage also serves an object at /BUCKET/NAME.
   const given = first in SERVICES ? rest.join("/").replace(/^(v\d\/)+/, "") : `b/${first}/o/${rest.join("/")}`;
-  const path = given.replace(/^projects\/-(?=\/serviceAccounts\/.*@([^.]+))/, "projects/$1");
+  const path = given.replace(/^projects\/-/, `projects/${/@([^.]+)\.iam\./.exec(given)?.[1] ?? cloud.project}`);
   const body = headers["content-type"]?.includes("json") && bytes.length > 0 ? JSON.parse(bytes) : undefined;
   const request = { method, service, path, query: url.searchParams, headers, bytes, body };
 
