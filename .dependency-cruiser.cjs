@@ -24,7 +24,7 @@ module.exports = {
       severity: "error",
       from: { path: "^shared/(engine|decide|model|manifest|time)/" },
       to: {
-        pathNot: "^shared/|^node_modules/(zod|yaml|@noble/hashes)/",
+        pathNot: "^shared/|^node_modules/(zod|yaml|leven|@noble/hashes)/",
       },
     },
     {
@@ -47,7 +47,15 @@ module.exports = {
       to: { path: "^(cli|sandbox|functions|shared/google|shared/engine)/" },
     },
     {
+      name: "loop-knows-no-group",
+      comment: "The loop serves any Kind. What belongs to groups reaches it through theirs.",
+      severity: "error",
+      from: { path: "^shared/engine/loop/" },
+      to: { path: "^shared/(engine/groups/|model/record[.]ts|decide/)", pathNot: "^shared/decide/fleet/pacing[.]ts" },
+    },
+    {
       name: "no-cycles",
+      comment: "Between files. scripts/folder-cycles.ts forbids them between folders.",
       severity: "error",
       from: {},
       to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
