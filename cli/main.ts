@@ -1,5 +1,6 @@
 import { Command, CommanderError } from "commander";
 import packageJson from "../package.json" with { type: "json" };
+import { DEFAULT_DATABASE } from "../shared/google/firestore/layout.ts";
 import { type Backend, deploymentProject } from "./backend/backend.ts";
 import { openBackend } from "./backend/open-backend.ts";
 import type { Context, GlobalOptions } from "./context/context.ts";
@@ -41,7 +42,7 @@ export function buildProgram(io: Pick<Io, "stdout" | "stderr">, invoke: Invoke):
     .option("--project <project>", "the project of groups that name none")
     .option("--location <location>", "the zone or region of groups that name none")
     .option("--drover-project <project>", "where Drover is deployed (env: DROVER_PROJECT)")
-    .option("--database <name>", 'its Firestore database (env: DROVER_DATABASE, default: "drover")')
+    .option("--database <name>", `its Firestore database (env: DROVER_DATABASE, default: "${DEFAULT_DATABASE}")`)
     .option("--billing-project <project>", "the project that API calls are charged to");
 
   registerGroups(program.commandsGroup("Groups:"), invoke);

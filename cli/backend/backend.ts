@@ -1,6 +1,10 @@
 import type { Compute, Store } from "../../shared/engine/ports.ts";
 import type { Transport } from "../../shared/google/http/transport.ts";
 import type { Command, CommandTopic } from "../../shared/model/commands.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
+
+/** How long a published command may go without a receipt. */
+export const RECEIPT_TIMEOUT_MS = 2 * MINUTE;
 
 /** A deployment of Drover, or a sandbox. The CLI changes a user's groups only by publishing commands. */
 export interface Backend {

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { type ImportTarget, importTargets } from "../../shared/convert/import-ids.ts";
 import { placeIn } from "../../shared/convert/kinds.ts";
 import { importGroup, type LiveGroup } from "../../shared/convert/pipeline/live.ts";
@@ -7,11 +8,12 @@ import { sameResource } from "../../shared/manifest/links.ts";
 import { owningService } from "../../shared/manifest/owning-service.ts";
 import { formatProblem } from "../../shared/manifest/problems.ts";
 import type { Autoscaler, Manager } from "../../shared/model/compute.ts";
-import { mapLimited } from "../backend/map-limited.ts";
+import { listOf } from "../../shared/model/wording.ts";
+import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import type { Context } from "../context/context.ts";
 import { CliError, EXIT, type ExitCode, InputError } from "../errors/errors.ts";
 import { matches } from "../groups/find-group.ts";
-import { someOf } from "../terminal/words.ts";
+import { MAX_LISTED } from "../terminal/words.ts";
 
 /** A group as the project's lists show it, which is without its per-instance configs. */
 type ListedGroup = Omit<LiveGroup, "configs">;
@@ -41,7 +43,7 @@ async function everyGroup(context: Context): Promise<LiveGroup[]> {
     if (owner) context.output.note(`note: ${groupKey(id)}: skipped: ${owner}`);
     return owner === undefined;
   });
-  return mapLimited(importable, (group) => withConfigs(compute, group));
+  return pMap(importable, (group) => withConfigs(compute, group), FLEET_CONCURRENCY);
 }
 
 async function namedGroup(context: Context, id: string): Promise<LiveGroup> {
@@ -66,7 +68,7 @@ async function namedGroup(context: Context, id: string): Promise<LiveGroup> {
 
   if (projects.size === 0) throw new InputError(`"${id}" does not say which project it is in. Add --project.`);
   const known = [...projects.values()].flat().map((group) => groupKey(group.id));
-  const advice = known.length > 0 ? `The groups there are ${someOf(known, 5)}.` : "There are no groups there.";
+  const advice = known.length > 0 ? `The groups there are ${listOf(known, 5)}.` : "There are no groups there.";
   const where = [...projects.keys()].join(" or ");
   throw new CliError("NotFound", `no group, autoscaler or per-instance config "${id}" in ${where}. ${advice}`);
 }
@@ -78,11 +80,11 @@ async function findTarget(
   id: string,
 ): Promise<LiveGroup | undefined> {
   const named = listed.filter((group) => group[resource]?.name === name && matches(groupKey(group.id), { location }));
-  const complete = await mapLimited(named, (group) => withConfigs(compute, group));
+  const complete = await pMap(named, (group) => withConfigs(compute, group), FLEET_CONCURRENCY);
   const found = complete.filter(({ configs }) => !instance || configs.some((config) => config.name === instance));
   if (found.length > 1) {
     const keys = found.map((group) => groupKey(group.id));
-    throw new InputError(`"${id}" matches ${someOf(keys)}. Name one in full, or add --location.`);
+    throw new InputError(`"${id}" matches ${listOf(keys, MAX_LISTED)}. Name one in full, or add --location.`);
   }
   const [group] = found;
   const owner = group && owningService(group.id.name);

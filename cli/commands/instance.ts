@@ -1,6 +1,7 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { InstanceSpec, RemovalMode } from "../../shared/manifest/types.ts";
 import { manifestOf } from "../../shared/model/view.ts";
+import { listOf } from "../../shared/model/wording.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
 import { findGroup } from "../groups/find-group.ts";
@@ -8,7 +9,7 @@ import type { WaitOptions } from "../groups/follow.ts";
 import { submit } from "../groups/submit.ts";
 import { readConfigs } from "../input/instance-file.ts";
 import { type InstanceFlags, withFlags } from "../input/instance-flags.ts";
-import { someOf } from "../terminal/words.ts";
+import { MAX_LISTED } from "../terminal/words.ts";
 import { renderVmTable } from "../views/vms.ts";
 
 interface PutOptions extends WaitOptions, InstanceFlags {
@@ -52,7 +53,7 @@ function setsMetadata({ preservedState }: InstanceSpec, key: string): boolean {
 /** Drover clears only what it set. That is no error, so that a script can run twice. */
 function notRemoved(key: string, names: string[]): string {
   return (
-    `warning: Drover sets no metadata "${key}" on ${someOf(names)}, so it removes none. ` +
+    `warning: Drover sets no metadata "${key}" on ${listOf(names, MAX_LISTED)}, so it removes none. ` +
     "To remove an item that another tool set, first put it with --metadata and --wait."
   );
 }

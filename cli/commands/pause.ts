@@ -1,8 +1,9 @@
+import pMap from "p-map";
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { IntentCommand } from "../../shared/model/commands.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import type { Backend } from "../backend/backend.ts";
-import { mapLimited } from "../backend/map-limited.ts";
+import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import type { Context } from "../context/context.ts";
 import { type ExitCode, InputError } from "../errors/errors.ts";
 import { findAllGroups, findGroup, loadRecord } from "../groups/find-group.ts";
@@ -46,6 +47,10 @@ async function findOne(context: Context, typed: string | undefined, { all = fals
 }
 
 async function pausedRecords({ options }: Context, backend: Backend): Promise<GroupRecord[]> {
-  const records = await mapLimited(await findAllGroups(backend, options), (group) => loadRecord(backend, group));
+  const records = await pMap(
+    await findAllGroups(backend, options),
+    (group) => loadRecord(backend, group),
+    FLEET_CONCURRENCY,
+  );
   return records.flatMap((record) => (record?.intent.pause?.paused ? [record] : []));
 }

@@ -1,8 +1,9 @@
+import pMap from "p-map";
 import { planApply } from "../../shared/engine/groups/plan.ts";
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import type { Manifest } from "../../shared/manifest/types.ts";
 import type { GroupPlan } from "../../shared/model/plan.ts";
-import { mapLimited } from "../backend/map-limited.ts";
+import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import type { Context } from "../context/context.ts";
 import { CliError, EXIT, type ExitCode, messageOf } from "../errors/errors.ts";
 import { type AllowDestroy, destroyable } from "../groups/allow-destroy.ts";
@@ -32,7 +33,7 @@ export async function plan(
     });
   }
 
-  const plans = await mapLimited(manifests, planGroup);
+  const plans = await pMap(manifests, planGroup, FLEET_CONCURRENCY);
   for (const note of notes) context.output.note(note);
   const report: PlanReport = {
     changes: plans.flatMap(({ group, changes }) => changes.map((change) => ({ group, ...change }))),

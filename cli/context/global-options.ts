@@ -1,3 +1,4 @@
+import { DEFAULT_DATABASE } from "../../shared/google/firestore/layout.ts";
 import { LOCATION, PROJECT } from "../../shared/manifest/names.ts";
 import { InputError } from "../errors/errors.ts";
 import type { Io } from "../terminal/io.ts";
@@ -20,7 +21,7 @@ export function globalOptions(flags: GlobalFlags, env: Io["env"]): GlobalOptions
   return {
     ...flags,
     droverProject: flags.droverProject ?? (env.DROVER_PROJECT || undefined),
-    database: flags.database ?? (env.DROVER_DATABASE || "drover"),
+    database: flags.database ?? (env.DROVER_DATABASE || DEFAULT_DATABASE),
     endpoint: env.DROVER_ENDPOINT,
   };
 }

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { PreviewRefusal, previewSchedules } from "../../shared/decide/schedules/preview.ts";
 import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
@@ -5,6 +6,7 @@ import type { Summary } from "../../shared/model/summary.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import { DAY, SECOND } from "../../shared/time/duration.ts";
 import type { Backend } from "../backend/backend.ts";
+import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import { messageOf } from "../errors/errors.ts";
 import { type GroupPattern, loadRecord, matches } from "../groups/find-group.ts";
 import type { FleetReply, GroupReply, GroupRow, Reply, UnreadableRow } from "./replies.ts";
@@ -13,7 +15,6 @@ import type { FleetReply, GroupReply, GroupRow, Reply, UnreadableRow } from "./r
 const GROUPS_LISTED_PER_SECOND = 10;
 /** A change that is over between two listings can leave a summary as it was. */
 const LISTINGS_PER_RELOAD = 12;
-const LOADS_AT_ONCE = 16;
 
 export interface ReaderOptions {
   source: string;
@@ -78,20 +79,17 @@ export class Reader {
   private async refreshRows(summaries: Summary[]): Promise<void> {
     const listing = this.listing++;
     const rows: typeof this.rows = new Map();
-    const waiting = summaries.values();
-    const work = async (): Promise<void> => {
-      for (const next of waiting) {
-        const summary = JSON.stringify(next);
-        const known = this.rows.get(next.group);
-        if (known?.summary === summary && "vms" in known.row && listing - known.listing < LISTINGS_PER_RELOAD) {
-          rows.set(next.group, known);
-          continue;
-        }
-        const row = await this.readRow(next.group);
-        if (row) rows.set(next.group, { summary, listing, row });
+    const refresh = async (next: Summary): Promise<void> => {
+      const summary = JSON.stringify(next);
+      const known = this.rows.get(next.group);
+      if (known?.summary === summary && "vms" in known.row && listing - known.listing < LISTINGS_PER_RELOAD) {
+        rows.set(next.group, known);
+        return;
       }
+      const row = await this.readRow(next.group);
+      if (row) rows.set(next.group, { summary, listing, row });
     };
-    await Promise.all(Array.from({ length: LOADS_AT_ONCE }, work));
+    await pMap(summaries, refresh, FLEET_CONCURRENCY);
     this.rows = rows;
   }
 

@@ -1,7 +1,7 @@
 import type { VmLogEntry, VmTruth } from "../../sandbox/compute/core/types.ts";
 import type { EventType } from "../../shared/model/events.ts";
+import { countOf } from "../../shared/model/wording.ts";
 import { HOUR } from "../../shared/time/duration.ts";
-import { count } from "../terminal/words.ts";
 
 /** What the simulator saw during a scene. Nothing here comes from Drover's own status. */
 export interface Footage {
@@ -43,21 +43,21 @@ const tally = (frames: VmTruth[][], test: (vm: VmTruth) => boolean): number[] =>
 function allServe(template: string, { before, after }: Footage): Finding {
   const serving = after.filter(runs(template)).filter(isServing).length;
   return {
-    text: `${serving} of ${count(after.length, "VM")} serve ${template}`,
+    text: `${serving} of ${countOf(after.length)} serve ${template}`,
     asExpected: serving === before.length && after.length === before.length,
   };
 }
 
 function keptCapacity({ before, frames }: Footage): Finding {
   const fewest = Math.min(...tally(frames, isServing));
-  return { text: `never fewer than ${count(fewest, "healthy VM")}`, asExpected: fewest >= before.length };
+  return { text: `never fewer than ${countOf(fewest, "healthy VM")}`, asExpected: fewest >= before.length };
 }
 
 function keptState({ before, after }: Footage): Finding {
   const stateOf = ({ name, disks, addresses }: VmTruth): string => JSON.stringify([name, disks, addresses]);
   const kept = before.filter((vm) => after.map(stateOf).includes(stateOf(vm))).length;
   return {
-    text: `${kept} of ${count(before.length, "VM")} kept their name and all their state`,
+    text: `${kept} of ${countOf(before.length)} kept their name and all their state`,
     asExpected: kept === before.length,
   };
 }
@@ -81,7 +81,7 @@ export const SCENES: Scene[] = [
     isChanged: runs("web-v3"),
     findings(footage) {
       const most = Math.max(...tally(footage.frames, runs("web-v3")));
-      const reach = { text: `web-v3 reached ${count(most, "VM")}`, asExpected: most === 1 };
+      const reach = { text: `web-v3 reached ${countOf(most)}`, asExpected: most === 1 };
       return [reach, allServe("web-v2", footage), keptCapacity(footage)];
     },
   },
@@ -97,9 +97,9 @@ export const SCENES: Scene[] = [
       const mostDown = Math.max(...tally(footage.frames, (vm) => !isServing(vm)));
       const changed = footage.after.filter(hasNewSetting).filter(isServing).length;
       return [
-        { text: `${count(changed, "VM")} run with the new setting`, asExpected: changed === footage.before.length },
+        { text: `${countOf(changed)} run with the new setting`, asExpected: changed === footage.before.length },
         { text: `restarted in the order ${order.join(", ")}`, asExpected: order.join() === "db-2,db-1,db-0" },
-        { text: `never more than ${count(mostDown, "VM")} down`, asExpected: mostDown === 1 },
+        { text: `never more than ${countOf(mostDown)} down`, asExpected: mostDown === 1 },
         keptState(footage),
       ];
     },

@@ -1,6 +1,7 @@
 import type { VmTruth } from "../../sandbox/compute/core/types.ts";
 import type { CloudEvent, Severity } from "../../shared/model/events.ts";
-import { someOf } from "../terminal/words.ts";
+import { listOf } from "../../shared/model/wording.ts";
+import { MAX_LISTED } from "../terminal/words.ts";
 
 export type VmState = "unchanged" | "changed" | "busy" | "stopped";
 
@@ -53,7 +54,7 @@ export class Timeline {
       const news = this.newsOf(after);
       namesByNews.set(news, [...(namesByNews.get(news) ?? []), name]);
     }
-    return Array.from(namesByNews, ([news, names]) => `${someOf(names)} ${news}`).join("; ");
+    return Array.from(namesByNews, ([news, names]) => `${listOf(names, MAX_LISTED)} ${news}`).join("; ");
   }
 
   private newsOf(vm: VmTruth): string {

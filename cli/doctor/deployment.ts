@@ -23,8 +23,12 @@ export class Deployment {
     this.transport = transport;
   }
 
+  get deployAgain(): string {
+    return `Run \`npm run deploy -- ${this.project}\``;
+  }
+
   get redeploy(): string {
-    return `Run \`npm run deploy -- ${this.project}\`, or give --drover-project if Drover runs elsewhere.`;
+    return `${this.deployAgain}, or give --drover-project if Drover runs elsewhere.`;
   }
 
   pathTo(...names: string[]): string {

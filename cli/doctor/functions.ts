@@ -2,7 +2,8 @@ import { HANDLERS } from "../../functions/handlers.ts";
 import needed from "../../infra/permissions.json" with { type: "json" };
 import { encodePath } from "../../shared/google/http/api-call.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
-import { someOf } from "../terminal/words.ts";
+import { listOf } from "../../shared/model/wording.ts";
+import { MAX_LISTED } from "../terminal/words.ts";
 import type { Deployment } from "./deployment.ts";
 import { failed, ok, skipped, type Verdict } from "./finding.ts";
 
@@ -50,7 +51,7 @@ export async function checkRoles(deployment: Deployment, [first]: CloudFunction[
   const managed = (environmentVariables?.DROVER_MANAGED_PROJECTS || deployment.project).split(",");
   if (project !== undefined && project !== deployment.project && !managed.includes(project)) {
     const fix = "Add it to the module's `managed_projects` and deploy again.";
-    return failed(`Drover manages ${someOf(managed)}, but not ${project}.`, fix);
+    return failed(`Drover manages ${listOf(managed, MAX_LISTED)}, but not ${project}.`, fix);
   }
 
   const gaps = await Promise.all(
@@ -59,14 +60,11 @@ export async function checkRoles(deployment: Deployment, [first]: CloudFunction[
       const lacking = Object.values(needed)
         .flat()
         .filter((permission) => !held.has(permission));
-      return lacking.length > 0 ? [`in ${id}, ${someOf(lacking, 3)}`] : [];
+      return lacking.length > 0 ? [`in ${id}, ${listOf(lacking, 3)}`] : [];
     }),
   );
-  if (gaps.flat().length === 0) return ok(`${account} holds its role in ${someOf(managed)}.`);
-  return failed(
-    `${account} lacks, ${gaps.flat().join("; ")}.`,
-    `Run \`npm run deploy -- ${deployment.project}\` to grant its role again.`,
-  );
+  if (gaps.flat().length === 0) return ok(`${account} holds its role in ${listOf(managed, MAX_LISTED)}.`);
+  return failed(`${account} lacks, ${gaps.flat().join("; ")}.`, `${deployment.deployAgain} to grant its role again.`);
 }
 
 /** From the project's own policy. The module grants nothing through folders, groups or conditions. */

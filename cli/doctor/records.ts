@@ -1,8 +1,8 @@
 import type { Heartbeat } from "../../shared/engine/ports.ts";
 import type { Summary } from "../../shared/model/summary.ts";
+import { countOf, listOf } from "../../shared/model/wording.ts";
 import { formatDuration, MINUTE } from "../../shared/time/duration.ts";
 import type { Backend } from "../backend/backend.ts";
-import { count, someOf } from "../terminal/words.ts";
 import { type Finding, failed, failedWith, ok, skipped, type Verdict, warning } from "./finding.ts";
 import { isTickLate } from "./tick.ts";
 import { checkStandIns } from "./timers.ts";
@@ -24,7 +24,7 @@ export async function checkRecords(backend: Pick<Backend, "store" | "now">, fixe
     const [summaries, heartbeat, now] = await Promise.all([store.summaries(), store.getHeartbeat(), backend.now()]);
     const groups = summaries.filter(({ deleted }) => !deleted);
     return [
-      { name: "database", ...ok(`It holds ${count(groups.length, "group")}.`) },
+      { name: "database", ...ok(`It holds ${countOf(groups.length, "group")}.`) },
       { name: "tick", ...checkTick(heartbeat, now, fixes.tick) },
       { name: "wakeups", ...checkWakeups(groups, now, fixes.wakeups) },
       { name: "timers", ...checkStandIns(heartbeat, now, fixes.timers) },
@@ -50,5 +50,5 @@ function checkTick(heartbeat: Heartbeat | undefined, now: number, fix: string): 
 function checkWakeups(groups: Summary[], now: number, fix: string): Verdict {
   const overdue = groups.filter(({ dueAt = Infinity }) => now - dueAt > OVERDUE_MS).map(({ group }) => group);
   if (overdue.length === 0) return ok("No group is overdue.");
-  return failed(`Overdue by more than ${formatDuration(OVERDUE_MS)}: ${someOf(overdue, 3)}.`, fix);
+  return failed(`Overdue by more than ${formatDuration(OVERDUE_MS)}: ${listOf(overdue, 3)}.`, fix);
 }

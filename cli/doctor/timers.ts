@@ -42,7 +42,7 @@ export async function checkQueue(deployment: Deployment, [first]: CloudFunction[
   if (!setter || !queue || !sender) return skipped("There is no function to check.");
   const path = `/v2/${encodePath(...queue.split("/"))}`;
   const senderPath = `/v1/${deployment.pathTo("serviceAccounts", sender)}`;
-  const deployAgain = `Run \`npm run deploy -- ${deployment.project}\``;
+  const { deployAgain } = deployment;
 
   const found = await deployment.read<{ state?: string }>({ service: "cloudtasks", path });
   if (!found) {

@@ -1,12 +1,14 @@
+import pMap from "p-map";
 import { type GroupId, type GroupKey, groupId, groupKey } from "../../shared/manifest/group-id.ts";
 import { parseGroupReference } from "../../shared/manifest/group-reference.ts";
 import { isTombstone } from "../../shared/model/intent.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
+import { listOf } from "../../shared/model/wording.ts";
 import type { Backend } from "../backend/backend.ts";
-import { mapLimited } from "../backend/map-limited.ts";
+import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import type { Context, GlobalOptions } from "../context/context.ts";
 import { CliError, InputError } from "../errors/errors.ts";
-import { someOf } from "../terminal/words.ts";
+import { MAX_LISTED } from "../terminal/words.ts";
 
 export type GroupPattern = Partial<GroupId>;
 
@@ -43,7 +45,11 @@ export async function loadRecord(backend: Backend, group: GroupKey): Promise<Gro
 }
 
 export async function loadFleet(backend: Backend, pattern: GroupPattern): Promise<GroupRecord[]> {
-  const records = await mapLimited(await listGroups(backend, pattern), (group) => loadRecord(backend, group));
+  const records = await pMap(
+    await listGroups(backend, pattern),
+    (group) => loadRecord(backend, group),
+    FLEET_CONCURRENCY,
+  );
   return records.filter((record) => record !== undefined);
 }
 
@@ -53,7 +59,9 @@ export async function findGroup(context: Context, text: string): Promise<FoundGr
   const backend = await context.backend(project);
   const candidates = project && location ? [groupKey({ project, location, name })] : await listGroups(backend, pattern);
   if (candidates.length > 1) {
-    throw new InputError(`"${text}" matches ${someOf(candidates)}. Name one in full, or add --project or --location.`);
+    throw new InputError(
+      `"${text}" matches ${listOf(candidates, MAX_LISTED)}. Name one in full, or add --project or --location.`,
+    );
   }
   const [group] = candidates;
   const record = group && (await loadRecord(backend, group));
@@ -74,7 +82,7 @@ async function notManaged(backend: Backend, sought: string, name?: string): Prom
   const namesakes = known.filter((key) => matches(key, { name }));
   const advice =
     known.length > 0
-      ? `It manages ${someOf([...new Set([...namesakes, ...known])], 5)}.`
+      ? `It manages ${listOf([...new Set([...namesakes, ...known])], 5)}.`
       : "It manages none yet: see drover apply and drover import.";
   return new CliError("NotFound", `Drover does not manage ${sought}. ${advice}`);
 }

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import { outcomeOf } from "../../shared/decide/views/outcome.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
@@ -5,7 +6,7 @@ import { isTombstone } from "../../shared/model/intent.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import type { Backend } from "../backend/backend.ts";
-import { mapLimited } from "../backend/map-limited.ts";
+import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import { pauseFor, poll } from "../backend/poll.ts";
 import { RepeatedReads } from "../backend/repeated-reads.ts";
 import type { Context } from "../context/context.ts";
@@ -69,7 +70,7 @@ export async function follow({ io, output }: Context, works: Work[], deadline?: 
 
   let pending = works;
   const look = async (): Promise<boolean> => {
-    const working = await mapLimited(pending, isWorking);
+    const working = await pMap(pending, isWorking, FLEET_CONCURRENCY);
     pending = pending.filter((_work, index) => working[index]);
     live.show(works.flatMap(({ group }) => views.get(group) ?? []));
     return pending.length === 0;

@@ -1,22 +1,21 @@
 import { randomUUID } from "node:crypto";
+import pMap from "p-map";
+import { groupOf } from "../../shared/decide/commands/change-intent.ts";
 import { outcomeOf } from "../../shared/decide/views/outcome.ts";
 import { encodeMessage } from "../../shared/google/messaging/message-codec.ts";
-import { type GroupKey, groupId, groupKey } from "../../shared/manifest/group-id.ts";
+import { type GroupKey, groupId } from "../../shared/manifest/group-id.ts";
 import { formatProblem } from "../../shared/manifest/problems.ts";
 import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
 import { parseCommand } from "../../shared/model/parse-command.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
-import { MINUTE } from "../../shared/time/duration.ts";
-import type { Backend } from "../backend/backend.ts";
-import { mapLimited } from "../backend/map-limited.ts";
+import { type Backend, RECEIPT_TIMEOUT_MS } from "../backend/backend.ts";
+import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import { pauseFor, poll } from "../backend/poll.ts";
 import { RepeatedReads } from "../backend/repeated-reads.ts";
 import type { Context } from "../context/context.ts";
 import { CliError, type ExitCode, InputError, messageOf, mostSerious } from "../errors/errors.ts";
 import { type Outcome, renderOutcome } from "../views/outcome.ts";
 import { deadlineOf, EXIT_FOR, follow, readFailed, type WaitOptions } from "./follow.ts";
-
-const RECEIPT_TIMEOUT_MS = 2 * MINUTE;
 
 /** The refusal itself names a deployment's setting, which a sandbox does not have. */
 const SANDBOX_HOOKS =
@@ -46,11 +45,15 @@ export async function submit(
 ): Promise<ExitCode> {
   const deadline = deadlineOf(options);
   const checked = commands.map((command) => sendable({ ...command, id: randomUUID() }));
-  const submissions = await mapLimited(checked, async (command): Promise<Submission> => {
-    const group = groupOf(command);
-    return { backend: via ?? (await context.backend(groupId(group).project)), group, command };
-  });
-  await mapLimited(submissions, publish);
+  const submissions = await pMap(
+    checked,
+    async (command): Promise<Submission> => {
+      const group = groupOf(command);
+      return { backend: via ?? (await context.backend(groupId(group).project)), group, command };
+    },
+    FLEET_CONCURRENCY,
+  );
+  await pMap(submissions, publish, FLEET_CONCURRENCY);
 
   const outcomes = await awaitOutcomes(context, submissions, options, deadline).catch((cause) => {
     const reason = cause instanceof CliError ? cause.reason : "Error";
@@ -67,10 +70,6 @@ export async function submit(
   const barredHook = results.some(({ reason }) => reason === "WebhookHostNotAllowed");
   if (barredHook && context.options.endpoint !== undefined) context.output.note(SANDBOX_HOOKS);
   return mostSerious(results.map(({ state }) => EXIT_FOR[state]));
-}
-
-function groupOf(command: IntentCommand): GroupKey {
-  return command.type === "group.apply" ? groupKey(command.manifest.metadata) : command.group;
 }
 
 /** Asks what the functions will ask, so that bad input fails here and at once. */
@@ -102,12 +101,16 @@ async function awaitOutcomes(
   const reads = new RepeatedReads((text) => context.output.note(text, "yellow"));
   const unanswered = (): Submission[] => submissions.filter(({ error, receipt }) => !error && !receipt);
   const look = async (): Promise<boolean> => {
-    await mapLimited(unanswered(), async (submission) => {
-      const { backend, group, command } = submission;
-      const read = await reads.attempt(group, () => backend.store.getReceipt(topicOf(command.type), command.id));
-      submission.receipt = read?.value;
-      submission.unread = reads.failureOf(group);
-    });
+    await pMap(
+      unanswered(),
+      async (submission) => {
+        const { backend, group, command } = submission;
+        const read = await reads.attempt(group, () => backend.store.getReceipt(topicOf(command.type), command.id));
+        submission.receipt = read?.value;
+        submission.unread = reads.failureOf(group);
+      },
+      FLEET_CONCURRENCY,
+    );
     return unanswered().length === 0;
   };
   await poll(look, pauseFor(1), deadline ?? AbortSignal.timeout(RECEIPT_TIMEOUT_MS));

@@ -5,9 +5,9 @@ import type { Readable } from "node:stream";
 import { formatLimit, MAX_FILE_BYTES } from "../../shared/manifest/limits.ts";
 import { type LocatedProblem, readDocuments, type SourceDocument } from "../../shared/manifest/read/documents.ts";
 import { formatLocated } from "../../shared/manifest/validation/validate.ts";
+import { countOf } from "../../shared/model/wording.ts";
 import { InputError, messageOf } from "../errors/errors.ts";
 import type { Io } from "../terminal/io.ts";
-import { count } from "../terminal/words.ts";
 
 const STDIN = "-";
 const DATA_FILE = /^[^.].*\.(ya?ml|json)$/i;
@@ -49,7 +49,7 @@ function originOf(paths: string[], hasFolder: boolean): string {
 export function refuseProblems(problems: LocatedProblem[]): void {
   if (problems.length === 0) return;
   const lines = problems.map(formatLocated);
-  throw new InputError([`${count(problems.length, "problem")} in the input`, ...lines].join("\n"), problems);
+  throw new InputError([`${countOf(problems.length, "problem")} in the input`, ...lines].join("\n"), problems);
 }
 
 async function filesAt(path: string): Promise<string[]> {

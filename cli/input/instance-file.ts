@@ -1,6 +1,7 @@
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import type { LocatedProblem, SourceDocument } from "../../shared/manifest/read/documents.ts";
 import type { InstanceSpec, Problem } from "../../shared/manifest/types.ts";
+import { isFields } from "../../shared/manifest/values.ts";
 import { parseCommand } from "../../shared/model/parse-command.ts";
 import { InputError } from "../errors/errors.ts";
 import type { Io } from "../terminal/io.ts";
@@ -38,7 +39,7 @@ export async function readConfigs(
 }
 
 function isManifest(value: unknown): boolean {
-  return typeof value === "object" && value !== null && "apiVersion" in value;
+  return isFields(value) && "apiVersion" in value;
 }
 
 /** The document is `depth` keys down in the command that was checked. */

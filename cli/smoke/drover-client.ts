@@ -5,14 +5,11 @@ import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupView } from "../../shared/model/view.ts";
-import { MINUTE } from "../../shared/time/duration.ts";
-import type { Backend } from "../backend/backend.ts";
+import { type Backend, RECEIPT_TIMEOUT_MS } from "../backend/backend.ts";
 import { RepeatedReads } from "../backend/repeated-reads.ts";
 import { diagnoseDrover, logsOf, type Projects } from "./diagnosis.ts";
 import { Failure } from "./failure.ts";
 import type { Waiter } from "./waiter.ts";
-
-const RECEIPT_LIMIT_MS = 2 * MINUTE;
 
 export interface Progress {
   outcome: Outcome;
@@ -51,7 +48,7 @@ export class DroverClient {
 
   receiptOf({ type, id }: IntentCommand & { id: string }): Promise<Receipt> {
     const topic = topicOf(type);
-    return this.waiter.until(RECEIPT_LIMIT_MS, async () => {
+    return this.waiter.until(RECEIPT_TIMEOUT_MS, async () => {
       const read = await this.reads.attempt(id, () => this.backend.store.getReceipt(topic, id));
       if (!read) return this.unreadable(id);
       // Each command function is named for its topic.

@@ -1,8 +1,8 @@
+import { countOf } from "../../shared/model/wording.ts";
 import { SECOND } from "../../shared/time/duration.ts";
 import { deploymentProject } from "../backend/backend.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode } from "../errors/errors.ts";
-import { count } from "../terminal/words.ts";
 import { cleanUp, type Made } from "./cleanup.ts";
 import type { Projects } from "./diagnosis.ts";
 import { DroverClient } from "./drover-client.ts";
@@ -72,7 +72,7 @@ export async function smoke(context: Context, flags: SmokeFlags): Promise<ExitCo
     }
     if (leftovers.length === 0) return made.paths.length > 0 ? "Nothing is left." : "Nothing was made.";
     const fix = "Run these commands in order, each once the last has taken effect.";
-    throw new Failure("NotRemoved", `${count(leftovers.length, "thing")} may be left.`, fix);
+    throw new Failure("NotRemoved", `${countOf(leftovers.length, "thing")} may be left.`, fix);
   });
 
   const healthy = log.results.every(({ status }) => status === "ok");

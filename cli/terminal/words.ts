@@ -1,12 +1,5 @@
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
-/** The first few, and how many more there are. */
-export function someOf(names: string[], most = 8): string {
-  const shown = names.slice(0, most).join(", ");
-  return names.length > most ? `${shown} and ${names.length - most} more` : shown;
-}
+/** How many names a message lists before "and 7 more". */
+export const MAX_LISTED = 8;
 
 /** `2027-11-26 08:00Z` */
 export function shortTime(iso: string): string {

@@ -1,20 +1,6 @@
-import { stripVTControlCharacters } from "node:util";
+import wrapAnsi from "wrap-ansi";
 
-/** Breaks long lines at spaces, so that the caller can indent what follows. Colours take no room. */
+/** Breaks long lines at spaces. A line that fits is left alone, because the library would trim its indentation. */
 export function wrap(text: string, columns: number): string {
-  return text
-    .split("\n")
-    .flatMap((line) => wrapLine(line, columns))
-    .join("\n");
-}
-
-function wrapLine(line: string, columns: number): string[] {
-  if (line.length <= columns) return [line];
-  const rows: string[] = [];
-  for (const word of line.split(" ")) {
-    const joined = `${rows.at(-1)} ${word}`;
-    if (rows.length > 0 && stripVTControlCharacters(joined).length <= columns) rows[rows.length - 1] = joined;
-    else rows.push(word);
-  }
-  return rows;
+  return text.replace(/.+/g, (line) => (line.length <= columns ? line : wrapAnsi(line, columns)));
 }

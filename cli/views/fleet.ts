@@ -1,9 +1,9 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import type { GroupView } from "../../shared/model/view.ts";
+import { countOf } from "../../shared/model/wording.ts";
 import type { LiveView } from "../terminal/live.ts";
 import { type Style, styleOf } from "../terminal/style.ts";
 import { table } from "../terminal/table.ts";
-import { count } from "../terminal/words.ts";
 import { activityOf } from "./group.ts";
 import { isUnderWay } from "./rollout.ts";
 import { toned } from "./tones.ts";
@@ -29,7 +29,7 @@ function row({ metadata, status }: GroupView, style: Style): string[] {
   const notes = [
     ...conditions.filter((condition) => condition.status !== "True").map((condition) => condition.reason),
     ...(drift && !drift.repairedAt ? ["Drifted"] : []),
-    ...(warnings.length > 0 ? [count(warnings.length, "warning")] : []),
+    ...(warnings.length > 0 ? [countOf(warnings.length, "warning")] : []),
   ];
   return [
     groupKey(metadata),

@@ -1,8 +1,9 @@
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import type { Cause } from "../../shared/model/cause.ts";
 import type { Change } from "../../shared/model/plan.ts";
+import { countOf, listOf } from "../../shared/model/wording.ts";
 import type { Style, Tone } from "../terminal/style.ts";
-import { count, indent, someOf } from "../terminal/words.ts";
+import { indent, MAX_LISTED } from "../terminal/words.ts";
 import { renderField } from "./fields.ts";
 
 export interface PlanReport {
@@ -43,12 +44,12 @@ function renderChange(
   const [sign, tone] = SIGNS[action];
   const effects = [...new Set(vms.map(({ effect }) => effect))].map((effect) => {
     const names = vms.filter((vm) => vm.effect === effect).map(({ name }) => name);
-    return `${effect} ${count(names.length, "VM")}: ${someOf(names, MOST_NAMES)}`;
+    return `${effect} ${countOf(names.length)}: ${listOf(names, MOST_NAMES)}`;
   });
   const details = [
     ...fields.map((field) => renderField(field, style)),
     ...effects,
-    ...(keeps.length > 0 ? [style.green(`keeps ${someOf(keeps, MOST_NAMES)}`)] : []),
+    ...(keeps.length > 0 ? [style.green(`keeps ${listOf(keeps, MOST_NAMES)}`)] : []),
     // What is lost is never cut short.
     ...loses.map((lost) => style.red(`loses ${lost}`)),
   ];
@@ -62,10 +63,10 @@ function renderRefusal(refusal: Cause, style: Style): string {
 function conclusion(groups: GroupKey[], { changes, refusals }: PlanReport): string {
   const groupsOf = (items: { group: GroupKey }[]): GroupKey[] => [...new Set(items.map(({ group }) => group))];
   const refused = groupsOf(refusals.filter(isHardRefusal));
-  if (refused.length > 0) return `An apply would be refused for ${someOf(refused)}.`;
+  if (refused.length > 0) return `An apply would be refused for ${listOf(refused, MAX_LISTED)}.`;
   const total =
     changes.length === 0
-      ? `No changes to ${count(groups.length, "group")}.`
-      : `${count(changes.length, "change")} to ${groupsOf(changes).length} of ${count(groups.length, "group")}.`;
+      ? `No changes to ${countOf(groups.length, "group")}.`
+      : `${countOf(changes.length, "change")} to ${groupsOf(changes).length} of ${countOf(groups.length, "group")}.`;
   return refusals.length === 0 ? total : `${total} Apply needs --allow-destroy ${groupsOf(refusals).join(" ")}`;
 }

@@ -1,9 +1,10 @@
 import type { PreviewWindow, SchedulePreview, SizeSpan } from "../../shared/decide/schedules/preview.ts";
+import { countOf } from "../../shared/model/wording.ts";
 import { DAY, formatDuration, HOUR } from "../../shared/time/duration.ts";
 import { instantOf, type Zone, zoneNamed } from "../../shared/time/time-zone.ts";
 import { printableData } from "../terminal/printable.ts";
 import { type Style, styleOf, type Tone } from "../terminal/style.ts";
-import { count } from "../terminal/words.ts";
+import { wrap } from "../terminal/wrap.ts";
 
 export interface ChartOptions {
   columns: number;
@@ -59,7 +60,8 @@ export function renderScheduleChart(preview: SchedulePreview, options: ChartOpti
   const firstDay = Math.floor(from / DAY);
   const days = Math.max(1, Math.ceil(to / DAY) - firstDay);
   const midnights = Array.from({ length: Math.min(days, MAX_DAYS) }, (_, index) => (firstDay + index) * DAY);
-  const note = (text: string): string[] => wrap(text, options.columns).map(style.dim);
+  const lines = (text: string): string[] => wrap(text, options.columns).split("\n");
+  const note = (text: string): string[] => lines(text).map(style.dim);
   return [
     style.bold(printableData(preview.group)),
     ...note(`${dateAndTime(from)} to ${dateAndTime(to)}, ${printableData(timeZone)}`),
@@ -71,7 +73,7 @@ export function renderScheduleChart(preview: SchedulePreview, options: ChartOpti
     ...note(`Bars show the fewest VMs running: ${EMPTY} is none and ${BARS.at(-1)} is ${canvas.peak}.`),
     ...legend(canvas, windowsByLabel, spans),
     "",
-    ...(preview.vmHours ? wrap(savings(preview.vmHours), options.columns).map(style.bold) : []),
+    ...(preview.vmHours ? lines(savings(preview.vmHours)).map(style.bold) : []),
     ...note(preview.assumption),
   ].join("\n");
 }
@@ -167,7 +169,7 @@ function legend({ paint, style }: Canvas, windowsByLabel: Map<string, PreviewWin
   }
   const rows = [...windowsByLabel].map(([label, windows]) => {
     const held = heldMs.get(label);
-    const use = `${count(windows.length, "window")}, ${held ? `holds ${formatDuration(held)}` : "no effect"}`;
+    const use = `${countOf(windows.length, "window")}, ${held ? `holds ${formatDuration(held)}` : "no effect"}`;
     return { label, sets: describeSetting(windows[0]), use };
   });
   const labelWidth = Math.max(...rows.map(({ label }) => label.length));
@@ -180,10 +182,10 @@ function legend({ paint, style }: Canvas, windowsByLabel: Map<string, PreviewWin
 
 function describeSetting({ size, min, max, standby }: Partial<PreviewWindow> = {}): string {
   if (standby)
-    return `${size ? `all but ${count(size, "VM")}` : "all VMs"} ${standby === "stop" ? "stopped" : "suspended"}`;
-  if (size !== undefined) return count(size, "VM");
-  if (max === undefined) return `at least ${count(min ?? 0, "VM")}`;
-  return min === undefined ? `at most ${count(max, "VM")}` : `${min} to ${count(max, "VM")}`;
+    return `${size ? `all but ${countOf(size)}` : "all VMs"} ${standby === "stop" ? "stopped" : "suspended"}`;
+  if (size !== undefined) return countOf(size);
+  if (max === undefined) return `at least ${countOf(min ?? 0)}`;
+  return min === undefined ? `at most ${countOf(max)}` : `${min} to ${countOf(max)}`;
 }
 
 function savings({ baseline, scheduled, saved }: NonNullable<SchedulePreview["vmHours"]>): string {
@@ -195,14 +197,4 @@ function savings({ baseline, scheduled, saved }: NonNullable<SchedulePreview["vm
 
 function dateAndTime(wall: number): string {
   return new Date(wall).toISOString().slice(0, 16).replace("T", " ");
-}
-
-function wrap(text: string, columns: number): string[] {
-  const lines: string[] = [];
-  for (const word of text.split(" ")) {
-    const longer = `${lines.at(-1)} ${word}`;
-    if (lines.length > 0 && longer.length <= columns) lines[lines.length - 1] = longer;
-    else lines.push(word);
-  }
-  return lines;
 }

@@ -1,7 +1,7 @@
 import type { VmStatus } from "../../shared/model/status.ts";
+import { listOf } from "../../shared/model/wording.ts";
 import type { Style } from "../terminal/style.ts";
 import { table } from "../terminal/table.ts";
-import { someOf } from "../terminal/words.ts";
 import { toned } from "./tones.ts";
 
 const MOST_DOTS = 40;
@@ -65,7 +65,7 @@ export function waitingLines(vms: VmStatus[]): string[] {
     .slice(0, MOST_REASONS)
     .map(([reason, members]) => {
       const names = members.map((vm) => vm.name);
-      return `${someOf(names, 3)}: ${reason}`;
+      return `${listOf(names, 3)}: ${reason}`;
     });
 }
 

@@ -1,7 +1,6 @@
-import { isFields as isObject, valueAt as valueAtPath } from "../manifest/values.ts";
+import { type Fields, isFields as isObject, valueAt as valueAtPath } from "../manifest/values.ts";
 
-/** An object from another tool's file, of which nothing is known yet. */
-export type Fields = Record<string, unknown>;
+export type { Fields };
 
 /** Stands where the input does not say what a value is. It is an error only if the manifest needs that value. */
 export class Unresolved {

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { CheckView } from "../../../shared/model/view.ts";
-import { count } from "../../terminal/words.ts";
+import { countOf } from "../../../shared/model/wording.ts";
 import { measured, percent, timeOfDay } from "./format.ts";
 import { Badge, Glyph } from "./parts.tsx";
 
@@ -23,7 +23,7 @@ export function CheckCard({ check }: { check: CheckView }): JSX.Element {
           <h3>{name}</h3>
           <Badge tone={tone}>{words}</Badge>
         </div>
-        <small>{dryRun ? "Dry run" : `${count(failures, "failure")}, ${failureLimit} allowed`}</small>
+        <small>{dryRun ? "Dry run" : `${countOf(failures, "failure")}, ${failureLimit} allowed`}</small>
       </div>
       {latest && <Plot check={check} latest={latest} />}
       <small>{latest?.message ?? "It starts with the first canary VM."}</small>

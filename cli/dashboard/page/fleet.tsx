@@ -2,8 +2,8 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { groupId } from "../../../shared/manifest/group-id.ts";
 import type { Activity } from "../../../shared/model/status.ts";
+import { countOf } from "../../../shared/model/wording.ts";
 import { isTickLate } from "../../doctor/tick.ts";
-import { count } from "../../terminal/words.ts";
 import type { FleetReply, GroupRow } from "../replies.ts";
 import { inWords, matchesQuery, timeBetween, whole } from "./format.ts";
 import { ActivityBadge, Badge, Empty, Filter, Glyph, Notice, Table, TemplateBar } from "./parts.tsx";
@@ -38,7 +38,7 @@ function Fleet({ groups, lastTick, now }: FleetReply): JSX.Element {
         <div>
           <h1>Fleet</h1>
           <p class="muted">
-            {count(groups.length, "group")} · {whole(vms)} {vms === 1 ? "VM" : "VMs"} ·{" "}
+            {countOf(groups.length, "group")} · {whole(vms)} {vms === 1 ? "VM" : "VMs"} ·{" "}
             {lastTick ? `last tick ${timeBetween(lastTick, now)} ago` : "no tick yet"}
           </p>
         </div>

@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { type GroupKey, groupId } from "../../../shared/manifest/group-id.ts";
 import type { Condition } from "../../../shared/model/status.ts";
-import { someOf } from "../../terminal/words.ts";
+import { listOf } from "../../../shared/model/wording.ts";
+import { MAX_LISTED } from "../../terminal/words.ts";
 import type { GroupReply, GroupStatus } from "../replies.ts";
 import { dateAndTime, inWords } from "./format.ts";
 import { HistoryTab } from "./history.tsx";
@@ -119,7 +120,12 @@ function DriftNotice({ drift }: { drift: NonNullable<GroupStatus["drift"]> }): J
   const { by = "Someone", fields, changedAt, detectedAt, repairedAt } = drift;
   return (
     <Notice tone={repairedAt ? "idle" : "warn"}>
-      <b>Drift.</b> {by} changed {someOf(fields.map(({ path }) => path))} ({dateAndTime(changedAt ?? detectedAt)}).{" "}
+      <b>Drift.</b> {by} changed{" "}
+      {listOf(
+        fields.map(({ path }) => path),
+        MAX_LISTED,
+      )}{" "}
+      ({dateAndTime(changedAt ?? detectedAt)}).{" "}
       {repairedAt ? `Repaired ${dateAndTime(repairedAt)}.` : "It has not been repaired."}
     </Notice>
   );
