@@ -62,7 +62,7 @@ export const LOOPBACK_HOSTS = ["127.0.0.1", "localhost", "[::1]"];
 
 const AUDIT_DELAY_MS = SECOND;
 const DELIVERIES_PER_TURN = 200;
-const MOST_ROUNDS_AT_ONE_INSTANT = 1000;
+const MAX_ROUNDS_AT_ONE_INSTANT = 1000;
 
 const noCounts = (): Counts => ({
   invocations: 0,
@@ -173,7 +173,7 @@ export class World {
   }
 
   private async runDue(): Promise<void> {
-    for (let round = 0; round < MOST_ROUNDS_AT_ONE_INSTANT; round++) {
+    for (let round = 0; round < MAX_ROUNDS_AT_ONE_INSTANT; round++) {
       if (this.options.remote) await this.options.remote.quiet();
       this.clock.advanceTo(this.now);
       const batch = this.due;

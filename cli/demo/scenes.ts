@@ -4,7 +4,7 @@ import { countOf } from "../../shared/model/wording.ts";
 import { HOUR } from "../../shared/time/duration.ts";
 
 /** What the simulator saw during a scene. Nothing here comes from Drover's own status. */
-export interface Footage {
+export interface Recording {
   before: VmTruth[];
   after: VmTruth[];
   /** The group after every change to one of its VMs. */
@@ -27,7 +27,7 @@ export interface Scene {
   until: EventType | { time: string };
   /** Tells the VMs that have the change from those that do not. */
   isChanged(vm: VmTruth): boolean;
-  findings(footage: Footage): Finding[];
+  findings(recording: Recording): Finding[];
 }
 
 /** A Monday morning. */
@@ -40,7 +40,7 @@ const hasNewSetting = (vm: VmTruth): boolean => vm.metadata["max-connections"] =
 const tally = (frames: VmTruth[][], test: (vm: VmTruth) => boolean): number[] =>
   frames.map((vms) => vms.filter(test).length);
 
-function allServe(template: string, { before, after }: Footage): Finding {
+function allServe(template: string, { before, after }: Recording): Finding {
   const serving = after.filter(runs(template)).filter(isServing).length;
   return {
     text: `${serving} of ${countOf(after.length)} serve ${template}`,
@@ -48,12 +48,12 @@ function allServe(template: string, { before, after }: Footage): Finding {
   };
 }
 
-function keptCapacity({ before, frames }: Footage): Finding {
+function keptCapacity({ before, frames }: Recording): Finding {
   const fewest = Math.min(...tally(frames, isServing));
   return { text: `never fewer than ${countOf(fewest, "healthy VM")}`, asExpected: fewest >= before.length };
 }
 
-function keptState({ before, after }: Footage): Finding {
+function keptState({ before, after }: Recording): Finding {
   const stateOf = ({ name, disks, addresses }: VmTruth): string => JSON.stringify([name, disks, addresses]);
   const kept = before.filter((vm) => after.map(stateOf).includes(stateOf(vm))).length;
   return {
@@ -70,7 +70,7 @@ export const SCENES: Scene[] = [
     change: "changes/web-good-release.yaml",
     until: "rollout.succeeded",
     isChanged: runs("web-v2"),
-    findings: (footage) => [allServe("web-v2", footage), keptCapacity(footage)],
+    findings: (recording) => [allServe("web-v2", recording), keptCapacity(recording)],
   },
   {
     title: "A bad release",
@@ -79,10 +79,10 @@ export const SCENES: Scene[] = [
     change: "changes/web-bad-release.yaml",
     until: "rollout.rolledBack",
     isChanged: runs("web-v3"),
-    findings(footage) {
-      const most = Math.max(...tally(footage.frames, runs("web-v3")));
+    findings(recording) {
+      const most = Math.max(...tally(recording.frames, runs("web-v3")));
       const reach = { text: `web-v3 reached ${countOf(most)}`, asExpected: most === 1 };
-      return [reach, allServe("web-v2", footage), keptCapacity(footage)];
+      return [reach, allServe("web-v2", recording), keptCapacity(recording)];
     },
   },
   {
@@ -92,15 +92,15 @@ export const SCENES: Scene[] = [
     change: "changes/db-more-connections.yaml",
     until: "group.ready",
     isChanged: hasNewSetting,
-    findings(footage) {
-      const order = footage.log.filter(({ kind }) => kind === "restarted").map(({ vm }) => vm);
-      const mostDown = Math.max(...tally(footage.frames, (vm) => !isServing(vm)));
-      const changed = footage.after.filter(hasNewSetting).filter(isServing).length;
+    findings(recording) {
+      const order = recording.log.filter(({ kind }) => kind === "restarted").map(({ vm }) => vm);
+      const mostDown = Math.max(...tally(recording.frames, (vm) => !isServing(vm)));
+      const changed = recording.after.filter(hasNewSetting).filter(isServing).length;
       return [
-        { text: `${countOf(changed)} run with the new setting`, asExpected: changed === footage.before.length },
+        { text: `${countOf(changed)} run with the new setting`, asExpected: changed === recording.before.length },
         { text: `restarted in the order ${order.join(", ")}`, asExpected: order.join() === "db-2,db-1,db-0" },
         { text: `never more than ${countOf(mostDown)} down`, asExpected: mostDown === 1 },
-        keptState(footage),
+        keptState(recording),
       ];
     },
   },
@@ -110,12 +110,12 @@ export const SCENES: Scene[] = [
     setting: "staging.yaml",
     until: { time: "2027-01-05T08:15:00Z" },
     isChanged: () => false,
-    findings(footage) {
-      const stops = footage.log.filter(({ kind }) => kind === "stopped");
-      const wokeAt = (name: string) => footage.log.find(({ kind, vm }) => kind === "started" && vm === name)?.time;
+    findings(recording) {
+      const stops = recording.log.filter(({ kind }) => kind === "stopped");
+      const wokeAt = (name: string) => recording.log.find(({ kind, vm }) => kind === "started" && vm === name)?.time;
       const saved = Math.round(stops.reduce((ms, { vm, time }) => ms + (wokeAt(vm) ?? time) - time, 0) / HOUR);
-      const sleep = { text: `${saved} VM-hours not run`, asExpected: saved === 13 * footage.before.length };
-      return [sleep, allServe("staging-v1", footage), keptState(footage)];
+      const sleep = { text: `${saved} VM-hours not run`, asExpected: saved === 13 * recording.before.length };
+      return [sleep, allServe("staging-v1", recording), keptState(recording)];
     },
   },
 ];

@@ -15,7 +15,7 @@ export interface Moment {
 }
 
 /** Where an event's own message only repeats what came before it. An empty one is left out. */
-const RETOLD: Partial<Record<CloudEvent["type"], string>> = {
+const SHORT_MESSAGES: Partial<Record<CloudEvent["type"], string>> = {
   "drover.rollout.rollingBack": "rolling back",
   "drover.rollout.rolledBack": "rolled back, and it will not be tried again",
   "drover.group.ready": "",
@@ -33,31 +33,31 @@ export class Timeline {
   }
 
   add(now: number, vms: VmTruth[], events: CloudEvent[]): void {
-    const news = this.takeIn(vms);
+    const status = this.recordChanges(vms);
     const scene = { time: new Date(now).toISOString(), vms: [...this.vms.values()].map((vm) => this.stateOf(vm)) };
-    if (news) this.moments.push({ ...scene, from: "compute", message: news, severity: "info" });
+    if (status) this.moments.push({ ...scene, from: "compute", message: status, severity: "info" });
     for (const { type, data } of events) {
-      const message = RETOLD[type] ?? data.message;
+      const message = SHORT_MESSAGES[type] ?? data.message;
       if (message) this.moments.push({ ...scene, from: "drover", message, severity: data.severity });
     }
   }
 
   /** Says what has changed since the last look. */
-  private takeIn(vms: VmTruth[]): string {
-    const namesByNews = new Map<string, string[]>();
+  private recordChanges(vms: VmTruth[]): string {
+    const namesByStatus = new Map<string, string[]>();
     const present = new Map(vms.map((vm) => [vm.name, vm]));
     for (const name of new Set([...this.vms.keys(), ...present.keys()])) {
       const [before, after] = [this.vms.get(name), present.get(name)];
       if (after) this.vms.set(name, after);
       else this.vms.delete(name);
       if (!after || (before && this.stateOf(before) === this.stateOf(after))) continue;
-      const news = this.newsOf(after);
-      namesByNews.set(news, [...(namesByNews.get(news) ?? []), name]);
+      const status = this.statusWord(after);
+      namesByStatus.set(status, [...(namesByStatus.get(status) ?? []), name]);
     }
-    return Array.from(namesByNews, ([news, names]) => `${listOf(names, MAX_LISTED)} ${news}`).join("; ");
+    return Array.from(namesByStatus, ([status, names]) => `${listOf(names, MAX_LISTED)} ${status}`).join("; ");
   }
 
-  private newsOf(vm: VmTruth): string {
+  private statusWord(vm: VmTruth): string {
     if (vm.healthy) return "serving";
     return this.stateOf(vm) === "stopped" ? "stopped" : vm.currentAction.toLowerCase();
   }

@@ -47,7 +47,7 @@ export class Deployment {
 }
 
 /** Runs a check that needs `role`. Not being allowed to look says nothing against the deployment. */
-export async function looking(role: string, check: () => Promise<Verdict>): Promise<Verdict> {
+export async function runCheck(role: string, check: () => Promise<Verdict>): Promise<Verdict> {
   try {
     return await check();
   } catch (error) {

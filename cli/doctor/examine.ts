@@ -1,5 +1,5 @@
 import type { Backend } from "../backend/backend.ts";
-import { type Deployment, looking } from "./deployment.ts";
+import { type Deployment, runCheck } from "./deployment.ts";
 import { type Finding, ok, skipped } from "./finding.ts";
 import { checkFunctions, checkRoles, listFunctions } from "./functions.ts";
 import { checkRecords } from "./records.ts";
@@ -37,13 +37,13 @@ export async function examineCloud(
   const listed = listFunctions(deployment);
 
   const [topics, functions, publishing, permissions, queue, fromRecords] = await Promise.all([
-    looking("roles/pubsub.viewer", () => checkTopics(deployment)),
-    looking("roles/cloudfunctions.viewer", async () => checkFunctions(deployment, await listed)),
-    looking("roles/pubsub.viewer", () => checkPublishing(deployment)),
-    looking("roles/iam.securityReviewer and roles/cloudfunctions.viewer", async () =>
+    runCheck("roles/pubsub.viewer", () => checkTopics(deployment)),
+    runCheck("roles/cloudfunctions.viewer", async () => checkFunctions(deployment, await listed)),
+    runCheck("roles/pubsub.viewer", () => checkPublishing(deployment)),
+    runCheck("roles/iam.securityReviewer and roles/cloudfunctions.viewer", async () =>
       checkRoles(deployment, await listed, groupProject),
     ),
-    looking("roles/cloudtasks.viewer, roles/iam.securityReviewer and roles/cloudfunctions.viewer", async () =>
+    runCheck("roles/cloudtasks.viewer, roles/iam.securityReviewer and roles/cloudfunctions.viewer", async () =>
       checkQueue(deployment, await listed),
     ),
     checkRecords(records, {

@@ -36,11 +36,11 @@ export async function listFunctions(deployment: Deployment): Promise<CloudFuncti
 }
 
 export function checkFunctions(deployment: Deployment, functions: CloudFunction[]): Verdict {
-  const troubles = NAMES.flatMap((name) => {
+  const problems = NAMES.flatMap((name) => {
     const state = functions.find((found) => nameOf(found.name) === name)?.state ?? "missing";
     return state === "ACTIVE" ? [] : [`${name} is ${state.toLowerCase()}`];
   });
-  if (troubles.length > 0) return failed(`${troubles.join(", ")}.`, deployment.redeploy);
+  if (problems.length > 0) return failed(`${problems.join(", ")}.`, deployment.redeploy);
   return ok(`All ${NAMES.length} are active.`);
 }
 

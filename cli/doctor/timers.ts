@@ -9,7 +9,7 @@ import { failed, ok, skipped, type Verdict } from "./finding.ts";
 import { type CloudFunction, type Policy, permissionsOf } from "./functions.ts";
 
 /** One timer may be late, or be lost in a crash, without anything being broken. */
-const MOST_STAND_INS = 2;
+const MAX_STAND_INS = 2;
 const UNSET = "Timers cannot be set";
 const UNDELIVERED = "Timers are not delivered";
 
@@ -30,7 +30,7 @@ interface Grant {
 /** The symptom, whatever its cause. It shows only while groups are at work. */
 export function checkStandIns(heartbeat: Heartbeat | undefined, now: number, fix: string): Verdict {
   const recent = (heartbeat?.standIns ?? []).filter((at) => now - at < STAND_INS_KEPT_MS).length;
-  if (recent <= MOST_STAND_INS) return ok("The tick is not standing in for them.");
+  if (recent <= MAX_STAND_INS) return ok("The tick is not standing in for them.");
   const evidence = `${recent} ticks in the last ${formatDuration(STAND_INS_KEPT_MS)} found a group waiting for one`;
   return failed(`Timers do not arrive: ${evidence}, so each step of its work takes a minute.`, fix);
 }

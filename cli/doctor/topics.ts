@@ -16,22 +16,22 @@ export async function checkTopics(deployment: Deployment): Promise<Verdict> {
     deployment.read<Body>({ service: "pubsub", path: `/v1/${deployment.pathTo(...names)}` });
 
   const topics = Object.values(TOPICS);
-  const missing = await those(topics, async (topic) => !(await get("topics", topic)));
+  const missing = await filterAsync(topics, async (topic) => !(await get("topics", topic)));
   if (missing.length > 0) return failed(`${deployment.project} lacks ${missing.join(", ")}.`, deployment.redeploy);
 
-  const unheard = await those(Object.entries(HANDLERS), async ([name, { topic }]) => {
+  const unsubscribed = await filterAsync(Object.entries(HANDLERS), async ([name, { topic }]) => {
     const subscription = await get<Subscription>("subscriptions", `drover-${name}`);
     return !subscription?.pushConfig?.pushEndpoint || !subscription.topic?.endsWith(`/${topic}`);
   });
-  if (unheard.length > 0) {
-    const names = unheard.map(([, { topic }]) => topic).join(", ");
+  if (unsubscribed.length > 0) {
+    const names = unsubscribed.map(([, { topic }]) => topic).join(", ");
     return failed(`No subscription delivers ${names} to its function.`, deployment.redeploy);
   }
   return ok(`All ${topics.length} exist, and each function is subscribed.`);
 }
 
 export async function checkPublishing(deployment: Deployment): Promise<Verdict> {
-  const denied = await those(COMMAND_TOPICS, async (topic) => {
+  const denied = await filterAsync(COMMAND_TOPICS, async (topic) => {
     const held = await deployment.read<{ permissions?: string[] }>({
       service: "pubsub",
       path: `/v1/${deployment.pathTo("topics", topic)}:testIamPermissions`,
@@ -46,7 +46,7 @@ export async function checkPublishing(deployment: Deployment): Promise<Verdict> 
   );
 }
 
-async function those<Item>(items: Item[], test: (item: Item) => Promise<boolean>): Promise<Item[]> {
+async function filterAsync<Item>(items: Item[], test: (item: Item) => Promise<boolean>): Promise<Item[]> {
   const passed = await Promise.all(items.map(test));
   return items.filter((_, index) => passed[index]);
 }

@@ -3,10 +3,10 @@ import type { LocatedProblem } from "../../shared/manifest/read/documents.ts";
 export const EXIT = { ok: 0, failed: 1, badInput: 2, held: 3, superseded: 4 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
-const MOST_SERIOUS_FIRST = [EXIT.badInput, EXIT.failed, EXIT.superseded, EXIT.held];
+const SEVERITY_ORDER = [EXIT.badInput, EXIT.failed, EXIT.superseded, EXIT.held];
 
 export function mostSerious(codes: ExitCode[]): ExitCode {
-  return MOST_SERIOUS_FIRST.find((code) => codes.includes(code)) ?? EXIT.ok;
+  return SEVERITY_ORDER.find((code) => codes.includes(code)) ?? EXIT.ok;
 }
 
 /** Ends a command with exit code 1. The message says what went wrong and how to put it right. */

@@ -54,7 +54,8 @@ export async function follow({ io, output }: Context, works: Work[], deadline?: 
   const live = new Live(io.stderr, io.env, PROGRESS);
   const reads = new RepeatedReads((text) => live.above(() => output.note(text, "yellow")));
 
-  async function isWorking({ backend, group, receipt }: Work): Promise<boolean> {
+  /** Notes the group's view and outcome, and gives true while it is still at work. */
+  async function refresh({ backend, group, receipt }: Work): Promise<boolean> {
     const read = await reads.attempt(group, () => backend.store.load(group));
     if (!read) {
       outcomes.set(group, readFailed(`nothing is cancelled, but its progress is unknown: ${reads.failureOf(group)}`));
@@ -70,7 +71,7 @@ export async function follow({ io, output }: Context, works: Work[], deadline?: 
 
   let pending = works;
   const look = async (): Promise<boolean> => {
-    const working = await pMap(pending, isWorking, FLEET_CONCURRENCY);
+    const working = await pMap(pending, refresh, FLEET_CONCURRENCY);
     pending = pending.filter((_work, index) => working[index]);
     live.show(works.flatMap(({ group }) => views.get(group) ?? []));
     return pending.length === 0;

@@ -51,7 +51,7 @@ export class UserCompute {
     this.created.add(path);
     const answer = await this.change({ method: "POST", path: collection, body: { ...fields, name: nameOf(path) } });
     // Above all, a name that was taken is not ours to delete.
-    if (answer instanceof ComputeError && !isPassing(answer)) this.created.delete(path);
+    if (answer instanceof ComputeError && !isTransient(answer)) this.created.delete(path);
     await this.finish(answer, `create ${path}`);
   }
 
@@ -91,7 +91,7 @@ export class UserCompute {
       this.waiter.throwIfStopped();
       const isLastTry = (await this.waiter.now()) >= giveUpAt;
       const answer = await this.callOnce<Answer>(request);
-      if (isLastTry || !(answer instanceof ComputeError && isPassing(answer))) return answer;
+      if (isLastTry || !(answer instanceof ComputeError && isTransient(answer))) return answer;
       await this.waiter.sleep(RETRY_PAUSE_MS);
     }
   }
@@ -113,6 +113,6 @@ function isNotFound(answer: unknown): boolean {
   return answer instanceof ComputeError && answer.status === 404;
 }
 
-function isPassing({ status, reason }: ComputeError): boolean {
+function isTransient({ status, reason }: ComputeError): boolean {
   return [0, 408, 429].includes(status) || status >= 500 || ["rateLimitExceeded", "resourceNotReady"].includes(reason);
 }

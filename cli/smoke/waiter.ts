@@ -22,13 +22,13 @@ export class Waiter {
   async until<Result>(limitMs: number, look: () => Promise<Result | Failure>): Promise<Result> {
     const deadline = (await this.now()) + limitMs;
     let seen!: Result | Failure;
-    const isOver = async (): Promise<boolean> => {
+    const lookOnce = async (): Promise<boolean> => {
       // The clock is read first, so that the last look is never older than the deadline.
       const isLate = (await this.now()) >= deadline;
       seen = await look();
       return isLate || !(seen instanceof Failure);
     };
-    await poll(isOver, this.pauseMs, this.stop);
+    await poll(lookOnce, this.pauseMs, this.stop);
     if (!(seen instanceof Failure)) return seen;
     this.throwIfStopped();
     throw new Failure(seen.reason, `After ${formatDuration(limitMs)}: ${seen.message}`, seen.fix);

@@ -17,7 +17,7 @@ const SIGNS: Record<Change["action"], [string, Tone]> = {
   update: ["~", "yellow"],
   delete: ["-", "red"],
 };
-const MOST_NAMES = 50;
+const MAX_NAMES = 50;
 
 /** A plan that only lacks `--allow-destroy` is a good plan: reading it is how one decides to add the flag. */
 export function isHardRefusal({ reason }: Cause): boolean {
@@ -44,12 +44,12 @@ function renderChange(
   const [sign, tone] = SIGNS[action];
   const effects = [...new Set(vms.map(({ effect }) => effect))].map((effect) => {
     const names = vms.filter((vm) => vm.effect === effect).map(({ name }) => name);
-    return `${effect} ${countOf(names.length)}: ${listOf(names, MOST_NAMES)}`;
+    return `${effect} ${countOf(names.length)}: ${listOf(names, MAX_NAMES)}`;
   });
   const details = [
     ...fields.map((field) => renderField(field, style)),
     ...effects,
-    ...(keeps.length > 0 ? [style.green(`keeps ${listOf(keeps, MOST_NAMES)}`)] : []),
+    ...(keeps.length > 0 ? [style.green(`keeps ${listOf(keeps, MAX_NAMES)}`)] : []),
     // What is lost is never cut short.
     ...loses.map((lost) => style.red(`loses ${lost}`)),
   ];

@@ -4,8 +4,8 @@ import type { Style } from "../terminal/style.ts";
 import { table } from "../terminal/table.ts";
 import { toned } from "./tones.ts";
 
-const MOST_DOTS = 40;
-const MOST_REASONS = 4;
+const MAX_DOTS = 40;
+const MAX_REASONS = 4;
 
 function groupBy(vms: VmStatus[], keyOf: (vm: VmStatus) => string | undefined): [string, VmStatus[]][] {
   const groups = new Map<string, VmStatus[]>();
@@ -49,7 +49,7 @@ const byTemplate = (vms: VmStatus[]) => groupBy(vms, (vm) => vm.template);
 export function renderTemplates(vms: VmStatus[], style: Style): string {
   if (vms.length === 0) return style.dim("none");
   const rows = byTemplate(vms).map(([template, members]) => {
-    const dots = vms.length <= MOST_DOTS ? [members.map((vm) => dot(vm, style)).join("")] : [];
+    const dots = vms.length <= MAX_DOTS ? [members.map((vm) => dot(vm, style)).join("")] : [];
     return [template, ...dots, tally(members)];
   });
   return table([], rows, style);
@@ -62,7 +62,7 @@ export function templatesLine(vms: VmStatus[]): string {
 
 export function waitingLines(vms: VmStatus[]): string[] {
   return groupBy(vms, (vm) => vm.waitingFor)
-    .slice(0, MOST_REASONS)
+    .slice(0, MAX_REASONS)
     .map(([reason, members]) => {
       const names = members.map((vm) => vm.name);
       return `${listOf(names, 3)}: ${reason}`;

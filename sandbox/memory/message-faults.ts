@@ -47,7 +47,7 @@ export class MessageFaults {
   delaysFor(from: MessageSource): number[] {
     let delays = [0];
     for (const fault of this.faults) {
-      if (!this.strikes(fault, from)) continue;
+      if (!this.trigger(fault, from)) continue;
       if (fault.type === "lost-events") return [];
       if (fault.type === "late-events") delays = delays.map((delay) => delay + durationMs(fault.by));
       else delays.push(Math.max(...delays) + durationMs(fault.after));
@@ -55,7 +55,7 @@ export class MessageFaults {
     return delays;
   }
 
-  private strikes(fault: ActiveFault, from: MessageSource): boolean {
+  private trigger(fault: ActiveFault, from: MessageSource): boolean {
     if (fault.count === 0 || !fault.sources.includes(from)) return false;
     if (this.random.below(10_000) >= fault.percent * 100) return false;
     if (fault.count !== undefined) fault.count -= 1;

@@ -14,7 +14,7 @@ export interface Delivery {
 }
 
 const FIRST_BACKOFF_MS = 10 * SECOND;
-const LONGEST_BACKOFF_MS = 10 * MINUTE;
+const MAX_BACKOFF_MS = 10 * MINUTE;
 const RETENTION_MS = DAY;
 
 export function jsonMessage(value: unknown): Message {
@@ -56,7 +56,7 @@ export class Topics {
 
   /** Call when a handler has thrown. */
   retry(delivery: Delivery): void {
-    const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** (delivery.attempt - 1), LONGEST_BACKOFF_MS);
+    const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** (delivery.attempt - 1), MAX_BACKOFF_MS);
     const expiresAt = Date.parse(delivery.message.publishTime) + RETENTION_MS;
     if (this.clock.now + backoff > expiresAt) this.deadLetters.push(delivery);
     else this.deliverAfter(backoff, { ...delivery, attempt: delivery.attempt + 1 });

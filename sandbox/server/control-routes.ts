@@ -9,7 +9,7 @@ import { durationSchema, messageFaultSchema } from "../memory/message-faults.ts"
 import type { World } from "../world.ts";
 import { readJson } from "./read-body.ts";
 
-const LONGEST_ADVANCE_DAYS = 366;
+const MAX_ADVANCE_DAYS = 366;
 
 const clockRequest = z.strictObject({ advance: durationSchema });
 const loadRequest = z.strictObject({
@@ -39,7 +39,7 @@ export function controlRoutes(world: World): Hono {
   routes.get("/clock", (context) => context.json(time()));
   routes.post("/clock", async (context) => {
     const ms = durationMs(parseOrRefuse(clockRequest, await readJson(context)).advance);
-    if (ms > LONGEST_ADVANCE_DAYS * DAY) throw new Refusal(400, `advance: At most ${LONGEST_ADVANCE_DAYS}d at a time`);
+    if (ms > MAX_ADVANCE_DAYS * DAY) throw new Refusal(400, `advance: At most ${MAX_ADVANCE_DAYS}d at a time`);
     await world.advance(ms);
     return context.json(time());
   });

@@ -12,7 +12,7 @@ import { readJson } from "./read-body.ts";
 /** Publishes one message and gives its id. */
 export type Publish = (topic: string, message: Message) => Promise<string>;
 
-const LONGEST_WAIT_MS = 2 * MINUTE;
+const MAX_WAIT_MS = 2 * MINUTE;
 const WAIT_POLL_MS = 10;
 const EVENTARC_LIMIT_BYTES = 512 * 1024;
 
@@ -74,7 +74,7 @@ function respond({ status, body }: Answer): Response {
 async function waitForOperation(world: World, call: ComputeCall, hungUp: AbortSignal): Promise<Answer> {
   const isRunning = ({ status, body }: Answer): boolean =>
     status === 200 && (body as { status: string }).status !== "DONE";
-  const giveUpAt = { sandbox: world.now + LONGEST_WAIT_MS, real: Date.now() + LONGEST_WAIT_MS };
+  const giveUpAt = { sandbox: world.now + MAX_WAIT_MS, real: Date.now() + MAX_WAIT_MS };
   let answer = world.apis.answer(call);
   while (isRunning(answer) && world.now < giveUpAt.sandbox && Date.now() < giveUpAt.real && !hungUp.aborted) {
     await sleep(WAIT_POLL_MS);

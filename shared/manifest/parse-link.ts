@@ -9,7 +9,7 @@ export interface Link {
   name: string;
 }
 
-const LONGEST_LINK = 512;
+const MAX_LINK_LENGTH = 512;
 const HOST_AND_VERSION =
   /^(?:(?:https?:)?\/\/(?!projects\/)[\w.:-]+|[a-z]+\.googleapis\.com)?\/?(?:compute\/\w+\/)?(?=projects\/)/;
 const SCOPED =
@@ -22,7 +22,7 @@ const LAST_SEGMENT = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
 
 /** Reads a bare name, a partial link or a full one. Every part that comes out is safe in a URL. */
 export function parseLink(text: string): Link | undefined {
-  if (text.length > LONGEST_LINK) return undefined;
+  if (text.length > MAX_LINK_LENGTH) return undefined;
   const path = text.replace(HOST_AND_VERSION, "").replace(/^\/(?=.*\/)/, "");
   const scoped = SCOPED.exec(path)?.groups;
   const { project, scope, location, collection, name = "" } = scoped ?? UNSCOPED.exec(path)?.groups ?? {};

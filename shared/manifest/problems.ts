@@ -2,13 +2,13 @@ import type { Problem } from "./types.ts";
 
 export type Path = Problem["path"];
 
-const LONGEST_VALUE = 80;
-const LONGEST_MESSAGE = 1000;
+const MAX_VALUE_LENGTH = 80;
+const MAX_MESSAGE_LENGTH = 1000;
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]|[^\S ]/gu;
 
 /** Text that is safe for a terminal or a log: cut short, with invisible characters spelled out. */
-export function printable(text: string, longest: number = LONGEST_VALUE): string {
-  const short = text.length > longest ? `${text.slice(0, longest)}...` : text;
+export function printable(text: string, maxLength: number = MAX_VALUE_LENGTH): string {
+  const short = text.length > maxLength ? `${text.slice(0, maxLength)}...` : text;
   return short.replace(UNPRINTABLE, (character) => `\\u${character.codePointAt(0)?.toString(16).padStart(4, "0")}`);
 }
 
@@ -36,7 +36,7 @@ export function formatPath(path: Path): string {
 }
 
 export function formatProblem({ path, message }: Problem): string {
-  return `${formatPath(path) || "the input"} ${printable(message, LONGEST_MESSAGE)}`;
+  return `${formatPath(path) || "the input"} ${printable(message, MAX_MESSAGE_LENGTH)}`;
 }
 
 /** Moves problems found in a part to where that part sits in the whole. */

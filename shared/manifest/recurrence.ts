@@ -5,7 +5,7 @@ import { zoneNamed } from "../time/time-zone.ts";
 import { nearest } from "./nearest.ts";
 import type { Problem, Recurrence } from "./types.ts";
 
-const LONGEST_DURATION_MS = 366 * DAY;
+const MAX_DURATION_MS = 366 * DAY;
 /** Intl takes other abbreviations too, with surprises: its BST is Bangladesh. */
 const SHORT_ZONE_NAMES = /^(UTC|UCT|GMT|CET|EET|MET|WET|EST|MST|HST|PRC|ROC|ROK|GB|NZ)$/i;
 /** Intl accepts these, but lists them under their former names. */
@@ -88,7 +88,7 @@ function durationProblem(text: string, shortestMs: number): string | undefined {
   const ms = parseDuration(text);
   if (ms === undefined) return `is ${JSON.stringify(text)}, but a duration needs a unit, as in 90s, 15m, 8h or 2d`;
   if (ms < shortestMs) return `is ${text}, but a window lasts at least ${formatDuration(shortestMs)}`;
-  if (ms > LONGEST_DURATION_MS) return `is ${text}, but the limit is ${formatDuration(LONGEST_DURATION_MS)}`;
+  if (ms > MAX_DURATION_MS) return `is ${text}, but the limit is ${formatDuration(MAX_DURATION_MS)}`;
   return undefined;
 }
 

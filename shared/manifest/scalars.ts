@@ -45,15 +45,15 @@ function asNumber(typed: unknown): number | undefined {
   return typeof value === "number" && Number.isFinite(value) ? value + 0 : undefined;
 }
 
-export function text(longest: number): z.ZodType<string> {
+export function text(maxLength: number): z.ZodType<string> {
   return scalar({
-    wanted: `text of at most ${longest} characters`,
+    wanted: `text of at most ${maxLength} characters`,
     read: (typed) => {
       const value = asText(typed);
-      return value !== undefined && value.length <= longest ? value : undefined;
+      return value !== undefined && value.length <= maxLength ? value : undefined;
     },
     explain: (typed) => (typed === null ? 'has no value; write "" for empty text, or remove it' : undefined),
-    editor: { type: ["string", "number", "boolean"], maxLength: longest },
+    editor: { type: ["string", "number", "boolean"], maxLength: maxLength },
   });
 }
 
@@ -121,16 +121,16 @@ export function choice<const Word extends string>(...words: Word[]): z.ZodType<W
   });
 }
 
-const LONGEST_DURATION = 366 * DAY;
+const MAX_DURATION_MS = 366 * DAY;
 
-export function duration(shortestMs: number): z.ZodType<Duration> {
-  const range = `from ${formatDuration(shortestMs)} to ${formatDuration(LONGEST_DURATION)}`;
+export function duration(minMs: number): z.ZodType<Duration> {
+  const range = `from ${formatDuration(minMs)} to ${formatDuration(MAX_DURATION_MS)}`;
   return scalar({
     wanted: `a duration ${range}, such as 90s, 10m or 1h30m (the units are s, m, h and d)`,
     read: (typed) => {
       if (typeof typed !== "string" || typed.length > 64) return undefined;
       const ms = parseDuration(typed.trim());
-      return ms !== undefined && ms >= shortestMs && ms <= LONGEST_DURATION ? typed.trim() : undefined;
+      return ms !== undefined && ms >= minMs && ms <= MAX_DURATION_MS ? typed.trim() : undefined;
     },
     explain: (typed) => {
       const amount = asNumber(typed);

@@ -5,7 +5,7 @@ const BETA = "exists only in Compute's beta API, and Drover uses v1";
 const OUTPUT = "is set by Compute Engine; remove it, or let `drover convert` clean the file";
 
 /** Fields that people bring from elsewhere, each with a field of the block it turns up in. */
-const STRAYS: [fields: string[], beside: string, message: string][] = [
+const FOREIGN_FIELDS: [fields: string[], beside: string, message: string][] = [
   [["minReadySec"], "maxSurge", `${BETA}; use spec.disruption.minReady or a bake step`],
   [["scaleDownControl"], "scaleInControl", `${BETA}; use scaleInControl`],
   [["maxScaledDownReplicas"], "timeWindowSec", `${BETA}; use maxScaledInReplicas`],
@@ -55,7 +55,7 @@ export function meantField(typed: string, known: string[]): string | undefined {
 export function unknownFieldMessage(typed: string, known: string[]): string {
   const letters = bareLetters(typed);
   const misspelt = known.some((field) => bareLetters(field) === letters);
-  for (const [fields, beside, message] of STRAYS) {
+  for (const [fields, beside, message] of FOREIGN_FIELDS) {
     if (!misspelt && known.includes(beside) && fields.some((field) => bareLetters(field) === letters)) return message;
   }
   if (typed.includes("\u00a0")) return "has a no-break space, as copied from a page; use a plain one";

@@ -44,7 +44,7 @@ const SECONDS_HINT = "The sixth field is the year: there is no seconds field, so
 export const BEFORE_ALL_YEARS = Date.UTC(YEAR.min, 0, 0);
 export const AFTER_ALL_YEARS = Date.UTC(YEAR.max + 1, 0, 2);
 /** The rarest cron without a year is 29 February, which can skip one leap year. */
-const LONGEST_SILENCE_MS = 8 * 366 * DAY;
+const MAX_GAP_MS = 8 * 366 * DAY;
 
 class CronError extends Error {}
 
@@ -170,7 +170,7 @@ export function nearestMatch(
 
 function nearestDay(cron: Cron, midnight: number, direction: Direction): number | undefined {
   if (!cron.days && !cron.months && !cron.weekdays && !cron.years) return midnight;
-  let limit = midnight + direction * LONGEST_SILENCE_MS;
+  let limit = midnight + direction * MAX_GAP_MS;
   if (cron.years) limit = direction > 0 ? AFTER_ALL_YEARS : BEFORE_ALL_YEARS;
 
   let day = midnight;

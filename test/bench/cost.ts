@@ -20,7 +20,7 @@ const PRICE = {
 };
 /** The simulator answers at once, so billed time is assumed: no call overlaps another, and no instance is shared. */
 const SECONDS_FOR = { invocation: 0.1, computeCall: 0.25, otherCall: 0.03 };
-const LEAST_BILLED_MESSAGE_BYTES = 1000;
+const MIN_BILLED_MESSAGE_BYTES = 1000;
 
 const autoscaler = { autoscalingPolicy: { minNumReplicas: 3, maxNumReplicas: 12 } };
 const nights = { name: "nights", start: "0 19 * * MON-FRI", duration: "13h", size: 0 };
@@ -48,7 +48,7 @@ async function liveOneDay(fleet, day) {
 async function countMonth() {
   let messageBytes = 0;
   const bill = (bytes) => {
-    messageBytes += Math.max(LEAST_BILLED_MESSAGE_BYTES, bytes);
+    messageBytes += Math.max(MIN_BILLED_MESSAGE_BYTES, bytes);
   };
   const fleet = fleetDeliveringTo((delivery) => {
     bill(Buffer.byteLength(delivery.message.data, "base64"));

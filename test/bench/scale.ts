@@ -9,7 +9,7 @@ import { inProject, inScratchFolder, runNode } from "./programs.ts";
 import { figure, versus } from "./report.ts";
 import { recordTape } from "./tape.ts";
 
-const MOST_GROWTH = 12;
+const MAX_GROWTH = 12;
 
 /** All in one project and region, which is the hardest case for the tick and the scan. */
 async function manyGroups(fleet, size) {
@@ -50,7 +50,7 @@ function growth(noun, workload, size) {
       const small = await measure(workload, size / 10);
       const large = await measure(workload, size);
       const of = `${figure(size / 10)} ${noun}`;
-      const pair = (read) => ({ value: read(large), other: read(small), of, atMost: MOST_GROWTH });
+      const pair = (read) => ({ value: read(large), other: read(small), of, atMost: MAX_GROWTH });
       const deployed = (value, other, unit) => ({ value, other, of: "deployed", unit, below: 1 });
       return {
         rows: [

@@ -1,7 +1,7 @@
 import { type Release, TODAY } from "./releases.ts";
 import type { Run } from "./run.ts";
 
-const MOST_CALLS_BEFORE_UPGRADE = 40;
+const MAX_CALLS_BEFORE_UPGRADE = 40;
 
 /** Which release new invocations run. Those that have begun keep their own to the end, however long they stall. */
 export class Deployment {
@@ -29,7 +29,7 @@ export class Deployment {
   upgradeSoon(): void {
     const { dice } = this.run;
     const onlyMutations = dice.chance(0.5);
-    this.countdown = { onlyMutations, calls: dice.between(1, onlyMutations ? 2 : MOST_CALLS_BEFORE_UPGRADE) };
+    this.countdown = { onlyMutations, calls: dice.between(1, onlyMutations ? 2 : MAX_CALLS_BEFORE_UPGRADE) };
   }
 
   noteCall(isMutation: boolean): void {

@@ -126,7 +126,7 @@ function wantedTemplates(run: Run, accepted: SentCommand[]): string[] | undefine
   const wanted = contenders(accepted, (draft) => draft.template, started);
   const askedAt = accepted.findIndex((sent) => wanted.includes(started(sent) ?? sent.draft?.template ?? ""));
   const isWithdrawn = accepted.slice(askedAt).some(({ command }) => /abort|undo/.test(command.type));
-  const hasFailed = [...run.witness.events.published.values()].some(
+  const hasFailed = [...run.checker.events.published.values()].some(
     ({ type, data }) => type === "drover.rollout.failed" && wanted.includes(nameOf(data.template ?? "")),
   );
   return isWithdrawn || hasFailed || wanted.some(isBad) ? undefined : wanted;

@@ -22,14 +22,14 @@ const REFUSALS = [
   { status: 503, reason: "backendError" },
 ];
 
-/** A release's adapters and store, as one invocation sees them in bad weather. */
+/** A release's adapters and store, as one invocation sees them while faults are injected. */
 export function faultyPorts(run: Run, invocation: Invocation, release: Release): Ports {
   const transport = faultyTransport(run, invocation);
   const postWebhook = (url: string, body: unknown): Promise<number> =>
     invocation.call(url, () => answerWebhook(run, url, body as WebhookBody), { hasDeadline: true });
   const log: Log["info"] = ({ group: _group, ...fields }, message) =>
     run.trace(() => `${invocation.name} logs: ${message} ${JSON.stringify(fields)}`);
-  const clockError = run.dice.between(-run.weather.clockErrorMs, run.weather.clockErrorMs);
+  const clockError = run.dice.between(-run.faultRates.clockErrorMs, run.faultRates.clockErrorMs);
   return {
     compute: release.computeAdapter(transport),
     prober: release.proberAdapter({ transport, postWebhook, webhookHosts: SETTINGS.webhookHosts }),
@@ -50,24 +50,24 @@ function faultyTransport(run: Run, invocation: Invocation): Transport {
   const { dice } = run;
 
   function carryOut(request: ApiRequest): Answer {
-    run.witness.arriving(invocation, request);
+    run.checker.arriving(invocation, request);
     const answer = run.apis.answer({ ...request, principal: DROVER_PRINCIPAL });
-    run.witness.answered(invocation, request, answer);
+    run.checker.answered(invocation, request, answer);
     return answer;
   }
 
   function land(request: ApiRequest): Answer {
     run.transcript.note("call", request);
-    if (request.query?.filter?.includes("clientOperationId") && dice.chance(run.weather.missedOperation)) {
+    if (request.query?.filter?.includes("clientOperationId") && dice.chance(run.faultRates.missedOperation)) {
       invocation.fault("missed operation", request.query.filter);
       return { status: 200, body: {} };
     }
-    if (isMutation(request) && dice.chance(run.weather.lostReply)) {
+    if (isMutation(request) && dice.chance(run.faultRates.lostReply)) {
       carryOut(request);
       invocation.fault("lost reply", request.path);
       return { status: 503, body: { error: { message: "Try again.", errors: [{ reason: "backendError" }] } } };
     }
-    const refusal = dice.chance(run.weather.computeError) ? dice.pick(REFUSALS) : undefined;
+    const refusal = dice.chance(run.faultRates.computeError) ? dice.pick(REFUSALS) : undefined;
     if (!refusal) return carryOut(request);
     // Only a server error leaves it open whether the call took effect.
     const takesEffect = refusal.status >= 500 && dice.chance(0.5);
@@ -79,7 +79,7 @@ function faultyTransport(run: Run, invocation: Invocation): Transport {
 
   return (request) => {
     const sent = { ...request, body: copy(request.body) };
-    const extraRisk = isMutation(sent) ? run.weather.aroundMutation : 0;
+    const extraRisk = isMutation(sent) ? run.faultRates.aroundMutation : 0;
     return invocation.call(`${sent.method} ${sent.path}`, () => land(sent), {
       hasDeadline: true,
       extraRisk,
@@ -91,9 +91,9 @@ function faultyTransport(run: Run, invocation: Invocation): Transport {
 function answerWebhook(run: Run, url: string, body: WebhookBody): number {
   run.transcript.note("webhook", { url, body });
   const usual = run.dice.chance(0.3) ? 202 : 200;
-  const status = run.dice.chance(run.weather.webhookTrouble) ? run.dice.pick([202, 409, 503]) : usual;
+  const status = run.dice.chance(run.faultRates.webhookTrouble) ? run.dice.pick([202, 409, 503]) : usual;
   run.trace(() => `hook ${body.phase} ${body.instances} answers ${status}`);
-  run.witness.hookAnswered(body, status);
+  run.checker.hookAnswered(body, status);
   return status;
 }
 
@@ -118,26 +118,26 @@ function faultyStore(run: Run, invocation: Invocation, release: Release): Store 
     save(written, expected, receipt) {
       const record = release.asToday(written);
       const commit = async (): Promise<string | undefined> => {
-        if (dice.chance(run.weather.writeConflict)) {
+        if (dice.chance(run.faultRates.writeConflict)) {
           invocation.fault("write conflict", record.group);
           return undefined;
         }
         const version = await store.save(written, expected, receipt);
         if (version !== undefined) {
-          run.witness.saved(invocation, record, receipt);
+          run.checker.saved(invocation, record, receipt);
           transcript.saved(record);
           if (receipt) transcript.note("receipt", receipt);
         }
         const isAboutToSend =
           version !== undefined && record.calls.action && !record.calls.action.operation && !record.calls.action.error;
-        if (isAboutToSend && dice.chance(run.weather.stalledSender)) {
+        if (isAboutToSend && dice.chance(run.faultRates.stalledSender)) {
           const ms = dice.between(10 * SECOND, 5 * MINUTE);
           invocation.fault("stall", `${Math.round(ms / SECOND)}s before sending`);
           await run.scheduler.sleep(ms);
         }
         return version;
       };
-      return invocation.call("save", commit, { extraRisk: record.calls.action ? run.weather.aroundMutation : 0 });
+      return invocation.call("save", commit, { extraRisk: record.calls.action ? run.faultRates.aroundMutation : 0 });
     },
   };
 }
@@ -157,7 +157,7 @@ function faultyMessenger(run: Run, invocation: Invocation): Messenger {
     publishEvents: (events) =>
       invocation.call("publishEvents", () => {
         run.transcript.note("events", events);
-        run.witness.published(copy(events));
+        run.checker.published(copy(events));
       }),
   };
 }

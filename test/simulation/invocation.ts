@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from "../../shared/time/duration.ts";
 import type { Run } from "./run.ts";
 
 const USUAL_LATENCY_MS = 60;
-const LONGEST_STALL_MS = 8 * MINUTE;
+const MAX_STALL_MS = 8 * MINUTE;
 
 export class InjectedError extends Error {}
 
@@ -37,22 +37,22 @@ export class Invocation {
     effect: () => Result | Promise<Result>,
     options: CallOptions = {},
   ): Promise<Result> {
-    const { dice, scheduler, weather } = this.run;
+    const { dice, scheduler, faultRates } = this.run;
     const { hasDeadline = false, extraRisk = 0, isMutation = false } = options;
-    const strikes = (chance: number): boolean => dice.chance((chance + (chance > 0 ? extraRisk : 0)) / 2);
+    const occurs = (chance: number): boolean => dice.chance((chance + (chance > 0 ? extraRisk : 0)) / 2);
     const latency = (when: string): number => {
-      if (!strikes(weather.stall)) return dice.between(1, USUAL_LATENCY_MS);
-      const ms = dice.between(SECOND, hasDeadline ? CALL_DEADLINE_MS / 2 : LONGEST_STALL_MS);
+      if (!occurs(faultRates.stall)) return dice.between(1, USUAL_LATENCY_MS);
+      const ms = dice.between(SECOND, hasDeadline ? CALL_DEADLINE_MS / 2 : MAX_STALL_MS);
       this.fault("stall", `${Math.round(ms / SECOND)}s ${when} ${label}`);
       return ms;
     };
     const failIfUnlucky = (when: string): void => {
-      if (!strikes(hasDeadline ? weather.computeError : weather.portError)) return;
+      if (!occurs(hasDeadline ? faultRates.computeError : faultRates.portError)) return;
       this.fault(`failure ${when} effect`, label);
       throw new InjectedError(`${label} failed`);
     };
 
-    if (strikes(weather.crash)) this.crash(`before ${label}`);
+    if (occurs(faultRates.crash)) this.crash(`before ${label}`);
     if (this.crashed) return never();
     this.run.deployment.noteCall(isMutation);
     // From here the request is on its way, and lands even if its sender crashes in another call.
@@ -64,7 +64,7 @@ export class Invocation {
       failIfUnlucky("after");
       return result;
     } finally {
-      if (strikes(weather.crash)) this.crash(`after ${label}`);
+      if (occurs(faultRates.crash)) this.crash(`after ${label}`);
       if (this.crashed) await never();
     }
   }

@@ -111,7 +111,9 @@ function summarize(outcomes: Outcome[]): void {
   const times = outcomes.flatMap(({ convergedInMs }) => convergedInMs ?? []).sort((a, b) => a - b);
   const at = (share: number): string => formatDuration(times[Math.ceil(share * times.length) - 1] ?? 0);
   const failures = outcomes.filter(({ violation }) => violation).length;
-  console.log(`From calm to the last change: median ${at(0.5)}, 99th percentile ${at(0.99)}, longest ${at(1)}`);
+  console.log(
+    `From the end of the faults to the last change: median ${at(0.5)}, 99th percentile ${at(0.99)}, longest ${at(1)}`,
+  );
   console.log(`${outcomes.length} seeds in ${formatDuration(performance.now())}, ${failures} with a violation`);
 }
 

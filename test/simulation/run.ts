@@ -8,15 +8,15 @@ import { type Delivery, jsonMessage, pushEventOf, Topics } from "../../sandbox/m
 import type { Ports } from "../../shared/engine/ports.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
+import { Checker } from "./checker.ts";
 import { Deployment } from "./deployment.ts";
 import { Dice } from "./dice.ts";
+import { deliveryDelays, type FaultRates, NO_FAULTS } from "./fault-rates.ts";
 import { faultyPorts } from "./faulty-ports.ts";
 import { Invocation } from "./invocation.ts";
 import type { Release } from "./releases.ts";
 import { Scheduler } from "./scheduler.ts";
 import { Transcript } from "./transcript.ts";
-import { CALM, deliveryDelays, type Weather } from "./weather.ts";
-import { Witness } from "./witness.ts";
 
 export const START = Date.parse("2027-01-04T12:00:00Z");
 
@@ -44,10 +44,10 @@ export class Run {
   readonly database = memoryDatabase();
   /** Today's, whichever release is running. */
   readonly store = memoryStore(this.database);
-  readonly witness = new Witness(this);
+  readonly checker = new Checker(this);
   /** How often each kind of fault and move came up. */
   readonly tally: Record<string, number> = {};
-  weather: Weather = CALM;
+  faultRates: FaultRates = NO_FAULTS;
 
   private readonly options: RunOptions;
   private readonly topics: Topics;
@@ -66,7 +66,7 @@ export class Run {
       seed: options.seed,
       operationSeconds,
       switches: Object.fromEntries(flipped.map(([name, value]) => [name, !value])),
-      onVmChange: (change) => this.witness.vmChanged(change),
+      onVmChange: (change) => this.checker.vmChanged(change),
       onAuditEntry: (entry) => {
         if (isWatchedEntry(entry)) this.scheduler.after(dice.between(1, 2000), () => this.publish(TOPICS.audit, entry));
       },
@@ -81,12 +81,12 @@ export class Run {
   }
 
   advance(ms: number): Promise<void> {
-    return this.scheduler.runFor(ms, () => this.witness.review());
+    return this.scheduler.runFor(ms, () => this.checker.review());
   }
 
   /** Everything but a person's command may be lost. */
   publish(topic: string, value: unknown, mayBeLost = true): void {
-    const delays = deliveryDelays(this.dice, this.weather, mayBeLost);
+    const delays = deliveryDelays(this.dice, this.faultRates, mayBeLost);
     if (delays.length !== 1) this.count(delays.length === 0 ? "lost message" : "repeated message");
     if (delays.some((delay) => delay > MINUTE)) this.count("late message");
     this.topics.publish(topic, jsonMessage(value), delays);
@@ -124,7 +124,7 @@ export class Run {
       ?.create(plant?.(ports, this) ?? ports)(pushEventOf(delivery))
       .catch((error: unknown) => {
         if (release.isOvertaken(error)) this.noteFault("overtaken by the upgrade", invocation.name);
-        else this.witness.threw(invocation, error);
+        else this.checker.threw(invocation, error);
         this.topics.retry(delivery);
       });
   }

@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { HOUR, MINUTE, SECOND } from "../../shared/time/duration.ts";
 import { shortfall, sortByReceipt } from "./expected.ts";
-import { breakSomething, delayHealth, meddle, shiftLoad } from "./mishaps.ts";
+import { drawFaultRates, NO_FAULTS } from "./fault-rates.ts";
+import { breakSomething, delayHealth, editFromOutside, shiftLoad } from "./incidents.ts";
 import { Operator } from "./operator.ts";
 import { Run, type RunOptions } from "./run.ts";
 import { Subject } from "./subject.ts";
 import { Violation } from "./violation.ts";
-import { CALM, drawWeather } from "./weather.ts";
 
 const SETTING_UP_MS = 8 * MINUTE;
 const ATTEND_EVERY_MS = 5 * MINUTE;
@@ -28,7 +28,7 @@ interface Group {
   operator: Operator;
 }
 
-/** Plays one seed: groups are set up in calm, worked on in a storm, and then left to heal. */
+/** Plays one seed: groups are set up without faults, worked on under faults, and then left to heal. */
 export async function simulate(options: RunOptions): Promise<Outcome> {
   // A run never waits for I/O, so this is the rest of the process's only turn.
   await nextTurn();
@@ -36,7 +36,7 @@ export async function simulate(options: RunOptions): Promise<Outcome> {
   const outcome = { seed: options.seed, tally: run.tally };
   try {
     const groups = await setUp(run);
-    await storm(run, groups);
+    await injectFaults(run, groups);
     return { ...outcome, convergedInMs: await heal(run, groups) };
   } catch (error) {
     if (!(error instanceof Violation)) throw new Error(`Seed ${options.seed} could not be played`, { cause: error });
@@ -53,21 +53,21 @@ async function setUp(run: Run): Promise<Group[]> {
     run.count(
       `${subject.shape.regional ? "regional" : "zonal"} ${subject.shape.stateful ? "stateful" : "stateless"} group`,
     );
-    run.witness.watch(subject);
+    run.checker.watch(subject);
     operator.apply();
     return { subject, operator };
   });
-  // Some storms begin while the groups are still being created.
+  // Some faults begin while the groups are still being created.
   await run.advance(run.dice.chance(0.15) ? 5 * SECOND : SETTING_UP_MS);
   return groups;
 }
 
-async function storm(run: Run, groups: Group[]): Promise<void> {
+async function injectFaults(run: Run, groups: Group[]): Promise<void> {
   const { dice } = run;
-  run.weather = drawWeather(dice);
-  run.trace(() => `STORM ${JSON.stringify(run.weather)}`);
+  run.faultRates = drawFaultRates(dice);
+  run.trace(() => `FAULTS BEGIN ${JSON.stringify(run.faultRates)}`);
   run.deployment.onceUpgraded(() => delayHealth(run));
-  const mishaps = dice.pick([0, 2, 5]);
+  const incidents = dice.pick([0, 2, 5]);
   const moves = dice.between(3, 12);
   const upgradeAt = run.deployment.isUpgraded ? undefined : dice.below(moves);
   for (let move = 0; move < moves; move++) {
@@ -75,8 +75,8 @@ async function storm(run: Run, groups: Group[]): Promise<void> {
     const { subject, operator } = dice.pick(groups);
     dice.weighted<() => void>([
       [8, () => operator.makeAMove()],
-      [mishaps, () => breakSomething(run, subject)],
-      [1, () => meddle(run, subject)],
+      [incidents, () => breakSomething(run, subject)],
+      [1, () => editFromOutside(run, subject)],
       [subject.shape.autoscaled ? 1 : 0, () => shiftLoad(run, subject)],
     ])();
     await run.advance(dice.between(1, dice.pick([200, 20 * SECOND, 3 * MINUTE, 3 * MINUTE, 10 * MINUTE])));
@@ -85,21 +85,21 @@ async function storm(run: Run, groups: Group[]): Promise<void> {
 }
 
 async function heal(run: Run, groups: Group[]): Promise<number> {
-  const { scheduler, witness } = run;
-  run.deployment.upgrade("as the storm ends");
-  run.weather = CALM;
+  const { scheduler, checker } = run;
+  run.deployment.upgrade("as the faults end");
+  run.faultRates = NO_FAULTS;
   run.simulator.clearFaults();
-  run.trace(() => "CALM");
-  const calmSince = scheduler.now;
+  run.trace(() => "FAULTS END");
+  const faultsEndedAt = scheduler.now;
   for (;;) {
     await run.advance(ATTEND_EVERY_MS);
-    const changedAfter = Math.max(witness.lastChange.at - calmSince, 0);
-    const isQuiet = scheduler.now - calmSince - changedAfter >= QUIET_MS;
+    const changedAfter = Math.max(checker.lastChange.at - faultsEndedAt, 0);
+    const isQuiet = scheduler.now - faultsEndedAt - changedAfter >= QUIET_MS;
     const isOverdue =
-      changedAfter > CONVERGENCE_BOUND_MS || scheduler.now - calmSince > CONVERGENCE_BOUND_MS + QUIET_MS;
+      changedAfter > CONVERGENCE_BOUND_MS || scheduler.now - faultsEndedAt > CONVERGENCE_BOUND_MS + QUIET_MS;
     if (isQuiet || isOverdue) {
       const unfinished = await firstUnfinished(run, groups);
-      if (isOverdue) throw unfinished ?? new Violation("each group goes quiet", witness.lastChange.what);
+      if (isOverdue) throw unfinished ?? new Violation("each group goes quiet", checker.lastChange.what);
       if (!unfinished) return changedAfter;
     }
     for (const { operator } of groups) await operator.attend();
@@ -125,7 +125,7 @@ async function firstUnfinished(run: Run, groups: Group[]): Promise<Violation | u
       );
     }
   }
-  const unpublished = run.witness.events.firstUnpublished();
+  const unpublished = run.checker.events.firstUnpublished();
   return unpublished === undefined ? undefined : new Violation("every event is published", `${unpublished} was not`);
 }
 

@@ -73,7 +73,7 @@ export class Subject {
   readonly accepted: (SentCommand & { answer: string })[] = [];
   /** When each VM last began to run. */
   readonly bootedAt = new Map<string, number>();
-  /** Drover's record as last saved. It decides which mishaps are tried, and never a verdict. */
+  /** Drover's record as last saved. It decides which incidents are tried, and never a verdict. */
   record: GroupRecord | undefined;
   draft: Draft;
   /** A VM of this group was made to fail, or a hook said no, so even a good release may be turned back. */

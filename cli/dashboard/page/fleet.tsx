@@ -12,7 +12,7 @@ import { Shell } from "./shell.tsx";
 import { ACTIVITY_TONES, PHASE_TONES, rolloutMatters } from "./tones.ts";
 import { useLive } from "./use-live.ts";
 
-const MOST_URGENT_FIRST = Object.keys(ACTIVITY_TONES) as Activity[];
+const URGENCY_ORDER = Object.keys(ACTIVITY_TONES) as Activity[];
 
 export function FleetPage(): JSX.Element {
   const live = useLive<FleetReply>("api/fleet");
@@ -29,7 +29,7 @@ function Fleet({ groups, lastTick, now }: FleetReply): JSX.Element {
   const rows = groups.filter((row) => "vms" in row);
   const shown = rows
     .filter((row) => (!only || row.activity === only) && matchesQuery(query, searchable(row)))
-    .sort((a, b) => MOST_URGENT_FIRST.indexOf(a.activity) - MOST_URGENT_FIRST.indexOf(b.activity));
+    .sort((a, b) => URGENCY_ORDER.indexOf(a.activity) - URGENCY_ORDER.indexOf(b.activity));
   const vms = rows.reduce((sum, row) => sum + row.vms.total, 0);
 
   return (
@@ -57,7 +57,7 @@ function Fleet({ groups, lastTick, now }: FleetReply): JSX.Element {
           </Notice>
         ))}
       <div class="counters">
-        {MOST_URGENT_FIRST.map((activity) => (
+        {URGENCY_ORDER.map((activity) => (
           <button
             key={activity}
             type="button"

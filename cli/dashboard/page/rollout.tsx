@@ -68,7 +68,7 @@ export function RolloutTab({ row, status: { rollout } }: GroupReply): JSX.Elemen
 }
 
 function Step({ step, number, rollout }: { step: StepView; number: number; rollout: RolloutView }): JSX.Element {
-  const { tone, caption } = lookOf(step, number, rollout);
+  const { tone, caption } = appearanceOf(step, number, rollout);
   const isDone = step.state === "done";
   return (
     <li class={tone} aria-current={step.state === "current" ? "step" : undefined}>
@@ -84,7 +84,11 @@ function Step({ step, number, rollout }: { step: StepView; number: number; rollo
   );
 }
 
-function lookOf({ state, progress }: StepView, number: number, rollout: RolloutView): { tone: Tone; caption: string } {
+function appearanceOf(
+  { state, progress }: StepView,
+  number: number,
+  rollout: RolloutView,
+): { tone: Tone; caption: string } {
   const { phase, step } = rollout;
   if (state === "done") return { tone: "good", caption: "Done" };
   if (state === "current") {

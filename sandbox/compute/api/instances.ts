@@ -29,7 +29,7 @@ function list(call: Call): Json {
 }
 
 /** A change made to the instance itself, which its group did not ask for. */
-function behindTheGroup(call: Call, verb: string, change: (vm: Vm, instance: Instance) => void): Json {
+function mutateInstance(call: Call, verb: string, change: (vm: Vm, instance: Instance) => void): Json {
   return mutate(call, {
     target: call.ref,
     verb,
@@ -62,6 +62,6 @@ function remove(vm: Vm): void {
 export const instanceRoutes: Routes = {
   "GET instances": list,
   "GET instances/*": get,
-  "POST instances/*/stop": (call) => behindTheGroup(call, "stop", stop),
-  "DELETE instances/*": (call) => behindTheGroup(call, "delete", remove),
+  "POST instances/*/stop": (call) => mutateInstance(call, "stop", stop),
+  "DELETE instances/*": (call) => mutateInstance(call, "delete", remove),
 };

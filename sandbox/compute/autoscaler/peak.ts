@@ -1,4 +1,4 @@
-const LONGEST_WINDOW = 24 * 3_600_000;
+const MAX_WINDOW_MS = 24 * 3_600_000;
 
 /** A value that changes over time and remembers how high it has lately been. */
 export class Peak {
@@ -11,7 +11,7 @@ export class Peak {
 
   record(value: number, now: number): void {
     if (value === this.current) return;
-    const stillMatters = this.past.filter((old) => old.value > this.current && old.until > now - LONGEST_WINDOW);
+    const stillMatters = this.past.filter((old) => old.value > this.current && old.until > now - MAX_WINDOW_MS);
     this.past = [...stillMatters, { value: this.current, until: now }];
     this.current = value;
   }

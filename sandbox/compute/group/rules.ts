@@ -5,7 +5,7 @@ import { checkExclusions } from "./exclusions.ts";
 import { type FixedOrPercent, type GroupSpec, isStronger, zonesIn } from "./spec.ts";
 import type { World } from "./world.ts";
 
-export interface Surroundings {
+export interface RuleContext {
   world: World;
   ref: Ref;
   /** The spec being replaced. */
@@ -23,21 +23,21 @@ function forbid(broken: boolean, field: string, problem: string): void {
 const isZero = ({ fixed, percent }: FixedOrPercent): boolean => (fixed ?? percent) === 0;
 
 /** Throws the first rule that the spec breaks. */
-export function checkRules(spec: GroupSpec, surroundings: Surroundings): void {
-  checkZones(spec, surroundings);
-  checkSize(spec, surroundings);
+export function checkRules(spec: GroupSpec, context: RuleContext): void {
+  checkZones(spec, context);
+  checkSize(spec, context);
   checkVersions(spec);
-  checkUpdatePolicy(spec, surroundings);
-  checkPercentages(spec, surroundings);
-  checkStatefulness(spec, surroundings);
-  checkRepairs(spec, surroundings);
-  checkReferences(spec, surroundings);
-  const { world, ref, current, autoscaled } = surroundings;
+  checkUpdatePolicy(spec, context);
+  checkPercentages(spec, context);
+  checkStatefulness(spec, context);
+  checkRepairs(spec, context);
+  checkReferences(spec, context);
+  const { world, ref, current, autoscaled } = context;
   const held = current && { spec: current, autoscaled: world.groups.get(ref)?.autoscaler !== undefined };
   checkExclusions(ref, { spec, autoscaled }, held);
 }
 
-function checkZones(spec: GroupSpec, { ref, current }: Surroundings): void {
+function checkZones(spec: GroupSpec, { ref, current }: RuleContext): void {
   const { distributionPolicy, updatePolicy } = spec;
   if (ref.kind === "zones") {
     forbid(distributionPolicy !== undefined, "distributionPolicy", "It applies only to regional groups.");
@@ -64,7 +64,7 @@ function checkZones(spec: GroupSpec, { ref, current }: Surroundings): void {
   );
 }
 
-function checkSize(spec: GroupSpec, { ref }: Surroundings): void {
+function checkSize(spec: GroupSpec, { ref }: RuleContext): void {
   const limit = sizeLimit(ref, spec);
   const total = spec.targetSize + spec.targetStoppedSize + spec.targetSuspendedSize;
   forbid(total > limit, "targetSize", `'${total}'. Must be less than or equal to ${limit}.`);
@@ -90,7 +90,7 @@ function checkVersions({ versions, distributionPolicy, standbyPolicy }: GroupSpe
   forbid(standbyPolicy.mode === "SCALE_OUT_POOL", "versions", "Two versions are not supported with SCALE_OUT_POOL.");
 }
 
-function checkUpdatePolicy(spec: GroupSpec, { ref }: Surroundings): void {
+function checkUpdatePolicy(spec: GroupSpec, { ref }: RuleContext): void {
   const policy = spec.updatePolicy;
   const zoneCount = zonesIn(ref, spec).length;
   for (const limit of ["maxSurge", "maxUnavailable"] as const) {
@@ -127,7 +127,7 @@ function percentagesIn(spec: GroupSpec | undefined): Record<string, number | und
 }
 
 // A group may shrink below ten VMs and keep the percentages it has.
-function checkPercentages(spec: GroupSpec, { world, current, patched }: Surroundings): void {
+function checkPercentages(spec: GroupSpec, { world, current, patched }: RuleContext): void {
   if (!world.switches.percentNeedsTenVms || spec.targetSize >= 10) return;
   for (const [field, percent] of Object.entries(percentagesIn(spec))) {
     const isKept = percent === percentagesIn(current)[field] && !(patched && world.switches.patchRechecksPercentages);
@@ -139,7 +139,7 @@ function checkPercentages(spec: GroupSpec, { world, current, patched }: Surround
   }
 }
 
-function checkStatefulness(spec: GroupSpec, { hasStatefulConfigs, autoscaled }: Surroundings): void {
+function checkStatefulness(spec: GroupSpec, { hasStatefulConfigs, autoscaled }: RuleContext): void {
   if (!spec.statefulPolicy && !hasStatefulConfigs) return;
   const { type, replacementMethod, instanceRedistributionType } = spec.updatePolicy;
   forbid(autoscaled, "statefulPolicy", "A stateful group cannot be autoscaled.");
@@ -155,7 +155,7 @@ function checkStatefulness(spec: GroupSpec, { hasStatefulConfigs, autoscaled }: 
   );
 }
 
-function checkRepairs(spec: GroupSpec, { autoscaled }: Surroundings): void {
+function checkRepairs(spec: GroupSpec, { autoscaled }: RuleContext): void {
   if (spec.instanceLifecyclePolicy.defaultActionOnFailure !== "DO_NOTHING") return;
   const field = "instanceLifecyclePolicy.defaultActionOnFailure";
   forbid(autoscaled, field, "An autoscaled group needs repairs enabled.");
@@ -170,7 +170,7 @@ function referencesIn(spec: GroupSpec | undefined): Record<string, (string | und
   };
 }
 
-function checkReferences(spec: GroupSpec, { world, ref, current }: Surroundings): void {
+function checkReferences(spec: GroupSpec, { world, ref, current }: RuleContext): void {
   for (const [collection, links] of Object.entries(referencesIn(spec))) {
     for (const link of links) {
       if (!link || referencesIn(current)[collection]?.includes(link)) continue;

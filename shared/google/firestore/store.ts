@@ -47,13 +47,15 @@ export function firestoreStore(firestore: Firestore): Store {
   async function readParts(group: GroupKey, names: string[], readTime: Timestamp): Promise<Map<string, Uint8Array>> {
     if (names.length === 0) return new Map();
     const refs = names.map((name) => partRef(group, name));
-    const parts = await timely(firestore.runTransaction((past) => past.getAll(...refs), { readOnly: true, readTime }));
+    const parts = await withDeadline(
+      firestore.runTransaction((past) => past.getAll(...refs), { readOnly: true, readTime }),
+    );
     return new Map(names.map((name, index) => [name, parts[index]?.get("data")]));
   }
 
   return {
     async load(group) {
-      const snapshot = await timely(groups.doc(documentId(group)).get());
+      const snapshot = await withDeadline(groups.doc(documentId(group)).get());
       const document = snapshot.data() as (PackedRecord & { format: number }) | undefined;
       if (!document || !snapshot.updateTime) return undefined;
       // A later format may be packed in another way, so it is refused before it is unpacked.
@@ -91,7 +93,7 @@ export function firestoreStore(firestore: Firestore): Store {
     },
 
     async getReceipt(topic, id) {
-      const snapshot = await timely(receiptRef(topic, id).get());
+      const snapshot = await withDeadline(receiptRef(topic, id).get());
       return snapshot.exists ? JSON.parse(snapshot.get("receipt")) : undefined;
     },
 
@@ -99,20 +101,20 @@ export function firestoreStore(firestore: Firestore): Store {
     due: (now) => summariesOf(groups.where("dueAt", "<=", now).orderBy("dueAt")),
 
     async countDue(quota, now) {
-      const snapshot = await timely(groups.where("quota", "==", quota).where("dueAt", "<=", now).count().get());
+      const snapshot = await withDeadline(groups.where("quota", "==", quota).where("dueAt", "<=", now).count().get());
       return snapshot.data().count;
     },
 
-    getHeartbeat: async () => (await timely(heartbeat.get())).data() as Heartbeat | undefined,
+    getHeartbeat: async () => (await withDeadline(heartbeat.get())).data() as Heartbeat | undefined,
 
     async setHeartbeat(value) {
-      await timely(heartbeat.set(value));
+      await withDeadline(heartbeat.set(value));
     },
   };
 }
 
 /** Left alone, the library would retry for longer than a function may run. */
-function timely<Result>(call: Promise<Result>): Promise<Result> {
+function withDeadline<Result>(call: Promise<Result>): Promise<Result> {
   return within(CALL_DEADLINE_MS, call);
 }
 
@@ -123,7 +125,7 @@ function documentId(group: GroupKey): string {
 /** The update time of the batch's first document. Undefined if a precondition failed, and nothing was written. */
 async function commit(batch: WriteBatch, lostRace: number[]): Promise<Timestamp | undefined> {
   try {
-    const [first] = await timely(batch.commit());
+    const [first] = await withDeadline(batch.commit());
     return first?.writeTime;
   } catch (error) {
     if (lostRace.includes((error as { code: number }).code)) return undefined;
@@ -147,7 +149,7 @@ function summaryFields(summary: Summary): DocumentData {
 }
 
 async function summariesOf(query: Query): Promise<Summary[]> {
-  const { docs } = await timely(query.select(...SUMMARY_FIELDS).get());
+  const { docs } = await withDeadline(query.select(...SUMMARY_FIELDS).get());
   return docs.map((doc) => {
     const present: DocumentData = Object.fromEntries(Object.entries(doc.data()).filter(([, value]) => value !== null));
     return present as Summary;

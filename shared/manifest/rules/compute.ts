@@ -6,7 +6,7 @@ import { ADDRESS_KINDS } from "./claims.ts";
 import type { Finding, Findings } from "./finding.ts";
 import { amountOf, UPDATE_POLICY } from "./manager.ts";
 
-const LONGEST_NUMBERED_BASE = 52;
+const MAX_NUMBERED_BASE_LENGTH = 52;
 
 /**
  * What Compute refuses to be given, but an existing group may hold. So these do not make a manifest invalid:
@@ -74,8 +74,8 @@ function* valueFindings({ updatePolicy, namedPorts = [], baseInstanceName = "" }
     yield { path: ["manager", "namedPorts", index, "name"], message: `is ${show(name)}, but it may hold only ${rule}` };
   }
   const length = baseInstanceName.indexOf("-#");
-  if (length > LONGEST_NUMBERED_BASE) {
-    const message = `has ${length} characters before -#, but at most ${LONGEST_NUMBERED_BASE} are allowed; shorten it`;
+  if (length > MAX_NUMBERED_BASE_LENGTH) {
+    const message = `has ${length} characters before -#, but at most ${MAX_NUMBERED_BASE_LENGTH} are allowed; shorten it`;
     yield { path: ["manager", "baseInstanceName"], message };
   }
 }

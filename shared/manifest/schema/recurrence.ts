@@ -4,10 +4,10 @@ import { duration, flag, scalar } from "../scalars.ts";
 import { description } from "./common.ts";
 
 /** Only the form is checked here. What a cron, zone or date means is for the rules. */
-const phrase = (wanted: string, longest: number) =>
+const phrase = (wanted: string, maxLength: number) =>
   scalar({
     wanted,
-    read: (typed) => (typeof typed === "string" && typed.length <= longest ? typed.trim() : undefined),
+    read: (typed) => (typeof typed === "string" && typed.length <= maxLength ? typed.trim() : undefined),
     editor: { type: "string" },
   });
 

@@ -32,22 +32,22 @@ export class DestructionWatch implements Watch {
   happened({ vm, kind }: VmLogEntry): void {
     if (kind === "created" && this.gone.delete(vm)) this.allowed.delete(vm);
     if (kind !== "deleted" && kind !== "abandoned") return;
-    this.requireLeave(vm, `${vm} was ${kind}`);
+    this.requireAllowDestroy(vm, `${vm} was ${kind}`);
     if (!this.scene.deletedByHand.has(vm)) this.gone.add(vm);
   }
 
   changed(name: string, vm: VmTruth | undefined): void {
     if (vm?.status !== "RUNNING") return;
     const hasItsState = vm.disks.data === `${name}-data` && vm.addresses["internalIPs/nic0"] === `${name}-ip`;
-    if (!hasItsState) this.requireLeave(name, `${name} runs without its disk or its address`);
+    if (!hasItsState) this.requireAllowDestroy(name, `${name} runs without its disk or its address`);
   }
 
   stateDeleted(name: string): void {
     const owner = name.replace(/-(data|ip)$/, "");
-    if (owner.startsWith(`${this.scene.subject.shape.name}-`)) this.requireLeave(owner, `${name} was deleted`);
+    if (owner.startsWith(`${this.scene.subject.shape.name}-`)) this.requireAllowDestroy(owner, `${name} was deleted`);
   }
 
-  private requireLeave(vm: string, detail: string): void {
+  private requireAllowDestroy(vm: string, detail: string): void {
     const { subject, violate, deletedByHand } = this.scene;
     if (subject.shape.stateful && !this.allowed.has(vm) && !deletedByHand.has(vm))
       violate("nothing stateful goes without allowDestroy", detail);

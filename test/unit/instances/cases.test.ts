@@ -144,12 +144,12 @@ describeBothWays("per-instance configs", (start) => {
     const out = new Set();
     const asked = new Set();
     let mostOut = 0;
-    const isRepeat = ({ id }) => asked.has(id) || !asked.add(id);
+    const noteRequest = ({ id }) => asked.has(id) || !asked.add(id);
     cloud.onWebhook(before.webhook, (body) => {
       mostOut = Math.max(mostOut, out.add(body.instances[0]).size);
-      return isRepeat(body) ? 200 : 202;
+      return noteRequest(body) ? 200 : 202;
     });
-    cloud.onWebhook(after.webhook, (body) => (isRepeat(body) && out.delete(body.instances[0]) ? 200 : 202));
+    cloud.onWebhook(after.webhook, (body) => (noteRequest(body) && out.delete(body.instances[0]) ? 200 : 202));
     const undrained = cloud.track("kafka", (vms) => vms.filter((vm) => !vm.healthy && !out.has(vm.name)).length);
     const holdings = () => cloud.vms("kafka").map(({ name, disks, addresses }) => [name, disks.data, addresses]);
     const held = holdings();

@@ -44,7 +44,7 @@ export function delayHealth(run: Run): void {
 }
 
 /** A colleague changes the group behind Drover's back, in a way that Drover should undo. */
-export function meddle(run: Run, subject: Subject): void {
+export function editFromOutside(run: Run, subject: Subject): void {
   const { dice, simulator } = run;
   const { name, stateful, autoscaled } = subject.shape;
   const id = groupId(subject.key);
@@ -84,9 +84,9 @@ export function meddle(run: Run, subject: Subject): void {
       { method: "POST", path: `${manager}/patchPerInstanceConfigs`, body: { perInstanceConfigs: [config] } },
     ],
   ]);
-  if (edit.path.endsWith("Configs")) run.witness.configMeddledWith(subject, vm);
-  if (edit.path.endsWith("deleteInstances")) run.witness.deletedFromOutside(subject, vm);
-  if (edit.path.endsWith("resize")) run.witness.resizedFromOutside(subject);
+  if (edit.path.endsWith("Configs")) run.checker.configEditedFromOutside(subject, vm);
+  if (edit.path.endsWith("deleteInstances")) run.checker.deletedFromOutside(subject, vm);
+  if (edit.path.endsWith("resize")) run.checker.resizedFromOutside(subject);
   const { status } = simulator.request({ ...edit, path: `/compute/v1/${edit.path}`, principal: "alice@example.com" });
   run.noteFault("outside edit", `${JSON.stringify(edit)} -> ${status}`);
 }

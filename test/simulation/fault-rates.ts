@@ -3,7 +3,7 @@ import { MINUTE } from "../../shared/time/duration.ts";
 import type { Dice } from "./dice.ts";
 
 /** How likely each fault is, for one message or one port call. */
-export interface Weather {
+export interface FaultRates {
   lostMessage: number;
   repeatedMessage: number;
   lateMessage: number;
@@ -25,7 +25,7 @@ export interface Weather {
   clockErrorMs: number;
 }
 
-export const CALM: Weather = {
+export const NO_FAULTS: FaultRates = {
   lostMessage: 0,
   repeatedMessage: 0,
   lateMessage: 0,
@@ -43,7 +43,7 @@ export const CALM: Weather = {
 };
 
 /** Each seed leaves some faults out and turns others up, since one kind of fault can hide another. */
-export function drawWeather(dice: Dice): Weather {
+export function drawFaultRates(dice: Dice): FaultRates {
   // A call is sent again while its first try still runs only if the reply is lost and the operation is missed too.
   const missedOperation = dice.pick([0, 1]);
   return {
@@ -65,8 +65,8 @@ export function drawWeather(dice: Dice): Weather {
 }
 
 /** One delay for each copy of a message that arrives. Different delays reorder messages. */
-export function deliveryDelays(dice: Dice, weather: Weather, mayBeLost: boolean): number[] {
-  if (mayBeLost && dice.chance(weather.lostMessage)) return [];
-  const delay = (): number => dice.between(1, dice.chance(weather.lateMessage) ? dice.pick([1, 15]) * MINUTE : 200);
-  return dice.chance(weather.repeatedMessage) ? [delay(), delay()] : [delay()];
+export function deliveryDelays(dice: Dice, faultRates: FaultRates, mayBeLost: boolean): number[] {
+  if (mayBeLost && dice.chance(faultRates.lostMessage)) return [];
+  const delay = (): number => dice.between(1, dice.chance(faultRates.lateMessage) ? dice.pick([1, 15]) * MINUTE : 200);
+  return dice.chance(faultRates.repeatedMessage) ? [delay(), delay()] : [delay()];
 }

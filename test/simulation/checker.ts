@@ -41,7 +41,7 @@ const isUp = ({ instanceStatus, currentAction, instanceHealth }: ManagedInstance
   instanceHealth?.[0]?.detailedHealthState === "HEALTHY";
 
 /** Sees all that crosses a port and all that happens to a VM, and holds them to the invariants as they happen. */
-export class Witness {
+export class Checker {
   readonly events = new EventLedger((invariant, detail) => this.violate(invariant, detail));
   /** When Drover last sent a mutation, or anything happened to a VM. */
   lastChange = { at: 0, what: "" };
@@ -171,7 +171,7 @@ export class Witness {
     if (!isFromPort) this.violate("a handler throws only when a port fails", String((error as Error).stack));
   }
 
-  configMeddledWith({ key }: Subject, vm: string): void {
+  configEditedFromOutside({ key }: Subject, vm: string): void {
     this.groups.get(key)?.watches.restarts.excuse(vm);
   }
 
