@@ -2,7 +2,8 @@ import { defaultSwitches, flippedSwitches } from "../../../sandbox/compute/core/
 import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { acceptCommand } from "../../../shared/engine/handlers/accept.ts";
 import { topicOf } from "../../../shared/model/commands.ts";
-import { type Cloud, type GroupOptions, sandboxWith, webGroup } from "../../support/cloud.ts";
+import { type Cloud, sandboxWith, webGroup } from "../../support/cloud.ts";
+import type { GroupOptions } from "../../support/manifests.ts";
 
 export const SWITCHES = { default: defaultSwitches, flipped: flippedSwitches };
 export const STRATEGIES = ["proportional", "ordered"];
