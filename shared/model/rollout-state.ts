@@ -32,6 +32,7 @@ const PHASES: Record<StandingKind, Phase> = {
   gate: "AwaitingApproval",
   paused: "Paused",
   notPermitted: "Paused",
+  blocked: "Paused",
   frozen: "Frozen",
   asleep: "Asleep",
   stalled: "Failed",
@@ -116,5 +117,5 @@ export function standingOf(rollout: ReadonlyRollout | undefined): StandingKind |
 
 export function isHeld(rollout: ReadonlyRollout): boolean {
   const standing = standingOf(rollout);
-  return standing === "paused" || standing === "notPermitted" || standing === "frozen" || standing === "asleep";
+  return standing !== undefined && standing !== "moving" && standing !== "gate" && standing !== "stalled";
 }

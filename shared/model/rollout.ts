@@ -129,8 +129,8 @@ export interface Standing<Kind extends string> extends Cause {
   kind: Kind;
 }
 
-/** What can keep a rollout from moving, and its clocks from running. */
-export type HoldKind = "paused" | "notPermitted" | "frozen" | "asleep";
+/** What can keep a rollout from moving, and its clocks from running. A `blocked` one goes on when Compute lets it. */
+export type HoldKind = "paused" | "notPermitted" | "blocked" | "frozen" | "asleep";
 
 /** What the current step waits for, beyond its VMs and checks. */
 export type StepWait =
@@ -144,6 +144,8 @@ export interface DeadlineClock {
   watchedAt?: number;
   /** Watched time without progress. */
   stalledMs: number;
+  /** Watched time, in a row, that went on waiting for health that is UNKNOWN. It is no part of `stalledMs`. */
+  unknownMs?: number;
   /** Highest count of VMs seen ready in this step. Only a new high is progress. */
   mostReady: number;
   /** The same for VMs seen running the template, ready or not. */

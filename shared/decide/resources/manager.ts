@@ -62,7 +62,7 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
   const intent = versions.isInPlace ? { renamesVersions: undefined } : {};
   return combine(
     {
-      drift: [...owned.drift, ...versions.drift],
+      drift: [...owned.drift.filter((change) => !waitsForSleepers(wanted, change)), ...versions.drift],
       memory: [{ live: { manager: known }, intent, cleared: owned.cleared }],
     },
     ...goingBy("refused").map(refuseZones),
@@ -82,17 +82,21 @@ function scaleOfSplit(facts: Facts, { comingSize }: WantedManager): Scale {
   return { now, whole: whole > 0 && updatePolicyOf(facts).type === "PROACTIVE" ? Math.min(whole, coming) : coming };
 }
 
-function routeOf({ record }: Facts, wanted: WantedManager, isBorrowed: boolean, { path, to }: FieldChange): Route {
+function routeOf({ record }: Facts, wanted: WantedManager, isBorrowed: boolean, change: FieldChange): Route {
+  const { path } = change;
   if (path === ZONES) return "refused";
   if (path === PORTS) return "namedPorts";
-  // A group that evens out its zones refuses to start VMs by name.
-  const upsetsSleepers = POOL_SIZES.includes(path) || (path === REDISTRIBUTION && to !== "NONE");
-  if (wanted.sleeping && upsetsSleepers) return "afterSleep";
+  if (waitsForSleepers(wanted, change)) return "afterSleep";
   if (!wanted.steeredFor) return "patch";
   if (path === VERSIONS || isBorrowed) return "steering";
   // The manifest's update policy must be in place before a release, but may not hold up a halt or a rollback.
   const isReleasing = !isPaused(record) && !rollbackOf(record.rollouts.current);
   return isReleasing && isWithin(path, UPDATE_POLICY) ? "withSteering" : "patch";
+}
+
+/** Sleepers swell the pools' sizes, and a group that evens out its zones refuses to start VMs by name. */
+function waitsForSleepers({ sleeping }: WantedManager, { path, to }: FieldChange): boolean {
+  return sleeping && (POOL_SIZES.includes(path) || (path === REDISTRIBUTION && to !== "NONE"));
 }
 
 /** Without a grant, only the changes that lose nothing go. */

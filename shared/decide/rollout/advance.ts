@@ -10,6 +10,7 @@ import { announceRollout } from "./announce.ts";
 import { illHealth, watchCanaries } from "./canaries.ts";
 import { failedCheck, isChecked, nextCheckAt } from "./checking.ts";
 import {
+  countUnknownHealth,
   deadlineOf,
   isOverdue,
   LOOK_EVERY_MS,
@@ -132,8 +133,9 @@ function standStill(
     case "notPermitted":
       for (const canary of Object.values(rollout.canaries)) delete canary.unreadySince;
       return undefined;
+    case "blocked":
     case "frozen": {
-      // A freeze holds a release back, but does not protect a bad one.
+      // These hold a release back, but do not protect a bad one.
       if (!draft.record.rollouts.begun) return undefined;
       const failure = judgeRelease(draft, rollout);
       if (!failure) lookAgainAt(draft, draft.now + LOOK_EVERY_MS.standing);
@@ -167,6 +169,8 @@ function goOn(draft: Draft, rollout: ForwardRollout, size: number, gapMs: number
   setStanding(record, rollout, { kind: kind === "gate" ? "gate" : "moving", reason, message }, now);
   lookAgainAt(draft, now + LOOK_EVERY_MS[paceAt(halt, rollout)]);
   if (halt.kind === "baking") rollout.deadline.stalledMs = 0;
+  if (halt.kind === "unknownHealth") countUnknownHealth(draft, rollout.deadline, rollout.template, gapMs);
+  else rollout.deadline.unknownMs = 0;
   if (halt.kind !== "waiting") return undefined;
 
   runDeadline(draft, rollout.deadline, rollout.template, gapMs);

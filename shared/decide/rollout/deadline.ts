@@ -12,7 +12,7 @@ const MONITORING_BEGINS_WITHIN_MS = 10 * MINUTE;
 /** Longer than the tick's period, so that a bake still runs when only the sweep is watching. */
 export const MAX_WATCHED_GAP_MS = 150 * SECOND;
 export const LOOK_EVERY_MS = { moving: 10 * SECOND, baking: 20 * SECOND, standing: MINUTE, blocked: 5 * MINUTE };
-export const NO_PROGRESS_YET = { stalledMs: 0, mostReady: 0, mostRunning: 0 };
+export const NO_PROGRESS_YET = { stalledMs: 0, unknownMs: 0, mostReady: 0, mostRunning: 0 };
 
 export function deadlineOf({ record }: Facts): Duration {
   return record.intent.spec.rollout?.deadline ?? DEFAULT_DEADLINE;
@@ -40,6 +40,17 @@ export function recountVms(
 /** Counts the time since the last look against the deadline. `template` is the one that the VMs are going to. */
 export function runDeadline(facts: Facts, deadline: DeadlineClock, template: string, gapMs: number): void {
   if (!isWithinOtherLimit(facts, template)) deadline.stalledMs += Math.min(gapMs, MAX_WATCHED_GAP_MS);
+}
+
+/** Time without health data is counted apart, so that a release has its whole deadline to show what it is like. */
+export function countUnknownHealth(facts: Facts, deadline: DeadlineClock, template: string, gapMs: number): void {
+  if (isWithinOtherLimit(facts, template)) return;
+  deadline.unknownMs = (deadline.unknownMs ?? 0) + Math.min(gapMs, MAX_WATCHED_GAP_MS);
+}
+
+/** Health has been UNKNOWN for as long as the deadline, and still is. */
+export function lacksHealthData(facts: Facts, { unknownMs = 0 }: Readonly<DeadlineClock>): boolean {
+  return unknownMs >= durationMs(deadlineOf(facts)) && facts.vms.some(hasUnknownHealth);
 }
 
 /** Hooks, `minReady` and the start of health monitoring have limits of their own. */

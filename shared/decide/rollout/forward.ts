@@ -16,7 +16,7 @@ import { describeStep, hasCanaries, isFinalStep, isMerged, stepAt, wantedAt } fr
 import { enterStep } from "./transitions.ts";
 
 /** What keeps a rollout at its step. */
-export type Halt = ({ kind: "gate" | "baking" } & Cause) | Waiting;
+export type Halt = ({ kind: "gate" | "baking" | "unknownHealth" } & Cause) | Waiting;
 
 interface Waiting extends Cause {
   kind: "waiting";
@@ -74,7 +74,7 @@ function runStep(draft: Draft, rollout: ForwardRollout, size: number, bakeGain: 
 }
 
 /** Notes since when the step's VMs have all been ready. Undefined once their checks have passed since then. */
-function settleCanaries(draft: Draft, rollout: ForwardRollout): Waiting | undefined {
+function settleCanaries(draft: Draft, rollout: ForwardRollout): Halt | undefined {
   const unsettled = whyUnsettled(draft, rollout);
   rollout.settledAt = unsettled ? undefined : (rollout.settledAt ?? draft.now);
   if (unsettled) return unsettled;
@@ -96,7 +96,7 @@ function runBake(draft: Draft, rollout: ForwardRollout, duration: Duration, gain
   return { kind: "baking", reason: "Baking", message: `baking: ${formatDuration(leftMs)} of ${duration} to go` };
 }
 
-function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Waiting | undefined {
+function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Halt | undefined {
   const { vms, manager } = facts;
   const { template, progress } = rollout;
   const { counts } = progress;
@@ -123,7 +123,7 @@ function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Wait
   const unknown = unknownHealthNote(vms);
   const message = `${counts.ready} of ${countOf(Math.max(counts.wanted, fresh.length))} ready on ${nameOf(template)}${unknown}`;
   const blamesRelease = showsFaultOfRelease(facts, rollout);
-  if (unknown && !blamesRelease) return { kind: "waiting", reason: "NoData", message };
+  if (unknown && !blamesRelease) return { kind: "unknownHealth", reason: "NoData", message };
   return { kind: "waiting", reason: "Updating", overdueReason: "DeadlineExceeded", message, blamesRelease };
 }
 

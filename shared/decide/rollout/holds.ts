@@ -6,9 +6,10 @@ import { isoTime } from "../../model/wording.ts";
 import { earliest, type Facts } from "../group/facts.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
 import { type Requested, waitsForRequests } from "../group/resize-requests.ts";
+import { unknownHealthNote } from "../group/vm.ts";
 import { nextBoundary, openWindow } from "../schedules/windows.ts";
 import { bootDiskRefusal } from "./boot-disk.ts";
-import { LOOK_EVERY_MS } from "./deadline.ts";
+import { deadlineOf, LOOK_EVERY_MS, lacksHealthData } from "./deadline.ts";
 
 type Stepped = DeepReadonly<ForwardRollout | ReturningRollout>;
 
@@ -47,8 +48,12 @@ export function holdOn(facts: Facts, rollout: Stepped, asleep: boolean, requeste
   }
   // Compute does not update the VMs of a resize request.
   const blocker = bootDiskRefusal(facts) ?? (requested && waitsForRequests("the rollout", requested));
-  if (blocker) return held("paused", blocker.reason, blocker.message);
+  if (blocker) return held("blocked", blocker.reason, blocker.message);
   if (asleep) return held("asleep", "Asleep", "the group is asleep; the rollout runs on waking");
+  if (lacksHealthData(facts, rollout.deadline)) {
+    const message = `no health data for ${deadlineOf(facts)}, so the rollout waits for it${unknownHealthNote(facts.vms)}`;
+    return held("blocked", "NoData", message);
+  }
   return ignoreFreeze ? {} : freezeOn(facts);
 }
 

@@ -6,7 +6,7 @@ import { countOf } from "../../model/wording.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { queuedVms } from "../group/resize-requests.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";
-import { unknownHealthNote, type Vm } from "../group/vm.ts";
+import { inStandby, unknownHealthNote, type Vm } from "../group/vm.ts";
 import { deadlineOf, isOverdue, LOOK_EVERY_MS, recountVms, runDeadline } from "./deadline.ts";
 
 /** VMs on a template that a rollout gave them and that is not the stable one. */
@@ -31,9 +31,9 @@ export function followReturn(
   const template = record.rollouts.stable?.template ?? rollout.template;
   recountVms(draft, rollout, template, { size, wanted: size });
   const asleep = new Set(record.live.asleep);
-  const left = vmsToRollBack(draft).filter(
-    (vm) => vm.pool === "running" || vm.pool === "leaving" || asleep.has(vm.name),
-  );
+  // A named VM will be started again, whoever stopped it. The rest of a standby pool may never be.
+  const isSleeper = (vm: Vm): boolean => asleep.has(vm.name) || (inStandby(vm) && vm.config !== undefined);
+  const left = vmsToRollBack(draft).filter((vm) => !inStandby(vm) || isSleeper(vm));
   const queued = new Set(queuedVms(draft));
   const isBooting = vms.some((vm) => vm.pool === "running" && !vm.ready && !queued.has(vm));
   const inWave = Object.values(record.live.disrupted).some(
@@ -41,7 +41,7 @@ export function followReturn(
   );
   const atRest = hasOnlyTemplate(draft.manager, template) && !inWave;
   if (atRest && left.length === 0 && !isBooting) return undefined;
-  if (atRest && left.length > 0 && left.every((vm) => asleep.has(vm.name) && vm.idle)) {
+  if (atRest && left.length > 0 && left.every((vm) => isSleeper(vm) && vm.idle)) {
     const message = `${countOf(left.length)} will return to ${nameOf(template)} on waking`;
     return { kind: "asleep", reason: "Asleep", message };
   }

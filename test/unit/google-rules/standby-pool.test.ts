@@ -12,6 +12,37 @@ const web = (template, pool) =>
   });
 
 describeBothWays("a standby pool", (start) => {
+  test("sleepers that swell it are not drift", async () => {
+    const schedules = [{ name: "nap", start: "0 13 * * *", duration: "1h", standby: "stop" }];
+    const cloud = await start(webGroup({ location: ZONE, manager: { targetStoppedSize: 2 }, schedules }));
+    await cloud.advanceTo("2027-01-04T13:50:00Z");
+    expect(statuses(cloud, "web")).toEqual({ TERMINATED: 5 });
+    expect(cloud.conditionOf("web", "Synced").status).toBe("True");
+
+    await cloud.advance("1h");
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 3, TERMINATED: 2 });
+    expect(cloud.events.filter(({ type }) => type === "drover.group.drifted")).toEqual([]);
+  });
+
+  test("a named canary that someone stopped is taken back once it is started", async () => {
+    const db = (template) => dbGroup({ template, rollout: { steps: [{ canary: 1 }, { approve: true }] } });
+    const cloud = await start(db("v1"));
+    await cloud.apply(db("v2"));
+    await cloud.settle();
+    const instances = [`zones/${ZONE}/instances/${cloud.vms("db").find((vm) => vm.template === "v2").name}`];
+    cloud.edit("db", "stopInstances", { instances });
+    await cloud.advance("3m");
+
+    await cloud.send({ type: "rollout.abort", group: "db" });
+    await cloud.advance("10m");
+    expect(cloud.rolloutOf("db").phase).toBe("Asleep");
+    cloud.edit("db", "startInstances", { instances });
+    await cloud.advance("20m");
+
+    expect(cloud.vms("db")).toMatchObject(Array(3).fill({ template: "v1", healthy: true }));
+    expect(cloud.rolloutOf("db").phase).toBe("RolledBack");
+  });
+
   test.each([
     [{ targetStoppedSize: 2 }, "TERMINATED"],
     [{ targetSuspendedSize: 2 }, "SUSPENDED"],

@@ -82,6 +82,32 @@ describeBothWays("health that is UNKNOWN", (start) => {
     expect(cloud.templatesOf(name)).toEqual({ v2: 3 });
   });
 
+  kinds("%s: a rollout that paused for want of the signal goes on when it is back", async (name, manifest) => {
+    const cloud = await baking(name, manifest);
+    cloud.addFault({ type: "health-signal-loss", group: name, seconds: 1800 });
+    await cloud.advance("29m");
+    expect(cloud.rolloutOf(name).phase).toBe("Paused");
+
+    await cloud.advance("40m");
+    expect(cloud.templatesOf(name)).toEqual({ v2: 3 });
+  });
+
+  test.each([
+    ["web", web, 1150],
+    ["web", web, 1500],
+    ["db", db, 1150],
+    ["db", db, 1500],
+  ])("%s: a bad release that a lost signal hid goes back afterwards (%#)", async (name, manifest, seconds) => {
+    const cloud = await start(manifest("v1"));
+    cloud.addTemplate("v2", { health: "failing" });
+    await cloud.apply(manifest("v2"));
+    await cloud.advance("40s");
+    cloud.addFault({ type: "health-signal-loss", group: name, seconds });
+    await cloud.advance("50m");
+
+    expect(cloud.vms(name)).toMatchObject(Array(3).fill({ template: "v1", healthy: true }));
+  });
+
   test("a canary that is repaired once is not blamed for the wait that follows", async () => {
     const cloud = await baking("web", web);
     cloud.addFault({ type: "health-delay", seconds: 300 });
