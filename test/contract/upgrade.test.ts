@@ -6,8 +6,7 @@ import { summarize } from "../../shared/model/summary.ts";
 import { upgrade } from "../../shared/model/upgrade.ts";
 import { lastRelease } from "../simulation/releases.ts";
 import { simulate } from "../simulation/simulate.ts";
-import { missingHistory } from "../support/last-release.ts";
-import { releasedViews } from "../support/released-views.ts";
+import { importLastRelease, missingHistory } from "../support/last-release.ts";
 import { cause, deepFreeze, KEY, STEPS, V1, V2 } from "../support/stages.ts";
 
 // Records as the first release wrote them. If a row fails, mend the migration and not the row's record.
@@ -290,7 +289,7 @@ describe.skipIf(missing)(
     const today = { describeGroup, describeHistory, summarize, outcomeOf };
     let released: typeof today;
     beforeAll(async () => {
-      released = await releasedViews();
+      released = await importLastRelease();
     });
 
     function expectSameViews(record, receipts) {

@@ -14,6 +14,8 @@ const ENGINE = `
   export { computeAdapter } from "./shared/google/compute.ts";
   export { proberAdapter } from "./shared/google/prober.ts";
   export { RECORD_FORMAT } from "./shared/model/record.ts";
+  export { describeGroup, describeHistory } from "./shared/decide/describe.ts";
+  export { outcomeOf } from "./shared/decide/outcome.ts";
   export { summarize } from "./shared/model/summary.ts";`;
 const FIRESTORE = `export { firestoreStore } from "./shared/google/firestore.ts";`;
 

@@ -11,7 +11,7 @@ import type { Facts } from "../group/facts.ts";
 import { wantsState } from "../group/traits.ts";
 import { leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
 
-// Compute never gives a stateful disk a new image. A VM with a stateful boot disk would take the template, facts every
+// Compute never gives a stateful disk a new image. A VM with a stateful boot disk would take the template, pass every
 // check, and still run the old system.
 
 /** The templates whose boot images are compared: those that the group has, and those that it is to get. */

@@ -3,7 +3,7 @@ import { own } from "../../model/own.ts";
 import type { DeadlineClock, ForwardRollout, ReturningRollout } from "../../model/rollout.ts";
 import { type Duration, durationMs, MINUTE, SECOND } from "../../time/duration.ts";
 import { hasOwnTimeLimit } from "../disruption/stage.ts";
-import type { Facts } from "../group/facts.ts";
+import type { Draft, Facts } from "../group/facts.ts";
 import { hasUnknownHealth, type Vm, vmsOn } from "../group/vm.ts";
 
 const DEFAULT_DEADLINE = "20m";
@@ -24,7 +24,7 @@ export function isOverdue(facts: Facts, { stalledMs }: Readonly<DeadlineClock>):
 
 /** One more VM that runs the template, or is ready on it, is progress: the deadline starts again. */
 export function recountVms(
-  { record, vms }: Facts,
+  { record, vms }: Draft,
   { progress, deadline }: ForwardRollout | ReturningRollout,
   template: string,
   counts: { size: number; wanted: number },
@@ -38,13 +38,13 @@ export function recountVms(
 }
 
 /** Counts the time since the last look against the deadline. `template` is the one that the VMs are going to. */
-export function runDeadline(facts: Facts, deadline: DeadlineClock, template: string, gapMs: number): void {
-  if (!isWithinOtherLimit(facts, template)) deadline.stalledMs += Math.min(gapMs, MAX_WATCHED_GAP_MS);
+export function runDeadline(draft: Draft, deadline: DeadlineClock, template: string, gapMs: number): void {
+  if (!isWithinOtherLimit(draft, template)) deadline.stalledMs += Math.min(gapMs, MAX_WATCHED_GAP_MS);
 }
 
 /** Time without health data is counted apart, so that a release has its whole deadline to show what it is like. */
-export function countUnknownHealth(facts: Facts, deadline: DeadlineClock, template: string, gapMs: number): void {
-  if (isWithinOtherLimit(facts, template)) return;
+export function countUnknownHealth(draft: Draft, deadline: DeadlineClock, template: string, gapMs: number): void {
+  if (isWithinOtherLimit(draft, template)) return;
   deadline.unknownMs = (deadline.unknownMs ?? 0) + Math.min(gapMs, MAX_WATCHED_GAP_MS);
 }
 

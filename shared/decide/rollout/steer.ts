@@ -2,12 +2,13 @@ import { sameResource } from "../../manifest/links.ts";
 import type { FixedOrPercent } from "../../manifest/types.ts";
 import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
-import type { ForwardRollout, ReturningRollout, StableRevision } from "../../model/rollout.ts";
+import type { ForwardRollout, ReadonlyRollout, ReturningRollout, StableRevision } from "../../model/rollout.ts";
 import { isHeld, rollbackOf } from "../../model/rollout-state.ts";
 import type { Disrupted } from "../disruption/stage.ts";
 import { UPDATE_POLICY } from "../fields/named.ts";
 import type { Fields } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
+import type { Proposal } from "../group/findings.ts";
 import { isPaused } from "../group/permissions.ts";
 import { updatePolicyOf, zoneCountOf } from "../group/traits.ts";
 import { steadyVersions, type WantedVersions } from "../group/versions.ts";
@@ -38,12 +39,18 @@ export function inCharge(facts: Facts): { rollout: SteppedRollout; stable: Stabl
   return rollout && stable && begun ? { rollout, stable } : undefined;
 }
 
+/** The command whose work the rollout is doing now, or would be if a person had sent it. */
+export function commandBehind(rollout: ReadonlyRollout): Proposal["serves"] {
+  if (rollbackOf(rollout)?.kind === "undo") return "rollout.undo";
+  if (rollout.state === "returning" || rollbackOf(rollout)) return "rollout.abort";
+  return isHeld(rollout) ? "rollout.pause" : "rollout.start";
+}
+
 /** What the rollout needs of the group's versions and update policy. */
 export function steer(facts: Facts): Steering {
   const { rollout, stable } = inCharge(facts) ?? {};
   if (!rollout || !stable) return standAside(facts);
-  // In a paused group, a forward rollout's only patch is the one that halts it.
-  const steeredFor = rollout.state === "returning" ? "rollout.abort" : "rollout.pause";
+  const steeredFor = commandBehind(rollout);
   if (rollout.strategy === "proportional") {
     return { versions: proportionalVersions(rollout, stable), overlay: proportionalPolicy(facts, rollout), steeredFor };
   }
@@ -72,9 +79,10 @@ function standAside(facts: Facts): Steering {
   const { record } = facts;
   const { current } = record.rollouts;
   const overlay: Fields = new Map();
-  if (current?.state === "returning") return { versions: steadyVersions(facts), overlay, steeredFor: "rollout.abort" };
+  const steeredFor = current && commandBehind(current);
+  if (current?.state === "returning") return { versions: steadyVersions(facts), overlay, steeredFor };
   const owesPolicy = rollbackOf(current) && isPaused(record) && `${UPDATE_POLICY}.type` in record.live.manager.borrowed;
-  return owesPolicy ? { overlay, steeredFor: "rollout.abort" } : { versions: steadyVersions(facts), overlay };
+  return owesPolicy ? { overlay, steeredFor } : { versions: steadyVersions(facts), overlay };
 }
 
 function proportionalVersions(rollout: SteppedRollout, stable: StableRevision): WantedVersions {

@@ -10,7 +10,7 @@ import { hasOnlyTemplate, templateIsInPlace } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { stronger } from "../group/vm-action.ts";
 import { vmsToRollBack } from "./returning.ts";
-import { inCharge, steppedRollout } from "./steer.ts";
+import { commandBehind, inCharge, steppedRollout } from "./steer.ts";
 import { describeStep, isFinalStep, isMerged, positionsIn } from "./steps/sequence.ts";
 
 /** Lists what is left of the rollout, and names the VMs that an ordered one wants updated now. */
@@ -50,7 +50,7 @@ function rolloutDemands(facts: Facts): Demand[] {
       candidates: behind.sort((a, b) => isStable(a) - isStable(b)).map((vm) => ({ vm, goal, least })),
       count: everyOne ? behind.length : rollout.progress.counts.wanted - (running.length - behind.length),
       onHold: !hasOnlyTemplate(facts.manager, goal) || !keepsNames(facts),
-      serves: returning ? "rollout.abort" : undefined,
+      serves: commandBehind(rollout),
     },
   ];
 }

@@ -1,7 +1,9 @@
 import type { Cause } from "../../model/cause.ts";
 import type { Manager } from "../../model/compute.ts";
+import type { Override } from "../../model/intent.ts";
 import { UPDATE_POLICY } from "../fields/named.ts";
 import type { Facts } from "../group/facts.ts";
+import type { Proposal } from "../group/findings.ts";
 import { lostVms } from "../group/roster.ts";
 import type { WantedVersions } from "../group/versions.ts";
 import { type ConfigWork, configWork } from "../instances/work.ts";
@@ -66,9 +68,13 @@ export function want(facts: Facts): Wanted {
       turnover,
       lost: lostVms(facts, goal.present.total),
       templateOnTrial: newVmsGet === "onTrial",
-      serves: override && !override.restored ? "schedule.override" : undefined,
+      serves: override && !override.restored ? commandBehind(override) : undefined,
     },
     configs,
     mayCreateVms: newVmsGet === "meant",
   };
+}
+
+function commandBehind({ until }: Override): Proposal["serves"] {
+  return until === 0 ? "schedule.clear" : "schedule.override";
 }

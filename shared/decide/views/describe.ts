@@ -89,7 +89,7 @@ function stepView(rollout: Rollout, position: Position): StepView {
   const isCurrent = !isPassed && position.step === step && !rollbackOf(rollout);
   const otherwise = isMerged(position, counts.size) ? "merged" : isPassed ? "done" : "pending";
   return {
-    kind: listed ? typeOf(listed) : "finish",
+    kind: listed ? (typeOf(listed) ?? "approve") : "finish",
     label: describeStep(position, counts.size),
     state: isCurrent ? "current" : otherwise,
     vms: behaviour.vms && wantedAt(position, counts.size),

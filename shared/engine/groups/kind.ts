@@ -8,13 +8,13 @@ import { toCloudEvent } from "../../model/events.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { OutsideChange } from "../../model/status.ts";
 import { summarize } from "../../model/summary.ts";
-import type { CommandRules, Kind } from "../loop/kind.ts";
+import type { CommandHandling, Kind } from "../loop/kind.ts";
 import type { Ports } from "../ports.ts";
 import { readGroup } from "./observe.ts";
 import { groupPass } from "./pass.ts";
 import { projectScans } from "./scan.ts";
 
-export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandRules<GroupRecord, IntentCommand> = {
+export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRecord, IntentCommand> = {
   records: ({ store }) => store,
   keyOf: ({ group }) => group,
   subject: (group) => ({ group }),

@@ -3,7 +3,7 @@ import type { Cause } from "../../model/cause.ts";
 import type { Receipt } from "../../model/receipt.ts";
 import { NewerFormatError } from "../../model/upgrade.ts";
 import type { Ports } from "../ports.ts";
-import type { CommandRules, Kind } from "./kind.ts";
+import type { CommandHandling, Kind } from "./kind.ts";
 import { isDue, reconcile } from "./reconcile.ts";
 
 const MAX_COMMITS = 8;
@@ -20,7 +20,7 @@ export async function refuse({ store, log, now }: Ports, heading: Heading, { rea
 /** Saves the command's change in one commit with its receipt, and then acts on it. `at` is its publish time. */
 export async function commitCommand<Saved extends BaseRecord, Command>(
   ports: Ports,
-  kind: Kind<Saved> & CommandRules<Saved, Command>,
+  kind: Kind<Saved> & CommandHandling<Saved, Command>,
   command: Command,
   heading: Heading,
   at: number,
@@ -40,7 +40,7 @@ export async function commitCommand<Saved extends BaseRecord, Command>(
 
 async function tryToCommit<Saved extends BaseRecord, Command>(
   ports: Ports,
-  kind: Kind<Saved> & CommandRules<Saved, Command>,
+  kind: Kind<Saved> & CommandHandling<Saved, Command>,
   command: Command,
   heading: Heading,
   at: number,

@@ -39,7 +39,7 @@ export interface Swept {
 }
 
 /** How a kind's commands change its records. */
-export interface CommandRules<Saved, Command> {
+export interface CommandHandling<Saved, Command> {
   targetOf(command: Command): string;
   /** Why this deployment takes no such command, whatever the record holds. */
   refusal(command: Command, settings: Settings): Cause | undefined;

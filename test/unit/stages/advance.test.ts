@@ -369,7 +369,9 @@ describe("a rollout", () => {
 
   test("does not get past a step that this release does not know", () => {
     const current = forward({ steps: [{ canary: 1 }, { soak: "1h" }] });
-    expect(() => advanced({ current, ...ONE_CANARY })).toThrow('{"soak":"1h"} is not a step');
+    const { rollouts, outbox } = advanced({ current, ...ONE_CANARY });
+    expect(rollouts.current).toMatchObject({ progress: { step: 1 }, wait: { kind: "approval" } });
+    expect(outbox.events[0].message).toContain('{"soak":"1h"}, a step that this Drover does not know');
   });
 });
 

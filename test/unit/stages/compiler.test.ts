@@ -33,6 +33,12 @@ const UNHANDLED = [
     /'planted' is missing/,
   ],
   [
+    "something for a step to wait for",
+    ["decide/rollout/steps/behaviour.ts", "waitsFor:", '$& { kind: "planted" } |'],
+    ["decide/rollout/forward.ts", "decide/views/describe.ts"],
+    /Not all code paths return|lacks ending return/,
+  ],
+  [
     "a check type",
     [
       "manifest/types.ts",
@@ -57,14 +63,14 @@ const UNHANDLED = [
   [
     "a kind of hold",
     ["model/rollout.ts", "export type HoldKind =", '$& "planted" |'],
-    ["model/rollout-state.ts"],
-    /planted|lacks ending return/,
+    ["model/rollout-state.ts", "decide/rollout/advance.ts"],
+    /planted|Not all code paths return/,
   ],
   [
     "an instance state",
     ["model/intent.ts", "export type InstanceLife =", '$& | { state: "planted" }'],
-    ["decide/instances/life.ts"],
-    /planted|lacks ending return/,
+    ["decide/instances/life.ts", "model/intent.ts"],
+    /planted|Not all code paths return/,
   ],
   [
     "a grant kind",

@@ -83,19 +83,19 @@ const ROWS = {
     [
       "that is proportional only steers the group",
       { current: forward(), begun: true },
-      ["patch for rollout.pause"],
+      ["patch for rollout.start"],
       [],
     ],
     [
       "that is ordered gives the group its template first",
       { ...ordered(forward), manager: steeredTo(V1) },
-      ["patch for rollout.pause"],
+      ["patch for rollout.start"],
       [],
     ],
     [
       "then updates one VM",
       { ...ordered(forward, { wanted: 2 }), manager: steeredTo(V2) },
-      ["applyUpdatesToInstances web-0"],
+      ["applyUpdatesToInstances web-0 for rollout.start"],
       [],
     ],
     [

@@ -163,7 +163,8 @@ test.each([
 
 test.each([
   ["an override in force", override({ size: 5 }), "schedule.override"],
-  ["an override that has ended, until the size is back", override({ until: 0 }), "schedule.override"],
+  ["an override that has ended, until the size is back", override({ until: 1 }), "schedule.override"],
+  ["an override that was cleared, until the size is back", override({ until: 0 }), "schedule.clear"],
   ["no command after that", override({ until: 0, restored: true }), undefined],
 ])("a resize serves %s", (_rule, intent, serves) => {
   expect(wanted({ intent }).size.serves).toBe(serves);

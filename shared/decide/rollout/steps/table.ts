@@ -7,14 +7,16 @@ import { canary } from "./canary.ts";
 /** The compiler asks for an entry for each type in the manifest's schema. */
 const STEP_TYPES: { [Type in StepType]: (value: StepValues[Type]) => StepBehaviour } = { canary, bake, approve };
 
-export function typeOf(step: Step): StepType {
-  const type = Object.keys(step).find((key): key is StepType => Object.hasOwn(STEP_TYPES, key));
-  if (!type) throw new Error(`${JSON.stringify(step)} is not a step that this release of Drover knows`);
-  return type;
+/** Undefined for a step that a later release stored. */
+export function typeOf(step: Step): StepType | undefined {
+  return Object.keys(step).find((key): key is StepType => Object.hasOwn(STEP_TYPES, key));
 }
 
+/** A step that this release does not know is left to a person, who can approve it or abort. */
 export function behaviourOf(step: Step): StepBehaviour {
-  return build(typeOf(step), step as StepValues);
+  const type = typeOf(step);
+  if (type) return build(type, step as StepValues);
+  return { ...approve(), label: () => `approve ${JSON.stringify(step)}, a step that this Drover does not know` };
 }
 
 function build<Type extends StepType>(type: Type, values: StepValues): StepBehaviour {
