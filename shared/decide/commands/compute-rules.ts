@@ -4,16 +4,30 @@ import type { Problem, Spec } from "../../manifest/types.ts";
 import type { Cause } from "../../model/cause.ts";
 import { isWanted } from "../../model/intent.ts";
 import type { Change } from "../../model/plan.ts";
+import { isInitOnly } from "../fields/named.ts";
 import { withChanges } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
+import { mayUpdate } from "../group/permissions.ts";
 import { attachedAutoscaler } from "../group/traits.ts";
+import { turnoverOf } from "../instances/work.ts";
+import { scheduledDemand } from "../size/demand.ts";
+import { sizeGoal } from "../size/goal.ts";
 
 /** The rules of Compute's that a pass's changes would break. What the group already holds is no fault. */
-export function brokenComputeRules(facts: Facts, changes: Change[]): Cause[] {
-  const held = new Set(computeFindings(liveSpec(facts), facts.group).map(({ message }) => message));
-  const broken = computeFindings(comingSpec(facts, changes), facts.group).filter(({ message }) => !held.has(message));
-  const problems = under(["spec"], [...broken, ...bulkChanges(facts, changes)]);
-  return problems.map((problem) => ({ reason: "ComputeRule", message: formatProblem(problem) }));
+export function brokenComputeRules(facts: Facts, changes: Change[]): Problem[] {
+  if (!mayUpdate(facts.record)) return [];
+  const held = computeFindings(liveSpec(facts), facts.group);
+  const broken = notAmong(computeFindings(comingSpec(facts, changes), facts.group), held);
+  return under(["spec"], [...broken, ...bulkChanges(facts, changes), ...lastingOverride(facts)]);
+}
+
+/** A breach is known by its message, since its place in a list can move. */
+export function notAmong<Breach extends Problem>(breaches: Breach[], known: Problem[]): Breach[] {
+  return breaches.filter(({ message }) => !known.some((one) => one.message === message));
+}
+
+export function refusalFor(breach: Problem): Cause {
+  return { reason: "ComputeRule", message: formatProblem(breach) };
 }
 
 function liveSpec(facts: Facts): Spec {
@@ -27,11 +41,32 @@ function comingSpec(facts: Facts, changes: Change[]): Spec {
   const fields = changes.flatMap(({ resource, fields = [] }) => (resource === "manager" ? fields : []));
   const unscaled = changes.some(({ resource, action }) => resource === "autoscaler" && action === "delete");
   const named = Object.entries(record.intent.instances).filter(([, instance]) => isWanted(instance));
+  const manager = withChanges(facts.manager ?? {}, fields);
   return {
-    manager: withChanges(facts.manager ?? {}, fields),
+    manager: { ...manager, targetSize: usualSize(facts) },
     autoscaler: unscaled ? undefined : (autoscaler ?? attachedAutoscaler(facts)),
     instances: Object.fromEntries(named.map(([name, { spec }]) => [name, spec])),
     schedules,
+  };
+}
+
+/** The size outside any window or override. */
+function usualSize({ record: { intent, live }, manager }: Facts): number {
+  const named = manager && isInitOnly(intent.spec, "manager.targetSize") ? undefined : intent.spec.manager?.targetSize;
+  return named ?? live.size.borrowed ?? manager?.targetSize ?? 0;
+}
+
+/** An override that leaves a BULK group with some VMs, but fewer than it needs afterwards. */
+function* lastingOverride(facts: Facts): Generator<Problem> {
+  const { record, manager, now } = facts;
+  const { override, spec } = record.intent;
+  if (!manager || !isBulk(manager) || !override || now >= override.until) return;
+  const during = sizeGoal(facts, manager, turnoverOf(facts)).counts?.total ?? 0;
+  const after = scheduledDemand(spec, override.until)?.size ?? usualSize(facts);
+  if (during === 0 || during >= after) return;
+  yield {
+    path: ["manager", "targetSizePolicy", "mode"],
+    message: `is BULK, which grows only from 0, so an override to ${during} could not go back to ${after}; use size 0`,
   };
 }
 

@@ -1,3 +1,4 @@
+import { isBulk } from "../../manifest/rules/compute.ts";
 import type { Cause } from "../../model/cause.ts";
 import { COMMANDS, type IntentCommand } from "../../model/commands.ts";
 import { digest } from "../../model/digest.ts";
@@ -11,6 +12,8 @@ import { review, unknownTemplates } from "./review.ts";
 export function needsReview(previous: GroupRecord | undefined, command: IntentCommand): boolean {
   if (!COMMANDS[command.type].reviewed) return false;
   if (command.type === "group.resume") return !command.revert && previous !== undefined && isPaused(previous);
+  // Only a BULK group can rule an override out.
+  if (command.type === "schedule.override") return isBulk(previous?.status.manager);
   if (command.type !== "rollout.undo") return true;
   // During a rollout, an undo is an abort, unless it names another target.
   const { current, stable } = previous?.rollouts ?? {};
@@ -25,7 +28,7 @@ export function objection(
   now: number,
 ): Cause | undefined {
   if (command.type === "rollout.undo") return unknownTemplates(next, snapshot)[0];
-  const { refusals, drift } = review(next, snapshot, now);
+  const { refusals, drift } = review(next, snapshot, now, previous);
   if (command.type === "group.resume") {
     if (!drift || next.intent.spec.management?.drift === "report") return undefined;
     const fix = 'resume with --revert ("revert": true) to undo that, or apply a manifest that keeps it';

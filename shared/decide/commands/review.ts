@@ -1,6 +1,8 @@
 import { groupId, isZone } from "../../manifest/group-id.ts";
 import { nameOf, resourcePath } from "../../manifest/links.ts";
 import { owningService } from "../../manifest/owning-service.ts";
+import { formatProblem } from "../../manifest/problems.ts";
+import type { Problem } from "../../manifest/types.ts";
 import { type Cause, causeOf } from "../../model/cause.ts";
 import type { TemplateFacts } from "../../model/compute.ts";
 import type { GroupPlan } from "../../model/plan.ts";
@@ -19,7 +21,7 @@ import { propose } from "../stages/propose.ts";
 import { want } from "../stages/want.ts";
 import { describeDrift } from "../status/drift.ts";
 import { standingWarnings } from "../status/warnings.ts";
-import { brokenComputeRules } from "./compute-rules.ts";
+import { brokenComputeRules, notAmong, refusalFor } from "./compute-rules.ts";
 
 /** The templates that the record would put on VMs. */
 export function templatesToReview({ intent, rollouts: { current, stable }, group }: GroupRecord): string[] {
@@ -29,16 +31,37 @@ export function templatesToReview({ intent, rollouts: { current, stable }, group
   return stable ? [stable.template] : named.map((name) => resourcePath("instanceTemplates", name, groupId(group)));
 }
 
-/** What the engine would do about this record, found by the same stages that would do it. */
-export function review(record: GroupRecord, snapshot: Snapshot, now: number): GroupPlan & { drift?: string } {
+function rehearse(record: GroupRecord, snapshot: Snapshot, now: number): { facts: Facts; findings: Findings } {
   const advanced = advance(record, snapshot, now);
   const findings = propose(want(advanced), advanced);
-  const facts = withMemory(advanced, findings.memory);
+  return { facts: withMemory(advanced, findings.memory), findings };
+}
+
+/** The rules of Compute's that were broken before the command. */
+function storedBreaches(previous: GroupRecord | undefined, snapshot: Snapshot, now: number): Problem[] {
+  if (!previous || previous.intent.deletion) return [];
+  const { facts, findings } = rehearse(previous, snapshot, now);
+  return brokenComputeRules(facts, findings.changes);
+}
+
+/**
+ * What the engine would do about this record, found by the same stages that would do it. A rule of Compute's that
+ * `previous` broke too is only a warning, so a manifest that was once accepted still is.
+ */
+export function review(
+  record: GroupRecord,
+  snapshot: Snapshot,
+  now: number,
+  previous?: GroupRecord,
+): GroupPlan & { drift?: string } {
+  const { facts, findings } = rehearse(record, snapshot, now);
   const { changes, drift } = findings;
   const refusals = findings.obstacles.filter(({ kind }) => kind === "refusal").map(causeOf);
   const writes = mayUpdate(facts.record);
 
-  const warnings = [...findings.warnings, ...standingWarnings(facts)];
+  const breaches = brokenComputeRules(facts, changes);
+  const fresh = breaches.length > 0 ? notAmong(breaches, storedBreaches(previous, snapshot, now)) : [];
+  const warnings = [...findings.warnings, ...standingWarnings(facts), ...notAmong(breaches, fresh).map(formatProblem)];
   const owner = owningService(facts.group.name);
   if (owner && writes) warnings.push(`${owner}; let go of it with drover delete --orphan`);
   if (isPaused(record)) warnings.push("the group is paused, so changes wait for drover resume");
@@ -48,7 +71,7 @@ export function review(record: GroupRecord, snapshot: Snapshot, now: number): Gr
   return {
     group: record.group,
     changes: writes ? changes : [],
-    refusals: writes ? [...refusals, ...foreseenRefusals(facts, findings, record)] : whenWatching,
+    refusals: writes ? [...refusals, ...foreseenRefusals(facts, record), ...fresh.map(refusalFor)] : whenWatching,
     warnings,
     ...(drift.length > 0 && { drift: describeDrift(drift) }),
   };
@@ -64,7 +87,7 @@ export function unknownTemplates(record: GroupRecord, { templates }: Pick<Snapsh
 }
 
 /** Faults that Compute would only show later, or one VM at a time. */
-function foreseenRefusals(facts: Facts, { changes }: Findings, record: GroupRecord): Cause[] {
+function foreseenRefusals(facts: Facts, record: GroupRecord): Cause[] {
   const shared = templatesToReview(record).flatMap((path) => {
     const template = facts.templates[path];
     return template ? sharedDisks(facts, nameOf(path), template) : [];
@@ -72,7 +95,7 @@ function foreseenRefusals(facts: Facts, { changes }: Findings, record: GroupReco
   const sleeper = record.intent.spec.schedules?.find(({ standby, disabled }) => standby && !disabled);
   const refusal = sleeper && standbyRefusal(facts);
   const sleepless = refusal ? [{ reason: "StandbyRefused", message: `schedule ${sleeper.name}: ${refusal}` }] : [];
-  return [...unknownTemplates(record, facts), ...shared, ...sleepless, ...brokenComputeRules(facts, changes)];
+  return [...unknownTemplates(record, facts), ...shared, ...sleepless];
 }
 
 /** A template that names a read-write disk gives it to every VM, unless the VM's config has its own. */

@@ -28,7 +28,8 @@ export async function planApply(
       warnings: [],
     };
   }
-  const { group, changes, refusals, warnings } = review(record, await readGroup(compute, record, true), now);
+  const snapshot = await readGroup(compute, record, true);
+  const { group, changes, refusals, warnings } = review(record, snapshot, now, previous);
   const put = Object.entries(record.intent.instances)
     .filter(([name, one]) => isWanted(one) && !sameJson(one.spec, own(manifest.spec.instances, name)))
     .map(([name]) => name);

@@ -60,6 +60,17 @@ function* bulkFindings(spec: Spec, group: GroupId): Findings {
   }
   if ((manager.versions?.length ?? 0) > 1) yield excludes("two versions", "use instanceTemplate with a rollout");
   for (const standby of standbyIn(spec)) yield excludes("standby VMs", `remove ${standby}`);
+  for (const name of regrowingSchedules(spec)) {
+    yield excludes(`the size of schedule ${name}`, "such a group grows only from 0, so schedule size 0 or remove it");
+  }
+}
+
+/** Those that make the group grow from above 0, as their window opens or as it closes. */
+function regrowingSchedules({ manager, schedules = [] }: Spec): string[] {
+  const usual = manager?.targetSize ?? 0;
+  if (usual === 0) return [];
+  const resizing = schedules.filter(({ standby, disabled }) => !standby && !disabled);
+  return resizing.filter(({ size, min = 0 }) => (size && size !== usual) || min > usual).map(({ name }) => name);
 }
 
 function* valueFindings({ updatePolicy, namedPorts = [], baseInstanceName = "" }: ManagerSpec): Findings {

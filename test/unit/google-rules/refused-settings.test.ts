@@ -4,6 +4,7 @@ import { planApply } from "../../../shared/engine/groups/plan.ts";
 import { locationPath } from "../../../shared/manifest/group-id.ts";
 import { drover } from "../../support/cli.ts";
 import { group, keyOf, REGION, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
+import { planOf } from "../../support/stateful.ts";
 
 const FLEXIBLE = { instanceFlexibilityPolicy: { instanceSelections: { any: { machineTypes: ["n2-standard-4"] } } } };
 const BULK = { targetSizePolicy: { mode: "BULK" } };
@@ -174,4 +175,82 @@ test("a stored manifest with a value that Compute never took still takes command
 
   expect(cloud.configsOf("web")).toMatchObject([{ name, preservedState }]);
   expect(cloud.managerOf("web").instanceTemplate).toBe(link("v2"));
+});
+
+/** A manifest that an earlier release accepted. */
+async function stored(location, manager, change) {
+  const cloud = await sandboxWith(web(location, manager));
+  const { record, version } = await cloud.world.store.load(cloud.keyOf("web"));
+  change(record.intent.spec);
+  await cloud.world.store.save(record, version);
+  return cloud;
+}
+
+const QUIET = { name: "quiet", start: "0 14 * * *", duration: "4h" };
+const PORTS = { namedPorts: [{ name: "HTTP_main", port: 80 }] };
+
+test.each([
+  ["flexibility with a standby schedule", REGION, { ...FLEXIBLE, ...ANY }, {}, [NIGHT], /schedule night/],
+  ["BULK with a standby schedule", ZONE, BULK, {}, [NIGHT], /schedule night/],
+  ["BULK with a size schedule", ZONE, BULK, {}, [{ ...QUIET, size: 1 }], /schedule quiet/],
+  ["a port name", ZONE, {}, PORTS, undefined, /HTTP_main/],
+])("%s in the stored manifest is only a warning", async (_, location, manager, extra, schedules, rule) => {
+  const cloud = await stored(location, manager, (spec) => {
+    Object.assign(spec.manager, extra);
+    if (schedules) spec.schedules = schedules;
+  });
+  const manifest = (options) => web(location, { ...manager, ...extra }, { schedules, ...options });
+
+  expect(await planOf(cloud, manifest())).toMatchObject({
+    refusals: [],
+    warnings: expect.arrayContaining([expect.stringMatching(rule)]),
+  });
+  expect(await cloud.apply(manifest())).toMatchObject({ accepted: true });
+  await cloud.apply(manifest({ template: "v2", rollout: { steps: [{ canary: 1 }] } }));
+  await cloud.advance("1h");
+  expect(cloud.templatesOf("web")).toEqual({ v2: 2 });
+
+  const worse = manifest({ template: "v2" });
+  worse.spec.manager.namedPorts = [{ name: "other_port", port: 81 }];
+  expect(await cloud.apply(worse)).toMatchObject({ accepted: false, reason: "ComputeRule" });
+});
+
+test("a breach in a manifest that only watched is refused once Drover may write", async () => {
+  const cloud = await sandboxWith(web(ZONE));
+  expect(await cloud.apply(web(ZONE, PORTS, { management: { policies: ["Observe"] } }))).toMatchObject({
+    accepted: true,
+  });
+  await expectRefused(cloud, web(ZONE, PORTS), /HTTP_main/);
+});
+
+describe("a BULK group of 4", () => {
+  const bulk = (options) => web(ZONE, BULK, { size: 4, ...options });
+  const override = (cloud, asked) => cloud.send({ type: "schedule.override", group: "web", for: "1h", ...asked });
+
+  test.each([{ size: 2 }, { size: 6 }, { min: 6 }])("is refused a schedule of %o", async (asked) => {
+    const schedules = [{ ...QUIET, ...asked }];
+    // A minimum is valid only without a targetSize.
+    if (asked.size) await expectRefused(await sandboxWith(), bulk({ schedules }), /schedule quiet/);
+    await expectRefused(await sandboxWith(bulk()), bulk({ schedules, size: undefined }), /schedule quiet/);
+  });
+
+  test.each([{ size: 2 }, { size: 6 }, { min: 6 }])("is refused an override of %o", async (asked) => {
+    const cloud = await sandboxWith(bulk());
+    expect(await override(cloud, asked)).toMatchObject({ accepted: false, reason: "ComputeRule" });
+    await cloud.advance("2h");
+    expect(cloud.vms("web")).toHaveLength(4);
+    expect(cloud.writes).toEqual([]);
+  });
+
+  test("goes to 0 and back, by an override and by a schedule", async () => {
+    const cloud = await sandboxWith(bulk({ schedules: [{ ...QUIET, size: 0 }] }));
+    const sizeAfter = async (time) => {
+      await cloud.advance(time);
+      return cloud.vms("web").length;
+    };
+    await override(cloud, { size: 0 });
+    expect([await sizeAfter("30m"), await sizeAfter("1h"), await sizeAfter("3h")]).toEqual([0, 4, 0]);
+    expect(await override(cloud, { min: 2, for: "3h" })).toMatchObject({ accepted: false, reason: "ComputeRule" });
+    expect(await sizeAfter("3h")).toBe(4);
+  });
 });
