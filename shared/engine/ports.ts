@@ -3,6 +3,7 @@ import type { CommandTopic, Wakeup } from "../model/commands.ts";
 import type {
   Autoscaler,
   ComputeCall,
+  DiskFacts,
   InstanceConfig,
   InstanceFacts,
   ManagedInstance,
@@ -27,6 +28,8 @@ export interface Compute {
   listResizeRequests(group: GroupId): Promise<ResizeRequest[]>;
   /** Those of `names` that exist in the zone, in as few calls as a name filter allows. */
   listInstances(project: string, zone: string, names: string[]): Promise<InstanceFacts[]>;
+  /** Likewise for disks. `scope` is `projects/P/zones/Z` or `projects/P/regions/R`. */
+  listDisks(scope: string, names: string[]): Promise<DiskFacts[]>;
   /** `path` is `projects/...`, global or regional. */
   getTemplate(path: string): Promise<TemplateFacts | undefined>;
   getOperation(group: GroupId, name: string): Promise<Operation | undefined>;

@@ -59,6 +59,7 @@ export interface ManagedInstance {
   version?: { name?: string; instanceTemplate?: string };
   instanceHealth?: { detailedHealthState?: string }[];
   lastAttempt?: { errors?: { errors?: ApiError[] } };
+  scheduling?: { terminationTimestamp?: string };
   preservedStateFromConfig?: PreservedState;
   preservedStateFromPolicy?: PreservedState;
 }
@@ -82,9 +83,19 @@ export interface ResizeRequest {
   name: string;
   state?: string;
   resizeBy?: number;
+  creationTimestamp?: string;
+  requestedRunDuration?: { seconds?: string };
+}
+
+export interface DiskFacts {
+  name: string;
+  /** The image or snapshot that it was made from. Never a family. */
+  image?: string;
 }
 
 export interface TemplateFacts {
+  /** Each VM that is made from it has a termination time. */
+  limitsRun?: boolean;
   /** `source` or `diskName` is set when every VM would ask for the same disk. */
   disks: {
     deviceName?: string;

@@ -10,6 +10,7 @@ import { readAuditEntry } from "../../shared/google/compute/audit-entry.ts";
 import { computeAdapter } from "../../shared/google/compute/compute.ts";
 import * as layout from "../../shared/google/firestore/layout.ts";
 import { proberAdapter } from "../../shared/google/probes/prober.ts";
+import { locationPath } from "../../shared/manifest/group-id.ts";
 import { TOPICS, topicOf } from "../../shared/model/commands.ts";
 import { EVENT_SEVERITY } from "../../shared/model/events.ts";
 import { parseCommand } from "../../shared/model/parse-command.ts";
@@ -44,6 +45,7 @@ async function requestsOfTheAdapters() {
       listInstanceConfigs: [[group]],
       listResizeRequests: [[group]],
       listInstances: [["shop-prod", "us-central1-a", ["web-0"]]],
+      listDisks: [[locationPath(group), ["web-0"]]],
       listOperations: [[group]],
       listManagers: [["shop-prod"]],
       listAutoscalers: [["shop-prod"]],

@@ -10,7 +10,7 @@ import {
   scopePath,
   urlOf,
 } from "../core/links.ts";
-import { defaultNetwork } from "../core/resource-defaults.ts";
+import { defaultNetwork, newestImageOf } from "../core/resource-defaults.ts";
 import type { Json } from "../core/types.ts";
 import { listedRegions, zonesOf } from "../core/zones.ts";
 import type { Call, Routes } from "./call.ts";
@@ -77,7 +77,7 @@ export const catalogRoutes: Routes = {
   "GET regions/*": ({ ref }) => place(ref),
   "GET zones/*": ({ ref }) => place(ref),
   "GET images/*": imageByName,
-  "GET imageFamilies/*": ({ ref }) => image({ ...ref, collection: "images", name: `${ref.name}-v20260101` }, ref.name),
+  "GET imageFamilies/*": ({ ref }) => image({ ...ref, collection: "images", name: newestImageOf(ref.name) }, ref.name),
   "GET networks/*": ({ ref }) => entry("network", ref, { autoCreateSubnetworks: true }),
   "GET subnetworks": listSubnetworks,
   "GET subnetworks/*": (call) => subnetwork(call, call.ref),

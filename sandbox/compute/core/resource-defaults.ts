@@ -106,6 +106,10 @@ export const collections: Record<string, Collection> = {
   subnetworks: { kind: "subnetwork" },
 };
 
+export function newestImageOf(family: string): string {
+  return `${family}-v20260101`;
+}
+
 export function defaultNetwork(project: string): string {
   return linkTo({ ...scopeAt(project, "global"), collection: "networks", name: "default" });
 }

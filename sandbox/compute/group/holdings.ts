@@ -1,12 +1,14 @@
 import { inUse, invalid } from "../core/errors.ts";
 import { objectsIn, valueAt } from "../core/json.ts";
 import { lastPart, linkTo, parseLink, pathOf, type Ref, regionOf, scopeAt } from "../core/links.ts";
-import { randomAddress } from "../core/resource-defaults.ts";
+import { newestImageOf, randomAddress } from "../core/resource-defaults.ts";
 import type { PreservedState } from "./config.ts";
 import type { Template } from "./template.ts";
 import type { Vm } from "./vm.ts";
 
 type Kind = "disks" | "internalIPs" | "externalIPs";
+
+type Origin = { sourceImage: string } | { sourceSnapshot: string };
 
 /** A disk or an address that a VM has. One set of rules covers both. */
 export interface Holding {
@@ -18,7 +20,7 @@ export interface Holding {
   address?: string | undefined;
   boot?: boolean;
   /** What a disk was made from. It never changes. */
-  image?: string | undefined;
+  origin?: Origin | undefined;
   mode?: string;
   /** Set while a per-instance config names it, and then it overrides the stateful policy. */
   configRule?: string;
@@ -35,9 +37,11 @@ export function policyRule(vm: Vm, { kind, device }: Holding): string | undefine
 
 const ruleFor = (vm: Vm, holding: Holding): string | undefined => holding.configRule ?? policyRule(vm, holding);
 
-function imageIn(fields: unknown): string | undefined {
-  const image = valueAt(fields, "sourceImage") ?? valueAt(fields, "sourceSnapshot");
-  return image === undefined ? undefined : lastPart(String(image));
+/** A disk names the image that a family had at the time, never the family. */
+function originIn(fields: unknown): Origin | undefined {
+  const [image, snapshot] = [valueAt(fields, "sourceImage"), valueAt(fields, "sourceSnapshot")];
+  if (image) return { sourceImage: String(image).replace(/family\/(.+)$/, (_, family) => newestImageOf(family)) };
+  return snapshot ? { sourceSnapshot: String(snapshot) } : undefined;
 }
 
 function fromTemplate(vm: Vm, { properties }: Template): Holding[] {
@@ -48,7 +52,7 @@ function fromTemplate(vm: Vm, { properties }: Template): Holding[] {
       device: String(disk.deviceName),
       ref: shared === undefined ? undefined : { ...vm.ref, collection: "disks", name: shared },
       boot: disk.boot === true,
-      image: shared === undefined ? imageIn(disk.initializeParams) : undefined,
+      origin: shared === undefined ? originIn(disk.initializeParams) : undefined,
       mode: String(disk.mode),
       throwaway: shared === undefined && disk.autoDelete !== false,
     };
@@ -113,12 +117,12 @@ export function takeHoldings(vm: Vm, plan: Map<string, Holding>, isNewInstance: 
   const before = vm.holdings;
   for (const [slot, wanted] of plan) {
     const held = before.get(slot);
-    if (wanted.ref) wanted.image = imageOn(vm, wanted.ref, held);
+    if (wanted.ref) wanted.origin = originOf(vm, wanted.ref, held);
     if (!held || wanted.ref || wanted.address) continue;
     // An address that a config lent goes back. A disk stays on the device, and is from now on the template's.
     if (held.kind !== "disks" && held.configRule && !ruleFor(vm, wanted)) continue;
     if (isNewInstance && !ruleFor(vm, wanted)) held.throwaway = wanted.throwaway;
-    else Object.assign(wanted, { ref: held.ref, address: held.address, image: held.image });
+    else Object.assign(wanted, { ref: held.ref, address: held.address, origin: held.origin });
   }
 
   const kept = new Set([...plan.values()].map(({ ref }) => ref && pathOf(ref)));
@@ -130,9 +134,9 @@ export function takeHoldings(vm: Vm, plan: Map<string, Holding>, isNewInstance: 
   for (const holding of plan.values()) fill(vm, holding);
 }
 
-function imageOn(vm: Vm, ref: Ref, held: Holding | undefined): string | undefined {
-  if (held?.ref && pathOf(held.ref) === pathOf(ref)) return held.image;
-  return imageIn(vm.group.world.resources.named(ref).body);
+function originOf(vm: Vm, ref: Ref, held: Holding | undefined): Origin | undefined {
+  if (held?.ref && pathOf(held.ref) === pathOf(ref)) return held.origin;
+  return originIn(vm.group.world.resources.named(ref).body);
 }
 
 /** Applies a changed stateful policy, which needs no update. */
@@ -178,7 +182,9 @@ function fill(vm: Vm, holding: Holding): void {
   if (kind !== "disks") holding.address ??= resource ? String(resource.body.address) : randomAddress(random, internal);
   if (holding.ref && isPreserved && !resource) {
     const fields =
-      kind === "disks" ? {} : { address: holding.address, addressType: internal ? "INTERNAL" : "EXTERNAL" };
+      kind === "disks"
+        ? { ...holding.origin }
+        : { address: holding.address, addressType: internal ? "INTERNAL" : "EXTERNAL" };
     resource = resources.put(holding.ref, fields);
   }
   resource?.users.add(linkTo(vm.ref));

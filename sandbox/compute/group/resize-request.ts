@@ -11,6 +11,8 @@ export interface ResizeRequest {
   createdAt: number;
   resizeBy: number;
   runSeconds: number | undefined;
+  /** When its VMs are deleted. Set as they are made. */
+  endsAt?: number;
   state: "ACCEPTED" | "SUCCEEDED" | "CANCELLED";
 }
 
@@ -40,6 +42,7 @@ function waitForRoom(group: Group, request: ResizeRequest): void {
       return;
     }
     request.state = "SUCCEEDED";
+    if (request.runSeconds) request.endsAt = clock.now + request.runSeconds * 1000;
     for (const vm of vms) {
       if (vm.step) changed(vm);
       else proceed(vm);

@@ -1,4 +1,4 @@
-import { omit, withoutEmpties } from "../core/json.ts";
+import { omit, valueAt, withoutEmpties } from "../core/json.ts";
 import { lastPart, linkTo, numberedPath, projectNumber, scopeField } from "../core/links.ts";
 import { defaultNetwork } from "../core/resource-defaults.ts";
 import { optionalTimestamp, timestamp } from "../core/timestamps.ts";
@@ -106,6 +106,13 @@ function targetStatusOf({ action, pool }: Vm): string {
   return action === "ABANDONING" ? "ABANDONED" : pool.toUpperCase();
 }
 
+/** The simulator shows a template's `maxRunDuration`, and does not enforce it. */
+function terminationOf({ instance, request }: Vm): number | undefined {
+  const seconds = valueAt(instance?.template.properties, "scheduling.maxRunDuration.seconds");
+  const limit = seconds && instance?.startedAt ? instance.startedAt + Number(seconds) * 1000 : undefined;
+  return instance && (request?.endsAt ?? limit);
+}
+
 export function managedInstanceView(vm: Vm): Json {
   const { instance, failure } = vm;
   const { name, instanceTemplate } = vm.intended.version;
@@ -121,6 +128,7 @@ export function managedInstanceView(vm: Vm): Json {
     instanceHealth: instance && healthCheck && [{ healthCheck, detailedHealthState: detailedHealth(vm) }],
     lastAttempt: failure && { errors: { errors: [{ code: failure.error.code, message: failure.error.message }] } },
     ...withoutEmpties({
+      scheduling: { terminationTimestamp: optionalTimestamp(terminationOf(vm)) },
       preservedStateFromConfig: vm.intended.preserved,
       preservedStateFromPolicy: preservedByPolicy(vm),
     }),

@@ -111,7 +111,7 @@ export function truthOf(vm: Vm): VmTruth {
     healthy: isServing(vm),
     metadata: vm.instance ? metadataOn(vm.instance) : {},
     labels: vm.instance ? labelsOn(vm.instance) : {},
-    image: [...vm.holdings.values()].find(({ boot }) => boot)?.image,
+    image: Object.values([...vm.holdings.values()].find(({ boot }) => boot)?.origin ?? {}).map(lastPart)[0],
     disks,
     addresses,
     id: vm.id,

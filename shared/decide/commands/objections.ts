@@ -6,6 +6,8 @@ import type { GroupRecord } from "../../model/record.ts";
 import { isActive } from "../../model/rollout-state.ts";
 import type { Snapshot } from "../group/observed.ts";
 import { isPaused } from "../group/permissions.ts";
+import { bootDiskRefusal } from "../rollout/boot-disk.ts";
+import { advance } from "../stages/advance.ts";
 import { review, unknownTemplates } from "./review.ts";
 
 /** Whether the live group has to be read to judge the command. */
@@ -27,7 +29,9 @@ export function objection(
   snapshot: Snapshot,
   now: number,
 ): Cause | undefined {
-  if (command.type === "rollout.undo") return unknownTemplates(next, snapshot)[0];
+  if (command.type === "rollout.undo") {
+    return unknownTemplates(next, snapshot)[0] ?? bootDiskRefusal(advance(next, snapshot, now));
+  }
   const { refusals, drift } = review(next, snapshot, now, previous);
   if (command.type === "group.resume") {
     if (!drift || next.intent.spec.management?.drift === "report") return undefined;

@@ -1,3 +1,4 @@
+import { sameResource } from "../../manifest/links.ts";
 import type { Autoscaler, Manager, Operation, ResizeRequest, TemplateFacts } from "../../model/compute.ts";
 import type { Answer } from "../../model/probes.ts";
 import type { OutsideChange } from "../../model/status.ts";
@@ -20,8 +21,15 @@ export interface Snapshot {
   resizeRequests?: ResizeRequest[];
   /** By path. Null means that it was looked for and does not exist. */
   templates: Record<string, TemplateFacts | null>;
+  /** What stateful boot disks were made from, by the disk's path. Read only while a template is on its way. */
+  bootImages?: Record<string, string | undefined>;
   /** By the id of the question that they answer. */
   answers: Record<string, Answer[]>;
+}
+
+/** An instance names its template by project number, so the path may be spelt otherwise than it was read. */
+export function templateAt({ templates }: Snapshot, template: string): TemplateFacts | null | undefined {
+  return Object.entries(templates).find(([path]) => sameResource(path, template))?.[1];
 }
 
 export interface Observed {

@@ -16,6 +16,8 @@ export interface Vm {
   /** Changes whenever the VM starts again. */
   boot?: string;
   startedAt?: number;
+  /** Compute has set a time to end it. */
+  expires?: boolean;
   status: string;
   action: string;
   health?: string;
@@ -61,6 +63,7 @@ export function assembleVms(
       inspected: instances.has(name),
       boot: instance?.lastStartTimestamp && `${instance.id}/${instance.lastStartTimestamp}`,
       startedAt: instance?.lastStartTimestamp ? Date.parse(instance.lastStartTimestamp) : undefined,
+      expires: member.scheduling?.terminationTimestamp ? true : undefined,
       status: member.instanceStatus ?? "PENDING",
       action,
       health,

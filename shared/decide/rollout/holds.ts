@@ -42,12 +42,13 @@ export function holdOn(facts: Facts, rollout: Stepped, asleep: boolean, requeste
     return lacking("NoRollbackTarget", `${gone}; create it again, or ${way}`);
   }
   if (hold) return held("paused", hold.reason, hold.message);
-  if (returning) return {};
+  const refusal = bootDiskRefusal(facts);
+  if (returning) return refusal ? held("blocked", refusal.reason, refusal.message) : {};
   if (templates[rollout.template] === null) {
     return lacking("UnknownTemplate", `template ${nameOf(rollout.template)} does not exist; create it, or abort`);
   }
   // Compute does not update the VMs of a resize request.
-  const blocker = bootDiskRefusal(facts) ?? (requested && waitsForRequests("the rollout", requested));
+  const blocker = refusal ?? (requested && waitsForRequests("the rollout", requested));
   if (blocker) return held("blocked", blocker.reason, blocker.message);
   if (asleep) return held("asleep", "Asleep", "the group is asleep; the rollout runs on waking");
   if (lacksHealthData(facts, rollout.deadline)) {

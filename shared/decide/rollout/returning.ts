@@ -4,7 +4,7 @@ import type { ReturningRollout } from "../../model/rollout.ts";
 import { rollbackOf } from "../../model/rollout-state.ts";
 import { countOf } from "../../model/wording.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
-import { queuedVms } from "../group/resize-requests.ts";
+import { queuedVms, requestedVms, vmsOfRequests, waitsForRequests } from "../group/resize-requests.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";
 import { inStandby, unknownHealthNote, type Vm } from "../group/vm.ts";
 import { deadlineOf, isOverdue, LOOK_EVERY_MS, recountVms, runDeadline } from "./deadline.ts";
@@ -44,6 +44,14 @@ export function followReturn(
   if (atRest && left.length > 0 && left.every((vm) => isSleeper(vm) && vm.idle)) {
     const message = `${countOf(left.length)} will return to ${nameOf(template)} on waking`;
     return { kind: "asleep", reason: "Asleep", message };
+  }
+
+  // Compute does not update the VMs of a resize request.
+  const requested = requestedVms(draft, (draft.manager?.targetSize ?? 0) - size - vmsOfRequests(draft).length);
+  const theirs = new Set(vmsOfRequests(draft));
+  const onlyTheirs = requested?.known ? left.every((vm) => theirs.has(vm)) : left.length <= (requested?.vms ?? 0);
+  if (requested && atRest && !isBooting && onlyTheirs) {
+    return { kind: "blocked", ...waitsForRequests(`the return to ${nameOf(template)}`, requested) };
   }
 
   runDeadline(draft, rollout.deadline, template, gapMs);

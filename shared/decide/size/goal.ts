@@ -33,7 +33,7 @@ export interface SizeGoal {
   /** The size to go back to, for as long as that must be kept. */
   borrowed?: number;
   warnings: string[];
-  /** While there are any, the size is left alone. */
+  /** While there are any, the group is not shrunk. */
   requested?: Requested;
 }
 

@@ -1,11 +1,12 @@
 import type { Manager } from "../../model/compute.ts";
 import { isDeparting } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
+import { vmsOfRequests } from "../group/resize-requests.ts";
 import { isStateful } from "../group/traits.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import type { Turnover } from "../instances/work.ts";
 
-/** The group as it will be once its named VMs have joined or gone. */
+/** The group as it will be once its named VMs have joined or gone, without the known VMs of resize requests. */
 export interface Headcount {
   awake: number;
   /** VMs in standby that Drover would start again. */
@@ -23,7 +24,8 @@ export function headcount(facts: Facts, manager: Manager, { joining, going }: Tu
   const size = manager.targetSize ?? 0;
   const listed = facts.vms.filter((vm) => vm.pool === "running").length;
   const uncounted = uncountedVms(facts, manager, listed);
-  const awake = size + uncounted + joining - going.filter((vm) => vm.pool === "running").length;
+  const awake =
+    size + uncounted + joining - going.filter((vm) => vm.pool === "running").length - vmsOfRequests(facts).length;
   const doomed = new Set(going);
   const standby = facts.vms.filter((vm) => inStandby(vm) && !doomed.has(vm));
   const shortfall = isStateful(facts) && namedSize !== undefined ? namedSize - awake : 0;

@@ -8,7 +8,7 @@ import type { Demand, Demanding } from "../disruption/demand.ts";
 import { classify } from "../group/drift.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Found, type Proposal } from "../group/findings.ts";
-import { type Requested, waitsForRequests } from "../group/resize-requests.ts";
+import { type Requested, vmsOfRequests, waitsForRequests } from "../group/resize-requests.ts";
 import type { LostVms } from "../group/roster.ts";
 import { attachedAutoscaler, isStateful } from "../group/traits.ts";
 import type { Turnover } from "../instances/work.ts";
@@ -31,10 +31,20 @@ export interface WantedSize {
 
 /** Resizes the group, and gives the demands for what must be done to VMs by name. */
 export function proposeSize(facts: Facts, manager: Manager, wanted: WantedSize): Demanding {
+  const { counts, present, requested } = wanted.goal;
+  if (!requested) return proposeOwnSize(facts, manager, wanted);
+  // Growth harms no VM of a request, but Compute would choose which VMs a smaller size deletes.
+  const mayGrow = !requested.queued && present.readsAgree && counts !== undefined && present.total < counts.total;
+  const { demands, found } = mayGrow
+    ? proposeOwnSize(facts, manager, wanted)
+    : { demands: [], found: leaveToRequests(facts, wanted.goal, requested) };
+  return { demands, found: combine(found, { lookAgainAt: [facts.now + LOOK_AT_REQUESTS_EVERY_MS] }) };
+}
+
+function proposeOwnSize(facts: Facts, manager: Manager, wanted: WantedSize): Demanding {
   const { record } = facts;
-  const { counts, present, owner, borrowed, requested } = wanted.goal;
+  const { counts, present, owner, borrowed } = wanted.goal;
   const { confirmed } = record.live.size;
-  if (requested) return { demands: [], found: leaveToRequests(facts, wanted.goal, requested) };
   if (present.uncounted > 0) {
     // Any other resize would delete them.
     const counted = resize(manager, wanted, present.uncounted, true);
@@ -58,16 +68,16 @@ export function proposeSize(facts: Facts, manager: Manager, wanted: WantedSize):
 }
 
 /** The size is as asked if the requests explain the difference, also once some of their VMs have gone. */
-function leaveToRequests({ record, now }: Facts, { counts, present, borrowed }: SizeGoal, requested: Requested): Found {
+function leaveToRequests(facts: Facts, { counts, present, borrowed }: SizeGoal, requested: Requested): Found {
+  const { record } = facts;
   const { confirmed } = record.live.size;
-  const watching = (size: string | undefined): Found => ({
-    ...remember({ confirmed: size, borrowed }, record.intent.mayShrink),
-    lookAgainAt: [now + LOOK_AT_REQUESTS_EVERY_MS],
-  });
+  const watching = (size: string | undefined): Found =>
+    remember({ confirmed: size, borrowed }, record.intent.mayShrink);
   if (!counts) return watching(confirmed);
   const surplus = present.total - counts.total;
   const wasReached = confirmed === digest(counts);
-  const isExplained = surplus === requested.vms || (wasReached && surplus >= 0 && surplus < requested.vms);
+  const untraced = requested.vms - vmsOfRequests(facts).length;
+  const isExplained = surplus === untraced || (wasReached && surplus >= 0 && surplus < untraced);
   if (isExplained && counts.running === counts.total) return watching(digest(counts));
   const cause = waitsForRequests(`a size of ${counts.running}`, requested);
   return { ...watching(confirmed), obstacles: [{ kind: "hold", ...cause }], warnings: [cause.message] };

@@ -6,11 +6,12 @@ import type { Probe } from "../../model/probes.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { isActive, rollbackOf } from "../../model/rollout-state.ts";
 import { hookProbes } from "../disruption/hooks.ts";
-import type { Snapshot } from "../group/observed.ts";
+import { type Snapshot, templateAt } from "../group/observed.ts";
+import { expiringVms } from "../group/resize-requests.ts";
 import { versionsOf } from "../group/versions.ts";
 import { vmName } from "../group/vm.ts";
 import { secretProbes } from "../resources/secret.ts";
-import { templatesForBootDisks } from "../rollout/boot-disk.ts";
+import { templatesForBootDisks, vmsKeepingBootDisks } from "../rollout/boot-disk.ts";
 import { dueCheckProbes } from "../rollout/checking.ts";
 
 // What a pass has to read, beyond the group and its members. Every read counts against a quota.
@@ -49,6 +50,12 @@ export function templatesToCheck(record: ReadonlyRecord, manager: Manager): stri
   const { current, stable } = record.rollouts;
   const ends = current && isRolling(record, manager) ? [rollbackOf(current) ? undefined : current, stable] : [];
   return [...ends.flatMap((end) => end?.template ?? []), ...templatesForBootDisks(record, manager)];
+}
+
+/** Further templates to read once the VMs are known: those that tell what a VM's boot disk or termination time means. */
+export function templatesOfVms(record: ReadonlyRecord, snapshot: Snapshot): string[] {
+  const vms = [...vmsKeepingBootDisks(record, snapshot), ...expiringVms(snapshot)];
+  return [...new Set(vms.map(({ template }) => template))].filter((path) => templateAt(snapshot, path) === undefined);
 }
 
 /** Hooks, checks and the connection secret, each under the id that its answers are given. */

@@ -46,8 +46,8 @@ export function want(facts: Facts): Wanted {
   // Compute makes named VMs only under an opportunistic policy.
   if (turnover.joining > 0 && !steering.steeredFor) steering.overlay.set(`${UPDATE_POLICY}.type`, "OPPORTUNISTIC");
   const refusal = bootDiskRefusal(facts);
-  // A rollout with steps is held for this. A template that would only be patched in is kept out here.
-  const versions = refusal && !steppedRollout(facts) ? undefined : steering.versions;
+  // A release with steps is held for this. An undo, or a template that would only be patched in, is kept out here.
+  const versions = refusal && steppedRollout(facts)?.state !== "forward" ? undefined : steering.versions;
   const newVmsGet = templateForNewVms(facts);
   const { override } = record.intent;
 

@@ -3,7 +3,14 @@ import { templatesToReview } from "../../decide/commands/review.ts";
 import type { Snapshot, Trace } from "../../decide/group/observed.ts";
 import { withRunningTemplates } from "../../decide/group/running-template.ts";
 import { assembleVms, vmName } from "../../decide/group/vm.ts";
-import { membersToInspect, needsConfigs, needsResizeRequests, templatesToCheck } from "../../decide/stages/observe.ts";
+import { bootDisksToRead } from "../../decide/rollout/boot-disk.ts";
+import {
+  membersToInspect,
+  needsConfigs,
+  needsResizeRequests,
+  templatesOfVms,
+  templatesToCheck,
+} from "../../decide/stages/observe.ts";
 import { type GroupId, groupId } from "../../manifest/group-id.ts";
 import { nameOf, zoneOf } from "../../manifest/links.ts";
 import { type InstanceFacts, type ManagedInstance, takesRequestId } from "../../model/compute.ts";
@@ -37,11 +44,31 @@ export async function readGroup(compute: Compute, record: GroupRecord, forReview
     manager ? compute.listManagedInstances(group) : [],
     manager && needsConfigs(record, manager) ? compute.listInstanceConfigs(group) : [],
     manager && needsResizeRequests(record, manager) ? compute.listResizeRequests(group) : undefined,
-    Promise.all([...paths].map(async (path) => [path, (await compute.getTemplate(path)) ?? null] as const)),
+    readTemplates(compute, [...paths]),
   ]);
   const instances = await inspect(compute, group, manager ? membersToInspect(record, manager, members) : []);
   const vms = manager ? withRunningTemplates(record, manager, assembleVms(manager, members, configs, instances)) : [];
-  return { manager, autoscaler, vms, resizeRequests, templates: Object.fromEntries(templates), answers: {} };
+  const snapshot = { manager, autoscaler, vms, resizeRequests, templates, answers: {} };
+  const [ofVms, bootImages] = await Promise.all([
+    readTemplates(compute, templatesOfVms(record, snapshot)),
+    readImages(compute, bootDisksToRead(record, snapshot)),
+  ]);
+  return { ...snapshot, templates: { ...templates, ...ofVms }, bootImages };
+}
+
+async function readTemplates(compute: Compute, paths: string[]): Promise<Snapshot["templates"]> {
+  const read = paths.map(async (path) => [path, (await compute.getTemplate(path)) ?? null] as const);
+  return Object.fromEntries(await Promise.all(read));
+}
+
+/** One list for each zone or region that has any of the disks. */
+async function readImages(compute: Compute, disks: string[]): Promise<Snapshot["bootImages"]> {
+  const scopeOf = (disk: string): string => disk.replace(/\/disks\/[^/]+$/, "");
+  const lists = [...new Set(disks.map(scopeOf))].map(async (scope) => {
+    const found = await compute.listDisks(scope, disks.filter((disk) => scopeOf(disk) === scope).map(nameOf));
+    return found.map(({ name, image }) => [`${scope}/disks/${name}`, image] as const);
+  });
+  return Object.fromEntries((await Promise.all(lists)).flat());
 }
 
 async function inspect(

@@ -1,5 +1,11 @@
 import type { Compute } from "../../engine/ports.ts";
-import { ComputeError, type InstanceFacts, type Operation, type TemplateFacts } from "../../model/compute.ts";
+import {
+  ComputeError,
+  type DiskFacts,
+  type InstanceFacts,
+  type Operation,
+  type TemplateFacts,
+} from "../../model/compute.ts";
 import { messageOf, refusalOf, succeeded } from "../http/api-call.ts";
 import type { Transport } from "../http/transport.ts";
 import { explainOperation, withActAsAdvice } from "./act-as.ts";
@@ -23,8 +29,15 @@ interface Instance {
   metadata?: { items?: { key: string; value?: string }[] };
 }
 
+interface Disk {
+  name: string;
+  sourceImage?: string;
+  sourceSnapshot?: string;
+}
+
 interface Template {
   properties?: {
+    scheduling?: { maxRunDuration?: object; terminationTime?: string; provisioningModel?: string };
     disks?: (TemplateFacts["disks"][number] & {
       initializeParams?: { diskName?: string; sourceImage?: string; sourceSnapshot?: string };
     })[];
@@ -75,6 +88,21 @@ export function computeAdapter(transport: Transport): Compute {
     return all;
   }
 
+  async function listNamed<Item extends { name: string }, Kept>(
+    path: string[],
+    names: string[],
+    keep: (item: Item) => Kept,
+  ): Promise<Kept[]> {
+    if (names.length === 0) return [];
+    const wanted = new Set(names);
+    const filter = nameFilter(names);
+    const found: Kept[] = [];
+    for await (const items of pages<Item[]>({ method: "GET", path, query: filter ? { filter } : {} })) {
+      found.push(...items.filter(({ name }) => wanted.has(name)).map(keep));
+    }
+    return found;
+  }
+
   async function aggregated<Item>(project: string, collection: string, partial = false): Promise<Item[]> {
     const all: Item[] = [];
     const request: ComputeRequest = {
@@ -114,17 +142,9 @@ export function computeAdapter(transport: Transport): Compute {
       return found.map(explainOperation);
     },
 
-    async listInstances(project, zone, names) {
-      if (names.length === 0) return [];
-      const wanted = new Set(names);
-      const filter = nameFilter(names);
-      const path = ["projects", project, "zones", zone, "instances"];
-      const found: InstanceFacts[] = [];
-      for await (const instances of pages<Instance[]>({ method: "GET", path, query: filter ? { filter } : {} })) {
-        found.push(...instances.filter(({ name }) => wanted.has(name)).map(instanceFacts));
-      }
-      return found;
-    },
+    listInstances: (project, zone, names) =>
+      listNamed(["projects", project, "zones", zone, "instances"], names, instanceFacts),
+    listDisks: (scope, names) => listNamed([...scope.split("/"), "disks"], names, diskFacts),
 
     async getTemplate(path) {
       const template = await get<Template>(path.split("/"));
@@ -152,6 +172,10 @@ function instanceFacts({ name, id, lastStartTimestamp, metadata }: Instance): In
   return { name, id, template, lastStartTimestamp };
 }
 
+function diskFacts({ name, sourceImage, sourceSnapshot }: Disk): DiskFacts {
+  return { name, image: sourceImage ?? sourceSnapshot };
+}
+
 function templateFacts({ properties }: Template): TemplateFacts {
   const disks = (properties?.disks ?? []).map(({ deviceName, boot, mode, source, initializeParams }) => ({
     deviceName,
@@ -161,5 +185,7 @@ function templateFacts({ properties }: Template): TemplateFacts {
     diskName: initializeParams?.diskName,
     image: initializeParams?.sourceImage ?? initializeParams?.sourceSnapshot,
   }));
-  return { disks };
+  const { maxRunDuration, terminationTime, provisioningModel } = properties?.scheduling ?? {};
+  const limitsRun = maxRunDuration || terminationTime || provisioningModel === "RESERVATION_BOUND";
+  return limitsRun ? { disks, limitsRun: true } : { disks };
 }

@@ -108,3 +108,119 @@ describeBothWays("a resize request", (start) => {
     expect(statuses(cloud, "web")).toEqual({ RUNNING: 5 });
   });
 });
+
+describeBothWays("a resize request that has succeeded", (start) => {
+  const WINDOW = { name: "window", start: "0 14 * * *", duration: "4h" };
+
+  /** Gives the names of its two VMs. */
+  async function run(cloud, seconds) {
+    const before = namesIn(cloud, "web");
+    cloud.edit("web", "resizeRequests", { name: "job", resizeBy: 2, requestedRunDuration: seconds && { seconds } });
+    await cloud.advance("8m");
+    return namesIn(cloud, "web").filter((name) => !before.includes(name));
+  }
+
+  test.each([0, 6])("once its VMs are gone, a window of size %i comes and goes", async (size) => {
+    const cloud = await start(web({ schedules: [{ ...WINDOW, size }] }));
+    await run(cloud, "600");
+    await cloud.advance("3h");
+    expect(cloud.vms("web")).toHaveLength(size);
+    await cloud.advance("4h");
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 3 });
+  });
+
+  test("once its VMs are gone, a resize by hand is drift", async () => {
+    const cloud = await start(web());
+    await run(cloud, "600");
+    await cloud.advance("1h");
+    cloud.edit("web", "resize?size=20");
+    await cloud.advance("30m");
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 3 });
+  });
+
+  test.each([3, undefined])("a window ends with the group's own VMs beside its two (targetSize %s)", async (size) => {
+    const schedules = [{ ...WINDOW, size: 0 }];
+    const cloud = await start(web({ schedules }));
+    await cloud.apply(web({ schedules, size }));
+    await cloud.advance("3h");
+    const job = await run(cloud, "36000");
+    await cloud.advance("4h");
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 5 });
+    const own = namesIn(cloud, "web").filter((name) => !job.includes(name));
+    await cloud.advance("7h");
+    expect(namesIn(cloud, "web")).toEqual(own);
+    expect(own).toHaveLength(3);
+  });
+
+  test("a release with a size that would cover its VMs waits for them, and says so", async () => {
+    const cloud = await start(web());
+    await run(cloud, "14400");
+    await cloud.apply(web({ template: "v2", size: 5 }));
+    await cloud.advance("2h");
+    expect(cloud.templatesOf("web")).toEqual({ v1: 7 });
+    expect(cloud.rolloutOf("web")).toMatchObject({ reason: "ResizeRequest", message: expect.stringContaining("job") });
+    await cloud.advance("3h");
+    expect(cloud.templatesOf("web")).toEqual({ v2: 5 });
+  });
+
+  test("an undo takes the group's own VMs back, and waits for the rest", async () => {
+    const cloud = await start(web());
+    await cloud.apply(web({ template: "v2" }));
+    await cloud.advance("40m");
+    await run(cloud, "14400");
+    await cloud.send({ type: "rollout.undo", group: "web" });
+    await cloud.advance("2h");
+    expect(cloud.templatesOf("web")).toEqual({ v1: 3, v2: 2 });
+    expect(cloud.rolloutOf("web")).toMatchObject({ reason: "ResizeRequest", message: expect.stringContaining("job") });
+    await cloud.advance("3h");
+    expect(cloud.templatesOf("web")).toEqual({ v1: 3 });
+    expect(cloud.rolloutOf("web").phase).toBe("RolledBack");
+  });
+
+  test("once its VMs are gone, a group with no targetSize takes a release", async () => {
+    const cloud = await start(web());
+    await run(cloud, "600");
+    await cloud.advance("1h");
+    await cloud.apply(web({ template: "v2", size: undefined }));
+    await cloud.advance("1h");
+    expect(cloud.templatesOf("web")).toEqual({ v2: 3 });
+  });
+
+  test("its VMs are left alone as they are made, after a queue that was longer than their run", async () => {
+    const cloud = await start(web());
+    cloud.addFault({ type: "stock-out" });
+    await run(cloud, "1800");
+    await cloud.advance("1h");
+    cloud.clearFaults();
+    for (let look = 0; look < 20; look += 1) {
+      await cloud.apply(web());
+      await cloud.advance("10s");
+    }
+    await cloud.advance("15m");
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 5 });
+    expect(cloud.writes).toEqual([]);
+  });
+
+  test("VMs with no end to their run are left alone until the request is deleted", async () => {
+    const cloud = await start(web());
+    await run(cloud, undefined);
+    await cloud.advance("24h");
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 5 });
+    cloud.request("DELETE", `${cloud.managerPath("web")}/resizeRequests/job`);
+    await cloud.advance("15m");
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 3 });
+  });
+
+  test("VMs whose template limits their run are not taken for the request's", async () => {
+    const cloud = await start([]);
+    cloud.addTemplate("limited", { properties: { scheduling: { maxRunDuration: { seconds: "604800" } } } });
+    await cloud.apply(web({ template: "limited", size: 2 }));
+    await cloud.advance("10m");
+    const own = namesIn(cloud, "web");
+    cloud.forget();
+    await run(cloud, "3600");
+    await cloud.advance("3h");
+    expect(namesIn(cloud, "web")).toEqual(own);
+    expect(cloud.writes).toEqual([]);
+  });
+});
