@@ -84,7 +84,7 @@ export const COMMANDS: Record<Command["type"], CommandRules> = {
   "rollout.retry": { topic: TOPICS.rollouts, needs: "Update" },
   "rollout.undo": { topic: TOPICS.rollouts, needs: "Update", passesPause: true, reviewed: true },
   "rollout.restart": { topic: TOPICS.rollouts, needs: "Update" },
-  "schedule.override": { topic: TOPICS.schedules, needs: "Update", passesPause: true, reviewed: true },
+  "schedule.override": { topic: TOPICS.schedules, needs: "Update", passesPause: true },
   "schedule.clear": { topic: TOPICS.schedules, passesPause: true },
   tick: { topic: TOPICS.schedules },
 };

@@ -1,24 +1,23 @@
 import { formatProblem, under } from "../../manifest/problems.ts";
 import { computeFindings, isBulk } from "../../manifest/rules/compute.ts";
-import type { Problem, Spec } from "../../manifest/types.ts";
+import type { ManagerSpec, Problem, Spec } from "../../manifest/types.ts";
 import type { Cause } from "../../model/cause.ts";
 import { isWanted } from "../../model/intent.ts";
 import type { Change } from "../../model/plan.ts";
+import type { ReadonlyRecord } from "../../model/record.ts";
 import { isInitOnly } from "../fields/named.ts";
 import { withChanges } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
 import { mayUpdate } from "../group/permissions.ts";
 import { attachedAutoscaler } from "../group/traits.ts";
-import { turnoverOf } from "../instances/work.ts";
 import { scheduledDemand } from "../size/demand.ts";
-import { sizeGoal } from "../size/goal.ts";
 
 /** The rules of Compute's that a pass's changes would break. What the group already holds is no fault. */
 export function brokenComputeRules(facts: Facts, changes: Change[]): Problem[] {
   if (!mayUpdate(facts.record)) return [];
   const held = computeFindings(liveSpec(facts), facts.group);
   const broken = notAmong(computeFindings(comingSpec(facts, changes), facts.group), held);
-  return under(["spec"], [...broken, ...bulkChanges(facts, changes), ...lastingOverride(facts)]);
+  return under(["spec"], [...broken, ...bulkChanges(facts, changes)]);
 }
 
 /** A breach is known by its message, since its place in a list can move. */
@@ -43,7 +42,7 @@ function comingSpec(facts: Facts, changes: Change[]): Spec {
   const named = Object.entries(record.intent.instances).filter(([, instance]) => isWanted(instance));
   const manager = withChanges(facts.manager ?? {}, fields);
   return {
-    manager: { ...manager, targetSize: usualSize(facts) },
+    manager: { ...manager, targetSize: usualSize(record, facts.manager) },
     autoscaler: unscaled ? undefined : (autoscaler ?? attachedAutoscaler(facts)),
     instances: Object.fromEntries(named.map(([name, { spec }]) => [name, spec])),
     schedules,
@@ -51,23 +50,29 @@ function comingSpec(facts: Facts, changes: Change[]): Spec {
 }
 
 /** The size outside any window or override. */
-function usualSize({ record: { intent, live }, manager }: Facts): number {
+function usualSize({ intent, live }: ReadonlyRecord, manager: ManagerSpec | undefined): number {
   const named = manager && isInitOnly(intent.spec, "manager.targetSize") ? undefined : intent.spec.manager?.targetSize;
   return named ?? live.size.borrowed ?? manager?.targetSize ?? 0;
 }
 
-/** An override that leaves a BULK group with some VMs, but fewer than it needs afterwards. */
-function* lastingOverride(facts: Facts): Generator<Problem> {
-  const { record, manager, now } = facts;
-  const { override, spec } = record.intent;
-  if (!manager || !isBulk(manager) || !override || now >= override.until) return;
-  const during = sizeGoal(facts, manager, turnoverOf(facts)).counts?.total ?? 0;
-  const after = scheduledDemand(spec, override.until)?.size ?? usualSize(facts);
-  if (during === 0 || during >= after) return;
-  yield {
-    path: ["manager", "targetSizePolicy", "mode"],
-    message: `is BULK, which grows only from 0, so an override to ${during} could not go back to ${after}; use size 0`,
-  };
+/** Why a BULK group, as it was last seen, could not follow the override or come back from it. */
+export function overrideRefusal(
+  record: ReadonlyRecord,
+  { size, min, at, until }: { size?: number; min?: number; at: number; until: number },
+): Cause | undefined {
+  const manager = record.status.manager as ManagerSpec | undefined;
+  if (!isBulk(manager)) return undefined;
+  const usual = usualSize(record, manager);
+  const sizeAt = (time: number): number => scheduledDemand(record.intent.spec, time)?.size ?? usual;
+  const during = size ?? (min === undefined ? usual : Math.max(min, sizeAt(at)));
+  const moves = [
+    { from: manager?.targetSize ?? 0, to: during },
+    { from: during, to: sizeAt(until) },
+  ];
+  const growth = moves.find(({ from, to }) => from > 0 && to > from);
+  if (!growth) return undefined;
+  const need = `this override would need it to grow from ${growth.from} to ${growth.to}`;
+  return { reason: "ComputeRule", message: `a BULK group grows only from 0, and ${need}; use size 0` };
 }
 
 function* bulkChanges({ manager }: Facts, changes: Change[]): Generator<Problem> {

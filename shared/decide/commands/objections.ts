@@ -1,4 +1,3 @@
-import { isBulk } from "../../manifest/rules/compute.ts";
 import type { Cause } from "../../model/cause.ts";
 import { COMMANDS, type IntentCommand } from "../../model/commands.ts";
 import { digest } from "../../model/digest.ts";
@@ -14,8 +13,6 @@ import { review, unknownTemplates } from "./review.ts";
 export function needsReview(previous: GroupRecord | undefined, command: IntentCommand): boolean {
   if (!COMMANDS[command.type].reviewed) return false;
   if (command.type === "group.resume") return !command.revert && previous !== undefined && isPaused(previous);
-  // Only a BULK group can rule an override out.
-  if (command.type === "schedule.override") return isBulk(previous?.status.manager);
   if (command.type !== "rollout.undo") return true;
   // During a rollout, an undo is an abort, unless it names another target.
   const { current, stable } = previous?.rollouts ?? {};

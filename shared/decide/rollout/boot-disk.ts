@@ -103,7 +103,7 @@ function bootDiskOf(snapshot: Snapshot, template: string): TemplateFacts["disks"
 function keptDisks(record: ReadonlyRecord, snapshot: Snapshot): KeptDisk[] {
   const { manager, vms } = snapshot;
   if (!manager) return [];
-  return templatesForBootDisks(record, manager).flatMap((template) => {
+  return incomingTemplates(record, manager).flatMap((template) => {
     const { deviceName: device = "", image } = bootDiskOf(snapshot, template) ?? {};
     if (!image) return [];
     const behind = vms.filter((vm) => vm.pool !== "leaving" && !sameResource(vm.template, template));
