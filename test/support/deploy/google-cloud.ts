@@ -102,6 +102,8 @@ export class GoogleCloud {
     const key = `cloudresourcemanager/projects/${project}`;
     const { bindings } = this.policyOf(key);
     this.setPolicy(key, { bindings: [...bindings, { role, members: [member], condition }] });
+    // Runs that are hours apart on this clock can share a second of the real one, and so write the same condition.
+    this.grantedAt.get(`${key} ${JSON.stringify({ role, member, condition })}`).until = this.expiryOf(condition);
   }
 
   /** Whether the grant is there, has had time to spread, and has not expired. */
