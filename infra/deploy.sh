@@ -52,7 +52,8 @@ prepare() {
   bash infra/service-agents.sh "$project"
 }
 
-# Runs however the script ends. A second Ctrl-C, or a terminal that has gone, must not cut it short.
+# Runs however the script ends, once it grants roles. A second Ctrl-C, or a terminal that has gone, must not
+# cut it short.
 finish() {
   local status=$?
   set +e
@@ -70,17 +71,17 @@ gcloud services enable {cloudbuild,cloudresourcemanager,cloudtasks,firestore,iam
 refuse_running_build
 
 other_projects=$(other_managed_projects)
-trap finish EXIT
-trap 'exit 129' HUP
-trap 'exit 130' INT
-trap 'exit 143' TERM
-
 refuse_locked_state
 database_region=$(retry find_database_region)
 check_region
 [[ $action == destroy ]] || warn_of_default_account
 [[ $action != apply ]] || prepare
 
+# No earlier, since a refusal must leave the roles that an older deployer holds for good.
+trap finish EXIT
+trap 'exit 129' HUP
+trap 'exit 130' INT
+trap 'exit 143' TERM
 grant_roles
 run_build
 

@@ -23,8 +23,9 @@ other_managed_projects() {
   } | sort -u | grep -Fxv "$project" || true
 }
 
+# Not with --filter, about which gcloud warns when the project has no database.
 find_database_region() {
-  gcloud firestore databases list --filter='name~/databases/drover$' --format='value(locationId)'
+  gcloud firestore databases list --format='value(name,locationId)' | sed -n 's,.*/databases/drover[[:space:]],,p'
 }
 
 # The module stops at both mistakes too, but only after the build and its tests.

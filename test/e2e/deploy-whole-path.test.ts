@@ -54,7 +54,7 @@ describeUnless(missingEmulators ?? missingTools(["gcloud", "tofu"]), "the deploy
   test("takes a new project to a converged group, then repeats, upgrades, removes and deploys again", {
     timeout: 1_800_000,
   }, async () => {
-    const standIn = await openStandIn([PROJECT, OTHER], await filesToUpload(process.cwd()).then(withIgnoreFile));
+    const standIn = await openStandIn([PROJECT, OTHER], await shippedFiles());
     standIn.runBuild = await realBuilds(standIn);
     const { cloud } = standIn;
     const made = (pattern) => cloud.all(pattern).filter(({ deleted }) => !deleted);
@@ -67,8 +67,16 @@ describeUnless(missingEmulators ?? missingTools(["gcloud", "tofu"]), "the deploy
       return { stdout, changes: cloud.changes.splice(0) };
     }
 
-    // The first deployment, of the example as it stands.
+    // The command can read the example as it is shipped.
+    standIn.edit(SETTINGS, "us-central1", "africa-south1");
+    expect((await standIn.deploy([PROJECT])).stderr).toContain("not in africa-south1");
+
+    // The first deployment, with its owner's region and a file beside the settings. The build's tests must not mind.
+    standIn.edit(SETTINGS, "africa-south1", "europe-west1");
+    writeFileSync(join(standIn.clone, "infra/example/team.tf"), 'output "team" {\n  value = "platform"\n}\n');
     const first = await deploy();
+    expect(first.stdout).toMatch(/Test Files +2 passed/);
+    expect(cloud.resources.get(DATABASE).locationId).toBe("europe-west1");
     expect(first.stdout).toMatch(/Tests .*passed[\s\S]*Eventarc Service Agent[\s\S]*Apply complete[\s\S]*--smoke/);
     expect(first.changes.find((change) => !change.includes(" serviceusage/"))).toMatch(/^POST cloudtasks.*queues$/);
     expect([...cloud.policies.keys()].filter((key) => key.includes("-compute@"))).toEqual([]);
@@ -131,7 +139,8 @@ describeUnless(missingEmulators ?? missingTools(["gcloud", "tofu"]), "the deploy
   });
 });
 
-/** gcloud leaves this one out, but takes its rules from it. */
-function withIgnoreFile(files) {
-  return [...files, ".gitignore"];
+/** gcloud leaves .gitignore out, but takes its rules from it. */
+async function shippedFiles() {
+  const files = [...(await filesToUpload(process.cwd())), ".gitignore"];
+  return Object.fromEntries(files.map((file) => [file, file]));
 }

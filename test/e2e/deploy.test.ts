@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unzipSync } from "fflate";
 import { expect, test, vi } from "vitest";
@@ -36,10 +36,12 @@ async function twoProjects() {
 
 /** Resolves once the command is following a build that never ends. */
 async function midBuild(standIn) {
+  const { refuse } = standIn;
   let isFollowing = false;
   standIn.runBuild = () => new Promise(() => {});
   standIn.refuse = (words) => {
     isFollowing ||= words.startsWith("builds log");
+    return refuse(words);
   };
   const running = standIn.start(["shop-prod"]);
   await vi.waitUntil(() => isFollowing, { timeout: 100_000 });
@@ -124,6 +126,73 @@ test.each([
   expect(standIn.cloud.builds).toMatchObject([{ status: "CANCELLED" }]);
   expect(standIn.cloud.deployerRoles()).toEqual([]);
 });
+
+/** Presses Ctrl-C during a build, and notes the build's status whenever a role is taken back. */
+async function interrupt(standIn) {
+  const { refuse } = standIn;
+  const statusesAtRevoking = new Set();
+  standIn.refuse = (words) => {
+    if (words.startsWith("projects remove-iam-policy-binding")) statusesAtRevoking.add(standIn.cloud.builds[0].status);
+    return refuse(words);
+  };
+  const { pid, ended } = await midBuild(standIn);
+  process.kill(-pid, "SIGINT");
+  return { ...(await ended), statusesAtRevoking: [...statusesAtRevoking], rolesLeft: standIn.cloud.deployerRoles() };
+}
+
+const CANCELLED_FIRST = {
+  status: 130,
+  stderr: expect.stringMatching(/Cancelling the build and taking the roles back\n(?![\s\S]*may still)/),
+  statusesAtRevoking: ["CANCELLED"],
+  rolesLeft: [],
+};
+
+test.each(["builds cancel", "builds describe"])(
+  "a second Ctrl-C that kills `gcloud %s` changes nothing",
+  async (command) => {
+    const standIn = await openStandIn(PROJECTS);
+    const gcloud = join(standIn.bin, "gcloud");
+    renameSync(gcloud, `${gcloud}-unharmed`);
+    // Node, like gcloud, dies of SIGINT even when its parent ignores it.
+    const diesOnce = `#!/bin/sh
+[ "$1 $2" = "${command}" ] && [ ! -e "$0.died" ] || exec gcloud-unharmed "$@"
+: >"$0.died"
+exec "${process.execPath}" -e 'process.kill(0, "SIGINT")'
+`;
+    writeFileSync(gcloud, diesOnce, { mode: 0o755 });
+
+    expect(await interrupt(standIn)).toMatchObject(CANCELLED_FIRST);
+    expect(existsSync(`${gcloud}.died`)).toBe(true);
+  },
+);
+
+test("a cancel that fails is repeated before any role is taken back", async () => {
+  const standIn = await openStandIn(PROJECTS);
+  standIn.refuse = failing("builds cancel", 3);
+  expect(await interrupt(standIn)).toMatchObject(CANCELLED_FIRST);
+});
+
+test("a build that takes a while to stop keeps its roles until it has", async () => {
+  const standIn = await openStandIn(PROJECTS);
+  let looks = 0;
+  standIn.refuse = (words) => {
+    if (words.startsWith("builds describe") && ++looks < 3) standIn.cloud.builds[0].status = "WORKING";
+  };
+  expect(await interrupt(standIn)).toMatchObject(CANCELLED_FIRST);
+});
+
+test.each(["builds cancel", "builds describe"])(
+  "when `gcloud %s` never works, it gives the command that cancels, and still takes the roles back",
+  async (command) => {
+    const standIn = await openStandIn(PROJECTS);
+    standIn.refuse = failing(command);
+    expect(await interrupt(standIn)).toMatchObject({
+      status: 130,
+      stderr: said("gcloud builds cancel 0 --project shop-prod"),
+      rolesLeft: [],
+    });
+  },
+);
 
 test("after a kill the roles outlast the build's timeout, then expire, and the next run clears them", async () => {
   const standIn = await twoProjects();
@@ -229,6 +298,29 @@ test("a lock that a cancelled build left is refused with the command that lifts 
     status: 1,
     stderr: said(`gcloud storage rm gs://${lock}`),
   });
+  expect(actionsOf(standIn.cloud)).toEqual(["apply"]);
+});
+
+test.each([
+  ["a lock", "is locked", ({ cloud }) => cloud.objects.set(STATE.replace("tfstate", "tflock"), Buffer.from("{}"))],
+  ["a change of region", "cannot move", (standIn) => addDatabase(standIn, "europe-west1")],
+  ["a region", "needs Cloud Tasks", (standIn) => standIn.edit(SETTINGS, "us-central1", "africa-south1")],
+])("the refusal of %s leaves an older deployer's standing roles", async (_what, words, arrange) => {
+  const standIn = await openStandIn(PROJECTS);
+  const { cloud } = standIn;
+  await standIn.deploy(["shop-prod"]);
+  cloud.grant("shop-prod", cloud.deployer, "roles/run.admin");
+  arrange(standIn);
+
+  expect(await standIn.deploy(["shop-prod"])).toMatchObject({ status: 1, stderr: said(words) });
+  expect(cloud.deployerRoles()).toEqual(["roles/run.admin in shop-prod"]);
+});
+
+test("databases are listed without the filter that gcloud warns about, and a failure to list them is shown", async () => {
+  const standIn = await openStandIn(PROJECTS);
+  expect((await standIn.deploy(["shop-prod"])).status).toBe(0);
+  standIn.refuse = failing("firestore databases list");
+  expect(await standIn.deploy(["shop-prod"])).toMatchObject({ status: 1, stderr: said("databases list was refused") });
   expect(actionsOf(standIn.cloud)).toEqual(["apply"]);
 });
 

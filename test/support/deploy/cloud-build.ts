@@ -20,12 +20,12 @@ export async function filesToUpload(folder) {
 }
 
 /**
- * Two things are cut short. `npm test` runs one file, after the suite's own setup: all of it would run this test again.
- * And only the first `npm ci` installs: later ones take over its packages.
+ * Two things are cut short. `npm test` runs two quick files, after the suite's own setup: all of it would run this test
+ * again. And only the first `npm ci` installs: later ones take over its packages.
  */
 const npmWrapper = (kept) => `#!/bin/sh -e
 case "$*" in
-  test) set -- test -- test/unit/functions/settings.test.ts ;;
+  test) set -- test -- test/unit/functions/settings.test.ts test/e2e/deploy-settings.test.ts ;;
   "ci --ignore-scripts")
     last=$(cat "${kept}" 2>/dev/null) || last=""
     pwd >"${kept}"

@@ -81,10 +81,13 @@ const COMMANDS = {
     cloud.requireApi("cloudtasks");
     return TASKS_REGIONS;
   },
-  "firestore databases list"(cloud, _, { filter }) {
+  "firestore databases list"(cloud, _, { filter, format }) {
     cloud.requireApi("firestore");
-    const wanted = new RegExp(filter.replace("name~", ""));
-    return cloud.all(/^firestore\//).flatMap(({ name, locationId }) => (wanted.test(name) ? [locationId] : []));
+    need(!filter, "The stand-in takes no --filter here: gcloud warns about one when there is no database.");
+    const fields = /^value\((.*)\)$/.exec(format)[1].split(",");
+    return cloud
+      .all(/^firestore\/.*\/databases\/[^/]+$/)
+      .map((database) => fields.map((field) => database[field]).join("\t"));
   },
 
   "builds submit": (cloud, [source], flags, { submit }) => {

@@ -14,6 +14,15 @@ import { answerRest } from "./rest-apis.ts";
 
 const SHELL_TOOLS = ["bash", "cat", "cut", "date", "dirname", "grep", "sed", "sh", "sort", "tee", "tr"];
 
+/** Nothing of infra/example, which is its owner's to change: a deployment runs the tests on the owner's tree. */
+const SCRIPTS_AND_FIXED_SETTINGS = {
+  "cloudbuild.yaml": "cloudbuild.yaml",
+  "infra/deploy": "infra/deploy",
+  "infra/deploy.sh": "infra/deploy.sh",
+  "infra/service-agents.sh": "infra/service-agents.sh",
+  "infra/example/main.tf": "test/fixtures/deploy/main.tf",
+};
+
 /** A program that hands its arguments to the stand-in. It is bash because a deployment runs it a hundred times. */
 const forwarder = (name, port) => `#!/usr/bin/env bash
 exec 3<>/dev/tcp/127.0.0.1/${port}
@@ -39,16 +48,14 @@ export function start(command, args, options) {
 }
 
 /**
- * New projects on loopback, and a copy of `files` to deploy from, for one test.
+ * New projects on loopback, and a folder to deploy from, for one test. `files` gives the source of each path in it.
  * Set `runBuild` to what a build should do: it resolves to `{ status, log }`.
  */
-export async function openStandIn(projects, files = ["infra", "cloudbuild.yaml"]) {
+export async function openStandIn(projects, files = SCRIPTS_AND_FIXED_SETTINGS) {
   const cloud = new GoogleCloud(projects);
   const folder = mkdtempSync(join(tmpdir(), "drover-deploy-"));
   const [bin, clone] = [join(folder, "bin"), join(folder, "clone")];
-  for (const file of files) {
-    cpSync(file, join(clone, file), { recursive: true, filter: (path) => basename(path) !== ".terraform" });
-  }
+  for (const [path, source] of Object.entries(files)) cpSync(source, join(clone, path), { recursive: true });
 
   async function submit(source, flags) {
     const given = Object.fromEntries(flags.substitutions.split(",").map((pair) => pair.split("=")));
