@@ -1,7 +1,10 @@
+import type { Stored } from "../../shared/engine/ports.ts";
 import { computeAdapter } from "../../shared/google/compute/compute.ts";
 import { httpTransport } from "../../shared/google/http/transport.ts";
 import { encodeMessage } from "../../shared/google/messaging/message-codec.ts";
+import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import { CALL_DEADLINE_MS } from "../../shared/model/compute.ts";
+import { type StoredJson, upgrade } from "../../shared/model/upgrade.ts";
 import { CliError, InputError } from "../errors/errors.ts";
 import type { Backend } from "./backend.ts";
 
@@ -32,6 +35,12 @@ export async function sandboxBackend(endpoint: string): Promise<Backend> {
     return (result ?? undefined) as Result;
   }
 
+  /** The sandbox may be an older release's, which gives the record in its own format. */
+  async function load(group: GroupKey): Promise<Stored | undefined> {
+    const stored = await read<Stored<StoredJson> | undefined>("load", group);
+    return stored && { ...stored, record: upgrade(stored.record) };
+  }
+
   async function now(): Promise<number> {
     return Date.parse((await ask<{ now: string }>("/sandbox/clock")).now);
   }
@@ -40,7 +49,7 @@ export async function sandboxBackend(endpoint: string): Promise<Backend> {
   const transport = httpTransport(origin);
   return {
     store: {
-      load: (group) => read("load", group),
+      load,
       getReceipt: (topic, id) => read("getReceipt", topic, id),
       summaries: (project) => (project === undefined ? read("summaries") : read("summaries", project)),
       getHeartbeat: () => read("getHeartbeat"),
