@@ -11,7 +11,7 @@ export interface LiveGroup {
   exists?: boolean;
   manager: FieldOwnership & {
     confirmedVersions?: string;
-    /** By path: a digest of the count that was last seen rightly standing in for a percentage. */
+    /** By path: a digest of the count that stands in for a percentage, and of that percentage. */
     standIns: Record<string, string>;
   };
   autoscaler: FieldOwnership & { exists?: boolean };

@@ -24,10 +24,16 @@ export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId:
   const queue = proposals
     .toSorted((a, b) => CALL_ORDER.indexOf(a.kind) - CALL_ORDER.indexOf(b.kind))
     .map((proposal) => {
-      const key = digest(proposal.call);
-      return { proposal, key, held: backoffOf(proposal, record.calls.attempts[key], now) };
+      const forms = [proposal.call, ...(proposal.fallbacks ?? [])].map((call) => ({ call, key: digest(call) }));
+      const { call, key } = forms.reduce((form, next) => (wasInvalid(record.calls.attempts[form.key]) ? next : form));
+      return {
+        proposal: { ...proposal, call },
+        key,
+        forms,
+        held: backoffOf(proposal, record.calls.attempts[key], now),
+      };
     });
-  const wanted = new Set(queue.map(({ key }) => key));
+  const wanted = new Set(queue.flatMap(({ forms }) => forms.map(({ key }) => key)));
   const attempts = Object.fromEntries(Object.entries(record.calls.attempts).filter(([key]) => wanted.has(key)));
   const found = combine(...queue.map(({ held }) => held));
 
@@ -52,15 +58,20 @@ export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId:
   return { chosen: { proposal, action }, attempts, found: combine(found, { lookAgainAt: [now + FIRST_LOOK_MS] }) };
 }
 
+/** Compute turned the call down for a value in it. */
+export function wasInvalid(attempt: Attempt | undefined): boolean {
+  return attempt?.outcome === "failed" && attempt.reason === "invalid";
+}
+
 /** Why the call must not be tried again now. */
-function backoffOf({ summary }: Proposal, attempt: Attempt | undefined, now: number): Found | undefined {
+function backoffOf({ summary, advice }: Proposal, attempt: Attempt | undefined, now: number): Found | undefined {
   if (!attempt) return undefined;
   const { outcome, count, notBefore, reason, message = "it was accepted, and does not show yet" } = attempt;
   if (notBefore > now) {
     const why = `${summary}: ${message}${reason ? ` (${reason})` : ""}`;
     const held =
       outcome === "failed"
-        ? obstacle("failure", CALL_FAILED, `could not ${why}`)
+        ? obstacle("failure", CALL_FAILED, `could not ${why}${advice && wasInvalid(attempt) ? `; ${advice}` : ""}`)
         : obstacle("wait", "Retrying", `waiting to ${why}`);
     return { ...held, lookAgainAt: [notBefore] };
   }

@@ -18,6 +18,10 @@ export interface Proposal {
   kind: (typeof CALL_ORDER)[number];
   summary: string;
   call: ComputeCall;
+  /** Other ways to ask for it. Each is sent only once Compute has called all those before it invalid. */
+  fallbacks?: ComputeCall[];
+  /** What a person can do if Compute calls every one invalid. */
+  advice?: string;
   /** The command whose work this is, where that may take it through a pause. */
   serves?: IntentCommand["type"];
   /** Disrupted VMs that count as ordered down once this is sent. */

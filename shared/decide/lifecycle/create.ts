@@ -1,4 +1,5 @@
 import { nameOf } from "../../manifest/links.ts";
+import type { ComputeCall } from "../../model/compute.ts";
 import { inState } from "../../model/intent.ts";
 import { newLiveGroup } from "../../model/live-group.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
@@ -15,7 +16,8 @@ import { configWork } from "../instances/work.ts";
 import { zonesForDisks } from "../instances/zones.ts";
 import { proposeAutoscaler } from "../resources/autoscaler.ts";
 import { wantedManagerFields } from "../resources/implied.ts";
-import { withSendableLimits, withSendableSizes } from "../resources/percentages.ts";
+import { VERSIONS } from "../resources/percentages.ts";
+import { restatePercentages } from "../resources/restate.ts";
 import { withNames } from "../resources/versions.ts";
 import { sizeDemand } from "../size/demand.ts";
 
@@ -67,26 +69,30 @@ function insert(facts: Facts): Found {
   const size = scheduled ?? usual;
   // Named VMs raise the size as they are made; the unnamed ones follow them.
   const targetSize = namedInstances(record).length > 0 ? 0 : size;
-  const scale = { now: targetSize, whole: size };
-  const versions = withSendableSizes(withNames(steadyVersions(facts) ?? manifestVersions(facts), []), scale);
+  const versions = withNames(steadyVersions(facts) ?? manifestVersions(facts), []);
   const zones = zonesForDisks(facts);
   const wanted = [...wantedManagerFields(facts)].map(([path, to]): FieldChange => ({ path, to }));
-  const named = [...withSendableLimits(facts, wanted, scale), ...(zones ? [zones.field] : [])];
-  const body = withChanges(
-    { name: group.name, baseInstanceName: group.name, versions, targetSize },
-    named.filter(({ path }) => path !== "manager.autoHealingPolicies"),
-  );
+  const named = [...wanted, ...(zones ? [zones.field] : [])];
+  const declared = [
+    { path: VERSIONS, to: versions },
+    ...named.filter(({ path }) => path !== "manager.autoHealingPolicies"),
+  ];
+  const { fallbacks, advice } = restatePercentages(facts, declared, { now: targetSize, split: size });
+  const callWith = (fields: FieldChange[]): ComputeCall => ({
+    method: "insert",
+    body: withChanges({ name: group.name, baseInstanceName: group.name, targetSize }, fields),
+  });
 
   const templates = versions.map((version) => nameOf(version.instanceTemplate)).join(" and ");
   const summary = `create the group with ${countOf(size)} from ${templates}`;
   const fields = [
-    { path: "manager.versions", to: versions },
+    { path: VERSIONS, to: versions },
     { path: "manager.targetSize", to: size },
     ...named.filter(({ to }) => !isEntryMark(to)),
   ];
   return {
     changes: [{ resource: "manager", action: "create", summary, fields }],
-    proposals: [{ kind: "manager", summary, call: { method: "insert", body } }],
+    proposals: [{ kind: "manager", summary, call: callWith(declared), fallbacks: fallbacks.map(callWith), advice }],
     warnings: zones ? [zones.warning] : [],
     memory: scheduled === undefined ? [] : [{ live: { size: { borrowed: usual } } }],
   };

@@ -1,6 +1,6 @@
 import { nameOf } from "../../manifest/links.ts";
 import type { NamedPort } from "../../manifest/types.ts";
-import type { Manager } from "../../model/compute.ts";
+import type { ComputeCall, Manager } from "../../model/compute.ts";
 import type { Change } from "../../model/plan.ts";
 import { rollbackOf } from "../../model/rollout-state.ts";
 import type { FieldChange } from "../../model/status.ts";
@@ -15,12 +15,14 @@ import { isStateful, updatePolicyOf } from "../group/traits.ts";
 import type { WantedVersions } from "../group/versions.ts";
 import { REDISTRIBUTION } from "./implied.ts";
 import { compareOwnedFields, definedOnly } from "./owned-fields.ts";
-import { presentScale, type Scale } from "./percentages.ts";
+import { type Scale, type StandIns, VERSIONS } from "./percentages.ts";
 import { restatePercentages } from "./restate.ts";
-import { compareVersions, VERSIONS } from "./versions.ts";
+import { compareVersions } from "./versions.ts";
 
 const ZONES = "manager.distributionPolicy.zones";
 const PORTS = "manager.namedPorts";
+const TYPE = `${UPDATE_POLICY}.type`;
+const STARTS_UPDATER = [VERSIONS, TYPE, "manager.allInstancesConfig"];
 const POOL_SIZES = ["manager.targetStoppedSize", "manager.targetSuspendedSize"];
 
 export interface WantedManager {
@@ -34,30 +36,47 @@ export interface WantedManager {
   steeredFor?: Proposal["serves"];
   /** VMs that Drover put to sleep sit in the standby pools, so changes that would upset them wait. */
   sleeping: boolean;
-  /** The size that the group is about to be given, if Drover sets it. */
-  comingSize?: number;
+  /** How many VMs are about to be running. */
+  comingSize: number;
+  /** The command that sets that size, where that may take it through a pause. */
+  sizedFor?: Proposal["serves"];
+  /** VMs are being deleted to make the group smaller. */
+  shrinking?: boolean;
 }
 
 /** Which call a change goes in, if any. */
-type Route = "refused" | "namedPorts" | "afterSleep" | "steering" | "withSteering" | "patch";
+type Route =
+  "refused" | "namedPorts" | "afterSleep" | "afterShrink" | "steering" | "withSteering" | "recount" | "patch";
 
 export function proposeManager(facts: Facts, manager: Manager, wanted: WantedManager): Found {
   const owned = compareOwnedFields(facts, "manager", wanted.fields, wanted.overlay);
   const steering = wanted.steeredFor !== undefined;
-  const versions = compareVersions(facts, manager, wanted.versions, { steering, scale: scaleOfSplit(facts, wanted) });
+  const scale = scaleOf(facts, wanted);
+  const versions = compareVersions(facts, manager, wanted.versions, { steering, scale });
+  const standIns = definedOnly(Object.entries({ ...owned.standIns, ...versions.standIns }));
   const changes = [...versions.changes, ...owned.changes];
+  // A stateful policy must be in place before any VM goes, and it may need the disks of a template that comes with it.
+  const shrinking = wanted.shrinking && !changes.some(({ path }) => isWithin(path, "manager.statefulPolicy"));
   const goingBy = (route: Route): FieldChange[] =>
-    changes.filter((change) => routeOf(facts, wanted, change.path in owned.ownership.borrowed, change) === route);
+    changes.filter((change) => routeOf(facts, { ...wanted, shrinking }, owned.ownership.borrowed, standIns, change) === route);
   const withSteering = goingBy("withSteering");
-  const steered = [...goingBy("steering"), ...withSteering];
-  const restated = steered.length > 0 ? restatePercentages(facts, manager, steered, true) : undefined;
+  // A rollout lists its own changes.
+  const afterShrink = goingBy("afterShrink").filter(({ path }) => !steering || (path !== VERSIONS && path !== TYPE));
+  const granted = withinGrant(facts, manager, goingBy("patch"));
+  const patches = [
+    patch(facts, manager, [...goingBy("steering"), ...withSteering], scale, {
+      kind: "versions",
+      serves: wanted.steeredFor,
+    }),
+    patch(facts, manager, goingBy("recount"), scale, { kind: "manager", serves: wanted.sizedFor }),
+    patch(facts, manager, granted.changes, scale, { kind: "manager" }),
+  ].flat();
 
-  const standIns = { ...facts.record.live.manager.standIns, ...owned.standIns, ...versions.standIns };
   const known = {
     confirmed: owned.ownership.confirmed,
-    borrowed: { ...restated?.borrowed, ...owned.ownership.borrowed },
+    borrowed: Object.assign({}, ...patches.map(({ borrowed }) => borrowed), owned.ownership.borrowed),
     confirmedVersions: versions.confirmed,
-    standIns: definedOnly(Object.entries(standIns)),
+    standIns,
   };
   const intent = versions.isInPlace ? { renamesVersions: undefined } : {};
   return combine(
@@ -67,31 +86,49 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
     },
     ...goingBy("refused").map(refuseZones),
     ...goingBy("namedPorts").map(setNamedPorts),
-    { changes: withSteering.length > 0 ? [describe(withSteering)] : [] },
-    restated && {
-      proposals: [{ kind: "versions", ...patchOf(manager, steered, restated.changes), serves: wanted.steeredFor }],
-    },
-    patchWithinGrant(facts, manager, goingBy("patch")),
+    { changes: [withSteering, goingBy("recount"), afterShrink].filter(({ length }) => length > 0).map(describe) },
+    granted.found,
+    { proposals: patches.map(({ proposal }) => proposal) },
   );
 }
 
 /** A split must be right before VMs are made, unless Compute's updater would act on it while there are too few. */
-function scaleOfSplit(facts: Facts, { comingSize }: WantedManager): Scale {
-  const { now, whole } = presentScale(facts);
-  const coming = comingSize ?? whole;
-  return { now, whole: whole > 0 && updatePolicyOf(facts).type === "PROACTIVE" ? Math.min(whole, coming) : coming };
+function scaleOf(facts: Facts, wanted: WantedManager): Scale {
+  const now = facts.manager?.targetSize ?? 0;
+  return { now, split: now > 0 && isProactive(facts, wanted) ? Math.min(now, wanted.comingSize) : wanted.comingSize };
 }
 
-function routeOf({ record }: Facts, wanted: WantedManager, isBorrowed: boolean, change: FieldChange): Route {
+function isProactive(facts: Facts, { overlay }: WantedManager): boolean {
+  return (overlay.get(TYPE) ?? updatePolicyOf(facts).type) === "PROACTIVE";
+}
+
+function routeOf(
+  facts: Facts,
+  wanted: WantedManager,
+  borrowed: Record<string, unknown>,
+  standIns: StandIns,
+  change: FieldChange,
+): Route {
+  const { record } = facts;
   const { path } = change;
   if (path === ZONES) return "refused";
   if (path === PORTS) return "namedPorts";
   if (waitsForSleepers(wanted, change)) return "afterSleep";
+  // A count that the group has outgrown goes with whatever could make the updater act on it.
+  if (path in standIns && wanted.steeredFor) return "steering";
+  if (path in standIns) return isPaused(record) ? "recount" : "patch";
+  if (waitsForShrink(facts, wanted, change)) return "afterShrink";
   if (!wanted.steeredFor) return "patch";
-  if (path === VERSIONS || isBorrowed) return "steering";
+  if (path === VERSIONS || path in borrowed) return "steering";
   // The manifest's update policy must be in place before a release, but may not hold up a halt or a rollback.
   const isReleasing = !isPaused(record) && !rollbackOf(record.rollouts.current);
   return isReleasing && isWithin(path, UPDATE_POLICY) ? "withSteering" : "patch";
+}
+
+/** Google's updater would take down its share of the larger group, and the shrink could then delete all the rest. */
+function waitsForShrink(facts: Facts, wanted: WantedManager, { path }: FieldChange): boolean {
+  if (!wanted.shrinking || wanted.steeredFor === "rollout.abort" || !isProactive(facts, wanted)) return false;
+  return STARTS_UPDATER.some((field) => isWithin(path, field));
 }
 
 /** Sleepers swell the pools' sizes, and a group that evens out its zones refuses to start VMs by name. */
@@ -100,16 +137,16 @@ function waitsForSleepers({ sleeping }: WantedManager, { path, to }: FieldChange
 }
 
 /** Without a grant, only the changes that lose nothing go. */
-function patchWithinGrant(facts: Facts, manager: Manager, changes: FieldChange[]): Found {
+function withinGrant(facts: Facts, manager: Manager, changes: FieldChange[]): { changes: FieldChange[]; found: Found } {
   const loses = lossesOf(facts, manager, changes);
   const grantEnds: Found = loses.length === 0 ? { memory: [{ intent: { mayDestroy: undefined } }] } : {};
-  if (changes.length === 0) return grantEnds;
+  if (changes.length === 0) return { changes, found: grantEnds };
   const change = { ...describe(changes), loses };
   if (loses.length === 0 || facts.record.intent.mayDestroy) {
-    return combine(grantEnds, { changes: [change] }, patch(facts, manager, changes));
+    return { changes, found: combine(grantEnds, { changes: [change] }) };
   }
   const harmless = changes.filter((one) => lossesOf(facts, manager, [one]).length === 0);
-  return combine(ungranted(change), patch(facts, manager, harmless));
+  return { changes: harmless, found: ungranted(change) };
 }
 
 function describe(fields: FieldChange[]): Change {
@@ -117,19 +154,23 @@ function describe(fields: FieldChange[]): Change {
   return { resource: "manager", action: "update", summary, fields };
 }
 
-function patch(facts: Facts, manager: Manager, changes: FieldChange[]): Found {
-  if (changes.length === 0) return {};
-  const restated = restatePercentages(facts, manager, changes, false);
-  return { proposals: [{ kind: "manager", ...patchOf(manager, changes, restated.changes) }] };
-}
-
-function patchOf(
+function patch(
+  facts: Facts,
   manager: Manager,
   changes: FieldChange[],
-  restated: FieldChange[],
-): Pick<Proposal, "summary" | "call"> {
-  const body = mergePatch(manager, [...changes, ...restated]);
-  return { summary: describe(changes).summary, call: { method: "patch", body } };
+  scale: Scale,
+  purpose: Pick<Proposal, "kind" | "serves">,
+): { proposal: Proposal; borrowed: Record<string, unknown> }[] {
+  if (changes.length === 0) return [];
+  const { fallbacks, advice, borrowed } = restatePercentages(facts, changes, scale);
+  const callWith = (fields: FieldChange[]): ComputeCall => ({ method: "patch", body: mergePatch(manager, fields) });
+  const { summary } = describe(changes);
+  return [
+    {
+      proposal: { ...purpose, summary, call: callWith(changes), fallbacks: fallbacks.map(callWith), advice },
+      borrowed,
+    },
+  ];
 }
 
 function lossesOf(facts: Facts, manager: Manager, changes: FieldChange[]): string[] {

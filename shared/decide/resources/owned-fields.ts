@@ -8,7 +8,7 @@ import { type Fields, isWithin, valueAt } from "../fields/paths.ts";
 import { classify } from "../group/drift.ts";
 import type { Facts } from "../group/facts.ts";
 import { zoneCountOf } from "../group/traits.ts";
-import { compareStandIn, LIMITS, presentScale, type StandIns, withSendableLimits } from "./percentages.ts";
+import { isPercentage, LIMITS, type StandIns, standInAt, wasRefused, withCounts } from "./percentages.ts";
 
 export interface FieldComparison {
   /** The changes to make. */
@@ -46,14 +46,21 @@ export function compareOwnedFields(
   const wanted: Fields = new Map([...borrowed, ...clearedFields(retired, named, zoneCount), ...managed, ...overlay]);
 
   const differing = differences(wanted, actual, zoneCount);
-  const compared = withSendableLimits(facts, differing, presentScale(facts)).map((change) => {
-    const standIn = LIMITS.includes(change.path)
-      ? compareStandIn(facts, change.path, change.from, change.to)
-      : undefined;
-    const confirmed = standIn?.isOutgrown ? undefined : live[resource].confirmed[change.path];
-    return { change, standIn, ...classify(record, change, confirmed, wanted.get(change.path)) };
+  const size = facts.manager?.targetSize ?? 0;
+  const counted = withCounts(facts, differing, { now: size, split: size });
+  const compared = differing.flatMap((change, index) => {
+    const { path, from: held, to } = change;
+    const confirmed = live[resource].confirmed[path];
+    const standIn =
+      LIMITS.includes(path) && isPercentage(to)
+        ? standInAt(facts, path, { held, due: counted[index]?.to, wanted: to, confirmed })
+        : undefined;
+    // Its owner has replaced the count that stood in for a borrowed percentage, so nothing is owed any more.
+    const isTakenBack = !standIn && path in live.manager.standIns && !managed.has(path) && !overlay.has(path);
+    if (isTakenBack && isPercentage(to) && !wasRefused(facts)) return [];
+    return [{ change, standIn, ...classify(record, change, standIn ? undefined : confirmed, wanted.get(path)) }];
   });
-  const open = new Map(compared.filter(({ standIn }) => !standIn?.inPlace).map((one) => [one.change.path, one]));
+  const open = new Map(compared.filter(({ standIn }) => !standIn?.isDue).map((one) => [one.change.path, one]));
 
   const confirmationOf = (path: string, value: unknown): string | undefined => {
     if (open.has(path)) return open.get(path)?.confirmed;
@@ -62,7 +69,7 @@ export function compareOwnedFields(
   const isOpen = (path: string): boolean =>
     overlay.has(path) || [...open.keys()].some((other) => isWithin(path, other) || isWithin(other, path));
   // A percentage that the manifest does not name is owed until the group is large enough to take it back.
-  const isOwed = (path: string): boolean => !managed.has(path) && differing.some((change) => change.path === path);
+  const isOwed = (path: string): boolean => !managed.has(path) && compared.some(({ change }) => change.path === path);
 
   return {
     changes: [...open.values()].filter(({ shouldFix }) => shouldFix).map(({ change }) => change),
@@ -71,9 +78,7 @@ export function compareOwnedFields(
       confirmed: definedOnly([...wanted].map(([path, value]) => [path, confirmationOf(path, value)])),
       borrowed: Object.fromEntries([...borrowed].filter(([path]) => isOpen(path) || isOwed(path))),
     },
-    standIns: Object.fromEntries(
-      compared.flatMap(({ change, standIn }) => (standIn ? [[change.path, standIn.inPlace]] : [])),
-    ),
+    standIns: Object.fromEntries(compared.map(({ change, standIn }) => [change.path, standIn?.digest])),
     cleared: retired.filter((path) => !isOpen(path)),
   };
 }

@@ -6,9 +6,7 @@ import { classify } from "../group/drift.ts";
 import type { Facts } from "../group/facts.ts";
 import { isPaused } from "../group/permissions.ts";
 import { hasVersions, sizeOf, versionsOf, type WantedVersions } from "../group/versions.ts";
-import { compareStandIn, type Scale, type StandIns, withSendableSizes } from "./percentages.ts";
-
-export const VERSIONS = "manager.versions";
+import { type Scale, type StandIns, standInAt, VERSIONS, withCounts } from "./percentages.ts";
 
 export interface VersionsComparison {
   /** The change to make, if any. */
@@ -28,20 +26,29 @@ export function compareVersions(
 ): VersionsComparison {
   const { record } = facts;
   const { confirmedVersions } = record.live.manager;
-  if (!wanted) return { changes: [], drift: [], confirmed: confirmedVersions, standIns: {}, isInPlace: false };
+  if (!wanted) {
+    const standIns = { [VERSIONS]: record.live.manager.standIns[VERSIONS] };
+    return { changes: [], drift: [], confirmed: confirmedVersions, standIns, isInPlace: false };
+  }
   const actual = versionsOf(manager);
-  const to = withSendableSizes(withNames(wanted, actual, record.intent.renamesVersions), scale);
-  const [held, declared, due] = [actual, wanted, to].map((versions) => versions.map(sizeOf));
-  const standIn = sameJson(held, declared) ? undefined : compareStandIn(facts, VERSIONS, held, due);
-  const standIns = standIn ? { [VERSIONS]: standIn.inPlace } : {};
-
+  const to = withNames(wanted, actual, record.intent.renamesVersions);
+  const change = { path: VERSIONS, from: actual.map(asSent), to };
   const unnamed = wanted.map(({ instanceTemplate, targetSize }) => ({ instanceTemplate, targetSize }));
+  const counted = withCounts(facts, [change], scale).flatMap((one) => one.to as Version[]);
+  const [held, declared, due] = [actual, wanted, counted].map((versions) => versions.map(sizeOf));
   const hasNames = to.every(({ name }, index) => (name ?? "") === (actual[index]?.name ?? ""));
-  if (hasVersions(manager, wanted) && (!standIn || standIn.inPlace) && hasNames) {
+  const matches = hasVersions(manager, wanted) && hasNames;
+  const isAsDeclared = matches && sameJson(held, declared);
+  const standIn =
+    matches && !isAsDeclared
+      ? standInAt(facts, VERSIONS, { held, due, wanted: unnamed, confirmed: confirmedVersions })
+      : undefined;
+  const standIns = { [VERSIONS]: standIn?.digest };
+
+  if (isAsDeclared || standIn?.isDue) {
     return { changes: [], drift: [], confirmed: digest(unnamed), standIns, isInPlace: true };
   }
-  const change = { path: VERSIONS, from: actual.map(asSent), to };
-  const lastConfirmed = standIn?.isOutgrown ? undefined : confirmedVersions;
+  const lastConfirmed = standIn ? undefined : confirmedVersions;
   const { drift, shouldFix, confirmed } = classify(record, change, lastConfirmed, unnamed);
   const changes = shouldFix || (steering && !isPaused(record)) ? [change] : [];
   return { changes, drift, confirmed, standIns, isInPlace: false };

@@ -54,10 +54,20 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     ...admission.waves.map((wave) => proposeOrders(facts, wave, admission)),
     describeDisruptions(facts, admission.disrupted),
     wanted.refusal && { obstacles: [{ kind: "refusal", ...wanted.refusal }] },
-    proposeManager(facts, wanted.actual, { ...wanted.manager, versions: versionsNow(wanted, facts, admission) }),
+    proposeManager(facts, wanted.actual, {
+      ...wanted.manager,
+      versions: versionsNow(wanted, facts, admission),
+      shrinking: isShrinking(wanted, size.found, admission),
+    }),
     proposeAutoscaler(facts, goal.overlay, serves),
     { warnings: sizeWarnings(facts, goal) },
   );
+}
+
+/** A shrink that cannot go on does not count: a new template may be what it is waiting for. */
+function isShrinking({ actual }: WantedGroup, { proposals = [] }: Found, { disrupted }: Admission): boolean {
+  const resizesDown = proposals.some(({ call }) => call.method === "resize" && call.size < (actual.targetSize ?? 0));
+  return resizesDown || Object.values(disrupted).some(({ order, failure }) => order === "delete" && !failure);
 }
 
 /** A rollout never steers the group to a template that is gone. */

@@ -50,6 +50,7 @@ export function want(facts: Facts): Wanted {
   const versions = refusal && steppedRollout(facts)?.state !== "forward" ? undefined : steering.versions;
   const newVmsGet = templateForNewVms(facts);
   const { override } = record.intent;
+  const serves = override && !override.restored ? commandBehind(override) : undefined;
 
   return {
     kind: "group",
@@ -57,7 +58,9 @@ export function want(facts: Facts): Wanted {
     manager: {
       ...steering,
       versions,
-      comingSize: goal.counts?.total,
+      // With every VM asleep, a split is of those that will wake.
+      comingSize: goal.counts ? goal.counts.running || goal.counts.total : goal.present.awake,
+      sizedFor: serves,
       fields: wantedManagerFields(facts),
       sleeping: isSleeping(facts, goal) || goal.present.sleepers.length > 0,
     },
@@ -68,7 +71,7 @@ export function want(facts: Facts): Wanted {
       turnover,
       lost: lostVms(facts, goal.present.total),
       templateOnTrial: newVmsGet === "onTrial",
-      serves: override && !override.restored ? commandBehind(override) : undefined,
+      serves,
     },
     configs,
     mayCreateVms: newVmsGet === "meant",

@@ -16,6 +16,7 @@ const driftEvents = (cloud) => cloud.events.filter(({ type }) => type.includes("
 
 async function expectAtRest(cloud, name = "web") {
   await cloud.settle();
+  expect(cloud.events.filter(({ type }) => type.includes("failed"))).toEqual([]);
   expect(cloud.conditionOf(name, "Synced")).toMatchObject({ status: "True" });
   expect(driftEvents(cloud)).toEqual([]);
   cloud.forget();
@@ -25,6 +26,7 @@ async function expectAtRest(cloud, name = "web") {
 
 describe.each(Object.keys(SWITCHES))("percentages, where Compute %s", (way) => {
   const start = (manifest) => sandboxWith(manifest, { switches: SWITCHES[way] });
+  const { percentNeedsTenVms: refuses, patchRechecksPercentages: rechecks } = SWITCHES[way];
 
   test.each([
     [ZONE, 3, { maxSurge: { percent: 20 }, maxUnavailable: { percent: 20 } }, [1, 0]],
@@ -38,7 +40,8 @@ describe.each(Object.keys(SWITCHES))("percentages, where Compute %s", (way) => {
     const cloud = await start(group({ location, template: "v1", size, manager: { updatePolicy } }));
 
     expect(cloud.vms("web")).toHaveLength(size);
-    expect([policyOf(cloud).maxSurge.fixed, policyOf(cloud).maxUnavailable.fixed]).toEqual(limits);
+    const counts = { maxSurge: { fixed: limits[0] }, maxUnavailable: { fixed: limits[1] } };
+    expect(policyOf(cloud)).toMatchObject(refuses ? counts : updatePolicy);
     await expectAtRest(cloud);
   });
 
@@ -50,7 +53,7 @@ describe.each(Object.keys(SWITCHES))("percentages, where Compute %s", (way) => {
     expect(cloud.vms("web")).toHaveLength(3);
 
     for (const [load, maxSurge] of [
-      [7, { fixed: 2 }],
+      [7, refuses ? { fixed: 2 } : { percent: 20 }],
       [30, { percent: 20 }],
     ]) {
       cloud.setLoad("web", load);
@@ -65,7 +68,7 @@ describe.each(Object.keys(SWITCHES))("percentages, where Compute %s", (way) => {
     const management = { drift: "report" };
     const cloud = await start(group({ template: "v1", size: 3, management, manager: { updatePolicy: SURGE } }));
 
-    cloud.edit("web", { updatePolicy: { maxSurge: { fixed: 2 } } });
+    cloud.edit("web", { updatePolicy: { maxSurge: { fixed: 2, percent: null } } });
     await cloud.advance("20m");
 
     expect(policyOf(cloud).maxSurge.fixed).toBe(2);
@@ -94,7 +97,9 @@ describe.each(Object.keys(SWITCHES))("percentages, where Compute %s", (way) => {
 
     expect(cloud.rolloutOf("web")).toMatchObject({ phase: "Succeeded", strategy });
     expect(cloud.templatesOf("web")).toEqual({ v2: 4 });
-    expect(policyOf(cloud)).toMatchObject({ type: "OPPORTUNISTIC", maxSurge: { fixed: 1 } });
+    // An ordered rollout borrows the surge, and has to put it back.
+    const maxSurge = refuses && (rechecks || strategy === "ordered") ? { fixed: 1 } : { percent: 20 };
+    expect(policyOf(cloud)).toMatchObject({ type: "OPPORTUNISTIC", maxSurge });
     await expectAtRest(cloud);
   });
 
