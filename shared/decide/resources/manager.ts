@@ -58,7 +58,9 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
   // A stateful policy must be in place before any VM goes, and it may need the disks of a template that comes with it.
   const shrinking = wanted.shrinking && !changes.some(({ path }) => isWithin(path, "manager.statefulPolicy"));
   const goingBy = (route: Route): FieldChange[] =>
-    changes.filter((change) => routeOf(facts, { ...wanted, shrinking }, owned.ownership.borrowed, standIns, change) === route);
+    changes.filter(
+      (change) => routeOf(facts, { ...wanted, shrinking }, owned.ownership.borrowed, standIns, change) === route,
+    );
   const withSteering = goingBy("withSteering");
   // A rollout lists its own changes.
   const afterShrink = goingBy("afterShrink").filter(({ path }) => !steering || (path !== VERSIONS && path !== TYPE));

@@ -214,7 +214,7 @@ describe.each(SETTINGS)("needs ten VMs: $percentNeedsTenVms, rechecks: $patchRec
       await cloud.apply(web(12, "v2"));
       await cloud.advance("15m");
       expect(cloud.templatesOf("web")).toEqual({ v1: 10, v2: 2 });
-      cloud.failResizes();
+      cloud.addFault({ type: "api-error", status: 403, path: "resize", count: 1000 });
 
       await cloud.apply(web(6, "v2"));
       await cloud.send({ type: "rollout.abort", group: "web" });
@@ -224,7 +224,7 @@ describe.each(SETTINGS)("needs ten VMs: $percentNeedsTenVms, rechecks: $patchRec
     });
 
     test("keep half of the named VMs that stay", async () => {
-      const db = (size, template) => dbGroup({ size, template, manager: { updatePolicy: HALF } });
+      const db = (size, template) => dbGroup({ size, template, manager: { targetSize: size, updatePolicy: HALF } });
       const cloud = await start(db(9, "v1"));
       const healthy = trackHealthy(cloud, "db");
       await cloud.apply(db(4, "v2"), { allowDestroy: true });
