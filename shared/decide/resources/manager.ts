@@ -129,7 +129,8 @@ function routeOf(
 
 /** Google's updater would take down its share of the larger group, and the shrink could then delete all the rest. */
 function waitsForShrink(facts: Facts, wanted: WantedManager, { path }: FieldChange): boolean {
-  if (!wanted.shrinking || wanted.steeredFor === "rollout.abort" || !isProactive(facts, wanted)) return false;
+  const isGoingBack = facts.record.rollouts.current?.state === "returning";
+  if (!wanted.shrinking || isGoingBack || !isProactive(facts, wanted)) return false;
   return STARTS_UPDATER.some((field) => isWithin(path, field));
 }
 

@@ -223,6 +223,21 @@ describe.each(SETTINGS)("needs ten VMs: $percentNeedsTenVms, rechecks: $patchRec
       expect(cloud.templatesOf("web")).toEqual({ v1: 12 });
     });
 
+    test("do not hold up an undo", async () => {
+      const web = (size, template) =>
+        group({ location: ZONE, size, template, rollout: {}, manager: { ...HEALING, updatePolicy: HALF } });
+      const cloud = await start(web(12, "v1"));
+      await cloud.apply(web(12, "v2"));
+      await cloud.settle();
+      cloud.addFault({ type: "api-error", status: 403, path: "resize", count: 1000 });
+
+      await cloud.apply(web(6, "v2"));
+      await cloud.send({ type: "rollout.undo", group: "web" });
+      await cloud.advance("15m");
+
+      expect(cloud.templatesOf("web")).toEqual({ v1: 12 });
+    });
+
     test("keep half of the named VMs that stay", async () => {
       const db = (size, template) => dbGroup({ size, template, manager: { targetSize: size, updatePolicy: HALF } });
       const cloud = await start(db(9, "v1"));
