@@ -3,7 +3,7 @@ import { nameOf, resourcePath, sameResource } from "../../manifest/links.ts";
 import type { CommandOf, RolloutCommand } from "../../model/commands.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { ActiveRollout, Rollout } from "../../model/rollout.ts";
-import { isActive, phaseOf, rollbackOf } from "../../model/rollout-state.ts";
+import { isActive, phaseOf, rollbackOf, standingOf } from "../../model/rollout-state.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
 import { isPaused } from "../group/permissions.ts";
 import { beginRollout, enterStep } from "../rollout/transitions.ts";
@@ -93,6 +93,7 @@ function pause({ controls, revision }: ActiveRollout): Verdict {
 function resume(record: GroupRecord, rollout: ActiveRollout): Verdict {
   if (isPaused(record)) return refuse("GroupPaused", "the whole group is paused; use drover resume");
   clearHold(rollout);
+  if (rollout.state === "forward") rollout.deadline.unknownMs = 0;
   return accept("the rollout is resuming", rollout.revision);
 }
 
@@ -128,7 +129,8 @@ function approve(rollout: ActiveRollout, step: number | undefined, { at }: Times
 }
 
 function retry(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdict {
-  if (!rollbackOf(rollout) && !(isActive(rollout) && rollout.controls.hold)) {
+  const isStopped = isActive(rollout) && (rollout.controls.hold || standingOf(rollout) === "blocked");
+  if (!rollbackOf(rollout) && !isStopped) {
     return refuse("NothingToRetry", `revision ${rollout.revision} has not failed: it is ${phaseOf(rollout).phase}`);
   }
   record.intent.templateAt = Math.max(at, record.intent.templateAt ?? 0);

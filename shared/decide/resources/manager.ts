@@ -25,6 +25,10 @@ const TYPE = `${UPDATE_POLICY}.type`;
 const STARTS_UPDATER = [VERSIONS, TYPE, "manager.allInstancesConfig"];
 const POOL_SIZES = ["manager.targetStoppedSize", "manager.targetSuspendedSize"];
 
+const EVENS_OUT =
+  "with redistribution on, Google may replace VMs to even out the zones; " +
+  `to keep them where they are, set spec.${REDISTRIBUTION} to NONE`;
+
 export interface WantedManager {
   /** The manifest's fields, and those that they imply. */
   fields: Fields;
@@ -84,6 +88,7 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
   return combine(
     {
       drift: [...owned.drift.filter((change) => !waitsForSleepers(wanted, change)), ...versions.drift],
+      warnings: changes.some(({ path, to }) => path === REDISTRIBUTION && to === "PROACTIVE") ? [EVENS_OUT] : [],
       memory: [{ live: { manager: known }, intent, cleared: owned.cleared }],
     },
     ...goingBy("refused").map(refuseZones),

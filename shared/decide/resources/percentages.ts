@@ -6,7 +6,7 @@ import type { FieldChange } from "../../model/status.ts";
 import { wasInvalid } from "../calls/next-call.ts";
 import { withChanges } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
-import { zoneCountOf } from "../group/traits.ts";
+import { updatePolicyOf, zoneCountOf } from "../group/traits.ts";
 
 /** Compute may refuse a percentage in a smaller group. Once it has, the count that it comes to stands in. */
 const MIN_SIZE = 10;
@@ -50,6 +50,14 @@ export function adviceOn(facts: Facts, counted: FieldChange[], { now }: Scale): 
     `the least count that Compute takes here is ${zones}, which is more VMs than the percentage lets go down; ` +
     `replace VMs with a maxSurge above 0, or set spec.${UNAVAILABLE} to {fixed: ${zones}} to accept that`
   );
+}
+
+/** Compute has refused, and Google's updater could only be given a count that takes too many VMs down. */
+export function hasNoLimitForUpdater(facts: Facts): boolean {
+  const policy = { ...updatePolicyOf(facts), type: "PROACTIVE" } as const;
+  const size = facts.manager?.targetSize ?? 0;
+  const needsCount = size < MIN_SIZE && isPercentage(policy.maxUnavailable) && wasRefused(facts);
+  return needsCount && limitCount(facts, UNAVAILABLE, policy, size) === undefined;
 }
 
 /** Compute rounds in each zone, and takes a count only if it is 0 or at least the number of zones. */

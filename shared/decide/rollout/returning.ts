@@ -47,15 +47,18 @@ export function followReturn(
   }
 
   // Compute does not update the VMs of a resize request.
-  const requested = requestedVms(draft, (draft.manager?.targetSize ?? 0) - size - vmsOfRequests(draft).length);
   const theirs = new Set(vmsOfRequests(draft));
-  const onlyTheirs = requested?.known ? left.every((vm) => theirs.has(vm)) : left.length <= (requested?.vms ?? 0);
-  if (requested && atRest && !isBooting && onlyTheirs) {
-    return { kind: "blocked", ...waitsForRequests(`the return to ${nameOf(template)}`, requested) };
-  }
+  const requested = requestedVms(draft, (draft.manager?.targetSize ?? 0) - size - theirs.size);
+  const blocked =
+    requested && atRest && !isBooting
+      ? ({ kind: "blocked", ...waitsForRequests(`the return to ${nameOf(template)}`, requested) } as const)
+      : undefined;
+  if (blocked && requested?.known && left.every((vm) => theirs.has(vm))) return blocked;
 
   runDeadline(draft, rollout.deadline, template, gapMs);
   const isStalled = isOverdue(draft, rollout.deadline);
+  // Where a request's VMs cannot be told from the group's own, they are those that would not move.
+  if (blocked && isStalled && !requested?.known && left.length <= (requested?.vms ?? 0)) return blocked;
   lookAgainAt(draft, now + LOOK_EVERY_MS[isStalled ? "standing" : "moving"]);
   const progress = `${rollout.progress.counts.ready} of ${countOf(size)} ready on ${nameOf(template)}${unknownHealthNote(vms)}`;
   if (!isStalled) return { kind: "moving", ...causeOf(rollout.rollback ?? { reason: "Updating", message: progress }) };

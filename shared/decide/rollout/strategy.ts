@@ -7,13 +7,19 @@ import type { Draft, Facts } from "../group/facts.ts";
 import { isStateful, shapeOf } from "../group/traits.ts";
 import { hasOnlyTemplate, leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
 import { failsHealthCheck } from "../group/vm.ts";
+import { hasNoLimitForUpdater } from "../resources/percentages.ts";
 import { useStrategy } from "./transitions.ts";
 
 /** A rollout may be held for days before it begins, so until then its strategy follows the manifest and the group. */
 export function settleStrategy(draft: Draft, rollout: ActiveRollout): void {
   const { record, manager, now } = draft;
   const isFinal = record.rollouts.begun || rollout.state === "returning";
-  if (strategyOf(rollout) && isFinal) return;
+  if (strategyOf(rollout) && isFinal) {
+    // Nothing may hold up a rollback, so where Google's updater cannot be used after all, the VMs go by name.
+    const isStuck = strategyOf(rollout) === "proportional" && hasNoLimitForUpdater(draft);
+    if (isStuck) useStrategy(record, rollout, "ordered", false, now);
+    return;
+  }
   if (rollout.state === "direct" && hasOnlyTemplate(manager, rollout.template)) return;
   useStrategy(record, rollout, chooseStrategy(draft, rollout), releasesStable(record, rollout), now);
 }

@@ -25,6 +25,32 @@ describe.each(SETTINGS)("needs ten VMs: $percentNeedsTenVms, rechecks: $patchRec
   const refusesKept = refuses && setting.patchRechecksPercentages;
   const start = (manifest) => sandboxWith(manifest, { switches: { ...defaultSwitches, ...setting } });
 
+  describe("a quarter of a regional group that shrinks to six in a rollout", () => {
+    const updatePolicy = { maxSurge: { fixed: 0 }, maxUnavailable: { percent: 25 } };
+    const rollout = { steps: [{ canary: 3 }, { approve: true }] };
+    const web = (size, template) =>
+      group({ location: REGION, size, template, rollout, manager: { ...HEALING, updatePolicy } });
+
+    test.each([
+      ["rollout.abort", { v1: 6 }],
+      ["rollout.promote", { v2: 6 }],
+    ])("is one VM at a time after %s", async (type, templates) => {
+      const cloud = await start(web(12, "v1"));
+      await cloud.apply(web(12, "v2"));
+      await cloud.settle();
+      await cloud.apply(web(6, "v2"));
+      await cloud.advance("20m");
+      const healthy = trackHealthy(cloud, "web");
+
+      await cloud.send({ type, group: "web" });
+      await cloud.advance("1h");
+
+      expect(cloud.templatesOf("web")).toEqual(templates);
+      expect(healthy.min).toBe(5);
+      expect(cloud.statusOf("web").activity).toBe("settled");
+    });
+  });
+
   describe("a tenth of three regional VMs", () => {
     const web = (size, template, updatePolicy = TENTH) =>
       group({ location: REGION, size, template, manager: { ...HEALING, updatePolicy } });

@@ -25,7 +25,8 @@ describeBothWays("a standby pool", (start) => {
   });
 
   test("a named canary that someone stopped is taken back once it is started", async () => {
-    const db = (template) => dbGroup({ template, rollout: { steps: [{ canary: 1 }, { approve: true }] } });
+    const rollout = { steps: [{ canary: 1 }, { approve: true }] };
+    const db = (template) => dbGroup({ template, rollout });
     const cloud = await start(db("v1"));
     await cloud.apply(db("v2"));
     await cloud.settle();
@@ -36,6 +37,10 @@ describeBothWays("a standby pool", (start) => {
     await cloud.send({ type: "rollout.abort", group: "db" });
     await cloud.advance("10m");
     expect(cloud.rolloutOf("db").phase).toBe("Asleep");
+    await cloud.apply(dbGroup({ template: "v2", rollout, metadata: { role: "new" } }));
+    await cloud.advance("10m");
+    const running = cloud.vms("db").filter(({ status }) => status === "RUNNING");
+    expect(running.map(({ metadata }) => metadata.role)).toEqual(["new", "new"]);
     cloud.edit("db", "startInstances", { instances });
     await cloud.advance("20m");
 

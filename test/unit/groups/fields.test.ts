@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { group, REGION, sandboxWith, ZONE } from "../../support/cloud.ts";
+import { planOf } from "../../support/stateful.ts";
 
 const link = (ending) => expect.stringMatching(new RegExp(`^https://.*/${ending}$`));
 
@@ -222,6 +223,14 @@ describe("the redistribution that a shape turned off", () => {
 
     expect(redistribution(cloud)).toBe(expected);
     expect(cloud.conditionOf("web", "Synced").status).toBe("True");
+  });
+
+  test("is a warning in the plan, since evening out the zones replaces VMs", async () => {
+    const cloud = await sandboxWith(shaped("ANY_SINGLE_ZONE"));
+    const kept = { manager: { updatePolicy: { instanceRedistributionType: "NONE" } } };
+
+    expect((await planOf(cloud, shaped("EVEN"))).warnings).toEqual([expect.stringContaining("replace VMs")]);
+    expect((await planOf(cloud, shaped("EVEN", kept))).warnings).toEqual([]);
   });
 
   test("stays off while someone else's config keeps the group stateful", async () => {
