@@ -43,7 +43,14 @@ export function start(command, args, options) {
   const ended = once(child, "close").then(([status]) => ({ status, ...printed }));
   let isRunning = true;
   child.on("close", () => (isRunning = false));
-  onTestFinished(() => void (isRunning && process.kill(-child.pid, "SIGKILL")));
+  onTestFinished(() => {
+    try {
+      if (isRunning) process.kill(-child.pid, "SIGKILL");
+    } catch (error) {
+      // Its last process can end a moment before its output closes.
+      if (error.code !== "ESRCH") throw error;
+    }
+  });
   return { pid: child.pid, ended, exited: once(child, "exit").then(([status]) => status) };
 }
 
