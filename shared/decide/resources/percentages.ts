@@ -54,7 +54,13 @@ export function adviceOn(facts: Facts, counted: FieldChange[], { now }: Scale): 
 
 /** Compute has refused, and Google's updater could only be given a count that takes too many VMs down. */
 export function hasNoLimitForUpdater(facts: Facts): boolean {
-  const policy = { ...updatePolicyOf(facts), type: "PROACTIVE" } as const;
+  const { intent, live } = facts.record;
+  // A percentage that a count stands in for is sent again with the next change.
+  const maxUnavailable = [intent.spec.manager?.updatePolicy?.maxUnavailable, live.manager.borrowed[UNAVAILABLE]].find(
+    Boolean,
+  );
+  const policy: UpdatePolicy = { ...updatePolicyOf(facts), type: "PROACTIVE" };
+  if (isPercentage(maxUnavailable)) policy.maxUnavailable = maxUnavailable as FixedOrPercent;
   const size = facts.manager?.targetSize ?? 0;
   const needsCount = size < MIN_SIZE && isPercentage(policy.maxUnavailable) && wasRefused(facts);
   return needsCount && limitCount(facts, UNAVAILABLE, policy, size) === undefined;

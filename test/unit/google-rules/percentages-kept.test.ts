@@ -49,6 +49,29 @@ describe.each(SETTINGS)("needs ten VMs: $percentNeedsTenVms, rechecks: $patchRec
       expect(healthy.min).toBe(5);
       expect(cloud.statusOf("web").activity).toBe("settled");
     });
+
+    test("is one VM at a time in the undo that follows, where the manifest does not name it", async () => {
+      const unnamed = (size, template) => group({ location: REGION, size, template, rollout, manager: HEALING });
+      const cloud = await start(unnamed(12, "v1"));
+      cloud.edit("web", {
+        updatePolicy: { ...updatePolicy, replacementMethod: "RECREATE", maxUnavailable: { fixed: null, percent: 25 } },
+      });
+      await cloud.advance("1m");
+      await cloud.apply(unnamed(12, "v2"));
+      await cloud.settle();
+      await cloud.apply(unnamed(6, "v2"));
+      await cloud.advance("20m");
+      await cloud.send({ type: "rollout.promote", group: "web" });
+      await cloud.advance("1h");
+      expect(cloud.templatesOf("web")).toEqual({ v2: 6 });
+      const healthy = trackHealthy(cloud, "web");
+
+      await cloud.send({ type: "rollout.undo", group: "web" });
+      await cloud.advance("1h");
+
+      expect(cloud.templatesOf("web")).toEqual({ v1: 6 });
+      expect(healthy.min).toBe(5);
+    });
   });
 
   describe("a tenth of three regional VMs", () => {
