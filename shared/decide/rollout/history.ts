@@ -1,10 +1,15 @@
-import type { Revision, Rollouts } from "../../model/rollout.ts";
+import type { Revision, Rollouts, StableRevision } from "../../model/rollout.ts";
 import { isActive, rollbackOf } from "../../model/rollout-state.ts";
 
 const REVISIONS_KEPT = 50;
 
 export function nextRevision({ revisions }: Rollouts): number {
   return Math.max(0, ...revisions.map((one) => one.revision)) + 1;
+}
+
+export function lastFinished({ revisions }: Rollouts): StableRevision | undefined {
+  const last = revisions.findLast(({ outcome }) => outcome === "Succeeded" || outcome === "Adopted");
+  return last && { revision: last.revision, template: last.template };
 }
 
 /** The oldest revisions make room, apart from the rollback target. */

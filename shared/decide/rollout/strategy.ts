@@ -8,6 +8,7 @@ import { isStateful, shapeOf } from "../group/traits.ts";
 import { hasOnlyTemplate, leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
 import { failsHealthCheck } from "../group/vm.ts";
 import { hasNoLimitForUpdater } from "../resources/percentages.ts";
+import { lastFinished } from "./history.ts";
 import { useStrategy } from "./transitions.ts";
 
 /** A rollout may be held for days before it begins, so until then its strategy follows the manifest and the group. */
@@ -70,6 +71,8 @@ function isInPlace({ record, manager, vms }: Facts, rollout: ReadonlyRollout): b
 /** Takes what the group runs as the rollback target when there is none yet, and follows its version's name. */
 export function adoptStable({ record: { intent, rollouts }, manager, now }: Draft): void {
   const { current } = rollouts;
+  // A group that outlives its delete in mid-rollout may have the template that was on trial.
+  if (!rollouts.stable && hasBegun(rollouts)) rollouts.stable = lastFinished(rollouts);
   const versions = versionsOf(manager);
   const remainder = versions[0];
   const followsOthers = leavesTemplateToOthers(intent.spec) && !hasBegun(rollouts) && current?.state !== "returning";

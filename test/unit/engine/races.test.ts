@@ -209,3 +209,20 @@ test("a group that outlives its delete gives up the canaries of the release that
   expect(cloud.writes.map(({ verb }) => verb)).not.toContain("insert");
   expect(cloud.templatesOf("web")).toEqual({ v1: 3 });
 });
+
+test("a group that outlives its delete does not take the template on trial as its rollback target", async () => {
+  const rollout = { steps: [{ canary: 1 }, { approve: true }] };
+  const web = (template, size) => webGroup({ template, size, rollout, disruption: { minReady: "10s" } });
+  const cloud = await sandboxWith(web("v1", 3));
+  await cloud.send({ type: "rollout.start", group: "web", template: "v2" });
+  while (!cloud.managerOf("web").instanceTemplate.endsWith("v2")) await cloud.advance("1s");
+  cloud.addFault({ type: "api-error", method: "DELETE", status: 503 });
+  await cloud.send({ type: "group.delete", group: "web", allowDestroy: true });
+  await cloud.advanceUntil(() => cloud.writes.some(({ verb }) => verb === "delete"));
+
+  await cloud.apply(web("v3", 5));
+  await cloud.advance("30m");
+
+  expect(cloud.writes.map(({ verb }) => verb)).not.toContain("insert");
+  expect(cloud.templatesOf("web")).toEqual({ v1: 4, v3: 1 });
+});
