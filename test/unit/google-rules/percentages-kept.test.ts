@@ -126,12 +126,11 @@ describe.each(SETTINGS)("needs ten VMs: $percentNeedsTenVms, rechecks: $patchRec
       await cloud.settle();
       const healthy = trackHealthy(cloud, "web");
       await cloud.apply(restarted("b"));
-      await cloud.advance("10m");
-      if (refuses) expect(cloud.conditionOf("web", "Synced").message).toMatch(FIX);
       await cloud.advance("1h");
 
-      expect(healthy.min).toBeGreaterThanOrEqual(refuses ? 3 : 2);
-      expect(cloud.templatesOf("web")).toEqual(refuses ? { a: 3 } : { b: 3 });
+      expect(healthy.min).toBe(2);
+      expect(cloud.templatesOf("web")).toEqual({ b: 3 });
+      expect(cloud.rolloutOf("web").strategy).toBe(refuses ? "ordered" : "proportional");
     });
   });
 
