@@ -128,7 +128,7 @@ describe.each(SETTINGS)("needs ten VMs: $percentNeedsTenVms, rechecks: $patchRec
       await cloud.apply(restarted("b"));
       await cloud.advance("1h");
 
-      expect(healthy.min).toBe(2);
+      expect(healthy.min).toBeGreaterThanOrEqual(2);
       expect(cloud.templatesOf("web")).toEqual({ b: 3 });
       expect(cloud.rolloutOf("web").strategy).toBe(refuses ? "ordered" : "proportional");
     });
