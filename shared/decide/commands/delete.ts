@@ -12,7 +12,12 @@ export function deleteGroup(record: GroupRecord, command: CommandOf<"group.delet
   const { intent } = record;
   if (at < intent.at) return superseded("a newer apply");
   // A delete takes every part of the intent with it, so it loses to a newer command for any of them.
-  const partsSetAt = [intent.templateAt, intent.override?.at, ...Object.values(intent.instances).map((one) => one.at)];
+  const partsSetAt = [
+    intent.templateAt,
+    record.rollouts.current?.requestedAt,
+    intent.override?.at,
+    ...Object.values(intent.instances).map((one) => one.at),
+  ];
   if (partsSetAt.some((setAt = at) => at < setAt)) return superseded("a newer command");
   const orphan = command.orphan || !permits(intent, "Delete");
   if (!orphan && !command.allowDestroy) {

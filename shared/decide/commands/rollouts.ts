@@ -133,7 +133,7 @@ function retry(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdi
   if (!rollbackOf(rollout) && !isStopped) {
     return refuse("NothingToRetry", `revision ${rollout.revision} has not failed: it is ${phaseOf(rollout).phase}`);
   }
-  record.intent.templateAt = Math.max(at, record.intent.templateAt ?? 0);
+  // It names no template, so `templateAt` stays: a release that was published before it, and comes late, still wins.
   const { revision, template } = beginRollout(record, rollout.template, at, now);
   return accept(`revision ${revision} tries ${nameOf(template)} again`, revision);
 }

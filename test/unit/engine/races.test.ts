@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 import { decide } from "../../../shared/decide/decide.ts";
 import { GROUPS } from "../../../shared/engine/groups/kind.ts";
+import { acceptCommand } from "../../../shared/engine/handlers/accept.ts";
 import { reconcile } from "../../../shared/engine/loop/reconcile.ts";
+import { topicOf } from "../../../shared/model/commands.ts";
 import { dbGroup, isDown, sandboxWith, webGroup } from "../../support/cloud.ts";
 
 test("a failing canary that sleeps and wakes is still rolled back", async () => {
@@ -225,4 +227,23 @@ test("a group that outlives its delete does not take the template on trial as it
 
   expect(cloud.writes.map(({ verb }) => verb)).not.toContain("insert");
   expect(cloud.templatesOf("web")).toEqual({ v1: 4, v3: 1 });
+});
+
+test.each([
+  ["a template that was released just before it", { type: "rollout.start", template: "v3" }, { v3: 3 }],
+  ["no delete from before it", { type: "group.delete", allowDestroy: true }, { v2: 3 }],
+])("a retry gives way to %s, if that arrives late", async (_what, late, templates) => {
+  const cloud = await sandboxWith(webGroup());
+  await cloud.apply(webGroup({ template: "v2" }));
+  await cloud.send({ type: "rollout.abort", group: "web" });
+  await cloud.settle();
+  const publishTime = cloud.now;
+  await cloud.advance("1s");
+  await cloud.send({ type: "rollout.retry", group: "web" });
+
+  const body = { text: JSON.stringify({ ...late, group: cloud.keyOf("web") }) };
+  await acceptCommand(cloud.world.ports, { topic: topicOf(late.type), messageId: "late", publishTime, body });
+  await cloud.advance("1h");
+
+  expect(cloud.templatesOf("web")).toEqual(templates);
 });
