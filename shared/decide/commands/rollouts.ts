@@ -23,6 +23,8 @@ export function startRollout(record: GroupRecord, command: CommandOf<"rollout.st
 
   const template = resourcePath("instanceTemplates", command.template, groupId(record.group));
   const same = sameResource(template, rollouts.current?.template) ? rollouts.current : undefined;
+  // A retry leaves `templateAt` alone, yet an older start of its own template has nothing to add to it.
+  if (same && at < same.requestedAt && !laterBuild) return superseded(`revision ${same.revision}`);
   const isStable = sameResource(template, rollouts.stable?.template);
   const rollback = rollbackOf(same);
   if (rollback && !isStable) {

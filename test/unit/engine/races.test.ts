@@ -247,3 +247,25 @@ test.each([
 
   expect(cloud.templatesOf("web")).toEqual(templates);
 });
+
+test("a late start of the template that was retried does not lift the retry's freeze", async () => {
+  const cloud = await sandboxWith(webGroup());
+  await cloud.apply(webGroup({ template: "v2" }));
+  await cloud.send({ type: "rollout.abort", group: "web" });
+  await cloud.settle();
+  await cloud.advance("1s");
+  const startedAt = cloud.now;
+  await cloud.advance("1s");
+  await cloud.send({ type: "rollout.retry", group: "web" });
+
+  const late = { type: "rollout.start", group: cloud.keyOf("web"), template: "v2", ignoreFreeze: true };
+  const body = { text: JSON.stringify(late) };
+  await acceptCommand(cloud.world.ports, {
+    topic: topicOf(late.type),
+    messageId: "late",
+    publishTime: startedAt,
+    body,
+  });
+
+  expect(cloud.recordOf("web").rollouts.current.controls.ignoreFreeze).toBeFalsy();
+});
