@@ -23,8 +23,6 @@ export function startRollout(record: GroupRecord, command: CommandOf<"rollout.st
 
   const template = resourcePath("instanceTemplates", command.template, groupId(record.group));
   const same = sameResource(template, rollouts.current?.template) ? rollouts.current : undefined;
-  // A retry leaves `templateAt` alone, yet an older start of its own template has nothing to add to it.
-  if (same && at < same.requestedAt && !laterBuild) return superseded(`revision ${same.revision}`);
   const isStable = sameResource(template, rollouts.stable?.template);
   const rollback = rollbackOf(same);
   if (rollback && !isStable) {
@@ -32,6 +30,10 @@ export function startRollout(record: GroupRecord, command: CommandOf<"rollout.st
   }
   intent.templateAt = Math.max(at, intent.templateAt ?? at);
   intent.sequence = sequence ?? intent.sequence;
+  // A start from before a retry of its template outranks older releases, but has nothing to add to the retry.
+  if (same && at < same.requestedAt && !laterBuild) {
+    return accept(`revision ${same.revision} already has ${nameOf(template)}`, same.revision);
+  }
   // As with an apply, what was drift is now work.
   if (!isPaused(record)) delete live.manager.confirmedVersions;
   const existing = same && !rollback && (isActive(same) || isStable) ? same : undefined;

@@ -269,3 +269,21 @@ test("a late start of the template that was retried does not lift the retry's fr
 
   expect(cloud.recordOf("web").rollouts.current.controls.ignoreFreeze).toBeFalsy();
 });
+
+test("a late start of the template that was retried still outranks an older release", async () => {
+  const cloud = await sandboxWith(webGroup());
+  await cloud.apply(webGroup({ template: "v2" }));
+  await cloud.send({ type: "rollout.abort", group: "web" });
+  await cloud.settle();
+  const publishedAt = { v2: cloud.now + 2000, v3: cloud.now + 1000 };
+  await cloud.advance("3s");
+  await cloud.send({ type: "rollout.retry", group: "web" });
+
+  for (const [template, publishTime] of Object.entries(publishedAt)) {
+    const body = { text: JSON.stringify({ type: "rollout.start", group: cloud.keyOf("web"), template }) };
+    await acceptCommand(cloud.world.ports, { topic: topicOf("rollout.start"), messageId: template, publishTime, body });
+  }
+  await cloud.advance("1h");
+
+  expect(cloud.templatesOf("web")).toEqual({ v2: 3 });
+});
