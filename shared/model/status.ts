@@ -1,3 +1,4 @@
+import type { Attention } from "./attention.ts";
 import type { Cause } from "./cause.ts";
 import type { Autoscaler, Manager } from "./compute.ts";
 
@@ -61,6 +62,9 @@ export interface Status {
   /** The generation that this status has seen. */
   generation: number;
   activity: Activity;
+  attention?: Attention;
+  /** When the VMs were read for this status. A later look that finds nothing new is not saved. */
+  observedAt?: number;
   conditions: Condition[];
   /** VMs by bare template name. */
   templatesInUse: Record<string, number>;

@@ -1,6 +1,7 @@
 import { groupId } from "../manifest/group-id.ts";
 import type { StepType } from "../manifest/steps.ts";
 import type { InstanceSpec, Manifest } from "../manifest/types.ts";
+import type { Attention } from "./attention.ts";
 import type { Autoscaler, Manager } from "./compute.ts";
 import { isWanted } from "./intent.ts";
 import type { Measurement } from "./probes.ts";
@@ -56,6 +57,8 @@ export type RevisionView = Omit<Revision, "startedAt" | "finishedAt" | "strategy
 export interface GroupView extends Manifest {
   status: {
     activity: Activity;
+    attention?: Attention;
+    observedAt?: string;
     paused: boolean;
     conditions: Condition[];
     rollout?: RolloutView;
