@@ -6,7 +6,7 @@ import { combine } from "./group/findings.ts";
 import type { Observed, Snapshot } from "./group/observed.ts";
 import { tombstone } from "./lifecycle/delete.ts";
 import { advance } from "./stages/advance.ts";
-import { gate } from "./stages/gate.ts";
+import { throughGate } from "./stages/gate.ts";
 import { withCall, withMemory, withReport } from "./stages/next-record.ts";
 import { propose } from "./stages/propose.ts";
 import { report } from "./stages/report.ts";
@@ -41,12 +41,12 @@ function runStages(
   if (wanted.kind === "deletion" && proposed.changes.length === 0) return { record: tombstone(facts.record, now) };
 
   const compared = withMemory(facts, proposed.memory);
-  const allowed = proposed.proposals.filter((proposal) => gate(proposal, compared).kind === "go");
-  const next = nextCall(allowed, compared, freshId);
+  const gated = throughGate(proposed, compared, wanted);
+  const next = nextCall(gated.proposals, compared, freshId);
   const decided = withCall(compared, next);
 
   const sent = next.chosen?.proposal;
-  const findings = combine(proposed, next.found);
+  const findings = combine(gated, next.found);
   const reported = report(decided, { wanted, findings, sent, outsideChange: observed.outsideChange });
   // It was made from this pass's own copy, so the caller is free to change it.
   return { record: withReport(decided, reported) as GroupRecord, call: sent?.call };

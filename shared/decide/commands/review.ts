@@ -16,6 +16,7 @@ import { namedInstances, zoneCountOf } from "../group/traits.ts";
 import { leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
 import { standbyRefusal } from "../size/standby.ts";
 import { advance } from "../stages/advance.ts";
+import { throughGate } from "../stages/gate.ts";
 import { withMemory } from "../stages/next-record.ts";
 import { propose } from "../stages/propose.ts";
 import { want } from "../stages/want.ts";
@@ -33,8 +34,10 @@ export function templatesToReview({ intent, rollouts: { current, stable }, group
 
 function rehearse(record: GroupRecord, snapshot: Snapshot, now: number): { facts: Facts; findings: Findings } {
   const advanced = advance(record, snapshot, now);
-  const findings = propose(want(advanced), advanced);
-  return { facts: withMemory(advanced, findings.memory), findings };
+  const wanted = want(advanced);
+  const proposed = propose(wanted, advanced);
+  const facts = withMemory(advanced, proposed.memory);
+  return { facts, findings: throughGate(proposed, facts, wanted) };
 }
 
 /** The rules of Compute's that were broken before the command. */

@@ -1,19 +1,41 @@
+import { notPermitted } from "../gate/not-permitted.ts";
+import { paused } from "../gate/paused.ts";
 import type { Facts } from "../group/facts.ts";
-import type { Proposal } from "../group/findings.ts";
-import { isPausedFor, mayUpdate } from "../group/permissions.ts";
+import type { Findings, Obstacle, Proposal } from "../group/findings.ts";
+import type { Wanted, WantedGroup } from "./want.ts";
 
-/** Each says whether it holds a call back, whichever feature proposed it. */
-const RULES = {
-  paused: ({ serves }, { record }) => isPausedFor(record, serves),
-  // A delete was checked against the policies when it was accepted.
-  notPermitted: (_proposal, { record }) => !record.intent.deletion && !mayUpdate(record),
-} satisfies Record<string, (proposal: Proposal, facts: Facts) => boolean>;
+/**
+ * Says why a call must not go now, or undefined to let it. `effectsOf` tells a rule what the call would do. `wanted` is
+ * absent while the group is being made or deleted; a rule declares only the part of it that it reads.
+ * A `refusal` also turns away the command that would cause it, so a hold that passes by itself is a `wait`.
+ */
+export type GateRule = (proposal: Proposal, facts: Facts, wanted?: WantedGroup) => Obstacle | undefined;
 
-export type GateRule = keyof typeof RULES;
-export type GateResult = { kind: "go" } | { kind: "held"; by: GateRule };
+/** The first rule that holds a call is the one that status names. */
+export const GATE_RULES = {
+  paused,
+  notPermitted,
+} satisfies Record<string, GateRule>;
 
-/** Every call passes here before it is sent. */
-export function gate(proposal: Proposal, facts: Facts): GateResult {
-  const by = (Object.keys(RULES) as GateRule[]).find((rule) => RULES[rule](proposal, facts));
-  return by ? { kind: "held", by } : { kind: "go" };
+export type GateRuleName = keyof typeof GATE_RULES;
+export type GateResult = { kind: "go" } | { kind: "held"; by: GateRuleName; why: Obstacle };
+
+/** Every call passes here before it is sent, whichever feature proposed it. */
+export function gate(proposal: Proposal, facts: Facts, wanted?: Wanted): GateResult {
+  for (const [by, rule] of Object.entries(GATE_RULES) as [GateRuleName, GateRule][]) {
+    const why = rule(proposal, facts, wanted?.kind === "group" ? wanted : undefined);
+    if (why) return { kind: "held", by, why };
+  }
+  return { kind: "go" };
+}
+
+/** The findings with only the proposals that may go. Why each of the others is held comes first among the obstacles. */
+export function throughGate(findings: Findings, facts: Facts, wanted: Wanted): Findings {
+  const results = findings.proposals.map((proposal) => gate(proposal, facts, wanted));
+  const causes = results.flatMap((result) => (result.kind === "held" ? result.why : []));
+  return {
+    ...findings,
+    proposals: findings.proposals.filter((_, index) => results[index]?.kind === "go"),
+    obstacles: [...new Map(causes.map((why) => [why.message, why])).values(), ...findings.obstacles],
+  };
 }

@@ -24,5 +24,7 @@ test.each([
   ["a pause is named before a policy", { spec: policies(), intent: PAUSED }, undefined, "paused"],
 ])("%s", (_rule, situation, serves, result) => {
   const proposal = deepFreeze({ kind: "size", summary: "resize", call: { method: "resize", size: 5 }, serves });
-  expect(gate(proposal, factsOf(situation))).toEqual(result === "go" ? { kind: "go" } : { kind: "held", by: result });
+  expect(gate(proposal, factsOf(situation))).toMatchObject(
+    result === "go" ? { kind: "go" } : { kind: "held", by: result },
+  );
 });
