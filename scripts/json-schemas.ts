@@ -2,6 +2,16 @@ import * as z from "zod";
 import { manifestSchema } from "../shared/manifest/schema/manifest.ts";
 import { COMMAND_SCHEMAS } from "../shared/model/command-schemas.ts";
 
+type Node = z.core.JSONSchema.JSONSchema;
+
+/** Editors describe and complete one type that may be null better than a choice between two. */
+function withNullInline(_key: string, node: Node | null): object | null {
+  const [value, other] = node?.anyOf?.length === 2 ? node.anyOf : [];
+  if (!value || other?.type !== "null") return node;
+  if (value.enum) return { ...value, enum: [...value.enum, null] };
+  return { ...value, type: [...new Set([value.type, "null"].flat())] };
+}
+
 function jsonSchema(title: string, schema: z.ZodType): string {
   const generated = z.toJSONSchema(schema, {
     // Editors' YAML and JSON plugins support this draft best.
@@ -14,7 +24,7 @@ function jsonSchema(title: string, schema: z.ZodType): string {
       }
     },
   });
-  return `${JSON.stringify({ title, ...generated }, null, 2)}\n`;
+  return `${JSON.stringify({ title, ...generated }, withNullInline, 2)}\n`;
 }
 
 /** The text of each file under schemas/. */

@@ -1,5 +1,5 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
-import type { IntentCommand } from "../../shared/model/commands.ts";
+import type { IntentCommand, Sequenced } from "../../shared/model/commands.ts";
 import type { Context } from "../context/context.ts";
 import type { ExitCode } from "../errors/errors.ts";
 import { type AllowDestroy, destroyable } from "../groups/allow-destroy.ts";
@@ -7,22 +7,24 @@ import type { WaitOptions } from "../groups/follow.ts";
 import { submit } from "../groups/submit.ts";
 import { loadManifests } from "../input/manifests.ts";
 
-interface ApplyOptions extends WaitOptions {
+interface ApplyOptions extends WaitOptions, Sequenced {
   file: string[];
   allowDestroy?: AllowDestroy;
-  sequence?: number;
 }
 
 export async function apply(context: Context, options: ApplyOptions): Promise<ExitCode> {
   const manifests = await loadManifests(context, options.file);
   const groups = manifests.map((manifest) => groupKey(manifest.metadata));
   const mayDestroy = destroyable(options.allowDestroy, groups, context.options);
+  const { sequence, sequenceName, resetSequence } = options;
   const commands = manifests.map(
     (manifest): IntentCommand => ({
       type: "group.apply",
       manifest,
       allowDestroy: mayDestroy.has(groupKey(manifest.metadata)),
-      sequence: options.sequence,
+      sequence,
+      sequenceName,
+      resetSequence,
     }),
   );
   return submit(context, commands, options);

@@ -1,14 +1,18 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { InstanceSpec, RemovalMode } from "../../shared/manifest/types.ts";
+import type { IntentCommand } from "../../shared/model/commands.ts";
+import { changesIn, withKeyChanges } from "../../shared/model/instance-patch.ts";
+import { own } from "../../shared/model/own.ts";
+import type { GroupRecord } from "../../shared/model/record.ts";
 import { manifestOf } from "../../shared/model/view.ts";
 import { listOf } from "../../shared/model/wording.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
 import { findGroup } from "../groups/find-group.ts";
 import type { WaitOptions } from "../groups/follow.ts";
-import { submit } from "../groups/submit.ts";
+import { refuseInvalid, submit } from "../groups/submit.ts";
 import { readConfigs } from "../input/instance-file.ts";
-import { type InstanceFlags, withFlags } from "../input/instance-flags.ts";
+import { type InstanceFlags, patchFromFlags } from "../input/instance-flags.ts";
 import { MAX_LISTED } from "../terminal/words.ts";
 import { renderVmTable } from "../views/vms.ts";
 
@@ -33,17 +37,31 @@ export async function list(context: Context, typed: string): Promise<ExitCode> {
 export async function put(context: Context, typed: string, names: string[], options: PutOptions): Promise<ExitCode> {
   if (!options.file && names.length === 0) throw new InputError("name a VM, or give configs with -f");
   const { backend, group, record } = await findGroup(context, typed);
-  const existing = new Map(Object.entries(manifestOf(record).spec.instances ?? {}));
-  const configs = options.file
-    ? await readConfigs(context.io, options.file, group, names)
-    : new Map<string, InstanceSpec>(names.map((name) => [name, existing.get(name) ?? {}]));
+  const configs = options.file ? await readConfigs(context.io, options.file, group, names) : configsIn(record, names);
   for (const key of options.removeMetadata ?? []) {
     const without = [...configs].flatMap(([name, config]) => (setsMetadata(config, key) ? [] : [name]));
     if (without.length > 0) context.output.note(notRemoved(key, without), "yellow");
   }
-  const instances = Object.fromEntries([...configs].map(([name, config]) => [name, withFlags(config, options)]));
   const { allowDestroy } = options;
-  return submit(context, [{ type: "instance.put", group, instances, allowDestroy }], options, backend);
+  const patch = patchFromFlags(options);
+  const putOver = (whole: Map<string, InstanceSpec>): IntentCommand => {
+    const patched = [...whole].map(([name, config]) => [name, withKeyChanges(config, changesIn(patch))]);
+    return { type: "instance.put", group, instances: Object.fromEntries(patched), allowDestroy };
+  };
+  if (options.file) return submit(context, [putOver(configs)], options, backend);
+
+  // Flags that do not fit the configs are bad input, which fails here and at once.
+  refuseInvalid(putOver(configs));
+  const instances = Object.fromEntries(names.map((name) => [name, patch]));
+  const olderForm = async (): Promise<IntentCommand> =>
+    putOver(configsIn((await backend.store.load(group))?.record ?? record, names));
+  const edit = { type: "instance.edit", group, instances, allowDestroy } as const;
+  return submit(context, [edit], { ...options, olderForm, shownAs: "instance.put" }, backend);
+}
+
+function configsIn(record: GroupRecord, names: string[]): Map<string, InstanceSpec> {
+  const { instances } = manifestOf(record).spec;
+  return new Map(names.map((name) => [name, own(instances, name) ?? {}]));
 }
 
 function setsMetadata({ preservedState }: InstanceSpec, key: string): boolean {

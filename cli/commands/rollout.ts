@@ -1,5 +1,5 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
-import type { RolloutCommand } from "../../shared/model/commands.ts";
+import type { RolloutCommand, Sequenced } from "../../shared/model/commands.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { Context } from "../context/context.ts";
@@ -12,9 +12,8 @@ import { renderRollout } from "../views/rollout.ts";
 
 export type SteeringVerb = "promote" | "pause" | "resume" | "abort" | "retry" | "undo";
 
-interface StartOptions extends WaitOptions {
+interface StartOptions extends WaitOptions, Sequenced {
   template: string;
-  sequence?: number;
   ignoreFreeze?: boolean;
 }
 
@@ -26,8 +25,9 @@ interface SteerOptions extends WaitOptions {
 
 export async function start(context: Context, typed: string, options: StartOptions): Promise<ExitCode> {
   const { backend, group } = await findGroup(context, typed);
-  const { template, sequence, ignoreFreeze } = options;
-  return submit(context, [{ type: "rollout.start", group, template, sequence, ignoreFreeze }], options, backend);
+  const { template, sequence, sequenceName, resetSequence, ignoreFreeze } = options;
+  const release = { template, sequence, sequenceName, resetSequence, ignoreFreeze };
+  return submit(context, [{ type: "rollout.start", group, ...release }], options, backend);
 }
 
 export async function restart(context: Context, typed: string, options: WaitOptions): Promise<ExitCode> {

@@ -22,6 +22,16 @@ const SANDBOX_HOOKS =
   "note: a sandbox has no webhook_hosts, and calls only 127.0.0.1, localhost and [::1]. " +
   'Point the webhooks at a local server: "Webhooks" in docs/sandbox.md has one to paste.';
 
+const OLDER_DEPLOYMENT =
+  "note: the deployment could not read this command, so it is probably older than the drover command. Upgrade it.";
+
+export interface SubmitOptions extends WaitOptions {
+  /** What to send instead to a deployment that is too old to read the command. */
+  olderForm?(): Promise<IntentCommand>;
+  /** The result's `type`, which scripts know the command by whichever form was sent. */
+  shownAs?: IntentCommand["type"];
+}
+
 interface Submission {
   backend: Backend;
   group: GroupKey;
@@ -40,7 +50,7 @@ interface Submission {
 export async function submit(
   context: Context,
   commands: IntentCommand[],
-  options: WaitOptions,
+  options: SubmitOptions,
   via?: Backend,
 ): Promise<ExitCode> {
   const deadline = deadlineOf(options);
@@ -62,13 +72,14 @@ export async function submit(
   const results = submissions.map((submission) => {
     const { group, command, receipt } = submission;
     const outcome = outcomes.get(group) ?? outcomeOfSending(submission, options);
-    return { group, type: command.type, id: command.id, ...outcome, revision: receipt?.revision };
+    return { group, type: options.shownAs ?? command.type, id: command.id, ...outcome, revision: receipt?.revision };
   });
   context.output.result({ results }, (shown, style) =>
     shown.results.map((result) => renderOutcome(result.group, result, style)).join("\n"),
   );
   const barredHook = results.some(({ reason }) => reason === "WebhookHostNotAllowed");
   if (barredHook && context.options.endpoint !== undefined) context.output.note(SANDBOX_HOOKS);
+  if (submissions.some(wasUnreadable)) context.output.note(OLDER_DEPLOYMENT);
   return mostSerious(results.map(({ state }) => EXIT_FOR[state]));
 }
 
@@ -79,9 +90,18 @@ function sendable(command: Submission["command"]): Submission["command"] {
   } catch (error) {
     throw new InputError(`${groupOf(command)}: ${messageOf(error)}`);
   }
+  refuseInvalid(command);
+  return command;
+}
+
+export function refuseInvalid(command: IntentCommand): void {
   const parsed = parseCommand(JSON.stringify(command));
   if ("problems" in parsed) throw new InputError(parsed.problems.map(formatProblem).join("\n"));
-  return command;
+}
+
+/** Only the receipt of a command that could not be read has no type. This one was valid here, so the schemas differ. */
+function wasUnreadable({ receipt }: Submission): boolean {
+  return receipt !== undefined && receipt.type === undefined;
 }
 
 /** One failure must not hide what became of the other commands. */
@@ -95,7 +115,7 @@ async function publish(submission: Submission): Promise<void> {
 async function awaitOutcomes(
   context: Context,
   submissions: Submission[],
-  { wait }: WaitOptions,
+  { wait, olderForm }: SubmitOptions,
   deadline?: AbortSignal,
 ): Promise<Map<GroupKey, Outcome>> {
   const reads = new RepeatedReads((text) => context.output.note(text, "yellow"));
@@ -113,7 +133,16 @@ async function awaitOutcomes(
     );
     return unanswered().length === 0;
   };
-  await poll(look, pauseFor(1), deadline ?? AbortSignal.timeout(RECEIPT_TIMEOUT_MS));
+  const awaitReceipts = () => poll(look, pauseFor(1), deadline ?? AbortSignal.timeout(RECEIPT_TIMEOUT_MS));
+  await awaitReceipts();
+  if (olderForm) {
+    for (const submission of submissions.filter(wasUnreadable)) {
+      submission.command = sendable({ ...(await olderForm()), id: randomUUID() });
+      submission.receipt = undefined;
+      await publish(submission);
+      await awaitReceipts();
+    }
+  }
 
   const works = submissions.flatMap(({ backend, group, receipt }) =>
     receipt?.accepted ? [{ backend, group, receipt }] : [],

@@ -1,4 +1,4 @@
-import type { InstanceSpec } from "../../shared/manifest/types.ts";
+import type { InstancePatch, InstanceSpec } from "../../shared/manifest/types.ts";
 import { InputError } from "../errors/errors.ts";
 
 export interface InstanceFlags extends Omit<InstanceSpec, "preservedState"> {
@@ -11,37 +11,44 @@ export interface InstanceFlags extends Omit<InstanceSpec, "preservedState"> {
 
 type Settings = Record<string, string>;
 
-/** A config with what the flags name changed, and nothing else. Validating the command checks the values. */
-export function withFlags(config: InstanceSpec, flags: InstanceFlags): InstanceSpec {
-  const state = structuredClone(config.preservedState ?? {});
-  for (const text of flags.metadata ?? []) {
-    const [key, value] = splitPair("--metadata", text);
-    state.metadata = { ...state.metadata, [key]: value };
-  }
-  for (const key of flags.removeMetadata ?? []) delete state.metadata?.[key];
-  for (const text of flags.disk ?? []) {
-    const { name, value, settings } = parseAttachment("--disk", text, ["mode", "autoDelete"]);
-    state.disks = { ...state.disks, [name]: { ...state.disks?.[name], source: value, ...settings } };
-  }
-  const addresses = [
-    { field: "internalIPs", flag: "--internal-ip", texts: flags.internalIp },
-    { field: "externalIPs", flag: "--external-ip", texts: flags.externalIp },
-  ] as const;
-  for (const { field, flag, texts = [] } of addresses) {
-    for (const text of texts) {
-      const { name, value, settings } = parseAttachment(flag, text, ["autoDelete"]);
-      const ipAddress = /^[\d.]+$/.test(value) ? { literal: value } : { address: value };
-      state[field] = { ...state[field], [name]: { ...state[field]?.[name], ipAddress, ...settings } };
-    }
-  }
-  const { minimalAction, mostDisruptiveAllowedAction, onRemove } = flags;
-  return {
-    ...config,
-    ...(Object.keys(state).length > 0 && { preservedState: state }),
-    ...(minimalAction && { minimalAction }),
-    ...(mostDisruptiveAllowedAction && { mostDisruptiveAllowedAction }),
-    ...(onRemove && { onRemove }),
+/** What the flags name, and nothing else. Validating the command checks the values. */
+export function patchFromFlags(flags: InstanceFlags): InstancePatch {
+  const metadata = [
+    ...(flags.metadata ?? []).map((text) => splitPair("--metadata", text)),
+    ...(flags.removeMetadata ?? []).map((key) => [key, null]),
+  ];
+  const maps = {
+    metadata,
+    disks: attachments("--disk", flags.disk, ["mode", "autoDelete"], (source) => ({ source })),
+    internalIPs: attachments("--internal-ip", flags.internalIp, ["autoDelete"], addressPatch),
+    externalIPs: attachments("--external-ip", flags.externalIp, ["autoDelete"], addressPatch),
   };
+  const state = Object.entries(maps).flatMap(([field, entries]) =>
+    entries.length > 0 ? [[field, Object.fromEntries(entries)]] : [],
+  );
+  const { minimalAction, mostDisruptiveAllowedAction, onRemove } = flags;
+  const preservedState = state.length > 0 ? Object.fromEntries(state) : undefined;
+  return { preservedState, minimalAction, mostDisruptiveAllowedAction, onRemove };
+}
+
+/** An address has one form, so the other is removed. */
+function addressPatch(value: string): object {
+  const isLiteral = /^[\d.]+$/.test(value);
+  return { ipAddress: isLiteral ? { literal: value, address: null } : { address: value, literal: null } };
+}
+
+function attachments(
+  flag: string,
+  texts: string[] = [],
+  known: string[],
+  fieldsOf: (value: string) => object,
+): [string, object][] {
+  const byName = new Map<string, object>();
+  for (const text of texts) {
+    const { name, value, settings } = parseAttachment(flag, text, known);
+    byName.set(name, { ...byName.get(name), ...fieldsOf(value), ...settings });
+  }
+  return [...byName];
 }
 
 /** `name=value,setting=...` */

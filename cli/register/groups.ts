@@ -6,7 +6,7 @@ import {
   fileOption,
   GROUP_HELP,
   type Invoke,
-  sequenceOption,
+  withSequenceOptions,
 } from "./options.ts";
 
 export function registerGroups(program: Command, invoke: Invoke): void {
@@ -21,7 +21,7 @@ export function registerGroups(program: Command, invoke: Invoke): void {
     .addOption(allowDestroyOption())
     .action((options) => invoke(async (context) => (await import("../commands/plan.ts")).plan(context, options)));
 
-  defineChange(
+  const apply = defineChange(
     program,
     "apply",
     "Create or change groups from manifests",
@@ -29,9 +29,10 @@ export function registerGroups(program: Command, invoke: Invoke): void {
     "apply -f groups/ --allow-destroy db",
   )
     .addOption(fileOption().makeOptionMandatory())
-    .addOption(allowDestroyOption())
-    .addOption(sequenceOption())
-    .action((options) => invoke(async (context) => (await import("../commands/apply.ts")).apply(context, options)));
+    .addOption(allowDestroyOption());
+  withSequenceOptions(apply).action((options) =>
+    invoke(async (context) => (await import("../commands/apply.ts")).apply(context, options)),
+  );
 
   define(program, "get", "Show the fleet, or one group", "get -l team=shop", "get web --watch")
     .argument("[GROUP]", GROUP_HELP)

@@ -36,8 +36,11 @@ export function allowDestroyOption(): Option {
   return new Option("--allow-destroy [GROUP...]", "allow the loss of groups, stateful VMs, disks and addresses");
 }
 
-export function sequenceOption(): Option {
-  return new Option("--sequence <n>", "a build number; one below the last is refused").argParser(wholeNumber);
+export function withSequenceOptions(command: Command): Command {
+  return command
+    .option("--sequence <n>", "a build number; one below the last is refused", wholeNumber)
+    .option("--sequence-name <name>", "compare the build number only with others of this name")
+    .option("--reset-sequence", "forget the sequence's highest build number first");
 }
 
 export function repeated(value: string, earlier: string[] = []): string[] {

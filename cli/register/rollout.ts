@@ -4,9 +4,9 @@ import {
   defineChange,
   GROUP_HELP,
   type Invoke,
-  sequenceOption,
   timeoutOption,
   wholeNumber,
+  withSequenceOptions,
 } from "./options.ts";
 
 const load = () => import("../commands/rollout.ts");
@@ -19,10 +19,10 @@ export function registerRollout(program: Command, invoke: Invoke): void {
     "rollout start web --template web-v2 --wait",
   );
 
-  defineChange(rollout, "start", "Roll a template out", "rollout start web --template web-v2 --wait")
+  const start = defineChange(rollout, "start", "Roll a template out", "rollout start web --template web-v2 --wait")
     .argument("<GROUP>", GROUP_HELP)
-    .requiredOption("--template <template>", "an instance template's name or link")
-    .addOption(sequenceOption())
+    .requiredOption("--template <template>", "an instance template's name or link");
+  withSequenceOptions(start)
     .option("--ignore-freeze", "go ahead during a freeze window")
     .action((group, options) => invoke(async (context) => (await load()).start(context, group, options)));
 

@@ -33,6 +33,12 @@ export function options<Shape extends Record<string, z.ZodType>>(shape: Shape) {
   return block(Object.fromEntries(optional) as { [Field in keyof Shape]: z.ZodOptional<Shape[Field]> });
 }
 
+/** A block of a merge patch: any field may be left out, or be null to remove it. */
+export function patchOf<Shape extends Record<string, z.ZodType>>(shape: Shape) {
+  const nullable = Object.entries(shape).map(([field, schema]) => [field, schema.nullable()]);
+  return options(Object.fromEntries(nullable) as { [Field in keyof Shape]: z.ZodNullable<Shape[Field]> });
+}
+
 export function list<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
   const items = z.array(item, {
     error: (issue) => mustBe('a list, in [ ] or with "- " before each item', issue.input),

@@ -161,6 +161,11 @@ export interface InstanceSpec {
   onRemove?: RemovalMode;
 }
 
+type MergePatch<Value> = Value extends object ? { [Key in keyof Value]?: MergePatch<Value[Key]> | null } : Value;
+
+/** A JSON merge patch of a config: null removes a key. */
+export type InstancePatch = MergePatch<InstanceSpec>;
+
 /** The fields that say what a check asks. */
 export const CHECK_TYPES = ["promql", "backendService", "webhook"] as const satisfies (keyof CheckSpec)[];
 export type CheckType = (typeof CHECK_TYPES)[number];

@@ -3,7 +3,8 @@ import { block, list } from "../manifest/blocks.ts";
 import { groupKey } from "../manifest/group-id.ts";
 import { parseGroupReference } from "../manifest/group-reference.ts";
 import { duration, flag, matching, scalar, whole } from "../manifest/scalars.ts";
-import { instancesSchema, removalMode } from "../manifest/schema/instances.ts";
+import { plainName } from "../manifest/schema/common.ts";
+import { instancePatchesSchema, instancesSchema, removalMode } from "../manifest/schema/instances.ts";
 import { manifestSchema } from "../manifest/schema/manifest.ts";
 import { resourceName, template } from "../manifest/schema/references.ts";
 import { SECOND } from "../time/duration.ts";
@@ -27,7 +28,11 @@ const option = (description: string) => flag.describe(description).optional();
 const count = (description: string, min: number) => whole(min).describe(description).optional();
 
 const allowDestroy = option("Allows this command to delete a group, a stateful VM, a disk or an address.");
-const sequence = whole(0, Number.MAX_SAFE_INTEGER).describe("A build number. A lower one is refused.").optional();
+const sequenced = {
+  sequence: whole(0, Number.MAX_SAFE_INTEGER).describe("A build number. A lower one is refused.").optional(),
+  sequenceName: plainName.describe("Compares the build number only with others of this name.").optional(),
+  resetSequence: option("Forgets the sequence's highest build number first."),
+};
 const aboutRollout = { group, rollout: count("The revision that is meant. Refused once another has taken over.", 0) };
 
 /** Built on first use, since a function meets only a few types. */
@@ -44,7 +49,7 @@ export const COMMAND_SCHEMAS: { [Type in Command["type"]]: () => z.ZodType<Comma
   "group.apply": command("group.apply", "Creates or changes a group.", {
     manifest: manifestSchema.describe("The group's manifest."),
     allowDestroy,
-    sequence,
+    ...sequenced,
   }),
   "group.delete": command("group.delete", "Deletes a group.", {
     group,
@@ -61,6 +66,11 @@ export const COMMAND_SCHEMAS: { [Type in Command["type"]]: () => z.ZodType<Comma
     instances: instancesSchema,
     allowDestroy,
   }),
+  "instance.edit": command("instance.edit", "Changes single keys of per-instance configs, and leaves the rest.", {
+    group,
+    instances: instancePatchesSchema,
+    allowDestroy,
+  }),
   "instance.remove": command("instance.remove", "Removes per-instance configs.", {
     group,
     names: list(resourceName).describe("VM names."),
@@ -70,7 +80,7 @@ export const COMMAND_SCHEMAS: { [Type in Command["type"]]: () => z.ZodType<Comma
   "rollout.start": command("rollout.start", "Rolls out a template.", {
     group,
     template: template.describe("The template: a name or a link."),
-    sequence,
+    ...sequenced,
     ignoreFreeze: option("Goes ahead during a freeze."),
   }),
   "rollout.promote": command("rollout.promote", "Releases the gate that is open.", {

@@ -1,5 +1,5 @@
 import type { GroupKey } from "../manifest/group-id.ts";
-import type { InstanceSpec, Manifest, Policy, Reference, RemovalMode } from "../manifest/types.ts";
+import type { InstancePatch, InstanceSpec, Manifest, Policy, Reference, RemovalMode } from "../manifest/types.ts";
 import type { Duration } from "../time/duration.ts";
 
 interface Addressed {
@@ -13,18 +13,28 @@ interface AboutRollout extends Addressed {
   rollout?: number;
 }
 
+export interface Sequenced {
+  /** A build number. */
+  sequence?: number;
+  /** Numbers are compared only with those of the same name. */
+  sequenceName?: string;
+  /** Forgets the highest number seen. */
+  resetSequence?: boolean;
+}
+
 export type GroupCommand =
-  | { type: "group.apply"; id?: string; manifest: Manifest; allowDestroy?: boolean; sequence?: number }
+  | (Sequenced & { type: "group.apply"; id?: string; manifest: Manifest; allowDestroy?: boolean })
   | (Addressed & { type: "group.delete"; allowDestroy?: boolean; orphan?: boolean })
   | (Addressed & { type: "group.pause" })
   | (Addressed & { type: "group.resume"; revert?: boolean });
 
 export type InstanceCommand =
   | (Addressed & { type: "instance.put"; instances: Record<string, InstanceSpec>; allowDestroy?: boolean })
+  | (Addressed & { type: "instance.edit"; instances: Record<string, InstancePatch>; allowDestroy?: boolean })
   | (Addressed & { type: "instance.remove"; names: string[]; onRemove?: RemovalMode; allowDestroy?: boolean });
 
 export type RolloutCommand =
-  | (Addressed & { type: "rollout.start"; template: Reference; sequence?: number; ignoreFreeze?: boolean })
+  | (Addressed & Sequenced & { type: "rollout.start"; template: Reference; ignoreFreeze?: boolean })
   /** `step` is the gate's number, counted from 1. */
   | (AboutRollout & { type: "rollout.promote"; full?: boolean; step?: number })
   | (AboutRollout & { type: "rollout.pause" })
@@ -75,6 +85,7 @@ export const COMMANDS: Record<Command["type"], CommandRules> = {
   "group.pause": { topic: TOPICS.groups, followsDelete: true },
   "group.resume": { topic: TOPICS.groups, followsDelete: true, reviewed: true },
   "instance.put": { topic: TOPICS.instances, needs: "Update", reviewed: true },
+  "instance.edit": { topic: TOPICS.instances, needs: "Update", reviewed: true },
   "instance.remove": { topic: TOPICS.instances, needs: "Update", reviewed: true },
   "rollout.start": { topic: TOPICS.rollouts, needs: "Update", reviewed: true },
   "rollout.promote": { topic: TOPICS.rollouts },

@@ -4,7 +4,15 @@ import type { InstanceSpec, RemovalMode } from "../manifest/types.ts";
 import type { Calls } from "./calls.ts";
 import { type Cause, causeOf } from "./cause.ts";
 import type { SavedEvent } from "./events.ts";
-import { type InstanceIntent, type Intent, inState, type Override, type Restart, type ShrinkGrant } from "./intent.ts";
+import {
+  type InstanceIntent,
+  type Intent,
+  inState,
+  type Override,
+  type Restart,
+  type ShrinkGrant,
+  UNNAMED_SEQUENCE,
+} from "./intent.ts";
 import type { LiveGroup } from "./live-group.ts";
 import type { GroupRecord } from "./record.ts";
 import type {
@@ -28,7 +36,8 @@ export interface Format1
     Pick<LiveGroup, "creating" | "disrupted" | "declined" | "asleep" | "stopOrderedAt">,
     Pick<Status, "progressAt" | "awaited">,
     Calls {
-  intent: Omit<Intent, "instances" | "mayShrink" | "override"> & {
+  intent: Omit<Intent, "instances" | "mayShrink" | "override" | "sequences"> & {
+    sequence?: number;
     mayShrink?: true | number | string[];
     override?: Override & { undone?: boolean };
   };
@@ -110,13 +119,15 @@ export function fromFormat1(old: Format1): GroupRecord {
   };
 }
 
-function intentOf({ intent, instances, restart, restartAbortedIn }: Format1): Intent {
+function intentOf({ intent: { sequence, ...intent }, instances, restart, restartAbortedIn }: Format1): Intent {
+  const unnamed = { highest: sequence, at: Math.max(intent.at, intent.templateAt ?? 0) };
   const { undone, ...override } = intent.override ?? { at: 0, until: 0 };
   return {
     ...intent,
     instances: Object.fromEntries(Object.entries(instances).map(([name, one]) => [name, instanceOf(one)])),
     mayShrink: intent.mayShrink === undefined ? undefined : grantOf(intent.mayShrink),
     override: intent.override && { ...override, restored: undone },
+    sequences: sequence === undefined ? undefined : { [UNNAMED_SEQUENCE]: unnamed },
     restart,
     restartAbortedIn,
   };

@@ -19,8 +19,8 @@ export interface Intent {
   /** The manifest renamed its versions, which replaces VMs and so is never done unasked. */
   renamesVersions?: boolean;
   templateAt?: number;
-  /** The highest build number seen. */
-  sequence?: number;
+  /** By name. */
+  sequences?: Record<string, Sequence>;
   restart?: Restart;
   /** The generation in which a restart was last aborted. */
   restartAbortedIn?: number;
@@ -28,6 +28,16 @@ export interface Intent {
   pause?: { at: number; paused: boolean };
   /** With `finishedAt`, the record is a tombstone. */
   deletion?: { at: number; orphan: boolean; finishedAt?: number };
+}
+
+/** No user can give this name. */
+export const UNNAMED_SEQUENCE = "";
+
+export interface Sequence {
+  /** The highest build number seen since the last reset. */
+  highest?: number;
+  at: number;
+  resetAt?: number;
 }
 
 /** Which stateful VMs a smaller size may delete. */
@@ -61,6 +71,19 @@ interface InstanceBase {
   spec: InstanceSpec;
   /** A digest of this instance in the last applied manifest, if that names it. */
   applied?: string;
+  edits?: Edits;
+}
+
+/** What `instance.edit` has changed `since` the config was last set whole, oldest first. */
+export interface Edits {
+  since: number;
+  keys: EditedKey[];
+}
+
+export interface EditedKey {
+  path: string[];
+  at: number;
+  did: "set" | "create" | "remove";
 }
 
 interface UnfinishedChange {
@@ -79,8 +102,8 @@ export type InstanceLife =
 
 export type InstanceIntent = InstanceBase & InstanceLife;
 
-export function inState({ at, spec, applied }: InstanceBase, life: InstanceLife): InstanceIntent {
-  return { at, spec, applied, ...life };
+export function inState({ at, spec, applied, edits }: InstanceBase, life: InstanceLife): InstanceIntent {
+  return { at, spec, applied, edits, ...life };
 }
 
 /** How the instance is being removed, or was. Undefined while it is wanted. */

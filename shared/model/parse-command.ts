@@ -14,7 +14,7 @@ import type { Problem } from "../manifest/types.ts";
 import { parseManifest } from "../manifest/validation/parse.ts";
 import { type Fields, isFields } from "../manifest/values.ts";
 import { COMMAND_SCHEMAS, commandId } from "./command-schemas.ts";
-import type { Command, CommandOf } from "./commands.ts";
+import type { Command, CommandOf, Sequenced } from "./commands.ts";
 
 /** A refusal keeps the command's id if that much is readable, so that the sender finds the receipt. */
 export type ParsedCommand = { command: Command } | { problems: Problem[]; id?: string };
@@ -72,7 +72,11 @@ function unknownTypeMessage(type: unknown): string {
 function commandProblems(command: Command): Problem[] {
   switch (command.type) {
     case "group.apply":
-      return under(["manifest"], ruleProblems(command.manifest));
+      return [...under(["manifest"], ruleProblems(command.manifest)), ...sequenceProblems(command)];
+    case "rollout.start":
+      return sequenceProblems(command);
+    case "instance.edit":
+      return Object.keys(command.instances).length === 0 ? [namesNoVm("instances")] : [];
     case "instance.put":
       if (Object.keys(command.instances).length === 0) return [namesNoVm("instances")];
       return [...instanceFindings({ instances: command.instances }, groupId(command.group))];
@@ -83,6 +87,11 @@ function commandProblems(command: Command): Problem[] {
     default:
       return [];
   }
+}
+
+function sequenceProblems({ sequence, sequenceName, resetSequence }: Sequenced): Problem[] {
+  if (sequenceName === undefined || sequence !== undefined || resetSequence) return [];
+  return [{ path: ["sequenceName"], message: 'needs a build number; add --sequence ("sequence")' }];
 }
 
 function namesNoVm(field: string): Problem {

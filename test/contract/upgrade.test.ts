@@ -216,7 +216,6 @@ test("every field of a record has its place", () => {
     mayDestroy: true,
     renamesVersions: true,
     templateAt: 2,
-    sequence: 3,
     pause: { at: 4, paused: true },
     deletion: { at: 5, orphan: false },
   };
@@ -246,7 +245,7 @@ test("every field of a record has its place", () => {
     ...calls,
     ...vms,
     ...work,
-    intent,
+    intent: { ...intent, sequence: 3 },
     rollout: begun("Paused", "PausedByUser", { ...controls, ...deadline, ...kept, ...progress }),
     confirmed: { exists: "a", autoscaled: "b", versions: "c", size: "d", [POLICY]: "e", [MODE]: "f" },
     borrowed: { size: 0, [POLICY]: null, [MODE]: "ON" },
@@ -260,7 +259,7 @@ test("every field of a record has its place", () => {
     group: KEY,
     generation: 4,
     dueAt: 16,
-    intent: { ...intent, ...restarts },
+    intent: { ...intent, ...restarts, sequences: { "": { highest: 3 } } },
     calls,
     outbox: { events: [{ number: 6 }], count: 6 },
     live: {

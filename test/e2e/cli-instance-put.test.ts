@@ -34,3 +34,16 @@ test("a whole manifest given to instance put points to apply, and changes nothin
   expect(result).toMatchObject({ code: 2, stderr: expect.stringMatching(/^error: .*drover apply.*\n$/) });
   expect(cli.templatesOf(DB)).toEqual({ "db-v1": 2 });
 });
+
+test("20 puts of different keys at once all last", async () => {
+  const cli = await cliSandbox();
+  await cli.given(db({ names: ["db-0"] }));
+  const keys = Array.from({ length: 20 }, (_, index) => `k${index}`);
+
+  const results = await Promise.all(keys.map((key) => cli.run(`instance put db db-0 --metadata ${key}=v -o json`)));
+  await cli.advance("15m");
+
+  for (const result of results)
+    expect(result.json().results).toMatchObject([{ type: "instance.put", state: "accepted" }]);
+  expect(Object.keys(cli.world.simulator.vmsOf(DB)[0].metadata)).toEqual(expect.arrayContaining(["role", ...keys]));
+});

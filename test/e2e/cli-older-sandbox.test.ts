@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cliSandbox } from "../support/cli.ts";
+import { cliSandbox, DB, db } from "../support/cli.ts";
 import { storedGroups } from "../support/format-1.ts";
 
 const WEB = "shop-prod/us-central1/web";
@@ -27,4 +27,36 @@ test("the command says to upgrade it when a later release's sandbox gives a reco
   expect(code).toBe(1);
   expect(stderr).toMatch(/format 99.*upgrade it/);
   expect(stderr).not.toMatch(/\n\s+at /);
+});
+
+/** Its schemas are strict, and lack what has been added since. */
+async function sandboxWithOlderSchemas() {
+  const cli = await cliSandbox();
+  const publish = cli.world.publish.bind(cli.world);
+  cli.world.publish = (topic, message) => {
+    const text = atob(message.data).replace(/"(instance\.edit|sequenceName|resetSequence|restore)"/, '"unknown"');
+    return publish(topic, { ...message, data: btoa(text) });
+  };
+  await cli.given(db({ names: ["db-0"] }));
+  return cli;
+}
+
+test("instance put sends whole configs to a deployment that cannot read an edit", async () => {
+  const cli = await sandboxWithOlderSchemas();
+
+  const { code, json } = await cli.runThrough("instance put db db-0 --metadata tier=gold --wait -o json");
+
+  expect(code).toBe(0);
+  expect(json().results).toMatchObject([{ type: "instance.put", state: "done" }]);
+  expect(cli.world.simulator.vmsOf(DB)[0].metadata).toMatchObject({ role: "replica", tier: "gold" });
+});
+
+test("a new flag is sent only when it is given, and its refusal says to upgrade", async () => {
+  const cli = await sandboxWithOlderSchemas();
+
+  const released = await cli.run("rollout start db --template db-v2 --sequence 5");
+  const named = await cli.run("rollout start db --template db-v3 --sequence 1 --sequence-name release");
+
+  expect(released).toMatchObject({ code: 0, stderr: "" });
+  expect(named).toMatchObject({ code: 1, stderr: expect.stringContaining("Upgrade it") });
 });

@@ -15,16 +15,17 @@ import { implicationsOf } from "../resources/implied.ts";
 import { supersede } from "../rollout/history.ts";
 import { beginRollout } from "../rollout/transitions.ts";
 import { applyInstances } from "./instances.ts";
+import { placeInSequence } from "./sequences.ts";
 
 type Apply = CommandOf<"group.apply">;
 
 export function applyManifest(record: GroupRecord, command: Apply, times: Times): Verdict {
   const { intent } = record;
-  const { manifest, sequence, allowDestroy } = command;
+  const { manifest, allowDestroy } = command;
   const { instances: _instances, ...spec } = manifest.spec;
-  if (sequence !== undefined && sequence < (intent.sequence ?? sequence)) return superseded(`build ${intent.sequence}`);
-  const laterBuild = sequence !== undefined && sequence > (intent.sequence ?? sequence);
-  if (times.at < intent.at && !laterBuild) return superseded("a newer apply");
+  const place = placeInSequence(intent, command, times.at);
+  if ("refusal" in place) return place.refusal;
+  if (place.rank < intent.at) return superseded("a newer apply");
   const owned = ownedByService(record, spec);
   if (owned) return owned;
   // A later build counts as published after the apply that it overrules.
@@ -39,7 +40,7 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   intent.labels = manifest.metadata.labels;
   intent.retired = retiredBy(record, spec);
   intent.spec = spec;
-  intent.sequence = sequence ?? intent.sequence;
+  intent.sequences = place.sequences;
   // A grant outlives a repeat of the manifest that it came with, but no other.
   if (allowDestroy || changed) {
     intent.mayDestroy = allowDestroy || undefined;
@@ -51,7 +52,7 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   if (!isPaused(record)) record.live = withoutConfirmations(record.live);
 
   resetEditedChecks(record, previous);
-  moveTemplate(record, previous, laterBuild, times);
+  moveTemplate(record, previous, place.rank, times);
   return accept(changed ? "the manifest was applied" : "the manifest is unchanged", revisionOf(record));
 }
 
@@ -95,7 +96,7 @@ function retiredBy(record: GroupRecord, spec: Spec): string[] {
 }
 
 /** The template moves only when it differs from the last manifest's, so that rollout commands survive an apply. */
-function moveTemplate(record: GroupRecord, previous: Spec, laterBuild: boolean, { at, now }: Times): void {
+function moveTemplate(record: GroupRecord, previous: Spec, rank: number, { at, now }: Times): void {
   const { intent, rollouts } = record;
   const { current: rollout, stable } = rollouts;
   const [before, after] = [previous, intent.spec].map((spec) => templateIn(spec, record));
@@ -104,7 +105,7 @@ function moveTemplate(record: GroupRecord, previous: Spec, laterBuild: boolean, 
     record.rollouts = { revisions: rollouts.revisions };
     return;
   }
-  if (!after || sameResource(before, after) || (at < (intent.templateAt ?? at) && !laterBuild)) return;
+  if (!after || sameResource(before, after) || rank < (intent.templateAt ?? rank)) return;
   intent.templateAt = Math.max(at, intent.templateAt ?? at);
   const running = isActive(rollout) ? undefined : stable?.template;
   // Others may have moved the group on from a rollout that succeeded, so that one no longer answers for its template.

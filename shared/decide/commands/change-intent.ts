@@ -1,6 +1,9 @@
 import { type GroupKey, groupKey } from "../../manifest/group-id.ts";
-import { formatProblem } from "../../manifest/problems.ts";
+import { formatProblem, under } from "../../manifest/problems.ts";
 import { ruleProblems } from "../../manifest/rules/all.ts";
+import { checkSchema } from "../../manifest/schema/check.ts";
+import { instancesSchema } from "../../manifest/schema/instances.ts";
+import type { Problem } from "../../manifest/types.ts";
 import { COMMANDS, type IntentCommand } from "../../model/commands.ts";
 import { isTombstone } from "../../model/intent.ts";
 import { newRecord } from "../../model/new-record.ts";
@@ -13,7 +16,7 @@ import { isPermitted } from "../group/permissions.ts";
 import { tombstone } from "../lifecycle/delete.ts";
 import { applyManifest } from "./apply.ts";
 import { deleteGroup, withDeletionCalledOff } from "./delete.ts";
-import { putInstances, removeInstances } from "./instances.ts";
+import { editInstances, putInstances, removeInstances } from "./instances.ts";
 import { setOverride } from "./override.ts";
 import { setPause } from "./pause.ts";
 import { restartVms, startRollout, steerRollout } from "./rollouts.ts";
@@ -37,11 +40,18 @@ export function changeIntent(
   if (!verdict.accepted) return { record, verdict };
   if (record.intent.deletion?.orphan) return { record: tombstone(record, times.now), verdict };
 
-  const changesInstances = command.type === "instance.put" || command.type === "group.apply";
-  const problems = changesInstances ? ruleProblems(manifestOf(record)) : [];
+  const changesConfigs = ["group.apply", "instance.put", "instance.edit"].includes(command.type);
+  const problems = changesConfigs ? manifestProblems(record) : [];
   if (problems.length > 0) return { record, verdict: refuse("Invalid", listOf(problems.map(formatProblem), 10)) };
   tryEverythingAgain(record, times.now);
   return { record, verdict };
+}
+
+/** Parts that are each valid may not be so together: an edit can name a disk's mode where there is no disk. */
+function manifestProblems(record: GroupRecord): Problem[] {
+  const edited = Object.entries(record.intent.instances).filter(([, instance]) => instance.edits);
+  const checked = checkSchema(instancesSchema, Object.fromEntries(edited.map(([name, { spec }]) => [name, spec])));
+  return "problems" in checked ? under(["spec", "instances"], checked.problems) : ruleProblems(manifestOf(record));
 }
 
 function deletionRefusal(record: GroupRecord | undefined, command: IntentCommand, { at }: Times): Verdict | undefined {
@@ -71,6 +81,8 @@ function carryOut(record: GroupRecord, command: IntentCommand, times: Times): Ve
       return setPause(record, command.type === "group.pause", times);
     case "instance.put":
       return putInstances(record, command, times);
+    case "instance.edit":
+      return editInstances(record, command, times);
     case "instance.remove":
       return removeInstances(record, command, times);
     case "rollout.start":

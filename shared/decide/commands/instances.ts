@@ -16,15 +16,43 @@ import { accept, refuse, superseded, type Times, type Verdict } from "../../mode
 import { countOf, listOf } from "../../model/wording.ts";
 import { retire, stateFields } from "../fields/named.ts";
 import { isPaused, permits } from "../group/permissions.ts";
+import { type Config, editedConfig, replacedConfig, setWholeAt } from "./instance-edits.ts";
+
+type Changed = [name: string, instance: InstanceIntent];
 
 export function putInstances(record: GroupRecord, command: CommandOf<"instance.put">, { at }: Times): Verdict {
+  const changed = Object.entries(command.instances).flatMap(([name, spec]): Changed[] => {
+    const last = own(record.intent.instances, name);
+    return at >= setWholeAt(last) ? [[name, put(record, last, replacedConfig(last, spec, at))]] : [];
+  });
+  return setInstances(record, command, changed);
+}
+
+export function editInstances(record: GroupRecord, command: CommandOf<"instance.edit">, { at }: Times): Verdict {
+  const changed = Object.entries(command.instances).flatMap(([name, patch]): Changed[] => {
+    const last = own(record.intent.instances, name);
+    const config = editedConfig(last, patch, at);
+    return config ? [[name, granted(put(record, last, config), keepsGrant(last, config.spec))]] : [];
+  });
+  return setInstances(record, command, changed);
+}
+
+/** Another's change that was granted goes on under an edit that leaves the disks and addresses as they are. */
+function keepsGrant(last: InstanceIntent | undefined, spec: InstanceSpec): boolean {
+  if (last?.state !== "pending" || !last.mayDestroy) return false;
+  const [before, after] = [last.spec, spec].map(({ preservedState }) => ({ ...preservedState, metadata: undefined }));
+  return sameJson(before, after);
+}
+
+function setInstances(
+  record: GroupRecord,
+  command: CommandOf<"instance.put" | "instance.edit">,
+  newer: Changed[],
+): Verdict {
   const { intent, live } = record;
-  const all = Object.entries(command.instances);
-  const newer = all.filter(([name]) => at >= (own(intent.instances, name)?.at ?? at));
+  const all = Object.keys(command.instances);
   if (newer.length === 0) return superseded("a newer command");
-  for (const [name, spec] of newer) {
-    intent.instances[name] = granted(put(record, own(intent.instances, name), spec, at), command.allowDestroy);
-  }
+  for (const [name, instance] of newer) intent.instances[name] = granted(instance, command.allowDestroy);
   const members = new Set(record.status.instances.map(({ name }) => name));
   const added = newer.filter(([name]) => !members.has(name)).length;
   if (added > 0) {
@@ -45,7 +73,7 @@ export function removeInstances(record: GroupRecord, command: CommandOf<"instanc
   const newer = command.names.filter((name) => at >= lastWantedAt(record, name));
   if (newer.length === 0) return superseded("a newer command");
   for (const name of newer) {
-    const instance = removing(own(instances, name) ?? put(record, undefined, {}, at), command.onRemove, at);
+    const instance = removing(own(instances, name) ?? put(record, undefined, { at, spec: {} }), command.onRemove, at);
     instances[name] = granted(instance, command.allowDestroy);
     if (removalOf(instance) === "deleteInstance") delete record.live.size.confirmed;
   }
@@ -70,12 +98,12 @@ export function applyInstances(
   for (const [name, spec] of Object.entries(named)) {
     const last = own(instances, name);
     const applied = digest(spec);
-    const moves = !last || ((last.applied !== applied || !isWanted(last)) && at >= last.at);
+    const moves = !last || ((last.applied !== applied || !isWanted(last)) && at >= setWholeAt(last));
     const owned = last && !wasPermitted ? { ...last, spec: {} } : last;
-    const latest = moves || !wasPermitted ? put(record, owned, spec, at) : last;
+    const latest = moves || !wasPermitted ? put(record, owned, replacedConfig(owned, spec, at)) : last;
     // An apply asks for the whole manifest, so what was drift is now work.
     const asked = latest.state === "inEffect" && !isPaused(record) ? inState(latest, { state: "pending" }) : latest;
-    const isGranted = allowDestroy && isWanted(asked) && sameJson(asked.spec, spec);
+    const isGranted = allowDestroy && isWanted(asked) && (moves || sameJson(asked.spec, spec));
     instances[name] = { ...granted(asked, isGranted), applied };
     changed ||= last?.applied !== applied;
     // A VM that this apply adds or deletes moves the size, which is then not drift, even in a paused group.
@@ -93,7 +121,7 @@ export function applyInstances(
   return changed;
 }
 
-function put(record: GroupRecord, last: InstanceIntent | undefined, spec: InstanceSpec, at: number): InstanceIntent {
+function put(record: GroupRecord, last: InstanceIntent | undefined, { at, spec, edits }: Config): InstanceIntent {
   const group = groupId(record.group);
   const unfinished = last && unfinishedChange(last);
   const before = stateFields(last?.spec.preservedState, group).keys();
@@ -103,6 +131,7 @@ function put(record: GroupRecord, last: InstanceIntent | undefined, spec: Instan
     state: "pending",
     at,
     spec,
+    edits,
     applied: last?.applied,
     retired: retired.length > 0 ? retired : undefined,
     mayDestroy: isRepeat ? unfinished?.mayDestroy : undefined,
@@ -111,7 +140,10 @@ function put(record: GroupRecord, last: InstanceIntent | undefined, spec: Instan
 
 function removing(last: InstanceIntent, mode: RemovalMode | undefined, at: number): InstanceIntent {
   const removal = mode ?? last.spec.onRemove ?? "removeStateLater";
-  return inState({ ...last, at }, { state: "removing", removal, retired: unfinishedChange(last)?.retired?.slice() });
+  return inState(
+    { ...last, at, edits: undefined },
+    { state: "removing", removal, retired: unfinishedChange(last)?.retired?.slice() },
+  );
 }
 
 /** A grant goes with an unfinished change, and ends with it. */

@@ -8,18 +8,18 @@ import { accept, refuse, superseded, type Times, type Verdict } from "../../mode
 import { isPaused } from "../group/permissions.ts";
 import { beginRollout, enterStep } from "../rollout/transitions.ts";
 import { abort, alreadyEnded, undo } from "./going-back.ts";
+import { placeInSequence } from "./sequences.ts";
 
 type Steering = Exclude<RolloutCommand, { type: "rollout.start" | "rollout.restart" }>;
 
 export function startRollout(record: GroupRecord, command: CommandOf<"rollout.start">, { at, now }: Times): Verdict {
   const { intent, rollouts, live } = record;
-  const { sequence, ignoreFreeze } = command;
   if (!intent.spec.manager?.instanceTemplate) {
     return refuse("NoTemplate", "a rollout needs spec.manager.instanceTemplate in the group's manifest");
   }
-  if (sequence !== undefined && sequence < (intent.sequence ?? sequence)) return superseded(`build ${intent.sequence}`);
-  const laterBuild = sequence !== undefined && sequence > (intent.sequence ?? sequence);
-  if (at < (intent.templateAt ?? at) && !laterBuild) return superseded("a newer template");
+  const place = placeInSequence(intent, command, at);
+  if ("refusal" in place) return place.refusal;
+  if (place.rank < (intent.templateAt ?? at)) return superseded("a newer template");
 
   const template = resourcePath("instanceTemplates", command.template, groupId(record.group));
   const same = sameResource(template, rollouts.current?.template) ? rollouts.current : undefined;
@@ -29,16 +29,16 @@ export function startRollout(record: GroupRecord, command: CommandOf<"rollout.st
     return refuse("RolledBack", `${nameOf(template)} was rolled back (${rollback.message}); use drover rollout retry`);
   }
   intent.templateAt = Math.max(at, intent.templateAt ?? at);
-  intent.sequence = sequence ?? intent.sequence;
+  intent.sequences = place.sequences;
   // A start from before a retry of its template outranks older releases, but has nothing to add to the retry.
-  if (same && at < same.requestedAt && !laterBuild) {
+  if (same && place.rank < same.requestedAt) {
     return accept(`revision ${same.revision} already has ${nameOf(template)}`, same.revision);
   }
   // As with an apply, what was drift is now work.
   if (!isPaused(record)) delete live.manager.confirmedVersions;
   const existing = same && !rollback && (isActive(same) || isStable) ? same : undefined;
   const started = existing ?? beginRollout(record, template, at, now);
-  if (ignoreFreeze && isActive(started)) started.controls.ignoreFreeze = true;
+  if (command.ignoreFreeze && isActive(started)) started.controls.ignoreFreeze = true;
   const { revision } = started;
   return accept(`revision ${revision} ${existing ? "already has" : "rolls out"} ${nameOf(template)}`, revision);
 }

@@ -11,10 +11,13 @@ export const INTERFACE_KEY: KeyRule = { noun: "interface name", pattern: /^nic\d
 
 export const description = text(2048).describe("Free text.");
 
-export const vmMetadata = map(
-  { noun: "metadata key", pattern: /^[-\w]{1,128}$/, rule: "up to 128 letters, digits, hyphens and underscores" },
-  text(256 * 1024),
-);
+export const METADATA_KEY: KeyRule = {
+  noun: "metadata key",
+  pattern: /^[-\w]{1,128}$/,
+  rule: "up to 128 letters, digits, hyphens and underscores",
+};
+export const metadataValue = text(256 * 1024);
+export const vmMetadata = map(METADATA_KEY, metadataValue);
 
 export const vmAction = choice("NONE", "REFRESH", "RESTART", "REPLACE");
 

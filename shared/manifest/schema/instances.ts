@@ -1,46 +1,77 @@
-import type * as z from "zod";
+import * as z from "zod";
 import { SECOND } from "../../time/duration.ts";
-import { block, list, map, options } from "../blocks.ts";
+import { block, type KeyRule, list, map, options, patchOf } from "../blocks.ts";
 import { RESOURCE_NAME } from "../names.ts";
 import { choice, duration, share } from "../scalars.ts";
-import type { DisruptionSpec, InstanceSpec } from "../types.ts";
-import { autoDelete, INTERFACE_KEY, plainKey, vmAction, vmMetadata } from "./common.ts";
+import type { DisruptionSpec, InstancePatch, InstanceSpec } from "../types.ts";
+import { autoDelete, INTERFACE_KEY, METADATA_KEY, metadataValue, plainKey, vmAction, vmMetadata } from "./common.ts";
 import { address, disk, ipLiteral, NAME_RULE, resourceName, webhook } from "./references.ts";
 
-const preservedDisk = block({
-  source: disk.describe("The disk: a name or a link. In a regional group, zones/ZONE/disks/NAME."),
-  mode: choice("READ_WRITE", "READ_ONLY").describe("Default READ_WRITE.").optional(),
-  autoDelete: autoDelete.optional(),
-});
+const VM_NAME: KeyRule = { noun: "VM name", pattern: RESOURCE_NAME, rule: NAME_RULE };
+const DEVICE_NAME = plainKey("device name");
 
-const preservedAddress = options({
-  ipAddress: options({
-    address: address.describe("A reserved address: a name or a link."),
-    literal: ipLiteral.describe("An IP address, in place of address."),
-  }).describe("The address to keep."),
-  autoDelete,
-});
+const source = disk.describe("The disk: a name or a link. In a regional group, zones/ZONE/disks/NAME.");
+const mode = choice("READ_WRITE", "READ_ONLY").describe("Default READ_WRITE.");
+const preservedDisk = block({ source, mode: mode.optional(), autoDelete: autoDelete.optional() });
+
+const addressForms = {
+  address: address.describe("A reserved address: a name or a link."),
+  literal: ipLiteral.describe("An IP address, in place of address."),
+};
+const preservedAddress = options({ ipAddress: options(addressForms).describe("The address to keep."), autoDelete });
 
 export const removalMode = choice("removeStateLater", "removeStateNow", "deleteInstance").describe(
   "What happens to the VM when its config is removed. Default removeStateLater.",
 );
 
-const instance = options({
-  preservedState: options({
-    metadata: vmMetadata.describe("This VM's own metadata."),
-    disks: map(plainKey("device name"), preservedDisk).describe("Disks, by device name."),
-    internalIPs: map(INTERFACE_KEY, preservedAddress).describe("Internal addresses, by interface."),
-    externalIPs: map(INTERFACE_KEY, preservedAddress).describe("External addresses, by interface."),
-  }).describe("What this VM keeps when it is recreated."),
+const instanceSettings = {
   minimalAction: vmAction.describe("The least that a config change does to the VM. Default NONE."),
   mostDisruptiveAllowedAction: vmAction.describe("The most that a config change may do to the VM. Default REPLACE."),
   onRemove: removalMode,
+};
+
+const instance = options({
+  preservedState: options({
+    metadata: vmMetadata.describe("This VM's own metadata."),
+    disks: map(DEVICE_NAME, preservedDisk).describe("Disks, by device name."),
+    internalIPs: map(INTERFACE_KEY, preservedAddress).describe("Internal addresses, by interface."),
+    externalIPs: map(INTERFACE_KEY, preservedAddress).describe("External addresses, by interface."),
+  }).describe("What this VM keeps when it is recreated."),
+  ...instanceSettings,
 });
 
-export const instancesSchema: z.ZodType<Record<string, InstanceSpec>> = map(
-  { noun: "VM name", pattern: RESOURCE_NAME, rule: NAME_RULE },
-  instance,
-).describe("Per-instance configs, by VM name.");
+export const instancesSchema: z.ZodType<Record<string, InstanceSpec>> = map(VM_NAME, instance).describe(
+  "Per-instance configs, by VM name.",
+);
+
+const addressPatches = map(
+  INTERFACE_KEY,
+  patchOf({ ipAddress: patchOf(addressForms).describe("The address to keep."), autoDelete }).nullable(),
+);
+
+const instancePatch = patchOf({
+  preservedState: patchOf({
+    metadata: map(METADATA_KEY, metadataValue.nullable()).describe("Changes to metadata, by key."),
+    disks: map(DEVICE_NAME, patchOf({ source, mode, autoDelete }).nullable()).describe(
+      "Changes to disks, by device name.",
+    ),
+    internalIPs: addressPatches.describe("Changes to internal addresses, by interface."),
+    externalIPs: addressPatches.describe("Changes to external addresses, by interface."),
+  }).describe("Changes to what this VM keeps when it is recreated."),
+  ...instanceSettings,
+});
+
+/** A block would take null for an empty patch, though its sender means to remove the config. */
+function refuseNull(typed: unknown, context: z.core.ParsePayload): unknown {
+  const message = "is null, but an edit cannot remove a whole config; use instance.remove";
+  if (typed === null) context.issues.push({ code: "custom", input: typed, message });
+  return typed;
+}
+
+export const instancePatchesSchema: z.ZodType<Record<string, InstancePatch>> = map(
+  VM_NAME,
+  z.preprocess(refuseNull, instancePatch),
+).describe("JSON merge patches of per-instance configs, by VM name. Null removes a key.");
 
 const hook = block({
   webhook: webhook.describe("The URL to call. Its host must be allowed at deployment."),

@@ -51,6 +51,7 @@ const COMMANDS = Object.entries({
   "group.pause": WEB,
   "group.resume": { ...WEB, revert: true },
   "instance.put": { ...WEB, instances: { a: { preservedState: { metadata: { role: "x" } } } }, allowDestroy: true },
+  "instance.edit": { ...WEB, instances: { a: { preservedState: { metadata: { role: "x", old: null } } } } },
   "instance.remove": { ...WEB, names: ["a"], onRemove: "deleteInstance", allowDestroy: true },
   "rollout.start": { ...WEB, template: "v2", sequence: 7, ignoreFreeze: true },
   "rollout.promote": { ...ROLLOUT, full: false, step: 2 },

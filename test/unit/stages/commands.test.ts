@@ -19,6 +19,7 @@ const SAMPLES = {
   "group.pause": {},
   "group.resume": { before: [{ type: "group.pause" }] },
   "instance.put": { fields: put },
+  "instance.edit": { fields: { ...put, type: "instance.edit" } },
   "instance.remove": { before: [put], fields: { names: ["extra"] } },
   "rollout.start": { fields: start },
   "rollout.promote": { before: [start] },
