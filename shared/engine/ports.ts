@@ -11,6 +11,7 @@ import type {
   Operation,
   ResizeRequest,
   TemplateFacts,
+  VmProperties,
 } from "../model/compute.ts";
 import type { CloudEvent } from "../model/events.ts";
 import type { Answer, Probe } from "../model/probes.ts";
@@ -26,8 +27,8 @@ export interface Compute {
   listManagedInstances(group: GroupId): Promise<ManagedInstance[]>;
   listInstanceConfigs(group: GroupId): Promise<InstanceConfig[]>;
   listResizeRequests(group: GroupId): Promise<ResizeRequest[]>;
-  /** Those of `names` that exist in the zone, in as few calls as a name filter allows. */
-  listInstances(project: string, zone: string, names: string[]): Promise<InstanceFacts[]>;
+  /** Those of `names` that exist in the zone, in as few calls as a name filter allows, with the keys of `keysOf`. */
+  listInstances(project: string, zone: string, names: string[], keysOf?: VmProperties): Promise<InstanceFacts[]>;
   /** Likewise for disks. `scope` is `projects/P/zones/Z` or `projects/P/regions/R`. */
   listDisks(scope: string, names: string[]): Promise<DiskFacts[]>;
   /** `path` is `projects/...`, global or regional. */

@@ -70,6 +70,12 @@ export interface InstanceConfig {
   status?: string;
 }
 
+/** The labels and metadata of an all-instances config, or of an instance. */
+export interface VmProperties {
+  labels?: Record<string, string>;
+  metadata?: Record<string, string>;
+}
+
 /** What the VM itself shows, cut from its much larger resource. */
 export interface InstanceFacts {
   name: string;
@@ -77,6 +83,8 @@ export interface InstanceFacts {
   /** The `instance-template` metadata item: what it was created from, and perhaps not what it runs. */
   template?: string;
   lastStartTimestamp?: string;
+  /** Only the keys that were asked for. */
+  properties?: VmProperties;
 }
 
 export interface ResizeRequest {

@@ -27,6 +27,8 @@ export interface LiveGroup {
   asleep: string[];
   /** When the last of them was told to. */
   stopOrderedAt?: number;
+  /** While some VM lacks the all-instances config: the VMs that were there when it was first seen, until each is updated. */
+  allInstancesConfig?: { digest: string; seenAt: number; olderVms: string[] };
 }
 
 /** Both are by dotted path. */
@@ -45,7 +47,7 @@ export interface Roster {
 }
 
 export type Order = "update" | "stop" | "suspend" | "delete" | "start";
-export type Purpose = "rollout" | "rollback" | "config" | "restart" | "size" | "removal";
+export type Purpose = "rollout" | "rollback" | "catchUp" | "config" | "restart" | "size" | "removal";
 
 export interface Disruption {
   order: Order;

@@ -70,6 +70,18 @@ export function hasPendingTemplate(facts: Facts, vm: Vm): boolean {
   return !versions.some((version) => sameResource(version.instanceTemplate, vm.template));
 }
 
+/** The group still has the VM's version, under the same name. */
+export function isOnVersion(manager: Manager | undefined, { intended, versionName }: Vm): boolean {
+  return versionsOf(manager).some(
+    ({ name = "", instanceTemplate }) => name === versionName && sameResource(instanceTemplate, intended),
+  );
+}
+
+/** One of two versions lacks its share, so an update may move a VM from the other. */
+export function hasPendingSplit(manager: Manager | undefined): boolean {
+  return versionsOf(manager).length > 1 && manager?.status?.versionTarget?.isReached === false;
+}
+
 /** Whether a new or updated VM would get the template that is meant for it. */
 export function templateIsInPlace(facts: Facts): boolean {
   const versions = steadyVersions(facts);

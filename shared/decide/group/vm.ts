@@ -1,6 +1,13 @@
 import { nameOf, relativePath, sameResource, zoneOf } from "../../manifest/links.ts";
 import type { PreservedState } from "../../manifest/types.ts";
-import type { ApiError, InstanceConfig, InstanceFacts, ManagedInstance, Manager } from "../../model/compute.ts";
+import type {
+  ApiError,
+  InstanceConfig,
+  InstanceFacts,
+  ManagedInstance,
+  Manager,
+  VmProperties,
+} from "../../model/compute.ts";
 import { listOf, namesOf } from "../../model/wording.ts";
 
 /** One member of a group, put together from the group's list, its config and the instance itself. */
@@ -9,10 +16,14 @@ export interface Vm {
   zone: string;
   /** The template that the group means it to run. */
   intended: string;
+  /** The name of its version, or "". To Google's updater, a VM under another name is out of date. */
+  versionName: string;
   /** The template that it runs (see `withRunningTemplates`); the intended one if its instance is unread or absent. */
   template: string;
   /** Whether the instance itself was looked for. */
   inspected: boolean;
+  /** What its instance has for the keys of the all-instances config. Read only while some VM lacks that. */
+  properties?: VmProperties;
   /** Changes whenever the VM starts again. */
   boot?: string;
   startedAt?: number;
@@ -59,8 +70,10 @@ export function assembleVms(
       name,
       zone: zoneOf(member.instance) ?? "",
       intended,
+      versionName: versionNameOf(member, manager),
       template: instance?.template ? relativePath(instance.template) : intended,
       inspected: instances.has(name),
+      properties: instance?.properties,
       boot: instance?.lastStartTimestamp && `${instance.id}/${instance.lastStartTimestamp}`,
       startedAt: instance?.lastStartTimestamp ? Date.parse(instance.lastStartTimestamp) : undefined,
       expires: member.scheduling?.terminationTimestamp ? true : undefined,
@@ -80,6 +93,14 @@ export function assembleVms(
 }
 
 const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
+
+/** Where Compute says that every VM has its version, a name that it leaves out is no reason to think otherwise. */
+function versionNameOf({ version }: ManagedInstance, { versions, status }: Manager): string {
+  if (version?.name || !status?.versionTarget?.isReached) return version?.name ?? "";
+  return (
+    versions?.find(({ instanceTemplate }) => sameResource(instanceTemplate, version?.instanceTemplate))?.name ?? ""
+  );
+}
 
 /** Status says nothing here: a new standby VM runs before it is stopped, and a running one can halt by itself. */
 function poolOf({ targetStatus, currentAction }: ManagedInstance): Vm["pool"] {

@@ -4,7 +4,7 @@ import { countOf } from "../../model/wording.ts";
 import { type Candidate, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import { type Found, waiting } from "../group/findings.ts";
-import { hasPendingTemplate } from "../group/versions.ts";
+import { hasPendingSplit, hasPendingTemplate } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { updatesWaitFor } from "./blocked.ts";
 
@@ -36,7 +36,8 @@ export function proposeRestart(facts: Facts, configs: Found): Demanding {
   const unexplained = pending.filter((vm) => isUnapplied(vm) && !explained.has(vm.name));
   const idle = pending.filter((vm) => vm.idle && !isUnapplied(vm));
   const candidates = inDisruptionOrder(facts, idle).map((vm): Candidate => {
-    const changesMore = hasPendingTemplate(facts, vm) || vm.config?.status === "UNAPPLIED_DELETION";
+    const changesMore =
+      hasPendingTemplate(facts, vm) || hasPendingSplit(facts.manager) || vm.config?.status === "UNAPPLIED_DELETION";
     return { vm, goal: `restart ${restart.at}`, least: "RESTART", most: changesMore ? "REPLACE" : "RESTART" };
   });
   return {

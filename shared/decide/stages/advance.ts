@@ -3,6 +3,7 @@ import type { Manager } from "../../model/compute.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { hasFailed, settleAction } from "../calls/action.ts";
 import { followDisruptions } from "../disruption/follow.ts";
+import { followAllInstancesConfig } from "../group/all-instances-config.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import type { Snapshot, Trace } from "../group/observed.ts";
 import { updateRoster } from "../group/roster.ts";
@@ -53,6 +54,7 @@ function advanceLiveGroup(draft: Draft, manager: Manager): void {
   recordSecretWrite(draft);
 
   followDisruptions(draft);
+  followAllInstancesConfig(draft);
   followInstances(draft);
   followRestart(draft);
   forgetWoken(draft);

@@ -1,11 +1,12 @@
 import { groupId, isZone } from "../../manifest/group-id.ts";
 import { sameResource } from "../../manifest/links.ts";
-import type { ManagedInstance, Manager } from "../../model/compute.ts";
+import type { ManagedInstance, Manager, VmProperties } from "../../model/compute.ts";
 import { own } from "../../model/own.ts";
 import type { Probe } from "../../model/probes.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { isActive, rollbackOf } from "../../model/rollout-state.ts";
 import { hookProbes } from "../disruption/hooks.ts";
+import { hasPendingAllInstancesConfig } from "../group/all-instances-config.ts";
 import { type Snapshot, templateAt } from "../group/observed.ts";
 import { expiringVms } from "../group/resize-requests.ts";
 import { versionsOf } from "../group/versions.ts";
@@ -41,9 +42,14 @@ export function membersToInspect(
   manager: Manager,
   members: ManagedInstance[],
 ): ManagedInstance[] {
-  if (isRolling(record, manager) || record.intent.restart || manager.status?.versionTarget?.isReached === false)
-    return members;
+  const isBehind = manager.status?.versionTarget?.isReached === false || hasPendingAllInstancesConfig(manager);
+  if (isBehind || isRolling(record, manager) || record.intent.restart) return members;
   return members.filter((member) => own(record.live.disrupted, vmName(member))?.order === "update");
+}
+
+/** The labels and metadata to look for on each instance. */
+export function propertiesToInspect(manager: Manager): VmProperties | undefined {
+  return hasPendingAllInstancesConfig(manager) ? manager.allInstancesConfig?.properties : undefined;
 }
 
 export function templatesToCheck(record: ReadonlyRecord, manager: Manager): string[] {

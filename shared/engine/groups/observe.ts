@@ -8,12 +8,13 @@ import {
   membersToInspect,
   needsConfigs,
   needsResizeRequests,
+  propertiesToInspect,
   templatesOfVms,
   templatesToCheck,
 } from "../../decide/stages/observe.ts";
 import { type GroupId, groupId } from "../../manifest/group-id.ts";
 import { nameOf, zoneOf } from "../../manifest/links.ts";
-import { type InstanceFacts, type ManagedInstance, takesRequestId } from "../../model/compute.ts";
+import { type InstanceFacts, type ManagedInstance, takesRequestId, type VmProperties } from "../../model/compute.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Compute } from "../ports.ts";
 
@@ -46,7 +47,8 @@ export async function readGroup(compute: Compute, record: GroupRecord, forReview
     manager && needsResizeRequests(record, manager) ? compute.listResizeRequests(group) : undefined,
     readTemplates(compute, [...paths]),
   ]);
-  const instances = await inspect(compute, group, manager ? membersToInspect(record, manager, members) : []);
+  const toInspect = manager ? membersToInspect(record, manager, members) : [];
+  const instances = await inspect(compute, group, toInspect, manager && propertiesToInspect(manager));
   const vms = manager ? withRunningTemplates(record, manager, assembleVms(manager, members, configs, instances)) : [];
   const snapshot = { manager, autoscaler, vms, resizeRequests, templates, answers: {} };
   const [ofVms, bootImages] = await Promise.all([
@@ -75,12 +77,13 @@ async function inspect(
   compute: Compute,
   group: GroupId,
   members: ManagedInstance[],
+  properties: VmProperties | undefined,
 ): Promise<Map<string, InstanceFacts | undefined>> {
   const zones = new Set(members.flatMap((member) => zoneOf(member.instance) ?? []));
   const lists = await Promise.all(
     [...zones].map((zone) => {
       const names = members.filter((member) => zoneOf(member.instance) === zone).map(vmName);
-      return compute.listInstances(group.project, zone, names);
+      return compute.listInstances(group.project, zone, names, properties);
     }),
   );
   const found = new Map(lists.flat().map((instance) => [instance.name, instance]));

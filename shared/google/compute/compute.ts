@@ -5,6 +5,7 @@ import {
   type InstanceFacts,
   type Operation,
   type TemplateFacts,
+  type VmProperties,
 } from "../../model/compute.ts";
 import { messageOf, refusalOf, succeeded } from "../http/api-call.ts";
 import type { Transport } from "../http/transport.ts";
@@ -26,6 +27,7 @@ interface Instance {
   name: string;
   id: string;
   lastStartTimestamp?: string;
+  labels?: Record<string, string>;
   metadata?: { items?: { key: string; value?: string }[] };
 }
 
@@ -142,8 +144,11 @@ export function computeAdapter(transport: Transport): Compute {
       return found.map(explainOperation);
     },
 
-    listInstances: (project, zone, names) =>
-      listNamed(["projects", project, "zones", zone, "instances"], names, instanceFacts),
+    listInstances: (project, zone, names, keysOf) =>
+      listNamed(["projects", project, "zones", zone, "instances"], names, (instance: Instance) => ({
+        ...instanceFacts(instance),
+        ...(keysOf && { properties: propertiesOf(instance, keysOf) }),
+      })),
     listDisks: (scope, names) => listNamed([...scope.split("/"), "disks"], names, diskFacts),
 
     async getTemplate(path) {
@@ -170,6 +175,15 @@ function requireComplete({ unreachables, warning }: Page<unknown>, scope: string
 function instanceFacts({ name, id, lastStartTimestamp, metadata }: Instance): InstanceFacts {
   const template = metadata?.items?.find(({ key }) => key === "instance-template")?.value;
   return { name, id, template, lastStartTimestamp };
+}
+
+/** A startup script can be large, so no more metadata is kept than is needed. */
+function propertiesOf({ labels = {}, metadata }: Instance, keysOf: VmProperties): VmProperties {
+  const items = (metadata?.items ?? []).filter(({ key }) => Object.hasOwn(keysOf.metadata ?? {}, key));
+  return {
+    labels: Object.fromEntries(Object.entries(labels).filter(([key]) => Object.hasOwn(keysOf.labels ?? {}, key))),
+    metadata: Object.fromEntries(items.map(({ key, value = "" }) => [key, value])),
+  };
 }
 
 function diskFacts({ name, sourceImage, sourceSnapshot }: Disk): DiskFacts {
