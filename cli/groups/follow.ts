@@ -14,6 +14,9 @@ import { EXIT, type ExitCode } from "../errors/errors.ts";
 import { Live } from "../terminal/live.ts";
 import type { Outcome } from "../views/outcome.ts";
 import { PROGRESS } from "../views/progress.ts";
+import { Interruption, interrupted } from "./interruption.ts";
+
+const CARRIES_ON = "nothing is cancelled, and Drover carries on";
 
 export const EXIT_FOR: Record<Outcome["state"], ExitCode> = {
   accepted: EXIT.ok,
@@ -23,6 +26,7 @@ export const EXIT_FOR: Record<Outcome["state"], ExitCode> = {
   timedOut: EXIT.failed,
   held: EXIT.held,
   superseded: EXIT.superseded,
+  interrupted: EXIT.interrupted,
 };
 
 export interface Work {
@@ -48,7 +52,12 @@ export interface Followed {
 }
 
 /** Shows accepted commands at work until each has an outcome. */
-export async function follow({ io, output }: Context, works: Work[], deadline?: AbortSignal): Promise<Followed> {
+export async function follow(
+  { io, output }: Context,
+  works: Work[],
+  deadline?: AbortSignal,
+  interruption = new Interruption(io),
+): Promise<Followed> {
   const outcomes: Followed["outcomes"] = new Map();
   const views: Followed["views"] = new Map();
   const live = new Live(io.stderr, io.env, PROGRESS);
@@ -62,27 +71,32 @@ export async function follow({ io, output }: Context, works: Work[], deadline?: 
       return true;
     }
     const record = read.value?.record;
-    const { state, reason, message } = outcomeOf(record, receipt);
+    const { state, ...cause } = outcomeOf(record, receipt);
     const gone = !record || isTombstone(record);
     views.set(group, gone ? undefined : describeGroup(record));
-    outcomes.set(group, state === "working" ? stillWorking(message) : { state, reason, message });
+    outcomes.set(group, state === "working" ? stillWorking(cause.message) : { state, ...cause });
     return state === "working";
   }
 
   let pending = works;
   const look = async (): Promise<boolean> => {
+    if (interruption.hasHappened) return true;
     const working = await pMap(pending, refresh, FLEET_CONCURRENCY);
     pending = pending.filter((_work, index) => working[index]);
     live.show(works.flatMap(({ group }) => views.get(group) ?? []));
     return pending.length === 0;
   };
-  await poll(look, pauseFor(works.length), deadline).finally(() => live.end());
+  await interruption.cutsShort(poll(look, pauseFor(works.length), deadline)).finally(() => live.end());
+  for (const { group } of interruption.hasHappened ? pending : []) {
+    const { state = "timedOut", message = CARRIES_ON } = outcomes.get(group) ?? {};
+    if (state === "timedOut") outcomes.set(group, interrupted(message));
+  }
   return { outcomes, views };
 }
 
 /** What stands as the outcome if the deadline comes first. */
 function stillWorking(message: string): Outcome {
-  return { state: "timedOut", reason: "Timeout", message: `${message}; nothing is cancelled, and Drover carries on` };
+  return { state: "timedOut", reason: "Timeout", message: `${message}; ${CARRIES_ON}` };
 }
 
 /** The same, while the store cannot be read. */

@@ -16,6 +16,7 @@ import type { Context } from "../context/context.ts";
 import { CliError, type ExitCode, InputError, messageOf, mostSerious } from "../errors/errors.ts";
 import { type Outcome, renderOutcome } from "../views/outcome.ts";
 import { deadlineOf, EXIT_FOR, follow, readFailed, type WaitOptions } from "./follow.ts";
+import { Interruption, interrupted } from "./interruption.ts";
 
 /** The refusal itself names a deployment's setting, which a sandbox does not have. */
 const SANDBOX_HOOKS =
@@ -36,6 +37,8 @@ interface Submission {
   backend: Backend;
   group: GroupKey;
   command: IntentCommand & { id: string };
+  /** Publishing has begun, so the message may arrive. */
+  isSent?: boolean;
   /** Why publishing failed. */
   error?: unknown;
   receipt?: Receipt;
@@ -63,15 +66,16 @@ export async function submit(
     },
     FLEET_CONCURRENCY,
   );
-  await pMap(submissions, publish, FLEET_CONCURRENCY);
+  const interruption = new Interruption(context.io);
+  await interruption.cutsShort(pMap(submissions, (one) => publish(one, interruption), FLEET_CONCURRENCY));
 
-  const outcomes = await awaitOutcomes(context, submissions, options, deadline).catch((cause) => {
+  const outcomes = await awaitOutcomes(context, submissions, options, interruption, deadline).catch((cause) => {
     const reason = cause instanceof CliError ? cause.reason : "Error";
     throw new CliError(reason, `sent, but could not follow it: ${messageOf(cause)}`, { cause });
   });
   const results = submissions.map((submission) => {
     const { group, command, receipt } = submission;
-    const outcome = outcomes.get(group) ?? outcomeOfSending(submission, options);
+    const outcome = outcomes.get(group) ?? outcomeOfSending(submission, options, interruption);
     return { group, type: options.shownAs ?? command.type, id: command.id, ...outcome, revision: receipt?.revision };
   });
   context.output.result({ results }, (shown, style) =>
@@ -105,8 +109,10 @@ function wasUnreadable({ receipt }: Submission): boolean {
 }
 
 /** One failure must not hide what became of the other commands. */
-async function publish(submission: Submission): Promise<void> {
+async function publish(submission: Submission, interruption: Interruption): Promise<void> {
   const { backend, command } = submission;
+  submission.isSent = !interruption.hasHappened;
+  if (!submission.isSent) return;
   await backend.publish(topicOf(command.type), command).catch((error) => {
     submission.error = error;
   });
@@ -116,11 +122,13 @@ async function awaitOutcomes(
   context: Context,
   submissions: Submission[],
   { wait, olderForm }: SubmitOptions,
+  interruption: Interruption,
   deadline?: AbortSignal,
 ): Promise<Map<GroupKey, Outcome>> {
   const reads = new RepeatedReads((text) => context.output.note(text, "yellow"));
   const unanswered = (): Submission[] => submissions.filter(({ error, receipt }) => !error && !receipt);
   const look = async (): Promise<boolean> => {
+    if (interruption.hasHappened) return true;
     await pMap(
       unanswered(),
       async (submission) => {
@@ -133,13 +141,14 @@ async function awaitOutcomes(
     );
     return unanswered().length === 0;
   };
-  const awaitReceipts = () => poll(look, pauseFor(1), deadline ?? AbortSignal.timeout(RECEIPT_TIMEOUT_MS));
+  const awaitReceipts = () =>
+    interruption.cutsShort(poll(look, pauseFor(1), deadline ?? AbortSignal.timeout(RECEIPT_TIMEOUT_MS)));
   await awaitReceipts();
   if (olderForm) {
     for (const submission of submissions.filter(wasUnreadable)) {
       submission.command = sendable({ ...(await olderForm()), id: randomUUID() });
       submission.receipt = undefined;
-      await publish(submission);
+      await publish(submission, interruption);
       await awaitReceipts();
     }
   }
@@ -147,10 +156,14 @@ async function awaitOutcomes(
   const works = submissions.flatMap(({ backend, group, receipt }) =>
     receipt?.accepted ? [{ backend, group, receipt }] : [],
   );
-  return wait && works.length > 0 ? (await follow(context, works, deadline)).outcomes : new Map();
+  return wait && works.length > 0 ? (await follow(context, works, deadline, interruption)).outcomes : new Map();
 }
 
-function outcomeOfSending({ error, receipt, unread }: Submission, { wait }: WaitOptions): Outcome {
+function outcomeOfSending(
+  { error, receipt, unread, isSent }: Submission,
+  { wait }: WaitOptions,
+  interruption: Interruption,
+): Outcome {
   if (receipt) {
     const { accepted, reason, message } = receipt;
     // A wait ends the same way whether the later command arrived just before this one or just after.
@@ -159,6 +172,7 @@ function outcomeOfSending({ error, receipt, unread }: Submission, { wait }: Wait
   }
   if (error) return { state: "failed", reason: "PublishFailed", message: messageOf(error) };
   const published = "the command was published and may still take effect";
+  if (interruption.hasHappened) return interrupted(isSent ? published : "the command was not sent");
   if (unread) return readFailed(`${published}, but its receipt could not be read: ${unread}`);
   return { state: "timedOut", reason: "NoReceipt", message: `${published}, but no receipt came; run drover doctor` };
 }

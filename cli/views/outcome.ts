@@ -3,7 +3,8 @@ import type { Style } from "../terminal/style.ts";
 import { toned } from "./tones.ts";
 
 export interface Outcome extends Cause {
-  state: "accepted" | "done" | "refused" | "failed" | "timedOut" | "held" | "superseded";
+  state: "accepted" | "done" | "refused" | "failed" | "timedOut" | "held" | "superseded" | "interrupted";
+  releaseFailed?: true;
 }
 
 export function renderOutcome(group: string, { state, message }: Outcome, style: Style): string {

@@ -3,8 +3,31 @@ import type { Style, Tone } from "../terminal/style.ts";
 const WORDS: Partial<Record<Tone, string[]>> = {
   green: ["True", "Succeeded", "Adopted", "HEALTHY", "pass", "settled", "accepted", "done"],
   cyan: ["Progressing", "InProgress", "working"],
-  yellow: ["False", "AwaitingApproval", "Paused", "Frozen", "Asleep", "noData", "held", "paused", "superseded"],
-  red: ["RollingBack", "RolledBack", "Failed", "UNHEALTHY", "TIMEOUT", "fail", "failed", "refused", "timedOut"],
+  yellow: [
+    "False",
+    "AwaitingApproval",
+    "Paused",
+    "Frozen",
+    "Asleep",
+    "noData",
+    "held",
+    "paused",
+    "superseded",
+    "interrupted",
+    "warning",
+  ],
+  red: [
+    "RollingBack",
+    "RolledBack",
+    "Failed",
+    "UNHEALTHY",
+    "TIMEOUT",
+    "fail",
+    "failed",
+    "refused",
+    "timedOut",
+    "critical",
+  ],
 };
 
 /** Paints `text` in the colour of a state, which is the same in every view. */
