@@ -29,6 +29,7 @@ type StandingKind = (ForwardRollout | ReturningRollout)["standing"]["kind"];
 
 const PHASES: Record<StandingKind, Phase> = {
   moving: "Progressing",
+  halting: "Progressing",
   gate: "AwaitingApproval",
   paused: "Paused",
   notPermitted: "Paused",
@@ -41,13 +42,16 @@ const PHASES: Record<StandingKind, Phase> = {
 export function phaseOf(rollout: ReadonlyRollout): { phase: Phase } & Cause {
   switch (rollout.state) {
     case "pending":
-    case "direct":
+    case "direct": {
+      const standing = rollout.state === "direct" ? rollout.standing : undefined;
+      if (standing) return { phase: PHASES[standing.kind], ...causeOf(standing) };
       return { phase: "Progressing", reason: "Starting", message: `starting on ${nameOf(rollout.template)}` };
+    }
     case "forward":
       return { phase: PHASES[rollout.standing.kind], ...causeOf(rollout.standing) };
     case "returning": {
       const { standing, rollback } = rollout;
-      const phase = rollback && standing.kind === "moving" ? "RollingBack" : PHASES[standing.kind];
+      const phase = rollback && PHASES[standing.kind] === "Progressing" ? "RollingBack" : PHASES[standing.kind];
       return { phase, ...causeOf(standing) };
     }
     case "ended":
@@ -107,8 +111,9 @@ export function standingOf(rollout: ReadonlyRollout | undefined): StandingKind |
     case "ended":
       return undefined;
     case "pending":
-    case "direct":
       return "moving";
+    case "direct":
+      return rollout.standing?.kind ?? "moving";
     case "forward":
     case "returning":
       return rollout.standing.kind;

@@ -83,6 +83,8 @@ export interface PendingRollout extends RolloutBase {
 export interface DirectRollout extends RolloutBase {
   state: "direct";
   controls: Controls;
+  /** Set while it is paused. */
+  standing?: Standing<"halting" | "paused">;
 }
 
 /** Working through its steps. */
@@ -90,7 +92,7 @@ export interface ForwardRollout extends RolloutBase {
   state: "forward";
   strategy: SteppedStrategy;
   controls: Controls;
-  standing: Standing<HoldKind | "moving" | "gate">;
+  standing: Standing<HoldKind | "halting" | "moving" | "gate">;
   deadline: DeadlineClock;
   wait: StepWait;
   /** When this step's VMs were all first seen ready. */
@@ -110,7 +112,7 @@ export interface ReturningRollout extends RolloutBase {
   /** Absent when someone released the stable template itself over an unfinished rollout. */
   rollback?: Rollback;
   controls: Controls;
-  standing: Standing<HoldKind | "moving" | "stalled">;
+  standing: Standing<HoldKind | "halting" | "moving" | "stalled">;
   deadline: DeadlineClock;
 }
 
@@ -124,7 +126,7 @@ export interface Rollback extends Cause {
   kind: "failure" | "abort" | "undo";
 }
 
-/** What the last pass found the rollout doing. */
+/** What the last pass found the rollout doing. It is `halting` from when a hold begins until Compute shows it. */
 export interface Standing<Kind extends string> extends Cause {
   kind: Kind;
 }

@@ -5,7 +5,6 @@ import type { DeepReadonly } from "../../model/readonly.ts";
 import { listOf, namesOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import { BATCH_LIMIT, combine, type Found, type Obstacle, type Proposal } from "../group/findings.ts";
-import { lossesOnUpdate } from "../group/losses.ts";
 import { vmLink } from "../group/vm.ts";
 import type { Wave } from "./admit.ts";
 import { budgetFor, type Outages, trySpend } from "./budget.ts";
@@ -19,8 +18,7 @@ const MAX_MISSES = 3;
 export function readyToOrder(facts: Facts, wave: Wave, outages: Outages): Candidate[] {
   const cleared = wave.taken.filter(({ vm }) => {
     const disruption = own(outages.disrupted, vm.name);
-    if (disruption?.stage !== "cleared" || (disruption.misses ?? 0) >= MAX_MISSES) return false;
-    return wave.order !== "update" || lossesOnUpdate(facts.record, vm).length === 0;
+    return disruption?.stage === "cleared" && (disruption.misses ?? 0) < MAX_MISSES;
   });
   if (cleared.length === 0) return [];
   const budget = budgetFor(facts, outages, wave.order);
@@ -32,12 +30,11 @@ export function readyToOrder(facts: Facts, wave: Wave, outages: Outages): Candid
 }
 
 export function proposeOrders(facts: Facts, wave: Wave, outages: Outages): Found {
-  const obstacles = stateAtRisk(facts, wave);
   const ready = readyToOrder(facts, wave, outages);
   const [first] = ready;
-  if (!first || wave.onHold) return { obstacles };
+  if (!first || wave.onHold) return {};
   // Only the instance itself can show a restart, so it is read before the order.
-  if (wave.order === "update" && ready.some(({ vm }) => !vm.inspected)) return { obstacles, lookAgainAt: [facts.now] };
+  if (wave.order === "update" && ready.some(({ vm }) => !vm.inspected)) return { lookAgainAt: [facts.now] };
   const alike = ready.filter(
     ({ vm, least, most }) =>
       least === first.least && most === first.most && (wave.order !== "start" || vm.pool === first.vm.pool),
@@ -46,16 +43,7 @@ export function proposeOrders(facts: Facts, wave: Wave, outages: Outages): Found
   const verb = wave.purpose === "restart" ? "restart" : wave.order;
   const summary = `${verb} ${listOf(namesOf(vms))}`;
   const call = callFor(wave.order, first, vms.map(vmLink));
-  return { obstacles, proposals: [{ kind: "wave", summary, call, orders: namesOf(vms), serves: wave.serves }] };
-}
-
-/** An update that would apply someone else's destructive config is never sent. */
-function stateAtRisk({ record }: Facts, { order, taken }: Wave): Obstacle[] {
-  return (order === "update" ? taken : []).flatMap(({ vm }): Obstacle[] => {
-    const loses = lossesOnUpdate(record, vm);
-    const message = `updating ${vm.name} would apply a pending config that loses ${listOf(loses)}; apply the manifest to put its config back`;
-    return loses.length > 0 ? [{ kind: "failure", reason: "StateAtRisk", message }] : [];
-  });
+  return { proposals: [{ kind: "wave", summary, call, orders: namesOf(vms), serves: wave.serves }] };
 }
 
 function callFor(order: Order, { vm, least = "NONE", most = "REPLACE" }: Candidate, instances: string[]): ComputeCall {

@@ -11,8 +11,21 @@ import { listOf } from "../../model/wording.ts";
 /** Compute takes at most this many VMs in one request. */
 export const BATCH_LIMIT = 1000;
 
-/** When several calls are possible, the first of these goes first. */
-export const CALL_ORDER = ["versions", "manager", "autoscaler", "configs", "size", "wave", "refresh"] as const;
+/**
+ * When several calls are possible, the first of these goes first. A `halt` stops a release or takes it back, and a
+ * `keep` makes Compute preserve a disk or an address.
+ */
+export const CALL_ORDER = [
+  "halt",
+  "keep",
+  "versions",
+  "manager",
+  "autoscaler",
+  "configs",
+  "size",
+  "wave",
+  "refresh",
+] as const;
 
 export interface Proposal {
   kind: (typeof CALL_ORDER)[number];

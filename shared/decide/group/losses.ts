@@ -13,14 +13,15 @@ type State = Partial<Record<keyof typeof KINDS, Record<string, Preserved>>>;
 const KINDS = { disks: "disk", internalIPs: "internal address", externalIPs: "external address" };
 const DOOMED: DeleteRule = "ON_PERMANENT_INSTANCE_DELETION";
 
-interface Item {
+export interface Item {
   label: string;
   /** The disk or address itself; a policy names none. */
   identity?: string;
   doomed: boolean;
 }
 
-function itemsOf(state: State | undefined, owner: string): Map<string, Item> {
+/** By place, such as `disks.data`. */
+export function itemsOf(state: State | undefined, owner: string): Map<string, Item> {
   const items = new Map<string, Item>();
   for (const [kind, noun] of Object.entries(KINDS)) {
     for (const [key, { source, ipAddress, autoDelete }] of Object.entries(state?.[kind as keyof State] ?? {})) {
@@ -48,6 +49,12 @@ export function stateLosses(before: State | undefined, after: State | undefined,
 export function stateInEffect({ appliedState, config }: Vm): PreservedState {
   const isEffective = (config?.status ?? "EFFECTIVE") === "EFFECTIVE";
   return appliedState ?? (isEffective ? config?.preservedState : undefined) ?? {};
+}
+
+/** The config that the VM's next update gives it. */
+export function stateOnUpdate({ config }: Vm): PreservedState {
+  const isErased = config?.status === "UNAPPLIED_DELETION" || config?.status === "DELETING";
+  return (isErased ? undefined : config?.preservedState) ?? {};
 }
 
 /** What giving the VM this config can lose. A config that is written but never applied holds nothing yet. */

@@ -1,6 +1,7 @@
 import { sameResource } from "../../manifest/links.ts";
 import type { Manager, Version } from "../../model/compute.ts";
 import { sameJson } from "../../model/digest.ts";
+import { UPDATE_POLICY } from "../fields/named.ts";
 import type { Facts } from "./facts.ts";
 import { versionsOf } from "./versions.ts";
 import type { Vm } from "./vm.ts";
@@ -19,6 +20,16 @@ export interface UpdaterWork {
 
 export function isProactive(manager: Manager | undefined): boolean {
   return manager?.updatePolicy?.type === "PROACTIVE";
+}
+
+/** The policy that the group has when nothing has borrowed it. */
+export function wantsProactive({ record, manager }: Facts): boolean {
+  const borrowed = record.live.manager.borrowed[`${UPDATE_POLICY}.type`];
+  return (record.intent.spec.manager?.updatePolicy?.type ?? borrowed ?? manager?.updatePolicy?.type) === "PROACTIVE";
+}
+
+export function updaterIsRunning(facts: Facts): boolean {
+  return isProactive(facts.manager) && pendingWork(facts).vms.length > 0;
 }
 
 /** What is pending on the group as it is, or as a call would leave it (`after`), whatever its update policy. */

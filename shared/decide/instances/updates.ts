@@ -11,6 +11,7 @@ import { exceeds } from "../group/vm-action.ts";
 import { capOf, configsOf, type OnVm } from "./assess.ts";
 import { updatesWaitFor } from "./blocked.ts";
 import { withinGrants } from "./grants.ts";
+import { protect } from "./protect.ts";
 
 /** Writes and erases configs, then puts them into effect: at once where that disturbs nothing, or else in waves. */
 export function proposeUpdates(facts: Facts, updates: OnVm[]): Demanding {
@@ -18,13 +19,21 @@ export function proposeUpdates(facts: Facts, updates: OnVm[]): Demanding {
   const granted = parts.map((part) => withinGrants(part, describe));
   const allowed = granted.flatMap((part) => part.allowed);
   const listed = combine(...granted.map(({ found }) => found), pastTheirCaps(facts, allowed.filter(isCapped)));
-  if (allowed.length === 0) return { demands: [], found: listed };
+  const going = new Set(allowed);
+  const protecting = (some: OnVm[]): Found =>
+    protect(
+      facts,
+      some.map(({ vm }) => vm),
+    );
+  const ungranted = updates.filter((one) => !going.has(one));
+  if (allowed.length === 0) return { demands: [], found: combine(listed, protecting(ungranted)) };
 
   const blocker = updatesWaitFor(facts);
   if (blocker) {
     // The rollout would apply a config that someone else has stripped, so that one is put right meanwhile.
     const stripped = allowed.filter(({ vm }) => lossesOnUpdate(facts.record, vm).length > 0);
-    return { demands: [], found: combine(listed, waiting(allowed, blocker), write(stripped)) };
+    const others = updates.filter((one) => !stripped.includes(one));
+    return { demands: [], found: combine(listed, waiting(allowed, blocker), write(stripped), protecting(others)) };
   }
   const written = allowed.filter((one) => one.next === "apply" && !isCapped(one));
   const sleeping = written.filter(({ vm }) => vm.pool !== "running");
@@ -33,7 +42,7 @@ export function proposeUpdates(facts: Facts, updates: OnVm[]): Demanding {
   const disruptive = running.filter((one) => one.disruptive);
   return {
     demands: [inWaves(facts, disruptive)],
-    found: combine(listed, write(allowed), erase(allowed), onWaking(sleeping), refresh(gentle)),
+    found: combine(listed, protecting(ungranted), write(allowed), erase(allowed), onWaking(sleeping), refresh(gentle)),
   };
 }
 

@@ -6,6 +6,7 @@ import type { Found } from "../group/findings.ts";
 import { deletionImpact } from "../group/losses.ts";
 import { attachedAutoscaler, hasStatefulPolicy } from "../group/traits.ts";
 import { deleteAutoscaler } from "../resources/autoscaler.ts";
+import { protectBeforeDeletion } from "./protect.ts";
 
 /** Proposes nothing once the deletion is complete. A group that others own loses only Drover's autoscaler. */
 export function proposeDeletion(facts: Facts): Found {
@@ -20,7 +21,7 @@ export function proposeDeletion(facts: Facts): Found {
   const impact = deletionImpact(vms, hasStatefulPolicy(manager));
   return {
     changes: [{ resource: "manager", action: "delete", summary, vms: effects, ...impact }],
-    proposals: [{ kind: "manager", summary, call: { method: "delete" } }],
+    proposals: [{ kind: "manager", summary, call: { method: "delete" } }, ...protectBeforeDeletion(facts, manager)],
   };
 }
 

@@ -3,6 +3,7 @@ import { managerFields, UPDATE_POLICY } from "../fields/named.ts";
 import type { Fields } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
 import { isStateful, namedInstances, updatePolicyOf, wantsState } from "../group/traits.ts";
+import { wantsProactive } from "../group/updater.ts";
 
 /** Larger groups must list their VMs in pages. */
 const PAGELESS_LIMIT = { zonal: 1000, regional: 2000 };
@@ -45,7 +46,8 @@ export function wantedManagerFields(facts: Facts): Fields {
   if (regional && isStateful(facts)) implied.set(REDISTRIBUTION, "NONE");
   const { replacementMethod, maxSurge } = manager.updatePolicy ?? {};
   const surges = replacementMethod === "SUBSTITUTE" || !!(maxSurge?.fixed || maxSurge?.percent);
-  const recreates = wantsState(record) && !surges && (!facts.manager || updatePolicyOf(facts).type === "PROACTIVE");
+  const isProactive = updatePolicyOf(facts).type === "PROACTIVE" || wantsProactive(facts);
+  const recreates = wantsState(record) && !surges && (!facts.manager || isProactive);
   if (recreates) implied.set(METHOD, "RECREATE").set(SURGE, { fixed: 0 });
   for (const { path, value } of implicationsOf(named)) implied.set(path, value);
 

@@ -38,6 +38,8 @@ export interface WantedManager {
   versions?: WantedVersions;
   /** Set while a rollout is in charge. Its patch goes alone, so that no other field can hold up a rollback. */
   steeredFor?: Proposal["serves"];
+  /** The versions and the policy's type stop Google's updater, or take a release back. That goes before all else. */
+  urgent?: "halt" | "rollback";
   /** VMs that Drover put to sleep sit in the standby pools, so changes that would upset them wait. */
   sleeping: boolean;
   /** How many VMs are about to be running. */
@@ -46,6 +48,12 @@ export interface WantedManager {
   sizedFor?: Proposal["serves"];
   /** VMs are being deleted to make the group smaller. */
   shrinking?: boolean;
+}
+
+interface Patch {
+  proposal: Proposal;
+  /** What its fallbacks may replace. */
+  borrowed: Record<string, unknown>;
 }
 
 /** Which call a change goes in, if any. */
@@ -69,13 +77,23 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
   // A rollout lists its own changes.
   const afterShrink = goingBy("afterShrink").filter(({ path }) => !steering || (path !== VERSIONS && path !== TYPE));
   const granted = withinGrant(facts, manager, goingBy("patch"));
+  const isDeleting = (change: FieldChange): boolean => isStateful(facts) && shrinksPool(change);
   const patches = [
+    ...urgentPatches(facts, manager, wanted, goingBy(steering ? "steering" : "patch"), scale),
     patch(facts, manager, [...goingBy("steering"), ...withSteering], scale, {
       kind: "versions",
       serves: wanted.steeredFor,
     }),
     patch(facts, manager, goingBy("recount"), scale, { kind: "manager", serves: wanted.sizedFor }),
-    patch(facts, manager, granted.changes, scale, { kind: "manager" }),
+    patch(
+      facts,
+      manager,
+      granted.changes.filter((change) => !isDeleting(change)),
+      scale,
+      { kind: "manager" },
+    ),
+    // The gate holds this until the VMs' state is preserved, which may take the patch before it.
+    patch(facts, manager, granted.changes.filter(isDeleting), scale, { kind: "manager" }),
   ].flat();
 
   const known = {
@@ -97,6 +115,34 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
     granted.found,
     { proposals: patches.map(({ proposal }) => proposal) },
   );
+}
+
+/** Compute refuses a whole patch for any field in it, so these carry no more than they must. */
+function urgentPatches(
+  facts: Facts,
+  manager: Manager,
+  { urgent, overlay, steeredFor }: WantedManager,
+  changes: FieldChange[],
+  scale: Scale,
+): Patch[] {
+  if (!urgent) return [];
+  const only = (...paths: string[]): FieldChange[] => changes.filter(({ path }) => paths.includes(path));
+  const call = (some: FieldChange[]): Patch[] =>
+    patch(facts, manager, some, scale, { kind: "halt", serves: steeredFor });
+  const least = only(VERSIONS, TYPE);
+  if (overlay.get(TYPE) === "OPPORTUNISTIC") return [...call(least), ...(least.length > 1 ? call(only(TYPE)) : [])];
+  // Google's updater takes the VMs back, within the rollout's limits unless Compute refuses those.
+  const plainer = [least, only(VERSIONS)]
+    .flatMap(call)
+    .flatMap(({ proposal }) => [proposal.call, ...(proposal.fallbacks ?? [])]);
+  return call(least.length > 0 ? changes : []).map(({ proposal, borrowed }) => ({
+    proposal: { ...proposal, fallbacks: [...(proposal.fallbacks ?? []), ...plainer] },
+    borrowed,
+  }));
+}
+
+function shrinksPool({ path, from, to }: FieldChange): boolean {
+  return POOL_SIZES.includes(path) && Number(to) < Number(from);
 }
 
 /** A split must be right before VMs are made, unless Compute's updater would act on it while there are too few. */
@@ -168,7 +214,7 @@ function patch(
   changes: FieldChange[],
   scale: Scale,
   purpose: Pick<Proposal, "kind" | "serves">,
-): { proposal: Proposal; borrowed: Record<string, unknown> }[] {
+): Patch[] {
   if (changes.length === 0) return [];
   const { fallbacks, advice, borrowed } = restatePercentages(facts, changes, scale);
   const callWith = (fields: FieldChange[]): ComputeCall => ({ method: "patch", body: mergePatch(manager, fields) });
@@ -184,7 +230,7 @@ function patch(
 function lossesOf(facts: Facts, manager: Manager, changes: FieldChange[]): string[] {
   if (changes.length === 0) return [];
   const after = withChanges(manager, changes).statefulPolicy?.preservedState;
-  const shrunkPools = changes.filter(({ path, from, to }) => POOL_SIZES.includes(path) && Number(to) < Number(from));
+  const shrunkPools = changes.filter(shrinksPool);
   return [
     ...stateLosses(manager.statefulPolicy?.preservedState, after, "every VM"),
     ...(isStateful(facts) ? shrunkPools.map(({ path }) => `the standby VMs beyond ${path}`) : []),

@@ -1,10 +1,18 @@
 import { sameResource } from "../../manifest/links.ts";
-import type { Cause } from "../../model/cause.ts";
-import type { ActiveRollout, ForwardRollout, HoldKind, ReturningRollout, Standing } from "../../model/rollout.ts";
+import { type Cause, causeOf } from "../../model/cause.ts";
+import type {
+  ActiveRollout,
+  DirectRollout,
+  ForwardRollout,
+  HoldKind,
+  ReturningRollout,
+  Standing,
+} from "../../model/rollout.ts";
 import { isActive, isHeld } from "../../model/rollout-state.ts";
 import { type Draft, lookAgainAt } from "../group/facts.ts";
 import type { Requested } from "../group/resize-requests.ts";
 import { isStateful } from "../group/traits.ts";
+import { isProactive } from "../group/updater.ts";
 import { hasVersions, steadyVersions, versionsOf } from "../group/versions.ts";
 import { announceRollout } from "./announce.ts";
 import { illHealth, watchCanaries } from "./canaries.ts";
@@ -20,6 +28,7 @@ import {
   runDeadline,
 } from "./deadline.ts";
 import { type Halt, moveForward, resetBake, stopBake } from "./forward.ts";
+import { beginHalting, hasSetOffUpdater, isSeenHalted } from "./halt.ts";
 import { holdOn } from "./holds.ts";
 import { followReturn } from "./returning.ts";
 import { hasCanaries, wantedAt } from "./steps/sequence.ts";
@@ -39,9 +48,7 @@ export function advanceRollout(draft: Draft, capacity: Capacity): void {
   adoptStable(draft);
   if (isActive(rollouts.current)) settleStrategy(draft, rollouts.current);
   advanceCurrent(draft, capacity);
-  if (rollouts.current?.state !== "forward") return;
-  pinWhileHeld(draft, rollouts.current);
-  lookAgainAt(draft, nextCheckAt(draft));
+  if (rollouts.current?.state === "forward") lookAgainAt(draft, nextCheckAt(draft));
 }
 
 function advanceCurrent(draft: Draft, capacity: Capacity): void {
@@ -62,8 +69,15 @@ function advanceCurrent(draft: Draft, capacity: Capacity): void {
   }
 }
 
-function endOncePatched(draft: Draft, rollout: ActiveRollout): void {
-  if (hasVersions(draft.manager, steadyVersions(draft) ?? [])) end(draft, rollout);
+/** A pause keeps the patch back, or else stops the updater that the patch has set off. */
+function endOncePatched(draft: Draft, rollout: DirectRollout | ReturningRollout): void {
+  const { hold } = rollout.controls;
+  const isUpdating = hold !== undefined && hasSetOffUpdater(draft);
+  if (!isUpdating && hasVersions(draft.manager, steadyVersions(draft) ?? [])) end(draft, rollout);
+  else if (hold && isUpdating && isProactive(draft.manager)) rollout.standing = beginHalting(draft, hold);
+  else if (hold) rollout.standing = { kind: "paused", ...hold };
+  else if (rollout.state === "direct") delete rollout.standing;
+  else rollout.standing = { kind: "moving", ...causeOf(rollout.rollback ?? rollout.standing) };
 }
 
 function end({ record, manager, now }: Draft, rollout: ActiveRollout): void {
@@ -82,14 +96,24 @@ function takeLook(
   const { standing: hold, lookAgainAt: at } = holdOn(draft, rollout, asleep, requested);
   const gapMs = now - (rollout.deadline.watchedAt ?? now);
   rollout.deadline.watchedAt = hold ? undefined : now;
-  if (hold) setStanding(record, rollout, hold, now);
+  const wasHalted = isHeld(rollout) && rollout.standing.kind !== "halting";
+  if (hold) setStanding(record, rollout, wasHalted ? hold : { ...hold, kind: "halting" }, now);
   lookAgainAt(draft, at);
   return { hold, gapMs };
 }
 
+/** A hold is reported once Compute shows it. */
+function confirmHalt(draft: Draft, rollout: ForwardRollout | ReturningRollout, hold: Standing<HoldKind>): void {
+  if (rollout.standing.kind !== "halting") return;
+  setStanding(draft.record, rollout, isSeenHalted(draft) ? hold : beginHalting(draft, hold), draft.now);
+}
+
 function advanceReturn(draft: Draft, rollout: ReturningRollout, capacity: Capacity): void {
   const { hold, gapMs } = takeLook(draft, rollout, capacity);
-  if (hold) return;
+  if (hold) {
+    confirmHalt(draft, rollout, hold);
+    return;
+  }
   const standing = followReturn(draft, rollout, capacity.size, gapMs);
   if (standing) setStanding(draft.record, rollout, standing, draft.now);
   else end(draft, rollout);
@@ -98,6 +122,8 @@ function advanceReturn(draft: Draft, rollout: ReturningRollout, capacity: Capaci
 function advanceForward(draft: Draft, rollout: ForwardRollout, capacity: Capacity): void {
   const { hold, gapMs } = takeLook(draft, rollout, capacity);
   const setback = hold ? standStill(draft, rollout, capacity.size, hold) : goOn(draft, rollout, capacity.size, gapMs);
+  pinWhileHeld(draft, rollout);
+  if (hold) confirmHalt(draft, rollout, hold);
   if (!setback) return;
   const { record, now } = draft;
   const { blamesRelease, ...cause } = setback;

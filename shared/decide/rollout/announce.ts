@@ -3,7 +3,7 @@ import { announce } from "../../model/base-record.ts";
 import { type Cause, causeOf } from "../../model/cause.ts";
 import type { EventType } from "../../model/events.ts";
 import type { GroupRecord } from "../../model/record.ts";
-import { type Phase, phaseOf, strategyOf } from "../../model/rollout-state.ts";
+import { type Phase, phaseOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
 
 const ANNOUNCED_AS: Record<Phase, EventType> = {
   Progressing: "rollout.resumed",
@@ -25,7 +25,7 @@ export function announceRollout(record: GroupRecord, now: number, type: EventTyp
 /** Announces the current rollout's phase, unless that is what it was `before`. */
 export function announcePhase(record: GroupRecord, now: number, before: Phase): void {
   const { current, stable } = record.rollouts;
-  if (!current || strategyOf(current) === "direct") return;
+  if (!current || strategyOf(current) === "direct" || standingOf(current) === "halting") return;
   const { phase, reason, message } = phaseOf(current);
   if (phase === before) return;
   const target = nameOf(stable?.template ?? "");

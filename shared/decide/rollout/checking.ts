@@ -16,7 +16,7 @@ import { hasCanaries, isFinalStep, type Position, positionsIn, wantedAt } from "
 
 const DEFAULT_INTERVAL = "1m";
 const MEASUREMENTS_KEPT = 60;
-const MEASURED_WHILE: ForwardRollout["standing"]["kind"][] = ["moving", "gate", "blocked", "frozen"];
+const MEASURED_WHILE: ForwardRollout["standing"]["kind"][] = ["moving", "gate", "halting", "blocked", "frozen"];
 
 type Forward = DeepReadonly<ForwardRollout>;
 

@@ -121,7 +121,8 @@ function orderedPolicy(facts: Facts): Fields {
     [`${UPDATE_POLICY}.maxSurge`, { fixed: 0 }],
   ]);
   const unavailable = `${UPDATE_POLICY}.maxUnavailable`;
-  if (isZero(updatePolicyOf(facts).maxUnavailable) || unavailable in facts.record.live.manager.borrowed) {
+  const limits = [updatePolicyOf(facts).maxUnavailable, facts.manager?.updatePolicy?.maxUnavailable];
+  if (limits.some(isZero) || unavailable in facts.record.live.manager.borrowed) {
     overlay.set(unavailable, { fixed: zoneCountOf(facts) });
   }
   return overlay;

@@ -17,7 +17,8 @@ export function settleStrategy(draft: Draft, rollout: ActiveRollout): void {
   const isFinal = record.rollouts.begun || rollout.state === "returning";
   if (strategyOf(rollout) && isFinal) {
     // Nothing may hold up a rollback, so where Google's updater cannot be used after all, the VMs go by name.
-    const isStuck = strategyOf(rollout) === "proportional" && hasNoLimitForUpdater(draft);
+    // Nor can it be used once the group has state: it would surge, and knows nothing of configs that are on their way.
+    const isStuck = strategyOf(rollout) === "proportional" && (hasNoLimitForUpdater(draft) || isStateful(draft));
     if (isStuck) useStrategy(record, rollout, "ordered", false, now);
     return;
   }

@@ -1,3 +1,4 @@
+import { keep } from "../gate/keep.ts";
 import { notPermitted } from "../gate/not-permitted.ts";
 import { paused } from "../gate/paused.ts";
 import type { Facts } from "../group/facts.ts";
@@ -15,6 +16,7 @@ export type GateRule = (proposal: Proposal, facts: Facts, wanted?: WantedGroup) 
 export const GATE_RULES = {
   paused,
   notPermitted,
+  keep,
 } satisfies Record<string, GateRule>;
 
 export type GateRuleName = keyof typeof GATE_RULES;

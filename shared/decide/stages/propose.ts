@@ -10,6 +10,7 @@ import { proposeDeletion } from "../lifecycle/delete.ts";
 import { proposeAutoscaler } from "../resources/autoscaler.ts";
 import { proposeManager } from "../resources/manager.ts";
 import { secretFailure } from "../resources/secret.ts";
+import { heldDirectly } from "../rollout/halt.ts";
 import { inCharge, isTakingTemplate } from "../rollout/steer.ts";
 import { proposeRollout } from "../rollout/work.ts";
 import { proposeSize } from "../size/resize.ts";
@@ -47,6 +48,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     wanted.configs.found,
     { warnings: goal.warnings },
     rollout.found,
+    heldDirectly(facts),
     configs.found,
     size.found,
     restart.found,

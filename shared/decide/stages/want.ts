@@ -10,6 +10,7 @@ import { type ConfigWork, configWork } from "../instances/work.ts";
 import { wantedManagerFields } from "../resources/implied.ts";
 import type { WantedManager } from "../resources/manager.ts";
 import { bootDiskRefusal } from "../rollout/boot-disk.ts";
+import { withHalt } from "../rollout/halt.ts";
 import { steer, steppedRollout } from "../rollout/steer.ts";
 import { templateForNewVms } from "../rollout/work.ts";
 import { isSleeping, sizeGoal } from "../size/goal.ts";
@@ -42,7 +43,8 @@ export function want(facts: Facts): Wanted {
   const configs = configWork(facts);
   const { turnover } = configs;
   const goal = sizeGoal(facts, manager, turnover);
-  const { versionsForWave, ...steering } = steer(facts);
+  const fields = wantedManagerFields(facts);
+  const { versionsForWave, ...steering } = withHalt(facts, steer(facts), fields);
   // Compute makes named VMs only under an opportunistic policy.
   if (turnover.joining > 0 && !steering.steeredFor) steering.overlay.set(`${UPDATE_POLICY}.type`, "OPPORTUNISTIC");
   const refusal = bootDiskRefusal(facts);
@@ -61,7 +63,7 @@ export function want(facts: Facts): Wanted {
       // With every VM asleep, a split is of those that will wake.
       comingSize: goal.counts ? goal.counts.running || goal.counts.total : goal.present.awake,
       sizedFor: serves,
-      fields: wantedManagerFields(facts),
+      fields,
       sleeping: isSleeping(facts, goal) || goal.present.sleepers.length > 0,
     },
     versionsForWave,

@@ -63,6 +63,7 @@ export function syncedCondition(facts: Facts, findings: Findings): { condition: 
   if (action) return unsynced("working", { reason: "Applying", message: action.summary });
   const failure = first("refusal", "failure");
   if (failure) return unsynced("failed", failure);
+  if (rollout && standing === "halting") return unsynced("working", first("wait") ?? phaseOf(rollout));
   if (!mayUpdate(record) && changes.length > 0) {
     const message = `spec.management.policies does not allow Update: ${toDo}`;
     return unsynced("settled", { reason: "NotPermitted", message });

@@ -2,7 +2,7 @@ import type { Cause } from "../../model/cause.ts";
 import type { Receipt } from "../../model/receipt.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Rollout } from "../../model/rollout.ts";
-import { hasSucceeded, phaseOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
+import { hasSucceeded, isActive, phaseOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
 import type { Activity } from "../../model/status.ts";
 import { isPaused } from "../group/permissions.ts";
 
@@ -41,17 +41,24 @@ export function outcomeOf(record: GroupRecord | undefined, receipt: Receipt): Ou
   if (status.generation < generation) return outcome("working", { reason: "Accepted", message: receipt.message });
 
   const overall = overallOutcome(record);
-  const onceQuiet = (cause: Cause): Outcome => (record.calls.action ? overall : outcome("done", cause));
-  if (type === "group.pause") return isPaused(record) ? onceQuiet(receipt) : replacedBy("a resume");
+  if (type === "group.pause") return isPaused(record) ? haltOutcome(record, receipt, overall) : replacedBy("a resume");
   if (type === "rollout.pause") {
     if (!rollout || rollout.revision !== revision) return replacedBy("a newer rollout");
-    return onceQuiet(phaseOf(rollout));
+    if (isActive(rollout) && !rollout.controls.hold) return replacedBy("a newer rollout command");
+    return haltOutcome(record, phaseOf(rollout), overall);
   }
   if (type?.startsWith("schedule.")) return sizeOutcome(record, receipt, overall);
   if (type === "group.apply" && intent.changedIn > generation) return replacedBy("a newer apply");
   if (revision === undefined) return overall;
   if (rollout?.revision === revision) return rolloutOutcome(rollout, receipt, overall);
   return pastOutcome(record, receipt);
+}
+
+/** A halt is done once Compute has been read since, and shows it. What else is failing is not its concern. */
+function haltOutcome({ rollouts, calls, status }: GroupRecord, cause: Cause, overall: Outcome): Outcome {
+  const isUnread = status.conditions.some((condition) => condition.status === "Unknown");
+  if (isUnread || standingOf(rollouts.current) === "halting") return overall;
+  return calls.action ? { ...overall, state: "working" } : outcome("done", cause);
 }
 
 function asksToGoBack({ type }: Receipt): boolean {
@@ -88,6 +95,7 @@ function rolloutOutcome(rollout: Rollout, receipt: Receipt, overall: Outcome): O
   const standing = standingOf(rollout);
   const cause = phaseOf(rollout);
   if (standing === "stalled") return outcome("failed", cause);
+  if (standing === "halting") return overall;
   if (standing === "moving") return isDirect || overall.state === "failed" ? overall : outcome("working", cause);
   // Whether it has ended or is held, the calls that make it so may still be on their way.
   if (overall.state === "working") return overall;

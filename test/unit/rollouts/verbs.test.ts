@@ -101,7 +101,8 @@ describe("promote", () => {
     await tell("promote");
 
     await pause();
-    expect(rollout().phase).toBe("Paused");
+    await reach("Paused", "1m");
+    expect(rollout().reason).toBe("PausedByUser");
   });
 
   test("--full still rolls a failing template back", async () => {

@@ -1,0 +1,56 @@
+import type { ComputeCall } from "../../model/compute.ts";
+import { listOf } from "../../model/wording.ts";
+import type { Facts } from "../group/facts.ts";
+import type { Obstacle, Proposal } from "../group/findings.ts";
+import { lossesOnUpdate } from "../group/losses.ts";
+import { inStandby, type Vm } from "../group/vm.ts";
+import { exceeds } from "../group/vm-action.ts";
+import { type Unpreserved, unpreserved } from "../instances/preservation.ts";
+import { type Effects, effectsOf } from "./effects.ts";
+
+/** No VM is replaced, deleted or left to Google's updater until Compute is seen to preserve all that the manifest does. */
+export function keep({ call, summary }: Proposal, facts: Facts): Obstacle | undefined {
+  const effects = effectsOf(call, facts);
+  const byUpdater = leftToUpdater(call, effects);
+  const restarted = exceeds(effects.mostDisruptive, "REFRESH") ? effects.updates : [];
+  const lost = [
+    ...[...restarted, ...byUpdater].flatMap((vm) => unpreserved(facts, vm, "update", effects.after)),
+    ...mayBeDeleted(effects, facts).flatMap((vm) => unpreserved(facts, vm, "deletion")),
+  ];
+  return destructiveConfig(facts, [...effects.updates, ...byUpdater]) ?? notPreserved(summary, lost);
+}
+
+/** A config that the call writes sets the updater on that VM alone, which it then finds with the new config. */
+function leftToUpdater(call: ComputeCall, { updater }: Effects): Vm[] {
+  if (!updater?.isSetOff) return [];
+  if (call.method === "deletePerInstanceConfigs") return [];
+  if (call.method !== "updatePerInstanceConfigs") return updater.vms;
+  const written = new Map(call.configs.map((config) => [config.name, config]));
+  return updater.vms.flatMap((vm) => {
+    const config = written.get(vm.name);
+    return config ? { ...vm, config: { ...config, status: "UNAPPLIED" } } : [];
+  });
+}
+
+/** Where Compute chooses, it may choose any. */
+function mayBeDeleted({ deletes, deletesAny }: Effects, { vms }: Facts): Vm[] {
+  const open = vms.filter((vm) => deletesAny[inStandby(vm) ? "standby" : "running"] > 0);
+  return [...deletes, ...open].filter((vm) => vm.pool !== "leaving");
+}
+
+/** Any update applies the VM's pending config, whoever wrote that. */
+function destructiveConfig({ record }: Facts, updated: Vm[]): Obstacle | undefined {
+  const vm = updated.find((one) => lossesOnUpdate(record, one).length > 0);
+  if (!vm) return undefined;
+  const loses = listOf(lossesOnUpdate(record, vm));
+  const message = `updating ${vm.name} would apply a pending config that loses ${loses}; apply the manifest to put its config back`;
+  return { kind: "failure", reason: "StateAtRisk", message };
+}
+
+function notPreserved(summary: string, lost: Unpreserved[]): Obstacle | undefined {
+  if (lost.length === 0) return undefined;
+  const labels = listOf([...new Set(lost.map(({ label }) => label))], 3);
+  const advice = "if this lasts, apply the manifest again, or one that does not preserve that";
+  const message = `waiting to ${summary} until Compute is seen to preserve ${labels}; ${advice}`;
+  return { kind: "wait", reason: "NotPreserved", message };
+}

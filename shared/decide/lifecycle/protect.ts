@@ -1,0 +1,32 @@
+import { isZone } from "../../manifest/group-id.ts";
+import type { Manager } from "../../model/compute.ts";
+import type { FieldChange } from "../../model/status.ts";
+import { UPDATE_POLICY } from "../fields/named.ts";
+import { mergePatch } from "../fields/paths.ts";
+import type { Facts } from "../group/facts.ts";
+import type { Proposal } from "../group/findings.ts";
+import { mayUpdate } from "../group/permissions.ts";
+import { isProactive } from "../group/updater.ts";
+import { unpreserved } from "../instances/preservation.ts";
+import { protectFromDeletion } from "../instances/protect.ts";
+import { REDISTRIBUTION } from "../resources/implied.ts";
+
+/** A delete may overtake the apply before it. What that apply preserves is still put in place, and nothing else of it. */
+export function protectBeforeDeletion(facts: Facts, manager: Manager): Proposal[] {
+  const staying = facts.vms.filter((vm) => vm.pool !== "leaving");
+  const lost = staying.flatMap((vm) => unpreserved(facts, vm, "deletion"));
+  if (lost.length === 0 || !mayUpdate(facts.record)) return [];
+  const slots = new Set(lost.filter(({ by }) => by === "policy").map(({ slot }) => slot));
+  const redistributes = !isZone(facts.group.location) && manager.updatePolicy?.instanceRedistributionType !== "NONE";
+  const changes: FieldChange[] = [
+    ...[...slots].map((slot) => ({
+      path: `manager.statefulPolicy.preservedState.${slot}`,
+      to: { autoDelete: "NEVER" },
+    })),
+    ...(isProactive(manager) ? [{ path: `${UPDATE_POLICY}.type`, to: "OPPORTUNISTIC" }] : []),
+    ...(redistributes ? [{ path: REDISTRIBUTION, to: "NONE" }] : []),
+  ];
+  const call = { method: "patch", body: mergePatch(manager, changes) } as const;
+  const patches: Proposal[] = changes.length > 0 ? [{ kind: "keep", summary: "preserve the VMs' state", call }] : [];
+  return [...patches, ...protectFromDeletion(facts)];
+}
