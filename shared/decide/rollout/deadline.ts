@@ -5,6 +5,7 @@ import { type Duration, durationMs, MINUTE, SECOND } from "../../time/duration.t
 import { hasOwnTimeLimit } from "../disruption/stage.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import { hasUnknownHealth, type Vm, vmsOn } from "../group/vm.ts";
+import { isWarming } from "./pace.ts";
 
 const DEFAULT_DEADLINE = "20m";
 /** Google's bound on how long a new VM's health can be UNKNOWN before monitoring begins. */
@@ -54,10 +55,11 @@ export function lacksHealthData(facts: Facts, { unknownMs = 0 }: Readonly<Deadli
 }
 
 /** Hooks, `minReady` and the start of health monitoring have limits of their own. */
-function isWithinOtherLimit({ record, vms, now }: Facts, template: string): boolean {
+function isWithinOtherLimit(facts: Facts, template: string): boolean {
+  const { record, vms, now } = facts;
   const unready = vms.filter((vm) => vm.pool === "running" && !vm.ready);
   if (unready.length > 0) return unready.every((vm) => awaitsMonitoring(vm, template, now));
-  return Object.values(record.live.disrupted).some((one) => !one.failure && hasOwnTimeLimit(one));
+  return isWarming(facts) || Object.values(record.live.disrupted).some((one) => !one.failure && hasOwnTimeLimit(one));
 }
 
 /** Only the rollout's own VMs count: any other in a repair loop would hold the deadline off again and again. */

@@ -13,6 +13,7 @@ import { isPaused } from "../group/permissions.ts";
 import { updatePolicyOf, zoneCountOf } from "../group/traits.ts";
 import { steadyVersions, type WantedVersions } from "../group/versions.ts";
 import type { WantedManager } from "../resources/manager.ts";
+import { pacedCount } from "./pace.ts";
 import { isFinalStep } from "./steps/sequence.ts";
 
 /** A rollout with steps, or on its way back from them. */
@@ -52,7 +53,11 @@ export function steer(facts: Facts): Steering {
   if (!rollout || !stable) return standAside(facts);
   const steeredFor = commandBehind(rollout);
   if (rollout.strategy === "proportional") {
-    return { versions: proportionalVersions(rollout, stable), overlay: proportionalPolicy(facts, rollout), steeredFor };
+    return {
+      versions: proportionalVersions(facts, rollout, stable),
+      overlay: proportionalPolicy(facts, rollout),
+      steeredFor,
+    };
   }
   const only = (instanceTemplate: string): WantedVersions => [{ name: stable.versionName, instanceTemplate }];
   const mayOpen = rollout.state === "forward" && !isHeld(rollout);
@@ -85,12 +90,12 @@ function standAside(facts: Facts): Steering {
   return owesPolicy ? { overlay, steeredFor } : { versions: steadyVersions(facts), overlay };
 }
 
-function proportionalVersions(rollout: SteppedRollout, stable: StableRevision): WantedVersions {
+function proportionalVersions(facts: Facts, rollout: SteppedRollout, stable: StableRevision): WantedVersions {
   const old = { name: stable.versionName, instanceTemplate: stable.template };
   if (rollout.state === "returning") return [old];
   const fresh = { name: `revision-${rollout.revision}`, instanceTemplate: rollout.template };
   const { size, wanted } = rollout.progress.counts;
-  const fixed = Math.min(wanted, rollout.pinned ?? wanted);
+  const fixed = Math.min(wanted, rollout.pinned ?? wanted, pacedCount(facts, rollout));
   if (isFinalStep(rollout.progress) && fixed >= size && (size > 0 || rollout.controls.forced)) return [fresh];
   return fixed === 0 ? [old] : [old, { ...fresh, targetSize: { fixed } }];
 }

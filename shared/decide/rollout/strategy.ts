@@ -8,6 +8,7 @@ import { isStateful, shapeOf } from "../group/traits.ts";
 import { hasOnlyTemplate, leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
 import { failsHealthCheck } from "../group/vm.ts";
 import { hasNoLimitForUpdater } from "../resources/percentages.ts";
+import { mustSurge } from "./declared-policy.ts";
 import { lastFinished } from "./history.ts";
 import { useStrategy } from "./transitions.ts";
 
@@ -39,9 +40,10 @@ function chooseStrategy(facts: Facts, rollout: ReadonlyRollout): Strategy {
   const hasSteps = spec.rollout !== undefined || recallsCanaries || rollout.state === "forward";
   if (!hasSteps || !manager || isInPlace(facts, rollout)) return "direct";
   const { before, after, minReady } = spec.disruption ?? {};
+  const isPacedByName = minReady && !mustSurge(record);
   const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager.standbyPolicy?.mode;
   const refusesTwoVersions = shapeOf(facts) !== "EVEN" || standbyMode === "SCALE_OUT_POOL" || isBulk(manager);
-  const byName = isStateful(facts) || refusesTwoVersions || before || after || minReady || isMixed(facts, rollout);
+  const byName = isStateful(facts) || refusesTwoVersions || before || after || isPacedByName || isMixed(facts, rollout);
   return byName ? "ordered" : "proportional";
 }
 

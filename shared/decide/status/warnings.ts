@@ -4,12 +4,17 @@ import { listOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import { attachedAutoscaler, isStateful, updatePolicyOf } from "../group/traits.ts";
 import { leavesTemplateToOthers } from "../group/versions.ts";
+import { unhonouredPolicy } from "../rollout/declared-policy.ts";
 
 /** Things that are as asked, but may not be as expected. */
 export function standingWarnings(facts: Facts): string[] {
   const { intent, rollouts } = facts.record;
   const { spec } = intent;
-  const warnings = [templateWarning(facts) ?? [], otherTemplatesWarning(facts) ?? []].flat();
+  const warnings = [
+    templateWarning(facts) ?? [],
+    otherTemplatesWarning(facts) ?? [],
+    unhonouredPolicy(facts) ?? [],
+  ].flat();
   if (spec.disruption?.before && (spec.autoscaler || attachedAutoscaler(facts))) {
     warnings.push("Google's autoscaler deletes VMs without calling disruption hooks");
   }
