@@ -4,7 +4,7 @@ import { isFields } from "../../manifest/values.ts";
 import type { FieldChange } from "../../model/status.ts";
 import { type Fields, isEntryMark, isWithin, valueAt } from "./paths.ts";
 
-const USER_TEXT = /\.(metadata|labels)\.[^.]+$/;
+const USER_TEXT = /^(preservedState|manager\.allInstancesConfig\.properties)\.(metadata|labels)\.[^.]+$/;
 const LINK = /\.(healthCheck|targetPools|zone|workloadPolicy|source|address)$/;
 /** Defaults inside arrays, which have no paths of their own. */
 const METRIC_DEFAULTS: Record<string, unknown> = {

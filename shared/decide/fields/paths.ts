@@ -21,6 +21,9 @@ const ENTRIES = [
   "preservedState.externalIPs.*",
 ];
 
+/** The one list that paths go into. Anywhere else, a part such as `0` is a key of a map. */
+const POLICY_LIST = "manager.autoHealingPolicies";
+
 /** Objects whose keys exclude each other, so that they are one value. */
 const FIXED_OR_PERCENT = /\.(updatePolicy\.(maxSurge|maxUnavailable)|scaleInControl\.maxScaledInReplicas)$/;
 
@@ -36,28 +39,39 @@ export function isEntryMark(value: unknown): boolean {
 /** Arrays are single values, as they are in a merge patch, except the list of one autohealing policy. */
 export function flatten(path: string, value: unknown, fields: Fields = new Map()): Fields {
   if (value === undefined) return fields;
-  const isPolicyList = path === "manager.autoHealingPolicies" && Array.isArray(value) && value.length > 0;
+  const isPolicyList = path === POLICY_LIST && Array.isArray(value) && value.length > 0;
   if (!isPolicyList && (!isFields(value) || FIXED_OR_PERCENT.test(path))) return fields.set(path, value);
   if (ENTRIES.some((pattern) => matchesPath(pattern, path))) fields.set(path, {});
-  for (const [key, item] of Object.entries(value as Body)) flatten(`${path}.${key}`, item, fields);
+  for (const [key, item] of Object.entries(value as Body)) flatten(`${path}.${escaped(key)}`, item, fields);
   return fields;
+}
+
+/** No key that a manifest can have is changed by this, so stored paths keep their meaning. */
+function escaped(key: string): string {
+  return key.replaceAll("%", "%25").replaceAll(".", "%2E");
+}
+
+/** The keys that lead from the resource to the value. */
+function keysOf(path: string): string[] {
+  const keys = path.split(".").slice(1);
+  return path.includes("%") ? keys.map((key) => key.replaceAll("%2E", ".").replaceAll("%25", "%")) : keys;
 }
 
 /** `root` is the object that the path's first part names. */
 export function valueAt(root: unknown, path: string): unknown {
   let value = root;
-  for (const key of path.split(".").slice(1)) {
+  for (const key of keysOf(path)) {
     value = typeof value === "object" && value !== null ? own(value as Body, key) : undefined;
   }
   return value;
 }
 
 function setAt(root: Body, path: string, value: unknown): void {
-  const keys = path.split(".").slice(1);
+  const keys = keysOf(path);
   const last = keys.pop() ?? "";
   let parent = root;
   for (const [index, key] of keys.entries()) {
-    if (own(parent, key) === undefined) parent[key] = (keys[index + 1] ?? last) === "0" ? [] : {};
+    if (own(parent, key) === undefined) parent[key] = index === 0 && isWithin(path, POLICY_LIST) ? [] : {};
     parent = parent[key] as Body;
   }
   if (value === undefined) delete parent[last];
@@ -75,8 +89,7 @@ export function withChanges<Root extends object>(root: Root, changes: FieldChang
 export function mergePatch(root: object, changes: FieldChange[]): Body {
   const patch: Body = {};
   for (const { path, from, to } of changes) {
-    const [list = path] = path.split(".0.");
-    if (list !== path) setAt(patch, list, valueAt(withChanges(root, changes), list));
+    if (path.startsWith(`${POLICY_LIST}.`)) setAt(patch, POLICY_LIST, valueAt(withChanges(root, changes), POLICY_LIST));
     else if (to === undefined) setAt(patch, path, Array.isArray(from) ? [] : null);
     else if (FIXED_OR_PERCENT.test(path)) setAt(patch, path, { fixed: null, percent: null, ...(to as Body) });
     else setAt(patch, path, to);

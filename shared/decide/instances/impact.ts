@@ -18,7 +18,7 @@ export interface Impact {
 
 export const NO_IMPACT: Impact = { least: "NONE", action: "NONE", disruptive: false };
 
-const DELETE_RULE = /^preservedState\.(?!metadata\.).*\.autoDelete$/;
+const DELETE_RULE = /^preservedState\.[^.]+\.[^.]+\.autoDelete$/;
 const INTERNAL_ADDRESS = /^preservedState\.internalIPs\./;
 const EXTERNAL_ADDRESS = /^preservedState\.externalIPs\./;
 const DISK = /^preservedState\.disks\.[^.]+/;
