@@ -1,13 +1,17 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import { formatProblem, under } from "../../shared/manifest/problems.ts";
 import { computeFindings } from "../../shared/manifest/rules/compute.ts";
+import { blindChecks, endlessWindows } from "../../shared/manifest/rules/pitfalls.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode } from "../errors/errors.ts";
 import { loadManifests } from "../input/manifests.ts";
 
 export async function validate(context: Context, options: { file: string[] }): Promise<ExitCode> {
-  const manifests = await loadManifests(context, options.file);
+  const manifests = await loadManifests(context, options.file, endlessWindows);
   for (const { metadata, spec } of manifests) {
+    for (const problem of blindChecks(spec)) {
+      context.output.note(`warning: ${groupKey(metadata)}: ${formatProblem(problem)}`, "yellow");
+    }
     for (const problem of under(["spec"], computeFindings(spec, metadata))) {
       const caveat = "plan and apply refuse this unless the group already has it";
       context.output.note(`warning: ${groupKey(metadata)}: ${formatProblem(problem)} (${caveat})`, "yellow");

@@ -1,15 +1,21 @@
 import type { SourceDocument } from "../../shared/manifest/read/documents.ts";
-import type { Manifest } from "../../shared/manifest/types.ts";
-import { validateDocuments } from "../../shared/manifest/validation/validate.ts";
+import type { Manifest, Problem, Spec } from "../../shared/manifest/types.ts";
+import { locatedBreaches, validateDocuments } from "../../shared/manifest/validation/validate.ts";
 import type { Context } from "../context/context.ts";
 import { InputError } from "../errors/errors.ts";
 import { readInput, refuseProblems } from "./files.ts";
 
 /** The manifests at `paths`, in any format that Drover reads. One problem anywhere refuses them all. */
-export async function loadManifests(context: Context, paths: string[]): Promise<Manifest[]> {
+export async function loadManifests(
+  context: Context,
+  paths: string[],
+  furtherRule?: (spec: Spec) => Problem[],
+): Promise<Manifest[]> {
   const input = await readInput(context.io, paths);
   const { manifests, problems } = await toManifests(context, input.documents);
-  refuseProblems([...input.problems, ...problems]);
+  const isBroken = furtherRule && manifests.some(({ spec }) => furtherRule(spec).length > 0);
+  const breaches = isBroken ? locatedBreaches(input.documents, context.options, furtherRule) : [];
+  refuseProblems([...input.problems, ...problems, ...breaches]);
   if (manifests.length === 0) throw new InputError(`no manifests found in ${input.origin}`);
   return manifests;
 }

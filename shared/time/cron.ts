@@ -147,6 +147,21 @@ function sequence(from: number, to: number, step: number): number[] {
   return Array.from({ length: Math.floor((to - from) / step) + 1 }, (_, index) => from + index * step);
 }
 
+/** Whether `cron` fires at every time that `other` does, however the two are spelt. */
+export function firesWhenever(cron: Cron, other: Cron): boolean {
+  const times = new Set(cron.times);
+  const covers = (field: "months" | "years", all: number[]): boolean =>
+    all.every((value) => allows(cron[field], value) || !allows(other[field], value));
+  const coversDay = (day: number): boolean =>
+    sequence(0, 6, 1).every((weekday) => matchesDay(cron, day, weekday) || !matchesDay(other, day, weekday));
+  return (
+    other.times.every((time) => times.has(time)) &&
+    covers("months", sequence(1, 12, 1)) &&
+    covers("years", sequence(YEAR.min, YEAR.max, 1)) &&
+    sequence(1, 31, 1).every(coversDay)
+  );
+}
+
 function allows(values: ReadonlySet<number> | undefined, value: number): boolean {
   return values === undefined || values.has(value);
 }
@@ -182,15 +197,15 @@ function nearestDay(cron: Cron, midnight: number, direction: Direction): number 
     if (!allows(cron.years, year)) day = direction > 0 ? Date.UTC(year + 1, 0, 1) : Date.UTC(year, 0, 0);
     else if (!allows(cron.months, month + 1))
       day = direction > 0 ? Date.UTC(year, month + 1, 1) : Date.UTC(year, month, 0);
-    else if (!matchesDay(cron, date)) day += direction * DAY;
+    else if (!matchesDay(cron, date.getUTCDate(), date.getUTCDay())) day += direction * DAY;
     else return day;
   }
   return undefined;
 }
 
-function matchesDay({ days, weekdays }: Cron, date: Date): boolean {
-  if (days && weekdays) return days.has(date.getUTCDate()) || weekdays.has(date.getUTCDay());
-  return allows(days, date.getUTCDate()) && allows(weekdays, date.getUTCDay());
+function matchesDay({ days, weekdays }: Cron, day: number, weekday: number): boolean {
+  if (days && weekdays) return days.has(day) || weekdays.has(weekday);
+  return allows(days, day) && allows(weekdays, weekday);
 }
 
 /** A binary search, since a day can have 1,440 times. */

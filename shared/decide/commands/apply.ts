@@ -1,19 +1,23 @@
 import { groupId } from "../../manifest/group-id.ts";
-import { resourcePath, sameResource } from "../../manifest/links.ts";
+import { nameOf, resourcePath, sameResource } from "../../manifest/links.ts";
 import { owningService } from "../../manifest/owning-service.ts";
+import { formatProblem } from "../../manifest/problems.ts";
+import { endlessWindows } from "../../manifest/rules/pitfalls.ts";
 import type { Spec } from "../../manifest/types.ts";
 import type { CommandOf } from "../../model/commands.ts";
 import { sameJson } from "../../model/digest.ts";
 import { withoutConfirmations } from "../../model/live-group.ts";
 import type { GroupRecord } from "../../model/record.ts";
-import { hasSucceeded, isActive } from "../../model/rollout-state.ts";
+import { hasSucceeded, isActive, rollbackOf } from "../../model/rollout-state.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
+import { listOf } from "../../model/wording.ts";
 import { autoscalerFields, isInitOnly, managerFields, retire, WHOLE_AUTOSCALER } from "../fields/named.ts";
 import { isPaused, permits } from "../group/permissions.ts";
 import { leavesTemplateToOthers } from "../group/versions.ts";
 import { implicationsOf } from "../resources/implied.ts";
 import { supersede } from "../rollout/history.ts";
 import { beginRollout } from "../rollout/transitions.ts";
+import { notAmong } from "./compute-rules.ts";
 import { applyInstances } from "./instances.ts";
 import { placeInSequence } from "./sequences.ts";
 
@@ -26,8 +30,8 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   const place = placeInSequence(intent, command, times.at);
   if ("refusal" in place) return place.refusal;
   if (place.rank < intent.at) return superseded("a newer apply");
-  const owned = ownedByService(record, spec);
-  if (owned) return owned;
+  const barred = ownedByService(record, spec) ?? newEndlessWindow(intent.spec, spec);
+  if (barred) return barred;
   // A later build counts as published after the apply that it overrules.
   const at = Math.max(times.at, intent.at);
 
@@ -52,7 +56,8 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   if (!isPaused(record)) record.live = withoutConfirmations(record.live);
 
   resetEditedChecks(record, previous);
-  moveTemplate(record, previous, place.rank, times);
+  const refusal = moveTemplate(record, previous, place.rank, times);
+  if (refusal) return refusal;
   return accept(changed ? "the manifest was applied" : "the manifest is unchanged", revisionOf(record));
 }
 
@@ -67,15 +72,21 @@ function ownedByService({ group, intent, status }: GroupRecord, { management }: 
   );
 }
 
+/** A manifest that was once accepted still is. */
+function newEndlessWindow(previous: Spec, spec: Spec): Verdict | undefined {
+  const problems = notAmong(endlessWindows(spec), endlessWindows(previous));
+  return problems.length > 0 ? refuse("Invalid", listOf(problems.map(formatProblem))) : undefined;
+}
+
 /** An edited check starts clean: what it found as a dry run, or with another query, decides nothing. */
 function resetEditedChecks({ intent, rollouts: { current } }: GroupRecord, previous: Spec): void {
   if (!isActive(current)) return;
-  for (const state of current.progress.checks) {
+  current.progress.checks = current.progress.checks.filter((state) => {
     const [before, after] = [previous, intent.spec].map((spec) =>
       spec.rollout?.checks?.find(({ name }) => name === state.name),
     );
-    if (!sameJson(before, after)) state.failures = 0;
-  }
+    return sameJson(before, after);
+  });
 }
 
 function retiredBy(record: GroupRecord, spec: Spec): string[] {
@@ -96,22 +107,27 @@ function retiredBy(record: GroupRecord, spec: Spec): string[] {
 }
 
 /** The template moves only when it differs from the last manifest's, so that rollout commands survive an apply. */
-function moveTemplate(record: GroupRecord, previous: Spec, rank: number, { at, now }: Times): void {
+function moveTemplate(record: GroupRecord, previous: Spec, rank: number, { at, now }: Times): Verdict | undefined {
   const { intent, rollouts } = record;
   const { current: rollout, stable } = rollouts;
   const [before, after] = [previous, intent.spec].map((spec) => templateIn(spec, record));
   if (!intent.spec.manager?.instanceTemplate) {
     supersede(rollouts, now, "the manifest no longer names one template");
     record.rollouts = { revisions: rollouts.revisions };
-    return;
+    return undefined;
   }
-  if (!after || sameResource(before, after) || rank < (intent.templateAt ?? rank)) return;
+  if (!after || sameResource(before, after) || rank < (intent.templateAt ?? rank)) return undefined;
+  const rollback = sameResource(after, rollout?.template) ? rollbackOf(rollout) : undefined;
+  if (rollback && !sameResource(after, stable?.template) && permits(intent, "Update")) {
+    const fix = "run drover rollout retry and then apply again, or name another template";
+    return refuse("RolledBack", `${nameOf(after)} was rolled back (${rollback.message}); ${fix}`);
+  }
   intent.templateAt = Math.max(at, intent.templateAt ?? at);
   const running = isActive(rollout) ? undefined : stable?.template;
   // Others may have moved the group on from a rollout that succeeded, so that one no longer answers for its template.
   const tried = hasSucceeded(rollout) ? undefined : rollout?.template;
-  if (sameResource(after, tried) || sameResource(after, running)) return;
-  beginRollout(record, after, at, now);
+  if (!sameResource(after, tried) && !sameResource(after, running)) beginRollout(record, after, at, now);
+  return undefined;
 }
 
 function templateIn(spec: Spec, record: GroupRecord): string | undefined {

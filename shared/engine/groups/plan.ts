@@ -1,5 +1,7 @@
 import { changeIntent } from "../../decide/commands/change-intent.ts";
 import { review } from "../../decide/commands/review.ts";
+import { formatProblem } from "../../manifest/problems.ts";
+import { blindChecks, endlessWindows } from "../../manifest/rules/pitfalls.ts";
 import type { Manifest } from "../../manifest/types.ts";
 import { sameJson } from "../../model/digest.ts";
 import { isWanted } from "../../model/intent.ts";
@@ -35,5 +37,6 @@ export async function planApply(
     .map(([name]) => name);
   if (put.length > 0)
     warnings.push(`instance put set ${listOf(put)}, which apply leaves until the manifest changes them`);
+  warnings.push(...[...endlessWindows(manifest.spec), ...blindChecks(manifest.spec)].map(formatProblem));
   return { group, changes, refusals, warnings };
 }

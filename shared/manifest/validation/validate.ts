@@ -2,7 +2,7 @@ import { type GroupId, groupKey } from "../group-id.ts";
 import { formatProblem, printable } from "../problems.ts";
 import type { LocatedProblem, SourceDocument } from "../read/documents.ts";
 import { claimsOf, clashes, clashMessage } from "../rules/claims.ts";
-import type { Manifest, Problem } from "../types.ts";
+import type { Manifest, Problem, Spec } from "../types.ts";
 import { isFields } from "../values.ts";
 import { parseManifest } from "./parse.ts";
 
@@ -35,6 +35,18 @@ export function validateDocuments(
 
   const valid = [...groups.values()];
   return { manifests: valid.map(({ manifest }) => manifest), problems: [...problems.flat(), ...sharedState(valid)] };
+}
+
+/** Where the documents break a further rule. Those that are not valid manifests are passed over. */
+export function locatedBreaches(
+  documents: SourceDocument[],
+  defaults: Defaults,
+  rule: (spec: Spec) => Problem[],
+): LocatedProblem[] {
+  return documents.flatMap((document) => {
+    const parsed = parseManifest(withDefaults(document.value, defaults));
+    return "manifest" in parsed ? rule(parsed.manifest.spec).map((problem) => located(document, problem)) : [];
+  });
 }
 
 export function formatLocated(problem: LocatedProblem): string {
