@@ -1,6 +1,7 @@
 import type { Heartbeat, Store } from "../../shared/engine/ports.ts";
+import { packedBytes } from "../../shared/google/firestore/record-parts.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
-import type { Receipt } from "../../shared/model/receipt.ts";
+import { type Receipt, receiptKey } from "../../shared/model/receipt.ts";
 import type { Summary } from "../../shared/model/summary.ts";
 import { copy } from "./copy.ts";
 import { DueIndex } from "./due-index.ts";
@@ -19,7 +20,7 @@ export interface MemoryDatabase extends Omit<Store, "load" | "save"> {
   write(document: GroupDocument, expected: string | undefined, receipt?: Receipt): string | undefined;
 }
 
-const receiptKey = (topic: string, id: string): string => `${topic}/${id}`;
+const addressOf = (topic: string, key: string): string => `${topic}/${key}`;
 
 export function memoryDatabase(): MemoryDatabase {
   const records = new Map<GroupKey, Saved>();
@@ -29,7 +30,7 @@ export function memoryDatabase(): MemoryDatabase {
   let saves = 0;
 
   function createReceipt(receipt: Receipt): boolean {
-    const key = receiptKey(receipt.topic, receipt.id);
+    const key = addressOf(receipt.topic, receiptKey(receipt));
     if (receipts.has(key)) return false;
     receipts.set(key, copy(receipt));
     return true;
@@ -60,7 +61,8 @@ export function memoryDatabase(): MemoryDatabase {
     },
 
     addReceipt: async (receipt) => createReceipt(receipt),
-    getReceipt: async (topic, id) => copy(receipts.get(receiptKey(topic, id))),
+    getReceipt: async (topic, key) => copy(receipts.get(addressOf(topic, key))),
+    packedBytes,
     due: async (now) => copy(dueIndex.due(now)),
     countDue: async (quota, now) => dueIndex.count(quota, now),
     getHeartbeat: async () => copy(heartbeat),

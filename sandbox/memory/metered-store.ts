@@ -21,6 +21,7 @@ export function meteredStore(store: Store, counts: StoreCounts): Store {
   return {
     load: (group) => read(store.load(group)),
     getReceipt: (topic, id) => read(store.getReceipt(topic, id)),
+    packedBytes: (json) => store.packedBytes(json),
     getHeartbeat: () => read(store.getHeartbeat()),
     summaries: (project) => read(store.summaries(project), (found) => found.length),
     due: (now) => read(store.due(now), (found) => found.length),

@@ -73,7 +73,10 @@ export interface Records<Saved> {
 export interface Store extends Records<GroupRecord> {
   /** Create-only: false if it exists. */
   addReceipt(receipt: Receipt): Promise<boolean>;
-  getReceipt(topic: CommandTopic, id: string): Promise<Receipt | undefined>;
+  /** By its `receiptKey`. */
+  getReceipt(topic: CommandTopic, key: string): Promise<Receipt | undefined>;
+  /** The room that this much of a record takes once it is compressed. */
+  packedBytes(json: string): number;
   /** `summarize` of each record, tombstones included. */
   summaries(project?: string): Promise<Summary[]>;
   /** Summaries with `dueAt` at or before `now`, earliest first. */

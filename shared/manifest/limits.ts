@@ -17,6 +17,11 @@ export const MAX_MESSAGE_BYTES = 16 * MIB;
 /** A command as published. Base64 makes this 500,000 bytes, which leaves room for the envelope in Eventarc's 512 KB. */
 export const MAX_COMPRESSED_BYTES = 375_000;
 
+/** A group's manifest and configs, compressed. Firestore takes 10 MiB in one commit, and status needs room to grow. */
+export const MAX_PACKED_INTENT_BYTES = 8 * MIB;
+/** The same as JSON, which every pass holds in memory several times. */
+export const MAX_INTENT_BYTES = 32 * MIB;
+
 export const MAX_NATIVE_SCHEDULES = 128;
 
 /** Compute Engine's ceilings on VMs in one group, by `listManagedInstancesResults`. */

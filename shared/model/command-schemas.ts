@@ -15,7 +15,7 @@ export const commandId = matching(
   "1 to 200 letters, digits and - _ . : @ + = /, starting with a letter or digit",
 ).meta({ type: ["string", "integer"], description: "Makes a repeat harmless. Default: the message id." });
 
-const group = scalar({
+export const commandGroup = scalar({
   wanted: "project/location/name, or a link to the group",
   read: (typed) => {
     const { project, location, name } = (typeof typed === "string" && parseGroupReference(typed)) || {};
@@ -24,6 +24,7 @@ const group = scalar({
   editor: { type: "string" },
 }).describe("project/location/name, or a link to the group.");
 
+const group = commandGroup;
 const option = (description: string) => flag.describe(description).optional();
 const count = (description: string, min: number) => whole(min).describe(description).optional();
 

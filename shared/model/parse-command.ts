@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { groupId } from "../manifest/group-id.ts";
+import { type GroupKey, groupId } from "../manifest/group-id.ts";
 import { formatLimit, MAX_MESSAGE_BYTES } from "../manifest/limits.ts";
 import { nearest } from "../manifest/nearest.ts";
 import { inWords, show, under } from "../manifest/problems.ts";
@@ -12,12 +12,12 @@ import { mustBe } from "../manifest/scalars.ts";
 import { checkSchema } from "../manifest/schema/check.ts";
 import type { Problem } from "../manifest/types.ts";
 import { parseManifest } from "../manifest/validation/parse.ts";
-import { type Fields, isFields } from "../manifest/values.ts";
-import { COMMAND_SCHEMAS, commandId } from "./command-schemas.ts";
+import { type Fields, isFields, valueAt } from "../manifest/values.ts";
+import { COMMAND_SCHEMAS, commandGroup, commandId } from "./command-schemas.ts";
 import type { Command, CommandOf, Sequenced } from "./commands.ts";
 
-/** A refusal keeps the command's id if that much is readable, so that the sender finds the receipt. */
-export type ParsedCommand = { command: Command } | { problems: Problem[]; id?: string };
+/** A refusal keeps the command's id, and with it the group, if that much is readable, so that the sender finds the receipt. */
+export type ParsedCommand = { command: Command } | { problems: Problem[]; id?: string; group?: GroupKey };
 
 export function parseCommand(text: string): ParsedCommand {
   const refuse = (message: string) => ({ problems: [{ path: [], message }] });
@@ -34,7 +34,13 @@ export function parseCommand(text: string): ParsedCommand {
   if ("command" in parsed && faults.length === 0) return parsed;
   const problems = "problems" in parsed ? [...faults, ...parsed.problems] : faults;
   const id = commandId.safeParse(root.value.id).data;
-  return id === undefined ? { problems } : { problems, id };
+  return id === undefined ? { problems } : { problems, id, group: groupNamedIn(root.value) };
+}
+
+function groupNamedIn(fields: Fields): GroupKey | undefined {
+  const parts = ["project", "location", "name"].map((part) => valueAt(fields, ["manifest", "metadata", part]));
+  const ofManifest = parts.every((part) => typeof part === "string") ? parts.join("/") : undefined;
+  return commandGroup.safeParse(fields.group ?? ofManifest).data;
 }
 
 function bare({ path, message }: Problem): Problem {

@@ -13,6 +13,8 @@ export interface Subject {
 export interface Receipt extends Subject {
   topic: CommandTopic;
   id: string;
+  /** An earlier command, for another group, had this id. */
+  sharesId?: true;
   accepted: boolean;
   /** One word, such as `Accepted`, `Invalid`, `Superseded` or `NeedsAllowDestroy`. */
   reason: string;
@@ -23,4 +25,9 @@ export interface Receipt extends Subject {
   generation?: number;
   /** The rollout that this command started or acted on. */
   revision?: number;
+}
+
+/** What a receipt is stored under, within its topic. No id has a space in it. */
+export function receiptKey({ id, group, sharesId }: Pick<Receipt, "id" | "group" | "sharesId">): string {
+  return sharesId ? `${id} ${group}` : id;
 }

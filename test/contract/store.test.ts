@@ -130,6 +130,18 @@ function storeContract(newStore, beneath) {
     },
   );
 
+  test("a receipt that shares its id has an address of its own, and is written once", async () => {
+    const first = { ...receipt("one"), group: "shop-prod/us-central1/api" };
+    const second = { ...receipt("one"), group: WEB, sharesId: true };
+    await store.addReceipt(first);
+
+    expect(await store.save(record(), undefined, second)).toBeDefined();
+    expect(await store.addReceipt(second)).toBe(false);
+
+    expect(await store.getReceipt("drover-groups", "one")).toEqual(first);
+    expect(await store.getReceipt("drover-groups", `one ${WEB}`)).toEqual(second);
+  });
+
   test("a record in a newer format can be neither read nor overwritten", async () => {
     const before = await store.save(record(), undefined);
     await beneath.setFormat(RECORD_FORMAT + 1);

@@ -9,7 +9,7 @@ import { type CommandOf, type CommandTopic, type IntentCommand, topicOf } from "
 import type { Autoscaler, InstanceConfig, Manager } from "../../shared/model/compute.ts";
 import type { CloudEvent } from "../../shared/model/events.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
-import type { Receipt } from "../../shared/model/receipt.ts";
+import { type Receipt, receiptKey } from "../../shared/model/receipt.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import type { Condition } from "../../shared/model/status.ts";
 import type { GroupView, RevisionView, RolloutView } from "../../shared/model/view.ts";
@@ -119,8 +119,12 @@ export class Cloud {
         : this.world.publishJson(topic, body);
     await this.advance("0s");
     const id = (body as { id?: string } | null)?.id ?? messageId;
+    const { group, manifest } = (body ?? {}) as { group?: GroupKey; manifest?: Manifest };
+    const sharedKey = receiptKey({ id, group: manifest?.metadata ? keyOf(manifest) : group, sharesId: true });
     const receipt =
-      (await this.world.store.getReceipt(topic, id)) ?? (await this.world.store.getReceipt(topic, messageId));
+      (await this.world.store.getReceipt(topic, sharedKey)) ??
+      (await this.world.store.getReceipt(topic, id)) ??
+      (await this.world.store.getReceipt(topic, messageId));
     if (!receipt) throw new Error(`No receipt for ${id}. To send a command that is delayed, use world.publishJson.`);
     return receipt;
   }

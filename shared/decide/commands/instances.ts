@@ -141,9 +141,17 @@ function put(record: GroupRecord, last: InstanceIntent | undefined, { at, spec, 
 function removing(last: InstanceIntent, mode: RemovalMode | undefined, at: number): InstanceIntent {
   const removal = mode ?? last.spec.onRemove ?? "removeStateLater";
   return inState(
-    { ...last, at, edits: undefined },
+    { ...last, at, spec: withoutMetadataValues(last.spec), edits: undefined },
     { state: "removing", removal, retired: unfinishedChange(last)?.retired?.slice() },
   );
+}
+
+/** The keys are still needed, to clear them if the instance is put back. The values would only take up room. */
+function withoutMetadataValues(spec: InstanceSpec): InstanceSpec {
+  const state = spec.preservedState;
+  if (!state?.metadata) return spec;
+  const metadata = Object.fromEntries(Object.keys(state.metadata).map((key) => [key, ""]));
+  return { ...spec, preservedState: { ...state, metadata } };
 }
 
 /** A grant goes with an unfinished change, and ends with it. */

@@ -8,6 +8,8 @@ import { CLOCK_SKEW_MS } from "../calls/action.ts";
 import type { Facts } from "../group/facts.ts";
 
 const FIELDS_KEPT = 50;
+/** One metadata value can be 256 KiB, and the record has no room for many of those twice more. */
+const CHARACTERS_KEPT = 4096;
 
 export function describeDrift(fields: FieldChange[]): string {
   const brief = (value: unknown): string => (JSON.stringify(value) ?? "unset").slice(0, 80);
@@ -27,7 +29,9 @@ export function reportDrift(
   if (drift.length === 0) {
     return { status: last && attributed({ ...last, repairedAt: last.repairedAt ?? now }, change), events: [] };
   }
-  const fields = drift.slice(0, FIELDS_KEPT);
+  const fields = drift
+    .slice(0, FIELDS_KEPT)
+    .map(({ path, from, to }) => ({ path, from: shortened(from), to: shortened(to) }));
   const open = last?.repairedAt === undefined ? last : undefined;
   const isKnown = (field: FieldChange): boolean => open?.fields.some((known) => known.path === field.path) ?? false;
   const changedAgain = change !== undefined && !sameJson(open?.fields, fields);
@@ -37,6 +41,10 @@ export function reportDrift(
     status: attributed({ detectedAt: now, fields }, change),
     events: [{ type: "group.drifted", reason: "Drifted", message: `${describeDrift(fields)}${by}` }],
   };
+}
+
+function shortened(value: unknown): unknown {
+  return typeof value === "string" && value.length > CHARACTERS_KEPT ? `${value.slice(0, CHARACTERS_KEPT)}...` : value;
 }
 
 /** An audit entry may arrive with the pass that finds its drift, or some time after it. */

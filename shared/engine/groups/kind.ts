@@ -12,6 +12,7 @@ import type { CommandHandling, Kind } from "../loop/kind.ts";
 import type { Ports } from "../ports.ts";
 import { readGroup } from "./observe.ts";
 import { groupPass } from "./pass.ts";
+import { sizeRefusal } from "./record-size.ts";
 import { projectScans } from "./scan.ts";
 
 export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRecord, IntentCommand> = {
@@ -34,10 +35,12 @@ export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRec
 
 /** When Compute cannot be read the command is taken on trust, since each pass holds back what would be refused. */
 async function review(
-  { compute, now }: Ports,
+  { compute, store, now }: Ports,
   command: IntentCommand,
   { previous, next }: { previous?: GroupRecord; next: GroupRecord },
 ): Promise<Cause | undefined> {
+  const tooLarge = sizeRefusal(store, previous?.intent, next.intent);
+  if (tooLarge) return tooLarge;
   if (!needsReview(previous, command)) return undefined;
   try {
     return objection(command, { previous, next }, await readGroup(compute, next, true), now());

@@ -24,7 +24,7 @@ export async function acceptCommand(ports: Ports, { topic, messageId, publishTim
   const parsed = parseCommand(body.text);
   if ("problems" in parsed) {
     const message = listOf(parsed.problems.map(formatProblem), 20);
-    return refuse(ports, { topic, id: parsed.id ?? messageId }, { reason: "Invalid", message });
+    return refuse(ports, { topic, id: parsed.id ?? messageId, group: parsed.group }, { reason: "Invalid", message });
   }
   const { command } = parsed;
   const subject = command.type === "tick" ? {} : GROUPS.subject(GROUPS.targetOf(command));

@@ -1,20 +1,25 @@
 import type { BaseRecord } from "../../model/base-record.ts";
 import type { Cause } from "../../model/cause.ts";
-import type { Receipt } from "../../model/receipt.ts";
 import { NewerFormatError } from "../../model/upgrade.ts";
 import type { Ports } from "../ports.ts";
 import type { CommandHandling, Kind } from "./kind.ts";
+import { findReceipt, type Heading } from "./receipts.ts";
 import { isDue, reconcile } from "./reconcile.ts";
 
 const MAX_COMMITS = 8;
 
-/** What a receipt says of its command, whatever became of that. */
-export type Heading = Omit<Receipt, "accepted" | "reason" | "message" | "at">;
+/** Gives the command a refusal for its receipt, unless it has one already. */
+export async function refuse(ports: Ports, heading: Heading, cause: Cause): Promise<void> {
+  if (await addRefusal(ports, heading, cause)) return;
+  const found = await findReceipt(ports.store, heading);
+  if ("free" in found) await addRefusal(ports, found.free, cause);
+}
 
-export async function refuse({ store, log, now }: Ports, heading: Heading, { reason, message }: Cause): Promise<void> {
+async function addRefusal({ store, log, now }: Ports, heading: Heading, { reason, message }: Cause): Promise<boolean> {
   const isNew = await store.addReceipt({ ...heading, accepted: false, reason, message, at: now() });
   const { topic: _topic, type, ...about } = heading;
   if (isNew) log.warn({ ...about, command: type, reason }, `refused: ${message}`);
+  return isNew;
 }
 
 /** Saves the command's change in one commit with its receipt, and then acts on it. `at` is its publish time. */
@@ -50,7 +55,8 @@ async function tryToCommit<Saved extends BaseRecord, Command>(
   const records = kind.records(ports);
   // In this order, a repeat is never judged against a record that already holds it.
   const stored = await records.load(key);
-  if (await store.getReceipt(heading.topic, heading.id)) {
+  const found = await findReceipt(store, heading);
+  if ("receipt" in found) {
     if (stored && isDue(stored.record, now())) await reconcile(ports, kind, stored);
     return "answered";
   }
@@ -62,7 +68,7 @@ async function tryToCommit<Saved extends BaseRecord, Command>(
     return "answered";
   }
 
-  const receipt = { ...heading, ...verdict, reason: "Accepted", at: now(), generation: record.generation };
+  const receipt = { ...found.free, ...verdict, reason: "Accepted", at: now(), generation: record.generation };
   const version = await records.save(record, stored?.version, receipt);
   if (!version) return "lostRace";
   ports.log.info({ ...kind.subject(key), command: heading.type, id: heading.id, reason: "Accepted" }, verdict.message);

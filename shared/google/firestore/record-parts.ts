@@ -56,6 +56,10 @@ export function packRecord(record: GroupRecord, stored: string[]): PackedRecord 
   return { ...packed, added };
 }
 
+export function packedBytes(json: string): number {
+  return gzipSync(json).length;
+}
+
 export function partNames({ parts }: PackedRecord): string[] {
   return SECTIONS.flatMap((section) => parts[section] ?? []);
 }

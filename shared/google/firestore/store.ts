@@ -10,13 +10,13 @@ import {
 import type { Heartbeat, Store } from "../../engine/ports.ts";
 import type { GroupKey } from "../../manifest/group-id.ts";
 import { CALL_DEADLINE_MS } from "../../model/compute.ts";
-import { RECEIPT_LIFETIME_MS, type Receipt } from "../../model/receipt.ts";
+import { RECEIPT_LIFETIME_MS, type Receipt, receiptKey } from "../../model/receipt.ts";
 import { RECORD_FORMAT } from "../../model/record.ts";
 import { type Summary, summarize } from "../../model/summary.ts";
 import { refuseNewerFormat, stamped, upgrade } from "../../model/upgrade.ts";
 import { within } from "../runtime/within.ts";
 import { COLLECTIONS, SUMMARY_FIELDS } from "./layout.ts";
-import { type PackedRecord, packRecord, partNames, unpackRecord } from "./record-parts.ts";
+import { type PackedRecord, packedBytes, packRecord, partNames, unpackRecord } from "./record-parts.ts";
 
 const GRPC = { notFound: 5, alreadyExists: 6, failedPrecondition: 9 };
 /** How a write's precondition fails. For a create, `notFound` would mean that there is no database. */
@@ -33,14 +33,14 @@ export function firestoreStore(firestore: Firestore): Store {
   }
 
   /** A command's id is the sender's own text, which may not be a legal document id. */
-  function receiptRef(topic: string, id: string): DocumentReference {
-    const hash = createHash("sha256").update(id).digest("hex");
+  function receiptRef(topic: string, key: string): DocumentReference {
+    const hash = createHash("sha256").update(key).digest("hex");
     return firestore.collection(COLLECTIONS.receipts).doc(`${topic}~${hash}`);
   }
 
   function addReceipt(batch: WriteBatch, receipt: Receipt): WriteBatch {
     const expireAt = Timestamp.fromMillis(receipt.at + RECEIPT_LIFETIME_MS);
-    return batch.create(receiptRef(receipt.topic, receipt.id), { receipt: JSON.stringify(receipt), expireAt });
+    return batch.create(receiptRef(receipt.topic, receiptKey(receipt)), { receipt: JSON.stringify(receipt), expireAt });
   }
 
   /** Reads as of the moment the record was read, since a save in between may have deleted them. */
@@ -92,11 +92,12 @@ export function firestoreStore(firestore: Firestore): Store {
       return (await commit(addReceipt(firestore.batch(), receipt), CREATE_LOST)) !== undefined;
     },
 
-    async getReceipt(topic, id) {
-      const snapshot = await withDeadline(receiptRef(topic, id).get());
+    async getReceipt(topic, key) {
+      const snapshot = await withDeadline(receiptRef(topic, key).get());
       return snapshot.exists ? JSON.parse(snapshot.get("receipt")) : undefined;
     },
 
+    packedBytes,
     summaries: (project) => summariesOf(project === undefined ? groups : groups.where("project", "==", project)),
     due: (now) => summariesOf(groups.where("dueAt", "<=", now).orderBy("dueAt")),
 
