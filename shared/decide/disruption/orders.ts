@@ -8,7 +8,7 @@ import { BATCH_LIMIT, combine, type Found, type Obstacle, type Proposal } from "
 import { vmLink } from "../group/vm.ts";
 import type { Wave } from "./admit.ts";
 import { budgetFor, type Outages, trySpend } from "./budget.ts";
-import type { Candidate } from "./demand.ts";
+import type { Candidate, Demand } from "./demand.ts";
 import { hookFor } from "./hooks.ts";
 import { type Disrupted, inStage, isDeparting } from "./stage.ts";
 
@@ -44,6 +44,13 @@ export function proposeOrders(facts: Facts, wave: Wave, outages: Outages): Found
   const summary = `${verb} ${listOf(namesOf(vms))}`;
   const call = callFor(wave.order, first, vms.map(vmLink));
   return { proposals: [{ kind: "wave", summary, call, orders: namesOf(vms), serves: wave.serves }] };
+}
+
+/** The call that would do all that the demand asks at once. */
+export function wholeOrder({ order, candidates, count }: Demand): ComputeCall | undefined {
+  const wanted = candidates.slice(0, Math.max(0, count));
+  const links = wanted.map(({ vm }) => vmLink(vm));
+  return wanted[0] && callFor(order, wanted[0], links);
 }
 
 function callFor(order: Order, { vm, least = "NONE", most = "REPLACE" }: Candidate, instances: string[]): ComputeCall {

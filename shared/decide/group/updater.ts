@@ -35,7 +35,7 @@ export function updaterIsRunning(facts: Facts): boolean {
 /** What is pending on the group as it is, or as a call would leave it (`after`), whatever its update policy. */
 export function pendingWork({ manager, vms }: Facts, after = manager): UpdaterWork {
   const members = vms.filter((vm) => vm.pool !== "leaving");
-  const { movable, versionMoves } = offVersion(members, manager, after);
+  const { movable, versionMoves } = offVersion(members, after);
   const isEdited = !sameJson(manager?.allInstancesConfig?.properties, after?.allInstancesConfig?.properties);
   const allInstancesConfig =
     members.length > 0 && (isEdited || manager?.status?.allInstancesConfig?.effective === false);
@@ -46,20 +46,14 @@ export function pendingWork({ manager, vms }: Facts, after = manager): UpdaterWo
 }
 
 /** The VMs of each version that has too many, and of any version that is gone or renamed. */
-function offVersion(
-  members: Vm[],
-  before: Manager | undefined,
-  after: Manager | undefined,
-): { movable: Vm[]; versionMoves: number } {
+function offVersion(members: Vm[], after: Manager | undefined): { movable: Vm[]; versionMoves: number } {
   const versions = versionsOf(after);
   const size = after?.targetSize ?? 0;
   const canaries = versions[1] ? shareOf(versions[1], size) : 0;
   const staying = new Set<Vm>();
   let versionMoves = members.length;
   for (const [index, { name, instanceTemplate }] of versions.entries()) {
-    const last = versionsOf(before).find((version) => sameResource(version.instanceTemplate, instanceTemplate));
-    if (last && (last.name ?? "") !== (name ?? "")) continue;
-    const onIt = members.filter((vm) => sameResource(vm.intended, instanceTemplate));
+    const onIt = members.filter((vm) => vm.versionName === (name ?? "") && sameResource(vm.intended, instanceTemplate));
     const running = onIt.filter((vm) => vm.pool === "running").length;
     const surplus = versions.length > 1 ? Math.max(0, running - (index === 0 ? size - canaries : canaries)) : 0;
     versionMoves -= onIt.length - surplus;

@@ -1,4 +1,4 @@
-import { isZone } from "../../manifest/group-id.ts";
+import { type GroupId, isZone } from "../../manifest/group-id.ts";
 import { managerFields, UPDATE_POLICY } from "../fields/named.ts";
 import type { Fields } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
@@ -8,6 +8,7 @@ import { wantsProactive } from "../group/updater.ts";
 /** Larger groups must list their VMs in pages. */
 const PAGELESS_LIMIT = { zonal: 1000, regional: 2000 };
 
+export const LISTING = "manager.listManagedInstancesResults";
 const SURGE = `${UPDATE_POLICY}.maxSurge`;
 const METHOD = `${UPDATE_POLICY}.replacementMethod`;
 export const REDISTRIBUTION = `${UPDATE_POLICY}.instanceRedistributionType`;
@@ -56,8 +57,10 @@ export function wantedManagerFields(facts: Facts): Fields {
     autoscaler?.autoscalingPolicy.maxNumReplicas ?? 0,
     ...schedules.map((schedule) => schedule.size ?? schedule.max ?? schedule.min ?? 0),
   );
-  if (largest > PAGELESS_LIMIT[regional ? "regional" : "zonal"]) {
-    implied.set("manager.listManagedInstancesResults", "PAGINATED");
-  }
+  if (needsPages(group, largest)) implied.set(LISTING, "PAGINATED");
   return new Map([...implied, ...named]);
+}
+
+export function needsPages({ location }: GroupId, size: number): boolean {
+  return size > PAGELESS_LIMIT[isZone(location) ? "zonal" : "regional"];
 }

@@ -7,6 +7,7 @@ import type { FieldChange } from "../../model/status.ts";
 import { listOf } from "../../model/wording.ts";
 import { UPDATE_POLICY } from "../fields/named.ts";
 import { type Fields, isWithin, mergePatch, withChanges } from "../fields/paths.ts";
+import { ALL_INSTANCES_CONFIG } from "../group/all-instances-config.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Found, obstacle, type Proposal, ungranted } from "../group/findings.ts";
 import { stateLosses } from "../group/losses.ts";
@@ -22,7 +23,7 @@ import { compareVersions } from "./versions.ts";
 const ZONES = "manager.distributionPolicy.zones";
 const PORTS = "manager.namedPorts";
 const TYPE = `${UPDATE_POLICY}.type`;
-const STARTS_UPDATER = [VERSIONS, TYPE, "manager.allInstancesConfig"];
+const STARTS_UPDATER = [VERSIONS, TYPE, ALL_INSTANCES_CONFIG];
 const POOL_SIZES = ["manager.targetStoppedSize", "manager.targetSuspendedSize"];
 
 const EVENS_OUT =
@@ -40,6 +41,8 @@ export interface WantedManager {
   steeredFor?: Proposal["serves"];
   /** The versions and the policy's type stop Google's updater, or take a release back. That goes before all else. */
   urgent?: "halt" | "rollback";
+  /** The gate may hold the all-instances config of such a group for long, so that has a call of its own. */
+  goesInSteps: boolean;
   /** VMs that Drover put to sleep sit in the standby pools, so changes that would upset them wait. */
   sleeping: boolean;
   /** How many VMs are about to be running. */
@@ -58,7 +61,15 @@ interface Patch {
 
 /** Which call a change goes in, if any. */
 type Route =
-  "refused" | "namedPorts" | "afterSleep" | "afterShrink" | "steering" | "withSteering" | "recount" | "patch";
+  | "refused"
+  | "namedPorts"
+  | "afterSleep"
+  | "afterShrink"
+  | "steering"
+  | "withSteering"
+  | "recount"
+  | "allInstances"
+  | "patch";
 
 export function proposeManager(facts: Facts, manager: Manager, wanted: WantedManager): Found {
   const owned = compareOwnedFields(facts, "manager", wanted.fields, wanted.overlay);
@@ -85,6 +96,7 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
       serves: wanted.steeredFor,
     }),
     patch(facts, manager, goingBy("recount"), scale, { kind: "manager", serves: wanted.sizedFor }),
+    patch(facts, manager, goingBy("allInstances"), scale, { kind: "manager" }),
     patch(
       facts,
       manager,
@@ -111,7 +123,11 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
     },
     ...goingBy("refused").map(refuseZones),
     ...goingBy("namedPorts").map(setNamedPorts),
-    { changes: [withSteering, goingBy("recount"), afterShrink].filter(({ length }) => length > 0).map(describe) },
+    {
+      changes: [withSteering, goingBy("recount"), goingBy("allInstances"), afterShrink]
+        .filter(({ length }) => length > 0)
+        .map(describe),
+    },
     granted.found,
     { proposals: patches.map(({ proposal }) => proposal) },
   );
@@ -171,6 +187,7 @@ function routeOf(
   if (path in standIns && wanted.steeredFor) return "steering";
   if (path in standIns) return isPaused(record) ? "recount" : "patch";
   if (waitsForShrink(facts, wanted, change)) return "afterShrink";
+  if (wanted.goesInSteps && isWithin(path, ALL_INSTANCES_CONFIG)) return "allInstances";
   if (!wanted.steeredFor) return "patch";
   if (path === VERSIONS || path in borrowed) return "steering";
   // The manifest's update policy must be in place before a release, but may not hold up a halt or a rollback.

@@ -6,6 +6,7 @@ import { countOf } from "../../model/wording.ts";
 import { type Duration, durationMs, formatDuration } from "../../time/duration.ts";
 import { tooManyUpdates } from "../disruption/repeats.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
+import { spareVms } from "../group/pool.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";
 import { describeError, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
 import { announceRollout } from "./announce.ts";
@@ -109,7 +110,9 @@ function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Halt
   const stale = vms.filter(
     (vm) => (vm.pool === "running" || vm.pool === "leaving") && !sameResource(vm.template, template),
   );
-  const isComplete = !isFinalStep(progress) || (stale.length === 0 && hasOnlyTemplate(manager, template));
+  const spares = isFinalStep(progress) ? spareVms(facts).filter((vm) => !sameResource(vm.template, template)) : [];
+  const isComplete =
+    !isFinalStep(progress) || (stale.length + spares.length === 0 && hasOnlyTemplate(manager, template));
   if (isComplete && counts.ready >= Math.max(counts.wanted, fresh.length)) return undefined;
 
   const repeated = tooManyUpdates(facts.record.live, (_name, goal) => goal === template);
@@ -121,7 +124,8 @@ function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Halt
     return { kind: "waiting", reason: "CanaryNotCreated", message: describeError(broken), blamesRelease: true };
   }
   const unknown = unknownHealthNote(vms);
-  const message = `${counts.ready} of ${countOf(Math.max(counts.wanted, fresh.length))} ready on ${nameOf(template)}${unknown}`;
+  const inPool = spares.length > 0 ? `, and ${spares.length} in standby still to update` : "";
+  const message = `${counts.ready} of ${countOf(Math.max(counts.wanted, fresh.length))} ready on ${nameOf(template)}${inPool}${unknown}`;
   const blamesRelease = showsFaultOfRelease(facts, rollout);
   if (unknown && !blamesRelease) return { kind: "unknownHealth", reason: "NoData", message };
   return { kind: "waiting", reason: "Updating", overdueReason: "DeadlineExceeded", message, blamesRelease };

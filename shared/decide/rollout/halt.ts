@@ -41,7 +41,7 @@ export function withHalt(facts: Facts, steering: Steering, fields: Fields): Urge
   return record.rollouts.current?.state === "returning" ? { ...steering, urgent: "rollback" } : steering;
 }
 
-function withoutUpdater(steering: Steering): Steering {
+export function withoutUpdater(steering: Steering): Steering {
   return { ...steering, overlay: new Map(steering.overlay).set(TYPE, "OPPORTUNISTIC") };
 }
 

@@ -33,6 +33,11 @@ export function steppedRollout({ record }: Facts): SteppedRollout | undefined {
   return hasSteps ? current : undefined;
 }
 
+/** Whether the group's releases go in steps. A rollout that is under way outlasts its block. */
+export function goesInSteps(facts: Facts): boolean {
+  return facts.record.intent.spec.rollout !== undefined || steppedRollout(facts) !== undefined;
+}
+
 /** The rollout, once it has taken the group's versions in hand. */
 export function inCharge(facts: Facts): { rollout: SteppedRollout; stable: StableRevision } | undefined {
   const rollout = steppedRollout(facts);
@@ -59,7 +64,12 @@ export function steer(facts: Facts): Steering {
       steeredFor,
     };
   }
-  const only = (instanceTemplate: string): WantedVersions => [{ name: stable.versionName, instanceTemplate }];
+  const only = (instanceTemplate: string): WantedVersions => {
+    // VMs that the updater moved before the rollout went by name must not end up under a name that the group lacks.
+    const moved =
+      instanceTemplate !== stable.template && facts.vms.find((vm) => sameResource(vm.intended, instanceTemplate));
+    return [{ name: moved ? moved.versionName : stable.versionName, instanceTemplate }];
+  };
   const mayOpen = rollout.state === "forward" && !isHeld(rollout);
   return {
     versions: only(mayOpen && isFinalStep(rollout.progress) ? rollout.template : stable.template),
@@ -119,7 +129,7 @@ function proportionalPolicy(facts: Facts, rollout: SteppedRollout): Fields {
 }
 
 /** Google's updater stands aside, and a replaced VM keeps its name so that it can be seen back. */
-function orderedPolicy(facts: Facts): Fields {
+export function orderedPolicy(facts: Facts): Fields {
   const overlay: Fields = new Map<string, unknown>([
     [`${UPDATE_POLICY}.type`, "OPPORTUNISTIC"],
     [`${UPDATE_POLICY}.replacementMethod`, "RECREATE"],
@@ -131,4 +141,9 @@ function orderedPolicy(facts: Facts): Fields {
     overlay.set(unavailable, { fixed: zoneCountOf(facts) });
   }
   return overlay;
+}
+
+/** Whether the group is seen to have the ordered policy. */
+export function keepsNames({ manager }: Facts): boolean {
+  return manager?.updatePolicy?.replacementMethod === "RECREATE" && manager.updatePolicy.type !== "PROACTIVE";
 }

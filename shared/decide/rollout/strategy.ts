@@ -4,12 +4,14 @@ import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ActiveRollout, ReadonlyRollout, Strategy } from "../../model/rollout.ts";
 import { hasBegun, rollbackOf, strategyOf } from "../../model/rollout-state.ts";
 import type { Draft, Facts } from "../group/facts.ts";
+import { spareVms } from "../group/pool.ts";
 import { isStateful, shapeOf } from "../group/traits.ts";
 import { hasOnlyTemplate, leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
 import { failsHealthCheck } from "../group/vm.ts";
 import { hasNoLimitForUpdater } from "../resources/percentages.ts";
 import { mustSurge } from "./declared-policy.ts";
 import { lastFinished } from "./history.ts";
+import { expectedTemplates, hasOtherWork, makesWayForOtherWork } from "./other-work.ts";
 import { useStrategy } from "./transitions.ts";
 
 /** A rollout may be held for days before it begins, so until then its strategy follows the manifest and the group. */
@@ -19,7 +21,9 @@ export function settleStrategy(draft: Draft, rollout: ActiveRollout): void {
   if (strategyOf(rollout) && isFinal) {
     // Nothing may hold up a rollback, so where Google's updater cannot be used after all, the VMs go by name.
     // Nor can it be used once the group has state: it would surge, and knows nothing of configs that are on their way.
-    const isStuck = strategyOf(rollout) === "proportional" && (hasNoLimitForUpdater(draft) || isStateful(draft));
+    const isStuck =
+      strategyOf(rollout) === "proportional" &&
+      (hasNoLimitForUpdater(draft) || isStateful(draft) || sharesUpdater(draft, rollout));
     if (isStuck) useStrategy(record, rollout, "ordered", false, now);
     return;
   }
@@ -44,25 +48,27 @@ function chooseStrategy(facts: Facts, rollout: ReadonlyRollout): Strategy {
   const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager.standbyPolicy?.mode;
   const refusesTwoVersions = shapeOf(facts) !== "EVEN" || standbyMode === "SCALE_OUT_POOL" || isBulk(manager);
   const byName = isStateful(facts) || refusesTwoVersions || before || after || isPacedByName || isMixed(facts, rollout);
-  return byName ? "ordered" : "proportional";
+  return byName || sharesUpdater(facts, rollout) ? "ordered" : "proportional";
+}
+
+function sharesUpdater(facts: Facts, rollout: ReadonlyRollout): boolean {
+  return hasOtherWork(facts, rollout) || makesWayForOtherWork(facts, rollout);
 }
 
 /** Google's updater would move every VM beyond the canary to the stable template at step one, and then again. */
 function isMixed({ record, vms }: Facts, rollout: ReadonlyRollout): boolean {
-  const { stable, revisions, begun } = record.rollouts;
-  if (!stable || rollbackOf(rollout)) return false;
-  // The VMs of a release that this one took over from are meant to go back.
-  const superseded = begun ? revisions.filter(({ revision }) => revision > stable.revision) : [];
-  const expected = [stable, ...superseded].map(({ template }) => template);
+  if (!record.rollouts.stable || rollbackOf(rollout)) return false;
+  const expected = expectedTemplates(record);
   return vms.some((vm) => vm.pool === "running" && !expected.some((one) => sameResource(one, vm.template)));
 }
 
 /** Someone else may have shipped the template already. Steps would take its VMs back to the old one first. */
-function isInPlace({ record, manager, vms }: Facts, rollout: ReadonlyRollout): boolean {
+function isInPlace(facts: Facts, rollout: ReadonlyRollout): boolean {
+  const { record, manager, vms } = facts;
   if (record.rollouts.begun) return false;
   if (rollbackOf(rollout) || releasesStable(record, rollout)) return true;
   const asleep = new Set(record.live.asleep);
-  const members = vms.filter((vm) => vm.pool === "running" || asleep.has(vm.name));
+  const members = [...vms.filter((vm) => vm.pool === "running" || asleep.has(vm.name)), ...spareVms(facts)];
   const runsIt = members.every(
     (vm) => sameResource(vm.template, rollout.template) && (vm.pool !== "running" || !failsHealthCheck(vm)),
   );
@@ -72,7 +78,7 @@ function isInPlace({ record, manager, vms }: Facts, rollout: ReadonlyRollout): b
 }
 
 /** Takes what the group runs as the rollback target when there is none yet, and follows its version's name. */
-export function adoptStable({ record: { intent, rollouts }, manager, now }: Draft): void {
+export function adoptStable({ record: { intent, rollouts }, manager, vms, now }: Draft): void {
   const { current } = rollouts;
   // A group that outlives its delete in mid-rollout may have the template that was on trial.
   if (!rollouts.stable && hasBegun(rollouts)) rollouts.stable = lastFinished(rollouts);
@@ -93,4 +99,5 @@ export function adoptStable({ record: { intent, rollouts }, manager, now }: Draf
   const { stable } = rollouts;
   const version = versions.find(({ instanceTemplate }) => sameResource(instanceTemplate, stable?.template));
   if (stable && version) stable.versionName = version.name ?? "";
+  else if (stable) stable.versionName ??= vms.find((vm) => sameResource(vm.intended, stable.template))?.versionName;
 }

@@ -1,21 +1,24 @@
 import { nameOf, sameResource } from "../../manifest/links.ts";
+import type { VmAction } from "../../manifest/types.ts";
 import type { Change } from "../../model/plan.ts";
 import { isHeld } from "../../model/rollout-state.ts";
 import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Facts } from "../group/facts.ts";
-import type { Found } from "../group/findings.ts";
+import { combine, type Found } from "../group/findings.ts";
 import { preservedOn } from "../group/losses.ts";
+import { spareVms } from "../group/pool.ts";
 import { updatePolicyOf } from "../group/traits.ts";
 import { hasOnlyTemplate, templateIsInPlace } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { stronger } from "../group/vm-action.ts";
+import { updateSpares } from "./pool.ts";
 import { vmsToRollBack } from "./returning.ts";
-import { commandBehind, inCharge, steppedRollout } from "./steer.ts";
+import { commandBehind, inCharge, keepsNames, steppedRollout } from "./steer.ts";
 import { describeStep, isFinalStep, isMerged, positionsIn } from "./steps/sequence.ts";
 
 /** Lists what is left of the rollout, and names the VMs that an ordered one wants updated now. */
 export function proposeRollout(facts: Facts): Demanding {
-  return { demands: rolloutDemands(facts), found: describeRollout(facts) };
+  return { demands: rolloutDemands(facts), found: combine(describeRollout(facts), proposeSpares(facts)) };
 }
 
 /** Which template a VM would get if it were made now: one that is meant for it, one on trial, or some other. */
@@ -41,7 +44,7 @@ function rolloutDemands(facts: Facts): Demand[] {
   );
   // VMs left on a release that was superseded go before any that run the stable one.
   const isStable = (vm: Vm): number => Number(sameResource(vm.template, stable.template));
-  const least = stronger("RESTART", updatePolicyOf(facts).minimalAction ?? "REPLACE");
+  const least = leastAction(facts);
   const everyOne = returning || isFinalStep(rollout.progress);
   return [
     {
@@ -55,8 +58,24 @@ function rolloutDemands(facts: Facts): Demand[] {
   ];
 }
 
-function keepsNames({ manager }: Facts): boolean {
-  return manager?.updatePolicy?.replacementMethod === "RECREATE" && manager.updatePolicy.type !== "PROACTIVE";
+/** The standby pool gets a release last, once every running VM has it, and goes back from one at once. */
+function proposeSpares(facts: Facts): Found {
+  const { rollout, stable } = inCharge(facts) ?? {};
+  if (!rollout || !stable || rollout.strategy !== "ordered" || isHeld(rollout)) return {};
+  const returning = rollout.state === "returning";
+  const goal = returning ? stable.template : rollout.template;
+  const { ready, size } = rollout.progress.counts;
+  const isDue = returning || (isFinalStep(rollout.progress) && ready >= size);
+  if (!isDue || !hasOnlyTemplate(facts.manager, goal) || !keepsNames(facts)) return {};
+  const unwanted = new Set(returning ? vmsToRollBack(facts) : facts.vms);
+  const behind = spareVms(facts).filter(
+    (vm) => unwanted.has(vm) && !sameResource(vm.idle ? vm.template : vm.intended, goal),
+  );
+  return updateSpares(behind, leastAction(facts), commandBehind(rollout));
+}
+
+function leastAction(facts: Facts): VmAction {
+  return stronger("RESTART", updatePolicyOf(facts).minimalAction ?? "REPLACE");
 }
 
 function describeRollout(facts: Facts): Found {
@@ -72,10 +91,11 @@ function describeRollout(facts: Facts): Found {
   const summary = returning
     ? `roll back to ${nameOf(to)} (${rollout.strategy})`
     : `roll out ${nameOf(to)} (${rollout.strategy}): ${route.join(", ")}`;
-  const behind = inDisruptionOrder(
+  const running = inDisruptionOrder(
     facts,
-    facts.vms.filter((vm) => vm.pool === "running" && !sameResource(vm.template, to)),
+    facts.vms.filter((vm) => vm.pool === "running"),
   );
+  const behind = [...running, ...spareVms(facts)].filter((vm) => !sameResource(vm.template, to));
   const effect = (updatePolicyOf(facts).minimalAction ?? "REPLACE") === "REPLACE" ? "replace" : "restart";
   const change: Change = {
     resource: "rollout",

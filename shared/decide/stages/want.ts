@@ -10,8 +10,9 @@ import { type ConfigWork, configWork } from "../instances/work.ts";
 import { wantedManagerFields } from "../resources/implied.ts";
 import type { WantedManager } from "../resources/manager.ts";
 import { bootDiskRefusal } from "../rollout/boot-disk.ts";
+import { type CatchUp, wantCatchUp } from "../rollout/catch-up.ts";
 import { withHalt } from "../rollout/halt.ts";
-import { steer, steppedRollout } from "../rollout/steer.ts";
+import { goesInSteps, steer, steppedRollout } from "../rollout/steer.ts";
 import { templateForNewVms } from "../rollout/work.ts";
 import { isSleeping, sizeGoal } from "../size/goal.ts";
 import type { WantedSize } from "../size/resize.ts";
@@ -31,6 +32,7 @@ export interface WantedGroup {
   /** The autoscaler's overlay is part of this. */
   size: WantedSize;
   configs: ConfigWork;
+  catchUp?: CatchUp;
   mayCreateVms: boolean;
 }
 
@@ -44,6 +46,7 @@ export function want(facts: Facts): Wanted {
   const { turnover } = configs;
   const goal = sizeGoal(facts, manager, turnover);
   const fields = wantedManagerFields(facts);
+  const catchUp = wantCatchUp(facts, manager, configs);
   const { versionsForWave, ...steering } = withHalt(facts, steer(facts), fields);
   // Compute makes named VMs only under an opportunistic policy.
   if (turnover.joining > 0 && !steering.steeredFor) steering.overlay.set(`${UPDATE_POLICY}.type`, "OPPORTUNISTIC");
@@ -64,6 +67,7 @@ export function want(facts: Facts): Wanted {
       comingSize: goal.counts ? goal.counts.running || goal.counts.total : goal.present.awake,
       sizedFor: serves,
       fields,
+      goesInSteps: goesInSteps(facts),
       sleeping: isSleeping(facts, goal) || goal.present.sleepers.length > 0,
     },
     versionsForWave,
@@ -76,6 +80,7 @@ export function want(facts: Facts): Wanted {
       serves,
     },
     configs,
+    catchUp,
     mayCreateVms: newVmsGet === "meant",
   };
 }

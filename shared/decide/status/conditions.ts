@@ -11,6 +11,7 @@ import { queuedVms } from "../group/resize-requests.ts";
 import { manifestVersions } from "../group/versions.ts";
 import { describeError, inStandby, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
 import { describeDrift } from "./drift.ts";
+import { vmsOutOfDate } from "./out-of-date.ts";
 
 /** Whether the VMs that the group should have are there and well, going by the VMs themselves. */
 export function readyCondition(facts: Facts, { changes }: Findings): Condition {
@@ -85,6 +86,8 @@ export function syncedCondition(facts: Facts, findings: Findings): { condition: 
   if (drift.length > 0) return unsynced("settled", { reason: "Drifted", message: describeDrift(drift) });
   const failed = failedTemplateInManifest(facts);
   if (failed) return unsynced("settled", { reason: "RolledBack", message: `${nameOf(failed)} was rolled back` });
+  const outOfDate = vmsOutOfDate(facts);
+  if (outOfDate) return unsynced("settled", outOfDate);
   const message = "the group has all that was asked for";
   return { condition: { type: "Synced", status: "True", reason: "Synced", message }, activity: "settled" };
 }

@@ -18,7 +18,8 @@ export function standingWarnings(facts: Facts): string[] {
   if (spec.disruption?.before && (spec.autoscaler || attachedAutoscaler(facts))) {
     warnings.push("Google's autoscaler deletes VMs without calling disruption hooks");
   }
-  if ((spec.disruption || isStateful(facts)) && !hasBegun(rollouts) && updatePolicyOf(facts).type === "PROACTIVE") {
+  const usesUpdater = !spec.rollout && !hasBegun(rollouts) && updatePolicyOf(facts).type === "PROACTIVE";
+  if ((spec.disruption || isStateful(facts)) && usesUpdater) {
     warnings.push("updatePolicy.type is PROACTIVE, so Google's updater can restart VMs outside spec.disruption");
   }
   return warnings;

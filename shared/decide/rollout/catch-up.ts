@@ -1,0 +1,151 @@
+import type { VmAction } from "../../manifest/types.ts";
+import type { Manager } from "../../model/compute.ts";
+import { digest } from "../../model/digest.ts";
+import { own } from "../../model/own.ts";
+import type { Change, VmEffect } from "../../model/plan.ts";
+import { isActive } from "../../model/rollout-state.ts";
+import { countOf, listOf, namesOf } from "../../model/wording.ts";
+import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
+import { hasBeenOrdered } from "../disruption/stage.ts";
+import { allInstancesDigest, vmsLackingAllInstancesConfig } from "../group/all-instances-config.ts";
+import type { Facts } from "../group/facts.ts";
+import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
+import { repairsDrift } from "../group/permissions.ts";
+import { spareVms } from "../group/pool.ts";
+import { vmsOfRequests } from "../group/resize-requests.ts";
+import { updatePolicyOf } from "../group/traits.ts";
+import { isProactive, pendingWork, updaterIsRunning } from "../group/updater.ts";
+import { hasPendingTemplate, isOnVersion, leavesTemplateToOthers, templateIsInPlace } from "../group/versions.ts";
+import type { Vm } from "../group/vm.ts";
+import { stronger } from "../group/vm-action.ts";
+import { changesConfig } from "../instances/assess.ts";
+import type { ConfigWork } from "../instances/work.ts";
+import { type Coming, comingChanges } from "../resources/coming.ts";
+import { mustSurge } from "./declared-policy.ts";
+import { nextFreezeBoundary, openFreeze } from "./freeze.ts";
+import { type UrgentSteering, withoutUpdater } from "./halt.ts";
+import { updateSpares } from "./pool.ts";
+import { inCharge, keepsNames, orderedPolicy, type Steering } from "./steer.ts";
+
+// Google's updater knows nothing of freezes, budgets or hooks. So in a proactive group with a rollout block, it is
+// turned off while anything is pending, and Drover brings the VMs up to date by name.
+
+export interface CatchUp extends Coming {
+  /** Keeps the policy opportunistic for now. */
+  holdsUpdater: boolean;
+}
+
+/** Undefined unless the group has a rollout block and is meant to be proactive. */
+export function wantCatchUp(facts: Facts, manager: Manager, configs: ConfigWork): CatchUp | undefined {
+  const { record, vms } = facts;
+  const { spec } = record.intent;
+  const coming = spec.rollout && comingChanges(facts, manager);
+  if (!coming?.isProactive) return undefined;
+  const changesConfigs = configs.open.some(({ next }) => changesConfig(next));
+  const makesWork = vms.length > 0 && (coming.changesAllInstancesConfig || coming.changesVersions || changesConfigs);
+  // An update that someone else began is left to run where their changes are let stand.
+  const isLeftToRun = isProactive(manager) && (!repairsDrift(record) || leavesTemplateToOthers(spec));
+  return { ...coming, holdsUpdater: makesWork || (!isLeftToRun && pendingWork(facts).vms.length > 0) };
+}
+
+/** A rollout that is in charge has its own use for the updater. */
+export function withCatchUp(facts: Facts, steering: Steering, catchUp: CatchUp | undefined): UrgentSteering {
+  if (!catchUp?.holdsUpdater || inCharge(facts)) return steering;
+  const overlay = vmsBehind(facts).length > 0 ? orderedPolicy(facts) : withoutUpdater(steering).overlay;
+  return { ...steering, overlay, urgent: updaterIsRunning(facts) ? "halt" : undefined };
+}
+
+/** The VMs that lack the group's version or its all-instances config. */
+export function vmsBehind(facts: Facts): Vm[] {
+  const lacking = new Set(vmsLackingAllInstancesConfig(facts).vms);
+  return facts.vms.filter((vm) => vm.pool !== "leaving" && (lacking.has(vm) || !isOnVersion(facts.manager, vm)));
+}
+
+export function proposeCatchUp(facts: Facts, catchUp: CatchUp | undefined): Demanding {
+  if (!catchUp?.holdsUpdater) return { demands: [], found: {} };
+  const { record, vms } = facts;
+  const { changesAllInstancesConfig } = catchUp;
+  const notice = combine(changesAllInstancesConfig ? unguarded(facts) : {}, {
+    lookAgainAt: [nextFreezeBoundary(facts) ?? []].flat(),
+  });
+  // A rollout gives each VM that it moves all that is pending.
+  if (isActive(record.rollouts.current)) return { demands: [], found: notice };
+
+  // Compute does not update the VMs of a resize request.
+  const requested = new Set(vmsOfRequests(facts));
+  const behind = (changesAllInstancesConfig ? vms : vmsBehind(facts)).filter((vm) => !requested.has(vm));
+  const [spare, asleep] = [new Set(spareVms(facts)), new Set(record.live.asleep)];
+  const running = behind.filter((vm) => vm.pool === "running");
+  const spares = behind.filter((vm) => spare.has(vm));
+  const sleepers = behind.filter((vm) => vm.pool !== "running" && asleep.has(vm.name));
+  const listed = combine(notice, describe(facts, [...running, ...spares, ...sleepers]));
+  if (changesAllInstancesConfig || !keepsNames(facts) || !templateIsInPlace(facts)) {
+    return { demands: [], found: listed };
+  }
+  return {
+    demands: [inWaves(facts, running)],
+    found: combine(listed, updateSpares(dueSpares(facts, spares), "REPLACE"), onWaking(sleepers)),
+  };
+}
+
+function leastAction(facts: Facts): VmAction {
+  return updatePolicyOf(facts).minimalAction ?? "REPLACE";
+}
+
+function inWaves(facts: Facts, running: Vm[]): Demand {
+  const { record, manager } = facts;
+  const versions = manager?.versions?.map(({ name, instanceTemplate }) => [name, instanceTemplate]);
+  const goal = digest([allInstancesDigest(manager), versions]);
+  const isDue = (vm: Vm): boolean => {
+    // Any update gives a VM all that is pending, so one that is down for another reason, or soon will be, is left to that.
+    if (vm.config?.status === "UNAPPLIED") return false;
+    const disruption = own(record.live.disrupted, vm.name);
+    if (!disruption) return vm.idle || vm.action === "VERIFYING";
+    return disruption.purpose === "catchUp" && (disruption.goal !== goal || !hasBeenOrdered(disruption));
+  };
+  const most = updatePolicyOf(facts).mostDisruptiveAllowedAction;
+  const candidates = inDisruptionOrder(facts, running.filter(isDue)).map((vm) => {
+    const least = hasPendingTemplate(facts, vm) ? stronger("RESTART", leastAction(facts)) : leastAction(facts);
+    return { vm, goal, least, most: most && stronger(most, least) };
+  });
+  return { purpose: "catchUp", order: "update", candidates, count: candidates.length };
+}
+
+/** Nothing counts a spare's updates, so each goes once for a config, whatever it shows afterwards. */
+function dueSpares({ record, manager }: Facts, spares: Vm[]): Vm[] {
+  const older = new Set(record.live.allInstancesConfig?.olderVms);
+  return spares.filter((vm) => vm.idle && (older.has(vm.name) || !isOnVersion(manager, vm)));
+}
+
+function describe(facts: Facts, behind: Vm[]): Found {
+  if (behind.length === 0) return {};
+  const effect = stronger("REFRESH", leastAction(facts)).toLowerCase() as VmEffect;
+  const change: Change = {
+    resource: "instances",
+    action: "update",
+    summary: `bring ${countOf(behind.length)} up to date, by name`,
+    vms: inDisruptionOrder(facts, behind).map(({ name }) => ({ name, effect })),
+  };
+  return { changes: [change] };
+}
+
+function unguarded(facts: Facts): Found {
+  const warning =
+    `the change to allInstancesConfig goes to ${countOf(facts.vms.length)}, and no step or check guards it; ` +
+    "to release it in steps, put it in a new template";
+  const freeze = openFreeze(facts);
+  const warnings = [warning];
+  if (freeze) warnings.push(`the change to allInstancesConfig waits: ${freeze.message}`);
+  if (mustSurge(facts.record)) {
+    warnings.push(
+      "VMs that go by name cannot honour updatePolicy.maxUnavailable of 0: each is down while it is updated",
+    );
+  }
+  return { warnings };
+}
+
+function onWaking(sleepers: Vm[]): Found {
+  if (sleepers.length === 0) return {};
+  const message = `${listOf(namesOf(sleepers))} will be brought up to date on waking`;
+  return { ...obstacle("hold", "Asleep", message), ...waiting(sleepers, "the VM to wake") };
+}
