@@ -9,3 +9,13 @@ export interface Attention extends Cause {
   /** Commands that can be run as written, the most helpful first. */
   next: string[];
 }
+
+/** The kinds of trouble that have no event of their own, and are announced as `group.needsAttention`. */
+export type Notice = "groupMissing" | "vmsMissing" | "healthUnknown" | "autoscalerOff" | "changeHeld";
+
+const URGENCY: Record<AttentionLevel, number> = { critical: 2, warning: 1 };
+
+/** For a sort that puts the most urgent first. */
+export function byUrgency(first: AttentionLevel | undefined, second: AttentionLevel | undefined): number {
+  return (second ? URGENCY[second] : 0) - (first ? URGENCY[first] : 0);
+}

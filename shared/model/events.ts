@@ -6,6 +6,7 @@ export const EVENT_SEVERITY = {
   "group.ready": "info",
   "group.failed": "error",
   "group.stuck": "error",
+  "group.needsAttention": "warning",
   "group.drifted": "warning",
   "group.paused": "info",
   "group.resumed": "info",

@@ -104,6 +104,13 @@ export function rollbackOf(rollout: ReadonlyRollout | undefined): Rollback | und
   }
 }
 
+/** Whether the release was judged bad, and then paused or rolled back. */
+export function hasFailed(rollout: ReadonlyRollout | undefined): boolean {
+  return (
+    rollbackOf(rollout)?.kind === "failure" || (isActive(rollout) && rollout.controls.hold?.blamesRelease === true)
+  );
+}
+
 /** What the last pass found it doing. Undefined once it has ended. */
 export function standingOf(rollout: ReadonlyRollout | undefined): StandingKind | undefined {
   switch (rollout?.state) {

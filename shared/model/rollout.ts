@@ -66,8 +66,8 @@ export interface Progress {
 
 /** What has been asked of a rollout that is under way. */
 export interface Controls {
-  /** Waits for `rollout resume`. */
-  hold?: Cause;
+  /** Waits for `rollout resume`. With `blamesRelease`, the release was judged bad. */
+  hold?: Cause & { blamesRelease?: boolean };
   ignoreFreeze?: boolean;
   /** `promote --full`: it goes on without passing checks or a rollback target. */
   forced?: boolean;
@@ -129,6 +129,8 @@ export interface Rollback extends Cause {
 /** What the last pass found the rollout doing. It is `halting` from when a hold begins until Compute shows it. */
 export interface Standing<Kind extends string> extends Cause {
   kind: Kind;
+  /** The template whose absence holds it. */
+  lacks?: "template" | "rollbackTarget";
 }
 
 /** What can keep a rollout from moving, and its clocks from running. A `blocked` one goes on when Compute lets it. */

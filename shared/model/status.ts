@@ -1,6 +1,7 @@
-import type { Attention } from "./attention.ts";
+import type { Attention, Notice } from "./attention.ts";
 import type { Cause } from "./cause.ts";
 import type { Autoscaler, Manager } from "./compute.ts";
+import type { Outage } from "./outage.ts";
 
 /** `Ready`: the VMs are up. `Synced`: Compute holds what was asked for. */
 export interface Condition extends Cause {
@@ -58,11 +59,37 @@ export interface Drift {
 /** `held` waits for a person or the clock; `failed` needs something put right. */
 export type Activity = "settled" | "working" | "held" | "failed";
 
+/** Why something is not done. A `refusal` also turns away the command that would cause it. */
+export interface Obstacle extends Cause {
+  kind: "refusal" | "failure" | "hold" | "wait";
+  /** A hold that a window's end lifts, so it needs nobody. */
+  endsByClock?: boolean;
+}
+
+/** The first time after a command that all work was done, with what then decided the outcome of each command. */
+export interface Rest {
+  generation: number;
+  changedIn: number;
+  restartAbortedIn?: number;
+  overrideIn?: number;
+  /** The latest rollout. */
+  ended?: Cause & { revision: number; succeeded: boolean };
+}
+
 export interface Status {
   /** The generation that this status has seen. */
   generation: number;
   activity: Activity;
+  /** What `activity` would be, where only VMs that stay down have made it `failed`. */
+  workActivity?: "settled" | "held";
   attention?: Attention;
+  /** Those that have been announced, and still hold. */
+  notices?: Notice[];
+  outage?: Outage;
+  /** The gravest thing in the way of unfinished work. */
+  obstacle?: Obstacle;
+  /** The latest few, oldest first. */
+  rests?: Rest[];
   /** When the VMs were read for this status. A later look that finds nothing new is not saved. */
   observedAt?: number;
   conditions: Condition[];
@@ -80,4 +107,9 @@ export interface Status {
   progressAt?: number;
   /** Work that is not done until the VMs are ready. Its end is announced. */
   awaited?: "create" | "update";
+}
+
+/** How Drover's own work on the group stands, whatever has become of its VMs. */
+export function workActivityOf({ activity, workActivity }: Pick<Status, "activity" | "workActivity">): Activity {
+  return workActivity ?? activity;
 }

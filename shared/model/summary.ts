@@ -1,9 +1,12 @@
 import { type GroupKey, groupId, regionOf } from "../manifest/group-id.ts";
 import { MINUTE } from "../time/duration.ts";
+import type { AttentionLevel } from "./attention.ts";
 import type { BaseRecord } from "./base-record.ts";
 import { isTombstone } from "./intent.ts";
 import type { GroupRecord } from "./record.ts";
+import { repairsEveryFault } from "./repairs.ts";
 import { isActive, rollbackOf, standingOf } from "./rollout-state.ts";
+import type { Activity } from "./status.ts";
 
 /** What the tick needs to know of a record of any kind, without loading it. */
 export interface Schedulable {
@@ -17,12 +20,23 @@ export interface Schedulable {
   cost: number;
 }
 
-/** The few fields of a group's record that the tick and the scan query. */
-export interface Summary extends Schedulable {
+/** What was found when the VMs were read. A summary that an earlier release wrote has none of it. */
+interface Glance {
+  activity: Activity;
+  paused: boolean;
+  vms: number;
+  readyVms: number;
+  /** Compute repairs each VM that fails, and a project-wide list shows that. */
+  repaired: boolean;
+}
+
+/** The few fields of a group's record that the tick, the scan and a list of the fleet query. */
+export interface Summary extends Schedulable, Partial<Glance> {
   group: GroupKey;
   stateful: boolean;
   deleted: boolean;
   seen?: string;
+  attention?: AttentionLevel;
 }
 
 const VMS_PER_PAGE = 500;
@@ -47,6 +61,18 @@ export function summarize(record: GroupRecord): Summary {
     stateful,
     deleted: isTombstone(record),
     seen: status.seen,
+    attention: status.attention?.level,
+    ...(status.observedAt !== undefined && glanceAt(record)),
+  };
+}
+
+function glanceAt({ intent, status: { activity, instances, manager } }: GroupRecord): Glance {
+  return {
+    activity,
+    paused: intent.pause?.paused ?? false,
+    vms: instances.length,
+    readyVms: instances.filter((vm) => vm.ready).length,
+    repaired: !manager || repairsEveryFault(manager),
   };
 }
 

@@ -47,6 +47,8 @@ export interface RolloutView {
   vms: { size: number; wanted: number; ready: number };
   checks: CheckView[];
   unverified: boolean;
+  /** The release was judged bad, and then paused or rolled back. */
+  releaseFailed?: true;
 }
 
 export type RevisionView = Omit<Revision, "startedAt" | "finishedAt" | "strategy"> & {

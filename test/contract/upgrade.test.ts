@@ -291,6 +291,10 @@ describe.skipIf(missing)(
       released = await importLastRelease();
     });
 
+    const ADDED = ["attention", "releaseFailed"];
+    const withoutAdditions = (views) =>
+      JSON.parse(JSON.stringify(views, (key, value) => (ADDED.includes(key) ? undefined : value)));
+
     function expectSameViews(record, receipts) {
       const viewsBy = (code, saved) =>
         copy({
@@ -299,7 +303,7 @@ describe.skipIf(missing)(
           summary: code.summarize(saved),
           outcomes: receipts.map((receipt) => code.outcomeOf(saved, receipt)),
         });
-      expect(viewsBy(today, upgrade(record))).toEqual(viewsBy(released, record));
+      expect(withoutAdditions(viewsBy(today, upgrade(record)))).toEqual(viewsBy(released, record));
     }
 
     test.each(ROLLOUTS)("of a rollout that was %s", (_situation, rollout) => {

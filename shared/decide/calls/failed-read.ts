@@ -2,6 +2,7 @@ import { announce } from "../../model/base-record.ts";
 import type { CallError } from "../../model/calls.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { MINUTE, SECOND } from "../../time/duration.ts";
+import { attentionOf } from "../attention/attention.ts";
 import { nextQuotaAt } from "../fleet/pacing.ts";
 import { backoffMs, isThrottled, isUnanswered } from "./action.ts";
 
@@ -27,5 +28,7 @@ export function afterFailedRead(previous: GroupRecord, error: CallError, now: nu
   status.conditions = status.conditions.map(({ type }) => ({ type, status: "Unknown", ...cause }));
   status.generation = record.generation;
   status.activity = "failed";
+  delete status.workActivity;
+  status.attention = attentionOf(record);
   return record;
 }

@@ -2,7 +2,7 @@ import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import { listOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
-import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
+import { combine, type Found, obstacle, untilWindowEnds, waiting } from "../group/findings.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
 import type { LostVms } from "../group/roster.ts";
 import { type Budget, budgetFor, type Outages, trySpend } from "./budget.ts";
@@ -176,6 +176,6 @@ function awaitingBudget(
   const asleep = record.live.asleep.filter((name) => down.has(name) && !own(disrupted, name));
   // Sleepers come back by the clock, so that wait is no sign of trouble.
   const why =
-    asleep.length >= limit ? obstacle("hold", "Asleep", message) : obstacle("wait", "DisruptionBudget", message);
+    asleep.length >= limit ? untilWindowEnds("Asleep", message) : obstacle("wait", "DisruptionBudget", message);
   return { ...why, ...waiting(vms, reason) };
 }

@@ -3,7 +3,7 @@ import type { Hook } from "../../manifest/types.ts";
 import { digest } from "../../model/digest.ts";
 import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
-import type { Probe, WebhookBody } from "../../model/probes.ts";
+import type { Answer, Probe, WebhookBody } from "../../model/probes.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { durationMs } from "../../time/duration.ts";
 import { whyTurnedAway } from "../checks/turned-away.ts";
@@ -62,5 +62,11 @@ export function hookVerdict(
 }
 
 export function hookFailure({ answers }: Facts, phase: "before" | "after", verdict: HookFailure, { name }: Vm): string {
-  return `the ${phase} hook ${verdict} for ${name}${whyTurnedAway(answers[hookQuestion(name)]?.[0])}`;
+  const answer = answers[hookQuestion(name)]?.[0];
+  return `the ${phase} hook ${verdict} for ${name}${whyTurnedAway(answer) || lastWord(answer)}`;
+}
+
+function lastWord(answer: Answer | undefined): string {
+  if (answer?.kind === "http") return ` (it answered ${answer.status})`;
+  return answer?.kind === "noData" ? ` (${answer.message})` : "";
 }

@@ -15,7 +15,10 @@ export function groupOfLink(project: string, link: string): GroupKey {
   return groupKey({ project, location, name: nameOf(link) });
 }
 
-/** Groups that differ from the project's lists, and the stateful ones whose turn it is: the lists omit configs. */
+/**
+ * Groups that differ from the project's lists, and those whose hourly turn it is. The lists omit per-instance configs,
+ * and show a VM's ill health only as its repair.
+ */
 export function groupsToRead(
   summaries: Summary[],
   managers: Manager[],
@@ -28,8 +31,8 @@ export function groupsToRead(
   const autoscalerOf = new Map(autoscalers.map((autoscaler) => [groupOfLink(project, autoscaler.target), autoscaler]));
   const differs = ({ group, seen }: Summary): boolean =>
     listingDigest(managerOf.get(group), autoscalerOf.get(group)) !== seen;
-  const hasTurn = ({ group, stateful }: Summary): boolean =>
-    stateful && round !== undefined && (numberFor(group) + round) % SCANS_PER_HOUR === 0;
+  const hasTurn = ({ group, stateful, repaired }: Summary): boolean =>
+    (stateful || !repaired) && round !== undefined && (numberFor(group) + round) % SCANS_PER_HOUR === 0;
   return summaries.filter((summary) => hasTurn(summary) || differs(summary));
 }
 

@@ -1,11 +1,10 @@
-import type { Cause } from "../../model/cause.ts";
 import type { IntentCommand } from "../../model/commands.ts";
 import type { ComputeCall } from "../../model/compute.ts";
 import type { Intent } from "../../model/intent.ts";
 import type { LiveGroup } from "../../model/live-group.ts";
 import type { Change } from "../../model/plan.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
-import type { FieldChange } from "../../model/status.ts";
+import type { FieldChange, Obstacle } from "../../model/status.ts";
 import { listOf } from "../../model/wording.ts";
 
 /** Compute takes at most this many VMs in one request. */
@@ -41,10 +40,7 @@ export interface Proposal {
   orders?: string[];
 }
 
-/** Why something is not done. A `refusal` also turns away the command that would cause it. */
-export interface Obstacle extends Cause {
-  kind: "refusal" | "failure" | "hold" | "wait";
-}
+export type { Obstacle };
 
 /** What a comparison showed that the next record must hold. Each part that is given replaces the record's. */
 export interface Memory {
@@ -89,6 +85,11 @@ export function combine(...parts: (Found | undefined)[]): Findings {
 
 export function obstacle(kind: Obstacle["kind"], reason: string, message: string): Found {
   return { obstacles: [{ kind, reason, message }] };
+}
+
+/** A hold that sleep or a freeze explains. */
+export function untilWindowEnds(reason: string, message: string): Found {
+  return { obstacles: [{ kind: "hold", reason, message, endsByClock: true }] };
 }
 
 export function waiting(vms: readonly { name: string }[], reason: string): Found {

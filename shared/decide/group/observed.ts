@@ -13,6 +13,8 @@ export interface Trace {
 }
 
 export interface Snapshot {
+  /** When the reads began. */
+  readAt?: number;
   manager?: Manager;
   /** The one attached to the group, or else the one with the manifest's name. */
   autoscaler?: Autoscaler;

@@ -143,6 +143,13 @@ export function lacksCapacity(vm: Vm): boolean {
   return /QUOTA|EXHAUSTED|STOCKOUT/i.test(vm.error?.code ?? "");
 }
 
+/** For a VM that is not ready. */
+export function describeDownVm(vm: Vm): string {
+  if (vm.error) return describeError(vm);
+  if (vm.status === "RUNNING" && vm.health && vm.health !== "HEALTHY") return `${vm.name}'s health is ${vm.health}`;
+  return `${vm.name} is ${vm.idle ? vm.status : vm.action}`;
+}
+
 export function describeError(vm: Vm): string {
   return `${vm.name} in ${vm.zone}: ${vm.error?.code}: ${vm.error?.message}`;
 }

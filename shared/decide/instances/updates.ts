@@ -3,7 +3,7 @@ import type { Change, VmEffect } from "../../model/plan.ts";
 import { countOf, listOf, namesOf } from "../../model/wording.ts";
 import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Facts } from "../group/facts.ts";
-import { BATCH_LIMIT, combine, type Found, obstacle, waiting } from "../group/findings.ts";
+import { BATCH_LIMIT, combine, type Found, obstacle, untilWindowEnds, waiting } from "../group/findings.ts";
 import { lossesOnUpdate, preservedOn } from "../group/losses.ts";
 import { hasPendingTemplate } from "../group/versions.ts";
 import { vmLink } from "../group/vm.ts";
@@ -100,7 +100,7 @@ function erase(updates: OnVm[]): Found {
 function onWaking(sleeping: OnVm[]): Found {
   if (sleeping.length === 0) return {};
   const message = `the configs of ${listOf(namesOf(sleeping))} apply on waking`;
-  return { ...obstacle("hold", "Asleep", message), ...waiting(sleeping, "the VM to wake") };
+  return { ...untilWindowEnds("Asleep", message), ...waiting(sleeping, "the VM to wake") };
 }
 
 /** The cap on this call makes sure that it restarts nothing, whatever else may be pending. */

@@ -11,6 +11,7 @@ import type {
 import { isActive, isHeld } from "../../model/rollout-state.ts";
 import { type Draft, lookAgainAt } from "../group/facts.ts";
 import type { Requested } from "../group/resize-requests.ts";
+import { withStallCauses } from "../group/stall-causes.ts";
 import { isStateful } from "../group/traits.ts";
 import { isProactive } from "../group/updater.ts";
 import { hasVersions, steadyVersions, versionsOf } from "../group/versions.ts";
@@ -130,7 +131,7 @@ function advanceForward(draft: Draft, rollout: ForwardRollout, capacity: Capacit
   if (blamesRelease) announceRollout(record, now, "rollout.failed", cause);
   const onFailure = record.intent.spec.rollout?.onFailure ?? (isStateful(draft) ? "pause" : "rollback");
   if (blamesRelease && onFailure === "rollback") rollBack(record, rollout, { kind: "failure", ...cause }, now);
-  else rollout.controls.hold = cause;
+  else rollout.controls.hold = blamesRelease ? setback : cause;
   advanceCurrent(draft, capacity);
 }
 
@@ -202,7 +203,8 @@ function goOn(draft: Draft, rollout: ForwardRollout, size: number, gapMs: number
   runDeadline(draft, rollout.deadline, rollout.template, gapMs);
   if (!isOverdue(draft, rollout.deadline)) return undefined;
   const { overdueReason = reason, blamesRelease = false } = halt;
-  return { reason: overdueReason, message: `no progress for ${deadlineOf(draft)}: ${message}`, blamesRelease };
+  const stalled = `no progress for ${deadlineOf(draft)}: ${message}`;
+  return { reason: overdueReason, message: withStallCauses(draft, stalled, record.status.obstacle), blamesRelease };
 }
 
 function paceAt({ kind }: Halt, { progress: { counts } }: ForwardRollout): keyof typeof LOOK_EVERY_MS {

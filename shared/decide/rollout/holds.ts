@@ -27,8 +27,8 @@ export function holdOn(facts: Facts, rollout: Stepped, asleep: boolean, requeste
   const { hold, forced, ignoreFreeze } = rollout.controls;
   const held = (kind: HoldKind, reason: string, message: string): Hold => ({ standing: { kind, reason, message } });
   // Nothing tells Drover when a missing template is back.
-  const lacking = (reason: string, message: string): Hold => ({
-    ...held("paused", reason, message),
+  const lacking = (lacks: Standing<HoldKind>["lacks"], reason: string, message: string): Hold => ({
+    standing: { kind: "paused", reason, message, lacks },
     lookAgainAt: now + LOOK_EVERY_MS.blocked,
   });
   const returning = rollout.state === "returning";
@@ -39,13 +39,17 @@ export function holdOn(facts: Facts, rollout: Stepped, asleep: boolean, requeste
   if (stable && templates[stable.template] === null && (returning || !forced)) {
     const way = returning ? "start a rollout of another template" : "go on without one with promote --full";
     const gone = `there is no rollback target: template ${nameOf(stable.template)} is gone`;
-    return lacking("NoRollbackTarget", `${gone}; create it again, or ${way}`);
+    return lacking("rollbackTarget", "NoRollbackTarget", `${gone}; create it again, or ${way}`);
   }
   if (hold) return held("paused", hold.reason, hold.message);
   const refusal = bootDiskRefusal(facts);
   if (returning) return refusal ? held("blocked", refusal.reason, refusal.message) : {};
   if (templates[rollout.template] === null) {
-    return lacking("UnknownTemplate", `template ${nameOf(rollout.template)} does not exist; create it, or abort`);
+    return lacking(
+      "template",
+      "UnknownTemplate",
+      `template ${nameOf(rollout.template)} does not exist; create it, or abort`,
+    );
   }
   // Compute does not update the VMs of a resize request.
   const blocker = refusal ?? (requested && waitsForRequests("the rollout", requested));

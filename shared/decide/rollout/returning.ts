@@ -5,6 +5,7 @@ import { rollbackOf } from "../../model/rollout-state.ts";
 import { countOf } from "../../model/wording.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { queuedVms, requestedVms, vmsOfRequests, waitsForRequests } from "../group/resize-requests.ts";
+import { withStallCauses } from "../group/stall-causes.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";
 import { inStandby, unknownHealthNote, type Vm } from "../group/vm.ts";
 import { deadlineOf, isOverdue, LOOK_EVERY_MS, recountVms, runDeadline } from "./deadline.ts";
@@ -64,5 +65,9 @@ export function followReturn(
   if (!isStalled) return { kind: "moving", ...causeOf(rollout.rollback ?? { reason: "Updating", message: progress }) };
   // It goes on trying: this only says that someone should look.
   const message = `the return to ${nameOf(template)} has made no progress for ${deadlineOf(draft)}: ${progress}`;
-  return { kind: "stalled", reason: "RollbackStalled", message };
+  return {
+    kind: "stalled",
+    reason: "RollbackStalled",
+    message: withStallCauses(draft, message, record.status.obstacle),
+  };
 }

@@ -2,12 +2,14 @@ import { nameOf } from "../../manifest/links.ts";
 import type { Happening } from "../../model/events.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { OutsideChange, Status, VmStatus } from "../../model/status.ts";
+import { attentionOf, reportNotices } from "../attention/attention.ts";
 import { listingDigest, tidyManager } from "../fleet/listing.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Findings, Proposal } from "../group/findings.ts";
 import { attachedAutoscaler } from "../group/traits.ts";
 import { reportActivity } from "../status/activity.ts";
 import { reportDrift } from "../status/drift.ts";
+import { withRest } from "../status/rests.ts";
 import { reportSize } from "../status/size.ts";
 import { standingWarnings } from "../status/warnings.ts";
 import type { Wanted } from "./want.ts";
@@ -40,20 +42,26 @@ export function report(facts: Facts, { wanted, findings, sent, outsideChange }: 
   const templatesInUse = new Map<string, number>();
   for (const { template } of instances) templatesInUse.set(template, (templatesInUse.get(template) ?? 0) + 1);
 
+  const status = {
+    generation: record.generation,
+    observedAt: facts.readAt ?? facts.now,
+    ...activity,
+    rests: withRest(record, activity),
+    notices: record.status.notices,
+    templatesInUse: Object.fromEntries(templatesInUse),
+    size: size?.status ?? record.status.size,
+    drift: drift.status,
+    warnings: [...findings.warnings, ...standingWarnings(facts)],
+    manager: manager && tidyManager(manager),
+    autoscaler,
+    instances,
+    seen: listingDigest(manager, autoscaler),
+  };
+  const seen = { ...record, status };
+  const noticed = reportNotices(seen);
   return {
-    status: {
-      generation: record.generation,
-      ...activity,
-      templatesInUse: Object.fromEntries(templatesInUse),
-      size: size?.status ?? record.status.size,
-      drift: drift.status,
-      warnings: [...findings.warnings, ...standingWarnings(facts)],
-      manager: manager && tidyManager(manager),
-      autoscaler,
-      instances,
-      seen: listingDigest(manager, autoscaler),
-    },
-    events: [...(size?.events ?? []), ...waveEvents(facts, sent), ...drift.events, ...events],
+    status: { ...status, attention: attentionOf(seen), notices: noticed.notices },
+    events: [...(size?.events ?? []), ...waveEvents(facts, sent), ...drift.events, ...events, ...noticed.events],
     lookAgainAt: [...findings.lookAgainAt, ...(size?.status.next ? [size.status.next.at] : []), ...lookAgainAt],
   };
 }

@@ -1,16 +1,22 @@
 import type { Happening } from "../../model/events.ts";
-import { hasBegun } from "../../model/rollout-state.ts";
-import type { Activity, Condition, Status } from "../../model/status.ts";
-import { durationMs, MINUTE, SECOND } from "../../time/duration.ts";
+import { own } from "../../model/own.ts";
+import { hasBegun, standingOf } from "../../model/rollout-state.ts";
+import { type Activity, type Condition, type Obstacle, type Status, workActivityOf } from "../../model/status.ts";
+import { type Duration, durationMs, MINUTE, SECOND } from "../../time/duration.ts";
 import { hasOwnTimeLimit } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Findings } from "../group/findings.ts";
 import { mayUpdate } from "../group/permissions.ts";
+import { withStallCauses } from "../group/stall-causes.ts";
+import { deadlineOf } from "../rollout/deadline.ts";
 import { readyCondition, syncedCondition } from "./conditions.ts";
+import { reportOutage } from "./outage.ts";
 
 const DEFAULT_TIMEOUT = "20m";
 
-export interface ActivityReport extends Pick<Status, "activity" | "conditions" | "progressAt" | "awaited"> {
+type Shown = "activity" | "workActivity" | "conditions" | "outage" | "obstacle" | "progressAt" | "awaited";
+
+export interface ActivityReport extends Pick<Status, Shown> {
   events: Happening[];
   lookAgainAt: number[];
 }
@@ -18,46 +24,84 @@ export interface ActivityReport extends Pick<Status, "activity" | "conditions" |
 /** Whether Drover is working on the group, whether that has taken too long, and how soon to look again. */
 export function reportActivity(facts: Facts, findings: Findings): ActivityReport {
   const { record, manager, now } = facts;
-  const { awaited, progressAt = now, conditions } = record.status;
+  const { awaited, conditions } = record.status;
   const ready = readyCondition(facts, findings);
   const sync = syncedCondition(facts, findings);
-  // Once a group has settled, VMs that come and go are Compute's business, and the sweep keeps status fresh.
+  const obstacle = gravest(findings.obstacles);
+  // Once a group has settled, VMs that come and go are Compute's business, unless they stay down.
   const awaitsVms = awaited && manager !== undefined && ready.status !== "True" && mayUpdate(record);
   const isWorking = sync.activity === "working" || (sync.activity === "settled" && awaitsVms);
-  const overdue = isWorking ? timeout(facts, sync.condition.status === "True" ? ready : sync.condition) : undefined;
-  const activity = overdue ? "failed" : isWorking ? "working" : sync.activity;
+  const progressAt = isWorking && wasAtRest(facts) ? now : (record.status.progressAt ?? now);
+  const waitingOn = sync.condition.status === "True" ? ready : sync.condition;
+  const overdue = isWorking && isOverdue(facts, progressAt) ? timedOut(facts, waitingOn, obstacle) : undefined;
+  const work = overdue ? "failed" : isWorking ? "working" : sync.activity;
   const synced = overdue ?? sync.condition;
   const isUnfinished = isWorking || ready.status !== "True" || Object.keys(record.live.disrupted).length > 0;
 
-  const events: Happening[] = [];
+  const isStalled = standingOf(record.rollouts.current) === "stalled";
+  const limitMs = isWorking || isStalled ? durationMs(limitOf(facts)) : undefined;
+  const vms = reportOutage(facts, { limitMs, isOverdue: overdue !== undefined || isStalled });
+  // Work that is under way may be the cure, and a wait for it must go on.
+  const workActivity = vms.outage?.alarm && (work === "settled" || work === "held") ? work : undefined;
+  const activity = workActivity ? "failed" : work;
+
+  const events = [...vms.events];
   // A failure is announced once for as long as it is shown under the same reason.
   const isNews = synced.reason !== conditions.find(({ type }) => type === "Synced")?.reason;
-  if (activity === "failed" && isNews) {
+  if (work === "failed" && isNews) {
     events.push({ type: overdue ? "group.stuck" : "group.failed", reason: synced.reason, message: synced.message });
   }
-  if (activity === "settled" && awaited && ready.status === "True") {
+  const hasRecovered = record.status.workActivity === "settled";
+  if (activity === "settled" && (awaited || hasRecovered) && ready.status === "True") {
     events.push({ type: "group.ready", reason: "Ready", message: ready.message });
   }
   return {
     activity,
+    workActivity,
     conditions: [ready, synced],
+    outage: vms.outage,
+    obstacle,
     progressAt: isUnfinished ? progressAt : undefined,
-    awaited: activity === "settled" ? undefined : awaited,
+    awaited: work === "settled" ? undefined : awaited,
     events,
-    lookAgainAt: isUnfinished ? nextLooks(facts, activity, now - progressAt) : [],
+    lookAgainAt: [...(isUnfinished ? nextLooks(facts, activity, now - progressAt) : []), ...vms.lookAgainAt],
   };
 }
 
+function gravest(obstacles: Obstacle[]): Obstacle | undefined {
+  const first = (...kinds: Obstacle["kind"][]): Obstacle | undefined =>
+    obstacles.find(({ kind }) => kinds.includes(kind));
+  const lasting = obstacles.find(({ kind, endsByClock }) => kind === "hold" && !endsByClock);
+  return first("refusal", "failure") ?? lasting ?? first("wait") ?? first("hold");
+}
+
+/** Time for which a VM was down before any work began does not count against that work. */
+function wasAtRest({ record: { status } }: Facts): boolean {
+  return ["settled", "held"].includes(workActivityOf(status));
+}
+
+function workOf({ record: { intent, status } }: Facts): "create" | "update" | "delete" {
+  return intent.deletion ? "delete" : (status.awaited ?? "update");
+}
+
+function limitOf(facts: Facts): Duration {
+  const { intent, rollouts } = facts.record;
+  if (hasBegun(rollouts)) return deadlineOf(facts);
+  return intent.spec.management?.timeouts?.[workOf(facts)] ?? DEFAULT_TIMEOUT;
+}
+
 /** A rollout has its own deadline. A timeout cancels nothing. */
-function timeout({ record, now }: Facts, waitingOn: Condition): Condition | undefined {
-  const { intent, rollouts, live, status } = record;
-  const { progressAt = now, awaited = "update" } = status;
-  const work = intent.deletion ? "delete" : awaited;
-  const limit = intent.spec.management?.timeouts?.[work] ?? DEFAULT_TIMEOUT;
-  const hasOtherLimit = hasBegun(rollouts) || Object.values(live.disrupted).some(hasOwnTimeLimit);
-  if (hasOtherLimit || now - progressAt < durationMs(limit)) return undefined;
-  const message = `the ${work} has made no progress for ${limit}: ${waitingOn.message}`;
-  return { type: "Synced", status: "False", reason: "TimedOut", message };
+function isOverdue(facts: Facts, progressAt: number): boolean {
+  const { rollouts, live, status } = facts.record;
+  // Asking again a hook that has said no is not a fresh start, and must not announce the timeout again.
+  const isAskedAgain = (name: string): boolean => workActivityOf(status) === "failed" && !!own(live.declined, name);
+  const isInOwnTime = Object.entries(live.disrupted).some(([name, one]) => hasOwnTimeLimit(one) && !isAskedAgain(name));
+  return !hasBegun(rollouts) && !isInOwnTime && facts.now - progressAt >= durationMs(limitOf(facts));
+}
+
+function timedOut(facts: Facts, waitingOn: Condition, obstacle: Obstacle | undefined): Condition {
+  const message = `the ${workOf(facts)} has made no progress for ${limitOf(facts)}: ${waitingOn.message}`;
+  return { type: "Synced", status: "False", reason: "TimedOut", message: withStallCauses(facts, message, obstacle) };
 }
 
 /** Nothing announces that a VM has become healthy. The longer nothing moves, the less often Drover looks. */

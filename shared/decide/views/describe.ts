@@ -2,7 +2,7 @@ import { nameOf } from "../../manifest/links.ts";
 import { causeOf } from "../../model/cause.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Rollout } from "../../model/rollout.ts";
-import { hasSucceeded, phaseOf, rollbackOf, strategyOf } from "../../model/rollout-state.ts";
+import { hasFailed, hasSucceeded, phaseOf, rollbackOf, strategyOf } from "../../model/rollout-state.ts";
 import {
   type CheckView,
   type GroupView,
@@ -13,6 +13,7 @@ import {
 } from "../../model/view.ts";
 import { isoTime } from "../../model/wording.ts";
 import { durationMs } from "../../time/duration.ts";
+import { attentionOf } from "../attention/attention.ts";
 import { isPaused } from "../group/permissions.ts";
 import type { StepBehaviour } from "../rollout/steps/behaviour.ts";
 import { describeStep, isMerged, type Position, positionsIn, stepAt, wantedAt } from "../rollout/steps/sequence.ts";
@@ -28,6 +29,8 @@ export function describeGroup(record: GroupRecord): GroupView {
     ...manifestOf(record),
     status: {
       activity: record.status.generation < record.generation ? "working" : activity,
+      attention: attentionOf(record),
+      observedAt: optionalTime(record.status.observedAt),
       paused: isPaused(record),
       conditions,
       rollout: record.rollouts.current && describeRollout(record, record.rollouts.current),
@@ -78,6 +81,7 @@ function describeRollout(record: GroupRecord, rollout: Rollout): RolloutView {
     vms: counts,
     checks: strategy === "direct" ? [] : checkViews(record, rollout),
     unverified,
+    releaseFailed: hasFailed(rollout) || undefined,
   };
 }
 

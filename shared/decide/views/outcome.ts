@@ -1,13 +1,17 @@
 import type { Cause } from "../../model/cause.ts";
+import { COMMANDS } from "../../model/commands.ts";
 import type { Receipt } from "../../model/receipt.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Rollout } from "../../model/rollout.ts";
-import { hasSucceeded, isActive, phaseOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
-import type { Activity } from "../../model/status.ts";
-import { isPaused } from "../group/permissions.ts";
+import { hasFailed, hasSucceeded, isActive, phaseOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
+import type { Activity, Rest } from "../../model/status.ts";
+import { isPaused, mayUpdate } from "../group/permissions.ts";
+import { restOf } from "../status/rests.ts";
 
 export interface Outcome extends Cause {
   state: "working" | "done" | "failed" | "held" | "superseded";
+  /** The release was judged bad. That tells `onFailure: pause` from any other hold. */
+  releaseFailed?: true;
 }
 
 const STATE_OF: Record<Activity, Outcome["state"]> = {
@@ -27,17 +31,29 @@ function replacedBy(what: string): Outcome {
 
 /** How far the work that a command asked for has got. */
 export function outcomeOf(record: GroupRecord | undefined, receipt: Receipt): Outcome {
+  const result = stateOfWork(record, receipt);
+  const isBad = (result.state === "held" || result.state === "failed") && record && wasJudgedBad(record, receipt);
+  return isBad ? { ...result, releaseFailed: true } : result;
+}
+
+function wasJudgedBad({ rollouts: { current, revisions } }: GroupRecord, { revision }: Receipt): boolean {
+  if (current?.revision === revision) return hasFailed(current);
+  return revisions.some((past) => past.revision === revision && past.outcome === "Failed");
+}
+
+function stateOfWork(record: GroupRecord | undefined, receipt: Receipt): Outcome {
   if (!receipt.accepted) return outcome(receipt.reason === "Superseded" ? "superseded" : "failed", receipt);
   const { type, generation = 0, revision } = receipt;
   // Drover never removes a record, so the store has been emptied, as when a sandbox is started again.
   if (!record) return { state: "failed", reason: "NotFound", message: "Drover's record of the group is gone" };
   const { intent, status } = record;
   const rollout = record.rollouts.current;
+  const earlier = outcomeBeforeLaterCommands(record, receipt);
+  if (earlier) return earlier;
   if (type === "group.delete" && !intent.deletion) return replacedBy("a newer apply");
   if (type !== "group.delete" && type !== "group.pause" && intent.deletion) return replacedBy("a delete");
-  if (type === "rollout.restart" && (intent.restartAbortedIn ?? -1) >= generation) {
-    return outcome("failed", { reason: "Aborted", message: "the restart was called off" });
-  }
+  const overtaken = overtakenBy(restOf(record), receipt);
+  if (overtaken) return overtaken;
   if (status.generation < generation) return outcome("working", { reason: "Accepted", message: receipt.message });
 
   const overall = overallOutcome(record);
@@ -47,11 +63,45 @@ export function outcomeOf(record: GroupRecord | undefined, receipt: Receipt): Ou
     if (isActive(rollout) && !rollout.controls.hold) return replacedBy("a newer rollout command");
     return haltOutcome(record, phaseOf(rollout), overall);
   }
+  // An apply can take Update away from work that was accepted before it.
+  const isBarred = type && COMMANDS[type].needs === "Update" && revision === undefined && !mayUpdate(record);
+  if (isBarred && overall.state === "done" && status.conditions.some((one) => one.status !== "True")) {
+    return outcome("held", overall);
+  }
   if (type?.startsWith("schedule.")) return sizeOutcome(record, receipt, overall);
-  if (type === "group.apply" && intent.changedIn > generation) return replacedBy("a newer apply");
   if (revision === undefined) return overall;
-  if (rollout?.revision === revision) return rolloutOutcome(rollout, receipt, overall);
-  return pastOutcome(record, receipt);
+  if (rollout?.revision !== revision) return pastOutcome(record, receipt);
+  const result = rolloutOutcome(rollout, receipt, overall);
+  return result.state === "done" && overall.state === "failed" && lacksProof(record, receipt) ? overall : result;
+}
+
+/** The VMs are not ready, and no step has seen them ready on the template since the command. */
+function lacksProof({ rollouts, status }: GroupRecord, receipt: Receipt): boolean {
+  if (asksToGoBack(receipt) || status.conditions[0]?.status === "True") return false;
+  const { strategy, finishedAt = 0 } = rollouts.revisions.find(({ revision }) => revision === receipt.revision) ?? {};
+  return strategy === "direct" || finishedAt < receipt.at;
+}
+
+/** Once the group has come to rest after a command, no later command changes its outcome. */
+function outcomeBeforeLaterCommands(record: GroupRecord, receipt: Receipt): Outcome | undefined {
+  const { type, generation = 0, revision } = receipt;
+  const rest = record.status.rests?.find((one) => one.generation >= generation);
+  // A group at rest is neither paused nor deleted, so it shows nothing of these.
+  const asksToStop = type === "group.delete" || type === "group.pause" || type === "rollout.pause";
+  if (!rest || rest.generation === record.generation || asksToStop) return undefined;
+  const overtaken = overtakenBy(rest, receipt);
+  if (overtaken) return overtaken;
+  if (revision === undefined) return outcome("done", { reason: "Ready", message: "it finished before later commands" });
+  if (rest.ended?.revision !== revision) return undefined;
+  return outcome(rest.ended.succeeded === asksToGoBack(receipt) ? "failed" : "done", rest.ended);
+}
+
+/** A later command that took this one's place before its work was done. */
+function overtakenBy(later: Rest, { type, generation = 0 }: Receipt): Outcome | undefined {
+  if (type === "group.apply" && later.changedIn > generation) return replacedBy("a newer apply");
+  if (type?.startsWith("schedule.") && (later.overrideIn ?? 0) > generation) return replacedBy("a newer override");
+  if (type !== "rollout.restart" || (later.restartAbortedIn ?? -1) < generation) return undefined;
+  return outcome("failed", { reason: "Aborted", message: "the restart was called off" });
 }
 
 /** A halt is done once Compute has been read since, and shows it. What else is failing is not its concern. */
@@ -74,7 +124,11 @@ function pastOutcome({ rollouts: { revisions, current } }: GroupRecord, receipt:
   return outcome(past.outcome === "Succeeded" ? "done" : "failed", past);
 }
 
-function overallOutcome({ status: { activity, conditions } }: GroupRecord): Outcome {
+function overallOutcome({ status }: GroupRecord): Outcome {
+  const { conditions, workActivity, outage } = status;
+  if (workActivity === "settled" && outage?.alarm) return outcome("failed", outage.alarm);
+  // Work that is held is still held, whatever has become of the VMs meanwhile.
+  const activity = workActivity ?? status.activity;
   const [ready, synced] = conditions;
   const telling = synced?.status === "True" ? ready : synced;
   return outcome(STATE_OF[activity], telling ?? { reason: "NotObserved", message: "the group has not been read yet" });
@@ -86,6 +140,7 @@ function sizeOutcome({ status, calls }: GroupRecord, receipt: Receipt, overall: 
   if (overall.state === "failed" || calls.action || !ready) return overall;
   if (overall.state === "held" && status.size?.resizeRequests) return overall;
   if (ready.status === "True") return outcome("done", ready);
+  if (status.workActivity && status.outage?.alarm) return outcome("failed", status.outage.alarm);
   return receipt.type === "schedule.clear" && overall.state === "held" ? overall : outcome("working", ready);
 }
 

@@ -21,7 +21,11 @@ export async function groupPass(
   outsideChange?: OutsideChange,
 ): Promise<PassResult<GroupRecord> | undefined> {
   const { record, call } = (await observeAndDecide(ports, stored, outsideChange)) ?? {};
-  return record && { record, act: call && ((saved) => sendAction(ports, saved, call)) };
+  if (!record) return undefined;
+  // The first time is worth a write, since it says that this release has read the group.
+  const { observedAt = record.status.observedAt } = stored.record.status;
+  const substance = { ...record, status: { ...record.status, observedAt } };
+  return { record, substance, act: call && ((saved) => sendAction(ports, saved, call)) };
 }
 
 /** Undefined when what was read is too old to act on. */
@@ -45,7 +49,7 @@ async function observeAndDecide(
     if (!snapshot) return decide(record, { trace, outsideChange }, readAt, ports.newUuid());
     const answers = await askQuestions(ports, stored, snapshot);
     if (!answers || !isFresh()) return undefined;
-    return decide(record, { trace, snapshot: { ...snapshot, answers }, outsideChange }, now(), ports.newUuid());
+    return decide(record, { trace, snapshot: { ...snapshot, answers, readAt }, outsideChange }, now(), ports.newUuid());
   } catch (error) {
     if (!(error instanceof ComputeError)) throw error;
     ports.log.warn({ group: record.group, reason: error.reason }, `could not read the group: ${error.message}`);

@@ -25,6 +25,8 @@ export interface Kind<Saved extends BaseRecord, Hint = never> extends Swept {
 
 export interface PassResult<Saved> {
   record: Saved;
+  /** `record` without what merely looking has changed. It is saved only if this differs from what is stored. */
+  substance?: Saved;
   /** Runs only once `record` has been saved, and gives the record as it then stands. */
   act?(saved: Stored<Saved>): Promise<Stored<Saved>>;
 }

@@ -2,7 +2,7 @@ import type { BaseRecord } from "../../model/base-record.ts";
 import { sameJson } from "../../model/digest.ts";
 import { DAY, SECOND } from "../../time/duration.ts";
 import type { Ports, Stored } from "../ports.ts";
-import type { Kind } from "./kind.ts";
+import type { Kind, PassResult } from "./kind.ts";
 import { publishEvents } from "./publish.ts";
 
 /** Past either of these, an invocation leaves the rest to a timer. */
@@ -24,7 +24,7 @@ export async function reconcile<Saved extends BaseRecord, Hint>(
   let stored: Stored<Saved> | undefined = first;
   for (let pass = 0; stored && pass < MAX_PASSES && now() - startedAt < LAST_PASS_WITHIN_MS; pass += 1) {
     const result = await kind.pass(ports, stored, hint);
-    const saved: Stored<Saved> | undefined = result && (await commit(ports, kind, stored, result.record));
+    const saved: Stored<Saved> | undefined = result && (await commit(ports, kind, stored, result));
     if (!saved) {
       stored = await kind.records(ports).load(key);
       // A pass that began after the hint has been saved by now, so a burst of hints need not all win in turn.
@@ -47,10 +47,10 @@ async function commit<Saved extends BaseRecord>(
   ports: Ports,
   kind: Kind<Saved>,
   stored: Stored<Saved>,
-  record: Saved,
+  { record, substance = record }: PassResult<Saved>,
 ): Promise<Stored<Saved> | undefined> {
   const now = ports.now();
-  if (!isWorthSaving(stored.record, record, now)) return stored;
+  if (!isWorthSaving(stored.record, substance, now)) return stored;
   const version = await kind.records(ports).save(record, stored.version);
   if (!version) return undefined;
   const { dueAt = 0 } = record;

@@ -17,6 +17,12 @@ export const SUMMARY_FIELDS = [
   "stateful",
   "deleted",
   "seen",
+  "attention",
+  "activity",
+  "paused",
+  "vms",
+  "readyVms",
+  "repaired",
 ] as const satisfies (keyof Summary)[];
 
 /** Every field is ascending. Queries on `project` or `dueAt` alone use the automatic indexes. */

@@ -1,0 +1,24 @@
+import type { Attention, Notice } from "../../model/attention.ts";
+import type { ReadonlyRecord } from "../../model/record.ts";
+
+/** One reason to look at a group. Without `notice`, it was announced where it arose. */
+export interface Concern extends Attention {
+  notice?: Notice;
+}
+
+/** Such as `drover instance list shop-prod/us-central1/web`. A group's key needs no quoting in a shell. */
+export function command({ group }: ReadonlyRecord, verb: string, ...flags: string[]): string {
+  return ["drover", verb, group, ...flags].join(" ");
+}
+
+/** It names the revision, so that a command that is copied today cannot act on tomorrow's release. */
+export function steering(record: ReadonlyRecord, verb: string, ...flags: string[]): string {
+  return command(record, `rollout ${verb}`, "--rollout", String(record.rollouts.current?.revision), ...flags);
+}
+
+/** A plain resume is refused after outside changes that would be repaired. */
+export function resumeGroup(record: ReadonlyRecord): string {
+  const { drift } = record.status;
+  const reverts = drift && drift.repairedAt === undefined && record.intent.spec.management?.drift !== "report";
+  return command(record, "resume", ...(reverts ? ["--revert"] : []));
+}

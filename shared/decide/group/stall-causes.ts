@@ -1,0 +1,24 @@
+import { listOf } from "../../model/wording.ts";
+import type { Facts } from "./facts.ts";
+import { lostVms } from "./roster.ts";
+import { describeDownVm, hasUnknownHealth } from "./vm.ts";
+
+/** Adds to the message of a deadline or a timeout what is in the way. `obstacle` is the first that a pass found. */
+export function withStallCauses(facts: Facts, message: string, obstacle: { message: string } | undefined): string {
+  const { declined, disrupted } = facts.record.live;
+  const hooks = [
+    ...Object.values(declined).map((one) => one.message),
+    ...Object.values(disrupted).map((one) => one.failure),
+  ];
+  const missing = lostVms(facts, Infinity).named.map((name) => `${name} is missing`);
+  const down = facts.vms
+    .filter((vm) => vm.pool === "running" && !vm.ready && !hasUnknownHealth(vm))
+    .sort((a, b) => Number(!a.error) - Number(!b.error))
+    .map(describeDownVm);
+  let told = message;
+  for (const causes of [hooks, missing, [obstacle?.message], down]) {
+    const untold = causes.flatMap((cause) => (cause && !told.includes(cause) ? [cause] : []));
+    if (untold.length > 0) told += `; ${listOf(untold, 2)}`;
+  }
+  return told;
+}
