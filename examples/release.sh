@@ -4,8 +4,15 @@
 set -u
 group=$1 template=$2 build=$3
 
-drover rollout start "$group" --template "$template" --sequence "$build" --wait --timeout 2h
+result=$(drover rollout start "$group" --template "$template" --sequence "$build" --wait --timeout 2h -o json)
 status=$?
+printf '%s\n' "$result"
+
+# With onFailure: pause, a bad release is held too.
+case $result in *'"releaseFailed": true'*)
+  echo "$template is not live: it failed. See what to do: drover get $group" >&2
+  exit 1
+esac
 
 case $status in
   0) echo "$template is live." ;;

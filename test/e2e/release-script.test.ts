@@ -9,9 +9,9 @@ import { cliSandbox, WEB, web } from "../support/cli.ts";
 const SCRIPT = "examples/release.sh";
 
 /** A sandbox with the group `web`, and the script as a pipeline would run it, with `drover` on its path. */
-async function pipeline(steps: object[]) {
+async function pipeline(steps: object[], onFailure?: string) {
   const sandbox = await cliSandbox();
-  await sandbox.given(web({ spec: { rollout: { steps } } }));
+  await sandbox.given(web({ spec: { rollout: { steps, onFailure } } }));
   const bin = mkdtempSync(join(tmpdir(), "drover-bin-"));
   onTestFinished(() => rmSync(bin, { recursive: true }));
   writeFileSync(join(bin, "drover"), '#!/bin/sh\nexec "$NODE" --import tsx cli/drover.ts "$@"\n', { mode: 0o755 });
@@ -52,6 +52,17 @@ test("a build that waits for approval frees the runner", async () => {
   expect(await release("v2", 20)).toEqual({ code: 0, output: expect.stringContaining("v2 is held") });
   await sandbox.advance("1m");
   expect(sandbox.templatesOf(WEB)).toEqual({ v1: 3, v2: 1 });
+});
+
+test("a bad build that is paused and not rolled back fails the job, though the command only says held", async () => {
+  const { sandbox, release } = await pipeline([{ canary: 1 }, { bake: "2m" }], "pause");
+  sandbox.world.simulator.addTemplate("shop-prod", "v2", { labels: { "sandbox-health": "failing" } });
+
+  expect(await release("v2", 20)).toEqual({ code: 1, output: expect.stringContaining("v2 is not live: it failed") });
+  expect(sandbox.templatesOf(WEB).v2).toBe(1);
+
+  const { code, json } = await sandbox.run("rollout status web --wait -o json");
+  expect([code, json().outcome]).toMatchObject([3, { state: "held", reason: "CanaryUnhealthy", releaseFailed: true }]);
 });
 
 test("the manual shows the script as it is", () => {
