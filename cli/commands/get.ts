@@ -1,4 +1,5 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
+import { byUrgency } from "../../shared/model/attention.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import { pauseFor, poll } from "../backend/poll.ts";
 import { RepeatedReads } from "../backend/repeated-reads.ts";
@@ -12,13 +13,15 @@ import { GROUP, renderGroup } from "../views/group.ts";
 
 interface GetOptions {
   selector?: string;
+  attention?: boolean;
   watch?: boolean;
 }
 
 export async function get(context: Context, typed: string | undefined, options: GetOptions): Promise<ExitCode> {
   if (typed === undefined) await getFleet(context, options);
-  else if (options.selector === undefined) await getGroup(context, typed, options);
-  else throw new InputError("give either a GROUP or --selector");
+  else if (options.selector !== undefined) throw new InputError("give either a GROUP or --selector");
+  else if (options.attention) throw new InputError("give either a GROUP or --attention");
+  else await getGroup(context, typed, options);
   return EXIT.ok;
 }
 
@@ -40,14 +43,22 @@ async function getGroup(context: Context, typed: string, options: GetOptions): P
 async function getFleet(context: Context, options: GetOptions): Promise<void> {
   const selects = options.selector === undefined ? () => true : parseSelector(options.selector);
   const backend = await context.backend();
+  let fleetSize = 0;
   const read = async (): Promise<GroupView[]> => {
     const records = await loadFleet(backend, context.options);
-    return records.filter((record) => selects(record.intent.labels ?? {})).map(describeGroup);
+    const views = records.filter((record) => selects(record.intent.labels ?? {})).map(describeGroup);
+    fleetSize = views.length;
+    return views
+      .filter(({ status }) => !options.attention || status.attention)
+      .sort((a, b) => byUrgency(a.status.attention?.level, b.status.attention?.level));
   };
+  // A selector that matches nothing must not pass for a healthy fleet.
+  const frame: LiveView<GroupView[]>["frame"] = (views, style) =>
+    views.length === 0 && fleetSize > 0 ? "No group needs attention." : renderFleet(views, style);
   const first = await read();
-  if (!options.watch)
-    return context.output.result({ groups: first }, ({ groups }, style) => renderFleet(groups, style));
-  context.output.result({ groups: await watch(context, FLEET, first, pauseFor(first.length), read) }, () => "");
+  if (!options.watch) return context.output.result({ groups: first }, ({ groups }, style) => frame(groups, style));
+  const last = await watch(context, { ...FLEET, frame }, first, pauseFor(fleetSize), read);
+  context.output.result({ groups: last }, () => "");
 }
 
 /** Shows what `read` gives until it gives nothing or the user interrupts. Gives the last that it showed. */

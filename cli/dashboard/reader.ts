@@ -122,11 +122,12 @@ export class Reader {
 }
 
 function rowOf(group: GroupKey, { metadata, status }: GroupView): GroupRow {
-  const { activity, paused, conditions, templatesInUse, size, instances } = status;
+  const { activity, attention, paused, conditions, templatesInUse, size, instances } = status;
   const row: GroupRow = {
     group,
     labels: metadata.labels ?? {},
     activity,
+    attention,
     paused,
     conditions,
     templatesInUse,

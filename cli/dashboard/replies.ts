@@ -15,7 +15,8 @@ export interface Reply {
 
 export type GroupStatus = Omit<GroupView["status"], "manager" | "autoscaler">;
 
-export interface GroupRow extends Pick<GroupStatus, "activity" | "paused" | "conditions" | "templatesInUse" | "size"> {
+export interface GroupRow
+  extends Pick<GroupStatus, "activity" | "attention" | "paused" | "conditions" | "templatesInUse" | "size"> {
   group: GroupKey;
   labels: Record<string, string>;
   vms: { total: number; ready: number };

@@ -34,9 +34,10 @@ export function registerGroups(program: Command, invoke: Invoke): void {
     invoke(async (context) => (await import("../commands/apply.ts")).apply(context, options)),
   );
 
-  define(program, "get", "Show the fleet, or one group", "get -l team=shop", "get web --watch")
+  define(program, "get", "Show the fleet, or one group", "get -l team=shop", "get --attention", "get web --watch")
     .argument("[GROUP]", GROUP_HELP)
     .option("-l, --selector <labels>", "only groups with these labels: key=value, key!=value, key or !key")
+    .option("--attention", "only groups that a person should look at")
     .option("-w, --watch", "keep the view up to date until interrupted")
     .action((group, options) =>
       invoke(async (context) => (await import("../commands/get.ts")).get(context, group, options)),

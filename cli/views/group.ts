@@ -5,6 +5,7 @@ import type { LiveView } from "../terminal/live.ts";
 import { type Style, styleOf } from "../terminal/style.ts";
 import { shortTime } from "../terminal/words.ts";
 import { wrap } from "../terminal/wrap.ts";
+import { attentionLines, renderAttention } from "./attention.ts";
 import { renderValue } from "./fields.ts";
 import { isUnderWay, renderRollout, rolloutLines } from "./rollout.ts";
 import { toned } from "./tones.ts";
@@ -26,6 +27,7 @@ export function renderGroup(view: GroupView, style: Style): string {
     ...status.conditions.map((condition): Section => [condition.type, renderCondition(condition, style)]),
     ["Size", status.size && renderSize(status.size)],
     ["VMs", renderTemplates(status.instances, style)],
+    ["Read", status.observedAt && shortTime(status.observedAt)],
     ["Rollout", status.rollout && renderRollout(status.rollout, style)],
     ["Waiting", waitingLines(status.instances).join("\n")],
     ["Drift", status.drift && renderDrift(status.drift, style)],
@@ -36,12 +38,13 @@ export function renderGroup(view: GroupView, style: Style): string {
   const blocks = sections.flatMap(([label, body]) =>
     body ? [style.dim(label.padEnd(LABEL_WIDTH)) + hanging(body)] : [],
   );
-  return [heading.join("  ").trimEnd(), ...blocks].join("\n");
+  const attention = status.attention ? ["", renderAttention("Attention", status.attention, style)] : [];
+  return [heading.join("  ").trimEnd(), ...blocks, ...attention].join("\n");
 }
 
 /** The same facts as lines that each stand alone in a log. */
 function groupLines({ metadata, status }: GroupView): string[] {
-  const { conditions, size, instances, rollout, drift, warnings } = status;
+  const { conditions, size, instances, rollout, drift, warnings, attention } = status;
   // While a rollout is under way, a condition that only repeats it adds nothing.
   const news = conditions.filter(({ message }) => !(isUnderWay(rollout) && message === rollout.message));
   const lines = [
@@ -52,6 +55,7 @@ function groupLines({ metadata, status }: GroupView): string[] {
     ...(size ? [`size ${renderSize(size).replace("\n", "; ")}`] : []),
     ...(drift ? [`drift ${renderDrift(drift, PLAIN).replaceAll("\n", "; ")}`] : []),
     ...warnings.map((warning) => `warning: ${warning}`),
+    ...attentionLines(attention),
   ];
   return lines.map((line) => `${groupKey(metadata)}  ${line}`);
 }

@@ -1,10 +1,12 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { groupId } from "../../../shared/manifest/group-id.ts";
+import { byUrgency } from "../../../shared/model/attention.ts";
 import type { Activity } from "../../../shared/model/status.ts";
 import { countOf } from "../../../shared/model/wording.ts";
 import { isTickLate } from "../../doctor/tick.ts";
 import type { FleetReply, GroupRow } from "../replies.ts";
+import { AttentionNotice } from "./attention.tsx";
 import { inWords, matchesQuery, timeBetween, whole } from "./format.ts";
 import { ActivityBadge, Badge, Empty, Filter, Glyph, Notice, Table, TemplateBar } from "./parts.tsx";
 import { linkTo } from "./route.ts";
@@ -13,6 +15,7 @@ import { ACTIVITY_TONES, PHASE_TONES, rolloutMatters } from "./tones.ts";
 import { useLive } from "./use-live.ts";
 
 const URGENCY_ORDER = Object.keys(ACTIVITY_TONES) as Activity[];
+const MAX_NOTICES = 3;
 
 export function FleetPage(): JSX.Element {
   const live = useLive<FleetReply>("api/fleet");
@@ -29,7 +32,12 @@ function Fleet({ groups, lastTick, now }: FleetReply): JSX.Element {
   const rows = groups.filter((row) => "vms" in row);
   const shown = rows
     .filter((row) => (!only || row.activity === only) && matchesQuery(query, searchable(row)))
-    .sort((a, b) => URGENCY_ORDER.indexOf(a.activity) - URGENCY_ORDER.indexOf(b.activity));
+    .sort(
+      (a, b) =>
+        byUrgency(a.attention?.level, b.attention?.level) ||
+        URGENCY_ORDER.indexOf(a.activity) - URGENCY_ORDER.indexOf(b.activity),
+    );
+  const needy = shown.filter((row) => row.attention);
   const vms = rows.reduce((sum, row) => sum + row.vms.total, 0);
 
   return (
@@ -56,6 +64,14 @@ function Fleet({ groups, lastTick, now }: FleetReply): JSX.Element {
             {group} cannot be read: {error}
           </Notice>
         ))}
+      {needy
+        .slice(0, MAX_NOTICES)
+        .map(
+          ({ group, attention }) => attention && <AttentionNotice key={group} group={group} attention={attention} />,
+        )}
+      {needy.length > MAX_NOTICES && (
+        <p class="muted">{whole(needy.length - MAX_NOTICES)} more need attention, and come first in the list.</p>
+      )}
       <div class="counters">
         {URGENCY_ORDER.map((activity) => (
           <button
@@ -103,7 +119,7 @@ const COLUMNS: Record<string, (row: GroupRow) => JSX.Element> = {
     );
   },
   State: (row) => {
-    const unmet = row.conditions.find(({ status }) => status !== "True");
+    const unmet = row.attention ?? row.conditions.find(({ status }) => status !== "True");
     return (
       <div>
         <ActivityBadge row={row} />

@@ -4,6 +4,7 @@ import type { Condition } from "../../../shared/model/status.ts";
 import { listOf } from "../../../shared/model/wording.ts";
 import { MAX_LISTED } from "../../terminal/words.ts";
 import type { GroupReply, GroupStatus } from "../replies.ts";
+import { AttentionNotice } from "./attention.tsx";
 import { dateAndTime, inWords } from "./format.ts";
 import { HistoryTab } from "./history.tsx";
 import { ActivityBadge, Glyph, Notice, TemplateBar } from "./parts.tsx";
@@ -71,6 +72,7 @@ function Overview({ row, description, status }: GroupReply): JSX.Element {
         </div>
         {description && <p class="description">{description}</p>}
       </div>
+      {status.attention && <AttentionNotice attention={status.attention} />}
       <dl class="card facts">
         {status.conditions.map((condition) => (
           <div key={condition.type}>
