@@ -10,7 +10,7 @@ locals {
     group_stuck = {
       title  = "a group is stuck"
       events = ["group.stuck", "group.failed"]
-      advice = "`drover get $${log.extracted_label.group}` shows what it is waiting for."
+      advice = "`drover get $${log.extracted_label.group}` shows what it is waiting for, or which VMs are down."
     }
   }
 }

@@ -9,7 +9,7 @@ import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/de
 import { hasBeenOrdered } from "../disruption/stage.ts";
 import { allInstancesDigest, vmsLackingAllInstancesConfig } from "../group/all-instances-config.ts";
 import type { Facts } from "../group/facts.ts";
-import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
+import { combine, type Found, untilWindowEnds, waiting } from "../group/findings.ts";
 import { repairsDrift } from "../group/permissions.ts";
 import { spareVms } from "../group/pool.ts";
 import { vmsOfRequests } from "../group/resize-requests.ts";
@@ -147,5 +147,5 @@ function unguarded(facts: Facts): Found {
 function onWaking(sleepers: Vm[]): Found {
   if (sleepers.length === 0) return {};
   const message = `${listOf(namesOf(sleepers))} will be brought up to date on waking`;
-  return { ...obstacle("hold", "Asleep", message), ...waiting(sleepers, "the VM to wake") };
+  return { ...untilWindowEnds("Asleep", message), ...waiting(sleepers, "the VM to wake") };
 }
