@@ -19,6 +19,7 @@ import { supersede } from "../rollout/history.ts";
 import { beginRollout } from "../rollout/transitions.ts";
 import { notAmong } from "./compute-rules.ts";
 import { applyInstances } from "./instances.ts";
+import { updaterLeftRunning } from "./letting-go.ts";
 import { placeInSequence } from "./sequences.ts";
 
 type Apply = CommandOf<"group.apply">;
@@ -30,7 +31,8 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   const place = placeInSequence(intent, command, times.at);
   if ("refusal" in place) return place.refusal;
   if (place.rank < intent.at) return superseded("a newer apply");
-  const barred = ownedByService(record, spec) ?? newEndlessWindow(intent.spec, spec);
+  const barred =
+    ownedByService(record, spec) ?? newEndlessWindow(intent.spec, spec) ?? updaterLeftRunning(record, spec);
   if (barred) return barred;
   // A later build counts as published after the apply that it overrules.
   const at = Math.max(times.at, intent.at);
