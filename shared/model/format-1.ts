@@ -13,7 +13,7 @@ import {
   type ShrinkGrant,
   UNNAMED_SEQUENCE,
 } from "./intent.ts";
-import type { LiveGroup } from "./live-group.ts";
+import type { Displaced, LiveGroup } from "./live-group.ts";
 import type { GroupRecord } from "./record.ts";
 import type {
   Canary,
@@ -159,6 +159,7 @@ function liveGroupOf(old: Format1): LiveGroup {
     manager: { ...ownership("manager"), confirmedVersions: confirmed.versions, standIns: {} },
     autoscaler: { ...ownership("autoscaler"), exists: "autoscaled" in confirmed || undefined },
     size: { confirmed: confirmed.size, borrowed: borrowed.size as number | undefined },
+    displaced: displacedOf(old),
     roster: { names: joined.map(([name]) => name), highestCount: old.sizeReached },
     disrupted,
     updatesTaken: {},
@@ -166,6 +167,18 @@ function liveGroupOf(old: Format1): LiveGroup {
     asleep,
     stopOrderedAt,
   };
+}
+
+/** Format 1 went back to the manifest after an override, and kept only what it had borrowed. */
+function displacedOf({ intent: { override }, borrowed, asleep, status }: Format1): Displaced | undefined {
+  if (!override || override.undone || status.size?.owner !== "override") return undefined;
+  const total = (borrowed.size as number | undefined) ?? (status.manager?.targetSize ?? 0) + asleep.length;
+  const scaling = (["mode", "minNumReplicas", "maxNumReplicas"] as const).map((field) => {
+    const path = `autoscaler.autoscalingPolicy.${field}`;
+    return [path, { value: borrowed[path] ?? status.autoscaler?.autoscalingPolicy[field] }];
+  });
+  const counts = { value: { total, running: total } };
+  return { overriddenAt: override.at, counts, scaling: Object.fromEntries(scaling) };
 }
 
 function rolloutOf(old: Rollout1, stable: StableRevision | undefined): Rollout {

@@ -56,9 +56,13 @@ export interface Override {
   size?: number;
   min?: number;
   wake?: boolean;
+  /** What it goes on asking for, of the overrides that it replaced. */
+  keeps?: readonly KeptFloor[];
   /** It has ended, and the size it replaced is back. */
   restored?: boolean;
 }
+
+export type KeptFloor = Pick<Override, "min" | "wake" | "until">;
 
 export interface Restart {
   at: number;

@@ -16,6 +16,8 @@ export interface LiveGroup {
   };
   autoscaler: FieldOwnership & { exists?: boolean };
   size: { confirmed?: string; borrowed?: number };
+  /** From when an override is first seen until it has ended and this is back. */
+  displaced?: Displaced;
   roster: Roster;
   /** VMs on their way down or back, by name. */
   disrupted: Record<string, Disruption>;
@@ -29,6 +31,27 @@ export interface LiveGroup {
   stopOrderedAt?: number;
   /** While some VM lacks the all-instances config: the VMs that were there when it was first seen, until each is updated. */
   allInstancesConfig?: { digest: string; seenAt: number; olderVms: string[] };
+}
+
+/** VMs that the group should have, sleepers included, and how many of them run. */
+export interface Counts {
+  total: number;
+  running: number;
+}
+
+/** What the group would have now if there were no override. */
+export interface Displaced {
+  /** The publish time of the last override that a pass has seen. */
+  overriddenAt?: number;
+  counts: Underlying<Counts>;
+  /** The autoscaler's mode and bounds, by dotted path. */
+  scaling: Record<string, Underlying<unknown>>;
+}
+
+/** The value differs from what is asked for while a pause holds that back, or as drift that is left standing. */
+export interface Underlying<Value> {
+  value: Value;
+  confirmed?: string;
 }
 
 /** Both are by dotted path. */
@@ -88,7 +111,13 @@ export function withoutConfirmations({ exists: _exists, manager, autoscaler, siz
     manager: { confirmed: {}, borrowed: manager.borrowed, standIns: {} },
     autoscaler: { confirmed: {}, borrowed: autoscaler.borrowed },
     size: { borrowed: size.borrowed },
+    displaced: rest.displaced && unconfirmed(rest.displaced),
   };
+}
+
+function unconfirmed({ counts, scaling, ...rest }: Displaced): Displaced {
+  const values = Object.entries(scaling).map(([path, { value }]) => [path, { value }]);
+  return { ...rest, counts: { value: counts.value }, scaling: Object.fromEntries(values) };
 }
 
 /** Whether a schedule, an override or a rollout has changed something that is not yet put back. */

@@ -17,6 +17,7 @@ import { tombstone } from "../lifecycle/delete.ts";
 import { applyManifest } from "./apply.ts";
 import { deleteGroup, withDeletionCalledOff } from "./delete.ts";
 import { editInstances, putInstances, removeInstances } from "./instances.ts";
+import { moveBorrowedSize } from "./named-vms.ts";
 import { setOverride } from "./override.ts";
 import { setPause } from "./pause.ts";
 import { restartVms, startRollout, steerRollout } from "./rollouts.ts";
@@ -43,6 +44,7 @@ export function changeIntent(
   const changesConfigs = ["group.apply", "instance.put", "instance.edit"].includes(command.type);
   const problems = changesConfigs ? manifestProblems(record) : [];
   if (problems.length > 0) return { record, verdict: refuse("Invalid", listOf(problems.map(formatProblem), 10)) };
+  moveBorrowedSize(previous, record);
   tryEverythingAgain(record, times.now);
   return { record, verdict };
 }

@@ -10,7 +10,6 @@ import { withChanges } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
 import { mayUpdate } from "../group/permissions.ts";
 import { attachedAutoscaler } from "../group/traits.ts";
-import { scheduledDemand } from "../size/demand.ts";
 
 /** The rules of Compute's that a pass's changes would break. What the group already holds is no fault. */
 export function brokenComputeRules(facts: Facts, changes: Change[]): Problem[] {
@@ -50,29 +49,9 @@ function comingSpec(facts: Facts, changes: Change[]): Spec {
 }
 
 /** The size outside any window or override. */
-function usualSize({ intent, live }: ReadonlyRecord, manager: ManagerSpec | undefined): number {
+export function usualSize({ intent, live }: ReadonlyRecord, manager: ManagerSpec | undefined): number {
   const named = manager && isInitOnly(intent.spec, "manager.targetSize") ? undefined : intent.spec.manager?.targetSize;
   return named ?? live.size.borrowed ?? manager?.targetSize ?? 0;
-}
-
-/** Why a BULK group, as it was last seen, could not follow the override or come back from it. */
-export function overrideRefusal(
-  record: ReadonlyRecord,
-  { size, min, at, until }: { size?: number; min?: number; at: number; until: number },
-): Cause | undefined {
-  const manager = record.status.manager as ManagerSpec | undefined;
-  if (!isBulk(manager)) return undefined;
-  const usual = usualSize(record, manager);
-  const sizeAt = (time: number): number => scheduledDemand(record.intent.spec, time)?.size ?? usual;
-  const during = size ?? (min === undefined ? usual : Math.max(min, sizeAt(at)));
-  const moves = [
-    { from: manager?.targetSize ?? 0, to: during },
-    { from: during, to: sizeAt(until) },
-  ];
-  const growth = moves.find(({ from, to }) => from > 0 && to > from);
-  if (!growth) return undefined;
-  const need = `this override would need it to grow from ${growth.from} to ${growth.to}`;
-  return { reason: "ComputeRule", message: `a BULK group grows only from 0, and ${need}; use size 0` };
 }
 
 function* bulkChanges({ manager }: Facts, changes: Change[]): Generator<Problem> {

@@ -46,7 +46,7 @@ export type { Obstacle };
 export interface Memory {
   live?: DeepReadonly<Partial<LiveGroup>>;
   /** These last only until the change that they came with is done. */
-  intent?: DeepReadonly<Partial<Pick<Intent, "mayDestroy" | "mayShrink" | "renamesVersions" | "override">>>;
+  intent?: DeepReadonly<Partial<Pick<Intent, "mayDestroy" | "mayShrink" | "renamesVersions">>>;
   /** Retired paths that are now seen cleared. */
   cleared?: readonly string[];
   /** Unfinished work moved. */

@@ -4,6 +4,7 @@ import type { AutoscalerSpec } from "../../manifest/types.ts";
 import type { Autoscaler } from "../../model/compute.ts";
 import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
+import type { FieldChange } from "../../model/status.ts";
 import { listOf } from "../../model/wording.ts";
 import { differences } from "../fields/compare.ts";
 import { autoscalerFields, SCALING_POLICY, WHOLE_AUTOSCALER } from "../fields/named.ts";
@@ -18,10 +19,12 @@ import { compareOwnedFields } from "./owned-fields.ts";
 export function proposeAutoscaler(facts: Facts, overlay: Fields, serves?: Proposal["serves"]): Found {
   const { intent, live } = facts.record;
   const attached = attachedAutoscaler(facts);
+  if (attached && !intent.retired.includes(WHOLE_AUTOSCALER)) return update(facts, attached, overlay, serves);
   if (attached) {
-    return intent.retired.includes(WHOLE_AUTOSCALER)
-      ? deleteAutoscaler(attached)
-      : update(facts, attached, overlay, serves);
+    // While a pause holds its deletion back, an override still has to work through it.
+    const unretired = { ...facts, record: { ...facts.record, intent: { ...intent, retired: [] } } };
+    const isNeeded = serves && isPaused(facts.record);
+    return combine(deleteAutoscaler(attached), isNeeded ? update(unretired, attached, overlay, serves) : undefined);
   }
   const cleared = intent.retired.filter((path) => isWithin(path, WHOLE_AUTOSCALER));
   const gone: Found = { memory: [{ cleared, live: { autoscaler: { ...live.autoscaler, borrowed: {} } } }] };
@@ -77,14 +80,19 @@ function update(facts: Facts, autoscaler: Autoscaler, overlay: Fields, serves: P
   };
   if (changes.length === 0) return found;
 
-  const summary = `change the autoscaler's ${listOf(changes.map(({ path }) => path.replace(`${SCALING_POLICY}.`, "")))}`;
-  // What gets through a pause carries nothing else with it.
-  const sent = serves && isPaused(record) ? changes.filter(({ path }) => path in ownership.borrowed) : changes;
-  const call = { method: "patchAutoscaler", name: autoscaler.name, body: mergePatch(autoscaler, sent) } as const;
+  const summaryOf = (fields: FieldChange[]): string =>
+    `change the autoscaler's ${listOf(fields.map(({ path }) => path.replace(`${SCALING_POLICY}.`, "")))}`;
+  const patch = (fields: FieldChange[]): Proposal => {
+    const call = { method: "patchAutoscaler", name: autoscaler.name, body: mergePatch(autoscaler, fields) } as const;
+    return { kind: "autoscaler", summary: summaryOf(fields), call, serves };
+  };
+  // An override's own settings can also go alone, should the rest be held or refused.
+  const borrowed = serves ? changes.filter(({ path }) => path in ownership.borrowed) : [];
   return {
     ...found,
-    changes: [{ resource: "autoscaler", action: "update", summary, fields: changes }],
-    proposals: sent.length > 0 ? [{ kind: "autoscaler", summary, call, serves }] : [],
+    changes: [{ resource: "autoscaler", action: "update", summary: summaryOf(changes), fields: changes }],
+    proposals:
+      borrowed.length > 0 && borrowed.length < changes.length ? [patch(changes), patch(borrowed)] : [patch(changes)],
   };
 }
 

@@ -64,7 +64,9 @@ export function compareOwnedFields(
 
   const confirmationOf = (path: string, value: unknown): string | undefined => {
     if (open.has(path)) return open.get(path)?.confirmed;
-    return managed.has(path) || overlay.has(path) ? digest(value) : live[resource].confirmed[path];
+    // What was confirmed for a window must not outlive it, or the same difference in the next would pass for drift.
+    const isStillConfirmed = live[resource].confirmed[path] === digest(value);
+    return managed.has(path) || overlay.has(path) || isStillConfirmed ? digest(value) : undefined;
   };
   const isOpen = (path: string): boolean =>
     overlay.has(path) || [...open.keys()].some((other) => isWithin(path, other) || isWithin(other, path));

@@ -15,12 +15,20 @@ export interface SizeDemand {
 }
 
 /** A function of the manifest, the override and the clock alone. Undefined leaves the size to the manifest. */
-export function sizeDemand({ intent, live }: ReadonlyRecord, now: number): SizeDemand | undefined {
-  // Without Update, what a window did to a new group could never be undone.
-  if (live.creating && !permits(intent, "Update")) return undefined;
-  const { override, spec } = intent;
-  if (override && now < override.until) return { owner: "override", size: override.size, min: override.min };
-  return scheduledDemand(spec, now);
+export function sizeDemand(record: ReadonlyRecord, now: number): SizeDemand | undefined {
+  const { override } = record.intent;
+  const isOverridden = override && now < override.until && mayBorrow(record);
+  return isOverridden ? { owner: "override", size: override.size, min: override.min } : openDemand(record, now);
+}
+
+/** What the schedules ask for, with or without an override. */
+export function openDemand(record: ReadonlyRecord, now: number): SizeDemand | undefined {
+  return mayBorrow(record) ? scheduledDemand(record.intent.spec, now) : undefined;
+}
+
+/** Without Update, what a window did to a new group could never be undone. */
+function mayBorrow({ intent, live }: ReadonlyRecord): boolean {
+  return !live.creating || permits(intent, "Update");
 }
 
 export function scheduledDemand(spec: ReadonlyRecord["intent"]["spec"], now: number): SizeDemand | undefined {
@@ -32,6 +40,18 @@ export function scheduledDemand(spec: ReadonlyRecord["intent"]["spec"], now: num
 
 export function nextSizeBoundary({ intent }: ReadonlyRecord, now: number): number | undefined {
   if (intent.override && now < intent.override.until) return intent.override.until;
+  return nextWindowBoundary(intent, now);
+}
+
+/** Windows open and close under an override too, and `--min` and `--wake` follow them. */
+export function nextChangeUnderOverride({ intent }: ReadonlyRecord, now: number): number | undefined {
+  const { override } = intent;
+  if (!override || override.until <= now) return undefined;
+  const ends = (override.keeps ?? []).map(({ until }) => until).filter((until) => until > now);
+  return Math.min(override.until, nextWindowBoundary(intent, now) ?? Infinity, ...ends);
+}
+
+function nextWindowBoundary(intent: ReadonlyRecord["intent"], now: number): number | undefined {
   const boundaries = (intent.spec.schedules ?? []).flatMap((schedule) => nextBoundary(schedule, now) ?? []);
   return boundaries.length > 0 ? Math.min(...boundaries) : undefined;
 }

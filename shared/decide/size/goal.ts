@@ -1,8 +1,7 @@
 import type { StandbyMode } from "../../manifest/types.ts";
 import type { Manager } from "../../model/compute.ts";
+import type { Counts } from "../../model/live-group.ts";
 import type { SizeStatus } from "../../model/status.ts";
-import { countOf } from "../../model/wording.ts";
-import { isInitOnly } from "../fields/named.ts";
 import type { Fields } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
@@ -10,21 +9,20 @@ import { type Requested, requestedVms } from "../group/resize-requests.ts";
 import { isStateful } from "../group/traits.ts";
 import type { Turnover } from "../instances/work.ts";
 import type { SizeRange } from "../schedules/winning-schedule.ts";
-import { boundsUnder, holdsAutoscalerOff, MODE, ownBounds } from "./bounds.ts";
-import { type SizeDemand, scheduledDemand, sizeDemand } from "./demand.ts";
+import { holdsAutoscalerOff, MODE } from "./bounds.ts";
+import { openDemand, type SizeDemand, sizeDemand } from "./demand.ts";
 import { type Headcount, headcount } from "./headcount.ts";
-
-/** VMs that the group should have, sleepers included, and how many of them run. */
-export interface Counts {
-  total: number;
-  running: number;
-}
+import { type Deferred, type OverrideSetting, overrideSetting } from "./override.ts";
+import { allRunning, namedSize, scheduledSetting } from "./setting.ts";
 
 export interface SizeGoal {
   owner: SizeStatus["owner"];
   demand?: SizeDemand;
   /** Absent if others decide. */
   counts?: Counts;
+  /** Set if the autoscaler decides, or will once it has been handed the group. */
+  range?: SizeRange;
+  deferred?: Deferred;
   present: Headcount;
   /** How the VMs beyond `running` sleep. */
   standby: StandbyMode;
@@ -45,40 +43,26 @@ export function sizeGoal(facts: Facts, manager: Manager, turnover: Turnover): Si
 
 function askedSize(facts: Facts, manager: Manager, turnover: Turnover): SizeGoal {
   const { record, now } = facts;
-  const { spec } = record.intent;
-  const { borrowed } = record.live.size;
+  const { size } = record.live;
+  const { override } = record.intent;
   const demand = sizeDemand(record, now);
-  const named = isInitOnly(spec, "manager.targetSize") && !record.live.creating ? undefined : spec.manager?.targetSize;
+  const named = namedSize(facts);
   const present = headcount(facts, manager, turnover, named);
-  const bounds = ownBounds(facts);
-  const usual = bounds ? undefined : (named ?? borrowed);
-  // An override changes how many VMs a standby window leaves running, and the rest go on sleeping.
-  const scheduled = demand?.owner === "override" ? scheduledDemand(spec, now) : demand;
+  const scheduled = scheduledSetting(facts, present);
+  const setting: OverrideSetting =
+    override && !override.restored ? overrideSetting(facts, present, scheduled) : scheduled;
   const usualOwner = named === undefined ? "none" : "targetSize";
   const goal: SizeGoal = {
-    owner: demand?.owner ?? (bounds ? "autoscaler" : usualOwner),
+    ...setting,
+    owner: demand?.owner ?? (scheduled.range ? "autoscaler" : usualOwner),
     demand,
     present,
-    standby: scheduled?.standby ?? "stop",
-    overlay: new Map(),
-    borrowed,
-    warnings: [],
+    standby: openDemand(record, now)?.standby ?? "stop",
+    borrowed: size.borrowed,
+    warnings: setting.warnings ?? [],
   };
-
-  // With no autoscaler to bound, a minimum is a floor under the size that would otherwise hold.
-  const floor = bounds ? undefined : demand?.min;
-  const exact = floor === undefined ? demand?.size : Math.max(floor, scheduled?.size ?? usual ?? present.total);
-  if (exact !== undefined) {
-    return {
-      ...goal,
-      ...exactCounts(facts, exact, usual ?? present.total, scheduled?.standby !== undefined),
-      overlay: new Map(bounds ? [[MODE, "OFF"]] : []),
-      borrowed: borrowed ?? (takesSizeOver(facts, goal, exact) ? present.total : undefined),
-    };
-  }
-  if (bounds) return underAutoscaler(facts, goal, bounds);
-  if (usual !== undefined) return { ...goal, counts: allRunning(usual) };
-  return present.sleepers.length > 0 ? { ...goal, counts: allRunning(present.total) } : goal;
+  if (goal.range) return underAutoscaler(facts, goal, goal.range);
+  return takesSizeOver(facts, goal) ? { ...goal, borrowed: size.borrowed ?? present.total } : goal;
 }
 
 /** Some of the group's VMs are asleep, or should be. */
@@ -86,39 +70,22 @@ export function isSleeping({ record }: Facts, { counts }: SizeGoal): boolean {
   return (counts !== undefined && counts.running < counts.total) || record.live.asleep.length > 0;
 }
 
-function allRunning(total: number): Counts {
-  return { total, running: total };
-}
-
 /** The size to go back to is kept from the moment that Drover is free to change it. An autoscaler may be gone by then. */
-function takesSizeOver(facts: Facts, { owner, present }: SizeGoal, exact: number): boolean {
+function takesSizeOver(facts: Facts, { demand, counts, present }: SizeGoal): boolean {
+  if (!demand || !counts || (demand.owner === "schedule" && (demand.size ?? demand.min) === undefined)) return false;
   // The VMs of a resize request leave by themselves, and must not be made again when the window ends.
-  if (requestedVms(facts, present.total - exact)) return false;
-  return mayUpdate(facts.record) && (owner === "override" || !isPaused(facts.record)) && !isStateful(facts);
+  if (requestedVms(facts, present.total - counts.running)) return false;
+  return mayUpdate(facts.record) && (demand.owner === "override" || !isPaused(facts.record)) && !isStateful(facts);
 }
 
-function exactCounts(
-  facts: Facts,
-  exact: number,
-  usual: number,
-  inStandby: boolean,
-): Pick<SizeGoal, "counts" | "warnings"> {
-  if (!isStateful(facts)) {
-    return { counts: { total: inStandby ? Math.max(usual, exact) : exact, running: exact }, warnings: [] };
-  }
-  // A stateful group only ever sleeps and wakes: VMs made for one window could never be deleted.
-  const warnings = exact > usual ? [`a stateful group cannot be scheduled beyond its ${countOf(usual)}`] : [];
-  return { counts: { total: usual, running: Math.min(exact, usual) }, warnings };
-}
-
-function underAutoscaler(facts: Facts, goal: SizeGoal, bounds: SizeRange): SizeGoal {
-  const { min, overlay } = boundsUnder(goal.demand, bounds);
-  const { total, sleepers } = goal.present;
+function underAutoscaler(facts: Facts, goal: SizeGoal, { min }: SizeRange): SizeGoal {
+  const { overlay, present, borrowed } = goal;
   // An autoscaler with only per-VM signals cannot grow from zero, so it gets its minimum before it is back on.
-  const leftShort = total < min && (holdsAutoscalerOff(facts) || goal.borrowed !== undefined);
-  if (leftShort || sleepers.length > 0) {
-    return { ...goal, overlay: overlay.set(MODE, "OFF"), counts: allRunning(Math.max(total, min)) };
+  const leftShort = present.total < min && (holdsAutoscalerOff(facts) || borrowed !== undefined);
+  if (leftShort || present.sleepers.length > 0) {
+    return { ...goal, overlay: new Map(overlay).set(MODE, "OFF"), counts: allRunning(Math.max(present.total, min)) };
   }
-  // Until the autoscaler is back on, it may yet be removed.
-  return { ...goal, overlay, borrowed: holdsAutoscalerOff(facts) ? goal.borrowed : undefined };
+  // Until the autoscaler is back on, it may yet be removed. Under an override, the window may yet be back.
+  const isDisplaced = facts.record.live.displaced?.scaling[MODE]?.value === "OFF";
+  return { ...goal, borrowed: holdsAutoscalerOff(facts) || isDisplaced ? borrowed : undefined };
 }

@@ -1,6 +1,6 @@
 import type { Manager } from "../../model/compute.ts";
 import { digest } from "../../model/digest.ts";
-import type { LiveGroup } from "../../model/live-group.ts";
+import type { Counts, LiveGroup } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import { countOf } from "../../model/wording.ts";
 import { MINUTE } from "../../time/duration.ts";
@@ -12,7 +12,9 @@ import { type Requested, vmsOfRequests, waitsForRequests } from "../group/resize
 import type { LostVms } from "../group/roster.ts";
 import { attachedAutoscaler, isStateful } from "../group/traits.ts";
 import type { Turnover } from "../instances/work.ts";
-import type { Counts, SizeGoal } from "./goal.ts";
+import type { SizeGoal } from "./goal.ts";
+import type { Deferred } from "./override.ts";
+import { hasCounts } from "./setting.ts";
 import { type Grant, shrink } from "./shrink.ts";
 import { sleepOrWake } from "./standby.ts";
 
@@ -43,20 +45,49 @@ export function proposeSize(facts: Facts, manager: Manager, wanted: WantedSize):
 
 function proposeOwnSize(facts: Facts, manager: Manager, wanted: WantedSize): Demanding {
   const { record } = facts;
-  const { counts, present, owner, borrowed } = wanted.goal;
+  const { counts, present, demand, borrowed, deferred } = wanted.goal;
   const { confirmed } = record.live.size;
   if (present.uncounted > 0) {
     // Any other resize would delete them.
     const counted = resize(manager, wanted, present.uncounted, true);
     return { demands: [], found: combine(counted, remember({ confirmed, borrowed }, record.intent.mayShrink)) };
   }
-  if (!counts || (present.total === counts.total && present.awake === counts.running)) {
+  if (!counts || hasCounts(present, counts)) {
     const size = {
       confirmed: counts && (isTurningOver(wanted.turnover) ? confirmed : digest(counts)),
-      borrowed: owner === "schedule" || owner === "override" ? borrowed : undefined,
+      borrowed: demand || record.live.displaced ? borrowed : undefined,
     };
-    return { demands: [], found: remember(size, undefined) };
+    if (!deferred) return { demands: [], found: remember(size, undefined) };
+    return {
+      demands: [],
+      found: combine(proposeDeferred(facts, manager, wanted, deferred), { memory: [{ live: { size } }] }),
+    };
   }
+  const { demands, found } = proposeCounts(facts, manager, wanted, counts, confirmed);
+  // The grant of a waiting apply is not an override's to use up.
+  return {
+    demands,
+    found: deferred ? combine(found, { memory: [{ intent: { mayShrink: record.intent.mayShrink } }] }) : found,
+  };
+}
+
+/** What is left once an override has its size. It belongs to the manifest, and no VM is drained for it. */
+function proposeDeferred(facts: Facts, manager: Manager, wanted: WantedSize, { counts, isDrift }: Deferred): Found {
+  const confirmed = isDrift ? digest(counts) : undefined;
+  const { found } = proposeCounts(facts, manager, { ...wanted, goal: { ...wanted.goal, counts } }, counts, confirmed);
+  // The group has the VMs that it should have now, so this is a setting that waits and not a resize under way.
+  return { ...found, changes: found.changes?.map((change) => ({ ...change, resource: "manager" })) };
+}
+
+function proposeCounts(
+  facts: Facts,
+  manager: Manager,
+  wanted: WantedSize,
+  counts: Counts,
+  confirmed: string | undefined,
+): Demanding {
+  const { record } = facts;
+  const { present, borrowed } = wanted.goal;
   const field = { path: "manager.targetSize", from: manager.targetSize ?? 0, to: counts.running };
   const difference = classify(record, field, confirmed, counts);
   // Drift is no command's work, so no grant may wait for it to be repaired.

@@ -1,12 +1,13 @@
 import { isZone } from "../../manifest/group-id.ts";
 import type { StandbyMode } from "../../manifest/types.ts";
+import type { Counts } from "../../model/live-group.ts";
 import { countOf } from "../../model/wording.ts";
 import { type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Facts } from "../group/facts.ts";
 import { obstacle } from "../group/findings.ts";
 import { shapeOf, updatePolicyOf, wantsState } from "../group/traits.ts";
 import type { Vm } from "../group/vm.ts";
-import type { Counts, SizeGoal } from "./goal.ts";
+import type { SizeGoal } from "./goal.ts";
 import { evenlyByZone } from "./shrink.ts";
 
 /** Stops or starts VMs until as many run as should. Those that are being deleted are left out. */

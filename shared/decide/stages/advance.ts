@@ -14,6 +14,8 @@ import { forgetLiveGroup, shouldCreate } from "../lifecycle/create.ts";
 import { recordSecretWrite } from "../resources/secret.ts";
 import { advanceRollout } from "../rollout/advance.ts";
 import { recordMeasurements } from "../rollout/checking.ts";
+import { forgetAutoscalerOff } from "../size/bounds.ts";
+import { followOverride } from "../size/displaced.ts";
 import { isSleeping, sizeGoal } from "../size/goal.ts";
 import { forgetWoken } from "../size/sleepers.ts";
 
@@ -58,9 +60,12 @@ function advanceLiveGroup(draft: Draft, manager: Manager): void {
   followInstances(draft);
   followRestart(draft);
   forgetWoken(draft);
+  forgetAutoscalerOff(draft);
+  const turnover = turnoverOf(draft);
+  followOverride(draft, manager, turnover);
 
   // Lost VMs and a rollout's steps are counted against the size that the group should have.
-  const goal = sizeGoal(draft, manager, turnoverOf(draft));
+  const goal = sizeGoal(draft, manager, turnover);
   updateRoster(draft, goal.present.total, goal.counts?.total);
   advanceRollout(draft, {
     size: Math.min(goal.counts?.running ?? Infinity, manager.targetSize ?? 0),

@@ -1,5 +1,6 @@
 import { keep } from "../gate/keep.ts";
 import { notPermitted } from "../gate/not-permitted.ts";
+import { onlyOverride } from "../gate/only-override.ts";
 import { paused } from "../gate/paused.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Findings, Obstacle, Proposal } from "../group/findings.ts";
@@ -16,6 +17,7 @@ export type GateRule = (proposal: Proposal, facts: Facts, wanted?: WantedGroup) 
 export const GATE_RULES = {
   paused,
   notPermitted,
+  onlyOverride,
   keep,
 } satisfies Record<string, GateRule>;
 

@@ -26,7 +26,7 @@ export function propose(wanted: Wanted, facts: Facts): Findings {
       return combine(proposeCreation(facts));
     case "group": {
       const findings = proposeForGroup(wanted, facts);
-      return combine(findings, finishedWork(facts, findings));
+      return combine(findings, finishedWork(findings));
     }
   }
 }
@@ -86,12 +86,7 @@ function versionsNow(
   return isGone && inCharge(facts) ? undefined : versions;
 }
 
-/** An override and a creation each end when nothing is left to do for them. */
-function finishedWork({ record, now }: Facts, { changes, proposals }: Findings): Found {
-  const { override } = record.intent;
-  // Other changes to the autoscaler wait out a pause, and must not keep the override's way through it open.
-  const isRestoring = proposals.some(({ kind, serves }) => kind === "autoscaler" && serves);
-  const isResized = !isRestoring && !changes.some(({ resource }) => resource === "size");
-  const intent = override && override.until <= now && isResized ? { override: { ...override, restored: true } } : {};
-  return { memory: [{ intent, live: changes.length === 0 ? { creating: undefined } : {} }] };
+/** A creation ends when nothing is left to do for it. */
+function finishedWork({ changes }: Findings): Found {
+  return changes.length === 0 ? { memory: [{ live: { creating: undefined } }] } : {};
 }

@@ -290,17 +290,17 @@ describeBothWays("an override", (start) => {
   });
 
   test.each([
-    ["targetSize", fixed(lunch({ size: 8 })), 8],
-    ["an autoscaler", webGroup({ autoscaler, schedules: [lunch({ size: 8 })] }), 4],
-    ["an autoscaler with a floor", webGroup({ autoscaler, schedules: [lunch({ min: 8 })] }), 4],
-  ])("with min 4, in a window of 8 over %s, leaves the size to what it bounds", async (_, manifest, size) => {
+    ["targetSize", fixed(lunch({ size: 8 }))],
+    ["an autoscaler", webGroup({ autoscaler, schedules: [lunch({ size: 8 })] })],
+    ["an autoscaler with a floor", webGroup({ autoscaler, schedules: [lunch({ min: 8 })] })],
+  ])("with min 4, in a window of 8 over %s, keeps the 8", async (_, manifest) => {
     const cloud = await start(manifest);
     await at(cloud, "12:15");
 
     await override(cloud, { min: 4 });
     await at(cloud, "12:24");
 
-    expect(sizeOf(cloud)).toBe(size);
+    expect(sizeOf(cloud)).toBe(8);
   });
 
   test("with wake gives the manifest's settings back for a while", async () => {

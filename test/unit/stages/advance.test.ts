@@ -479,3 +479,12 @@ test.each([
 ])("%s", (_rule, restart, left) => {
   expect(advanced({ intent: { restart: { at: 1, ...restart } } }).intent.restart?.pending).toEqual(left);
 });
+
+test.each([
+  ["is over once the size that it displaced is back", vmsOn(V1, V1, V1), true],
+  ["is not over before that", vmsOn(V1), undefined],
+])("an override that has run out %s", (_rule, vms, restored) => {
+  const override = { at: 1, until: NOW, size: 1 };
+
+  expect(advanced({ intent: { override }, vms }).intent.override.restored).toBe(restored);
+});

@@ -236,25 +236,17 @@ describe("a stateful group with two VMs too many", () => {
 });
 
 describe("once nothing is left to do", () => {
-  const runOut = { at: 1, until: NOW };
-
   test.each([
     ["the grant for fields ends", { intent: { mayDestroy: true } }, "mayDestroy", undefined],
     ["the grant for the size ends", { intent: { mayShrink: { kind: "any" } } }, "mayShrink", undefined],
-    [
-      "an override that has run out is over",
-      { intent: { override: runOut } },
-      "override",
-      { ...runOut, restored: true },
-    ],
   ])("%s", (_rule, situation, field, value) => {
     expect(rememberedIntent(proposed(situation))).toHaveProperty(field, value);
   });
 
-  test.each([
-    ["but not before: the grant for fields", doomingDisks({ mayDestroy: true }), "mayDestroy"],
-    ["but not before: an override", { intent: { override: runOut }, vms: vmsOn(V1) }, "override"],
-  ])("%s", (_rule, situation, field) => {
-    expect(Object.keys(rememberedIntent(proposed(situation)))).not.toContain(field);
-  });
+  test.each([["but not before: the grant for fields", doomingDisks({ mayDestroy: true }), "mayDestroy"]])(
+    "%s",
+    (_rule, situation, field) => {
+      expect(Object.keys(rememberedIntent(proposed(situation)))).not.toContain(field);
+    },
+  );
 });

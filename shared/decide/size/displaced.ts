@@ -1,0 +1,92 @@
+import type { Manager } from "../../model/compute.ts";
+import { digest } from "../../model/digest.ts";
+import type { Displaced, Underlying } from "../../model/live-group.ts";
+import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
+import { isPaused, repairsDrift } from "../group/permissions.ts";
+import type { Turnover } from "../instances/work.ts";
+import { liveScaling, SCALING_PATHS, type Scaling } from "./bounds.ts";
+import { nextChangeUnderOverride, openDemand } from "./demand.ts";
+import { type SizeGoal, sizeGoal } from "./goal.ts";
+import { headcount } from "./headcount.ts";
+import { asFound, scheduledBase } from "./override.ts";
+import { countsOf, hasCounts, namedSize, scheduledSetting } from "./setting.ts";
+
+/** Keeps track of what the group would have without its override, until the override has ended and that is back. */
+export function followOverride(draft: Draft, manager: Manager, turnover: Turnover): void {
+  const { intent, live } = draft.record;
+  const { override } = intent;
+  if (!override || override.restored) {
+    delete live.displaced;
+    return;
+  }
+  const present = headcount(draft, manager, turnover, namedSize(draft));
+  const displaced = live.displaced ?? asFound(draft, present);
+  live.displaced = displaced;
+  lookAgainAt(draft, nextChangeUnderOverride(draft.record, draft.now));
+  const asked = scheduledBase(draft, present, scheduledSetting(draft, present));
+  if (asked.counts) follow(draft, displaced.counts, asked.counts);
+  for (const [path, setting] of Object.entries(displaced.scaling)) follow(draft, setting, asked.scaling?.[path]);
+
+  const goal = sizeGoal(draft, manager, turnover);
+  if (displaced.overriddenAt === override.at) takeOutsideChanges(draft, displaced, goal, asked.scaling);
+  else askAfresh(draft, goal);
+  displaced.overriddenAt = override.at;
+
+  const hasEnded = goal.owner !== "override";
+  if (hasEnded && isBack(draft, displaced, sizeGoal(draft, manager, turnover))) {
+    handBack(draft, displaced);
+    override.restored = true;
+  }
+}
+
+/** Does to a displaced setting what Drover would have done to the group. */
+function follow<Value>({ record }: Facts, setting: Underlying<Value>, asked: Value): void {
+  const isLeftStanding = isPaused(record) || (!repairsDrift(record) && setting.confirmed === digest(asked));
+  if (!isLeftStanding) Object.assign(setting, { value: asked, confirmed: digest(asked) });
+}
+
+/** A new override may ask for the very value that has drifted, which is then work even where drift is not repaired. */
+function askAfresh({ record: { live } }: Draft, { overlay }: SizeGoal): void {
+  delete live.size.confirmed;
+  for (const path of overlay.keys()) delete live.autoscaler.confirmed[path];
+}
+
+/** What someone changes meanwhile, and Drover would leave standing, is what the override's end goes back to. */
+function takeOutsideChanges(draft: Draft, displaced: Displaced, goal: SizeGoal, asked: Scaling = {}): void {
+  const { record, now } = draft;
+  const { size, autoscaler } = record.live;
+  const { counts, present, demand, overlay, requested } = goal;
+  const isOnlyFloor = goal.owner === "override" && demand?.size === undefined;
+  const isTheirs = isOnlyFloor && namedSize(draft) === undefined && !openDemand(record, now);
+  const wasResized = counts && !requested && size.confirmed === digest(counts) && !hasCounts(present, counts);
+  if (wasResized && (isTheirs || !repairsDrift(record))) {
+    if (size.borrowed === displaced.counts.value.total) size.borrowed = present.total;
+    displaced.counts.value = countsOf(present);
+  }
+  if (repairsDrift(record)) return;
+  const found = liveScaling(draft);
+  for (const [path, setting] of Object.entries(displaced.scaling)) {
+    const wanted = overlay.get(path) ?? asked[path];
+    if (autoscaler.confirmed[path] === digest(wanted) && found[path] !== wanted) setting.value = found[path];
+  }
+}
+
+function isBack(facts: Facts, displaced: Displaced, { counts, present, overlay }: SizeGoal): boolean {
+  const found = liveScaling(facts);
+  const { borrowed } = facts.record.live.autoscaler;
+  const isInPlace = (path: string): boolean =>
+    !(path in borrowed || overlay.has(path)) || found[path] === (overlay.get(path) ?? displaced.scaling[path]?.value);
+  return (!counts || hasCounts(present, counts)) && SCALING_PATHS.every(isInPlace);
+}
+
+/** What was drift before the override is drift again, and what was waiting goes on waiting. */
+function handBack({ record, now }: Draft, { counts, scaling }: Displaced): void {
+  const { live } = record;
+  const isRepaid = !openDemand(record, now) && live.asleep.length === 0 && live.size.borrowed === counts.value.total;
+  live.size = { confirmed: counts.confirmed, borrowed: isRepaid ? undefined : live.size.borrowed };
+  for (const [path, { confirmed }] of Object.entries(scaling)) {
+    if (confirmed) live.autoscaler.confirmed[path] = confirmed;
+    else delete live.autoscaler.confirmed[path];
+  }
+  delete live.displaced;
+}

@@ -1,0 +1,74 @@
+import type { Counts } from "../../model/live-group.ts";
+import { countOf } from "../../model/wording.ts";
+import { isInitOnly } from "../fields/named.ts";
+import type { Fields } from "../fields/paths.ts";
+import type { Facts } from "../group/facts.ts";
+import { isStateful } from "../group/traits.ts";
+import type { SizeRange } from "../schedules/winning-schedule.ts";
+import { boundsUnder, MODE, ownBounds } from "./bounds.ts";
+import { openDemand } from "./demand.ts";
+import type { Headcount } from "./headcount.ts";
+
+/** A size: exact counts, a range for the autoscaler, or neither where it is left to others. */
+export interface SizeSetting {
+  counts?: Counts;
+  range?: SizeRange;
+  /** What the autoscaler must be set to for it. */
+  overlay: Fields;
+  warnings?: string[];
+}
+
+/** The manifest's `targetSize`, if Drover keeps the group at that. */
+export function namedSize({ record: { intent, live } }: Facts): number | undefined {
+  return isInitOnly(intent.spec, "manager.targetSize") && !live.creating ? undefined : intent.spec.manager?.targetSize;
+}
+
+/** The size outside any window, where no autoscaler decides it. */
+export function usualSize(facts: Facts): number | undefined {
+  return ownBounds(facts) ? undefined : (namedSize(facts) ?? facts.record.live.size.borrowed);
+}
+
+/** What the manifest and its schedules ask for now. */
+export function scheduledSetting(facts: Facts, present: Headcount): SizeSetting {
+  const demand = openDemand(facts.record, facts.now);
+  const bounds = ownBounds(facts);
+  const usual = usualSize(facts);
+  // With no autoscaler to bound, a minimum is a floor under the size that would otherwise hold.
+  const floor = bounds ? undefined : demand?.min;
+  const exact = floor === undefined ? demand?.size : Math.max(floor, usual ?? present.total);
+  if (exact !== undefined) {
+    const counted = exactCounts(facts, present, exact, usual ?? present.total, demand?.standby !== undefined);
+    return { ...counted, overlay: new Map(bounds ? [[MODE, "OFF"]] : []) };
+  }
+  if (bounds) return boundsUnder(demand, bounds);
+  const total = usual ?? (present.sleepers.length > 0 ? present.total : undefined);
+  return { counts: total === undefined ? undefined : allRunning(total), overlay: new Map() };
+}
+
+export function allRunning(total: number): Counts {
+  return { total, running: total };
+}
+
+export function countsOf({ total, awake }: Headcount): Counts {
+  return { total, running: awake };
+}
+
+export function hasCounts({ total, awake }: Headcount, counts: Counts): boolean {
+  return total === counts.total && awake === counts.running;
+}
+
+/** For `exact` running VMs, in a group that has `usual` otherwise. */
+export function exactCounts(
+  facts: Facts,
+  present: Headcount,
+  exact: number,
+  usual: number,
+  inStandby: boolean,
+): { counts: Counts; warnings?: string[] } {
+  if (!isStateful(facts)) return { counts: { total: inStandby ? Math.max(usual, exact) : exact, running: exact } };
+  // A stateful group only ever sleeps and wakes: VMs made for one window could never be deleted.
+  // Those that were made for it before the group became stateful stay until it ends.
+  const total = facts.record.live.size.borrowed === undefined ? usual : Math.max(usual, present.total);
+  const warnings = exact > total ? [`a stateful group cannot be scheduled beyond its ${countOf(total)}`] : [];
+  return { counts: { total, running: Math.min(exact, total) }, warnings };
+}
