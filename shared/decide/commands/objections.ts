@@ -6,6 +6,7 @@ import { isActive } from "../../model/rollout-state.ts";
 import type { Snapshot } from "../group/observed.ts";
 import { isPaused } from "../group/permissions.ts";
 import { bootDiskRefusal } from "../rollout/boot-disk.ts";
+import { unhonouredPolicy } from "../rollout/declared-policy.ts";
 import { advance } from "../stages/advance.ts";
 import { review, unknownTemplates } from "./review.ts";
 
@@ -48,4 +49,15 @@ export function objection(
         .join("\n"),
     }
   );
+}
+
+/** What the sender of an accepted release should know of how it will go. */
+export function caveatOn(
+  { type }: IntentCommand,
+  next: GroupRecord,
+  snapshot: Snapshot,
+  now: number,
+): string | undefined {
+  const releases = type === "group.apply" || type === "rollout.start" || type === "rollout.undo";
+  return releases && isActive(next.rollouts.current) ? unhonouredPolicy(advance(next, snapshot, now)) : undefined;
 }

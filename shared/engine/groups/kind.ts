@@ -1,6 +1,6 @@
 import { changeIntent, groupOf } from "../../decide/commands/change-intent.ts";
 import { deploymentRefusal } from "../../decide/commands/deployment.ts";
-import { needsReview, objection } from "../../decide/commands/objections.ts";
+import { caveatOn, needsReview, objection } from "../../decide/commands/objections.ts";
 import type { Cause } from "../../model/cause.ts";
 import type { IntentCommand } from "../../model/commands.ts";
 import { ComputeError } from "../../model/compute.ts";
@@ -8,7 +8,7 @@ import { toCloudEvent } from "../../model/events.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { OutsideChange } from "../../model/status.ts";
 import { summarize } from "../../model/summary.ts";
-import type { CommandHandling, Kind } from "../loop/kind.ts";
+import type { CommandHandling, Kind, Passed } from "../loop/kind.ts";
 import type { Ports } from "../ports.ts";
 import { readGroup } from "./observe.ts";
 import { groupPass } from "./pass.ts";
@@ -38,12 +38,14 @@ async function review(
   { compute, store, now }: Ports,
   command: IntentCommand,
   { previous, next }: { previous?: GroupRecord; next: GroupRecord },
-): Promise<Cause | undefined> {
+): Promise<Cause | Passed<GroupRecord> | undefined> {
   const tooLarge = sizeRefusal(store, previous?.intent, next.intent);
   if (tooLarge) return tooLarge;
   if (!needsReview(previous, command)) return undefined;
   try {
-    return objection(command, { previous, next }, await readGroup(compute, next, true), now());
+    const snapshot = await readGroup(compute, next, true);
+    const refusal = objection(command, { previous, next }, snapshot, now());
+    return refusal ?? { record: next, caveat: caveatOn(command, next, snapshot, now()) };
   } catch (error) {
     if (!(error instanceof ComputeError)) throw error;
     if (command.type !== "group.resume") return undefined;

@@ -61,17 +61,19 @@ async function tryToCommit<Saved extends BaseRecord, Command>(
     return "answered";
   }
   const previous = stored?.record;
-  const { record, verdict } = kind.change(previous, command, { at, now: now() });
-  const objection = verdict.accepted ? await kind.review(ports, command, { previous, next: record }) : verdict;
-  if (objection) {
-    await refuse(ports, heading, objection);
+  const { record: next, verdict } = kind.change(previous, command, { at, now: now() });
+  const reviewed = verdict.accepted ? await kind.review(ports, command, { previous, next }) : verdict;
+  if (reviewed && "reason" in reviewed) {
+    await refuse(ports, heading, reviewed);
     return "answered";
   }
 
-  const receipt = { ...found.free, ...verdict, reason: "Accepted", at: now(), generation: record.generation };
+  const { record = next, caveat } = reviewed ?? {};
+  const message = caveat ? `${verdict.message}; ${caveat}` : verdict.message;
+  const receipt = { ...found.free, ...verdict, message, reason: "Accepted", at: now(), generation: record.generation };
   const version = await records.save(record, stored?.version, receipt);
   if (!version) return "lostRace";
-  ports.log.info({ ...kind.subject(key), command: heading.type, id: heading.id, reason: "Accepted" }, verdict.message);
+  ports.log.info({ ...kind.subject(key), command: heading.type, id: heading.id, reason: "Accepted" }, message);
   await reconcile(ports, kind, { record, version });
   return "answered";
 }

@@ -47,6 +47,17 @@ export interface CommandHandling<Saved, Command> {
   refusal(command: Command, settings: Settings): Cause | undefined;
   /** The record as the command would leave it. It is pure, since a lost race runs it again. */
   change(previous: Saved | undefined, command: Command, times: Times): { record: Saved; verdict: Verdict };
-  /** Why the world as it is rules out a change that the record allows. */
-  review(ports: Ports, command: Command, records: { previous?: Saved; next: Saved }): Promise<Cause | undefined>;
+  /** Why the world as it is rules out a change that the record allows, or else what the receipt should add. */
+  review(
+    ports: Ports,
+    command: Command,
+    records: { previous?: Saved; next: Saved },
+  ): Promise<Cause | Passed<Saved> | undefined>;
+}
+
+/** A review that lets the command through. */
+export interface Passed<Saved> {
+  /** The record to save. */
+  record: Saved;
+  caveat?: string;
 }
