@@ -18,6 +18,8 @@ export interface LiveGroup {
   size: { confirmed?: string; borrowed?: number };
   /** From when an override is first seen until it has ended and this is back. */
   displaced?: Displaced;
+  /** The settings that Drover made because the group is stateful or large, by dotted path. */
+  implied?: string[];
   roster: Roster;
   /** VMs on their way down or back, by name. */
   disrupted: Record<string, Disruption>;

@@ -2,14 +2,13 @@ import { nameOf } from "../../manifest/links.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ForwardRollout, HoldKind, ReturningRollout, Standing } from "../../model/rollout.ts";
 import { rollbackOf } from "../../model/rollout-state.ts";
-import { isoTime } from "../../model/wording.ts";
-import { earliest, type Facts } from "../group/facts.ts";
+import type { Facts } from "../group/facts.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
 import { type Requested, waitsForRequests } from "../group/resize-requests.ts";
 import { unknownHealthNote } from "../group/vm.ts";
-import { nextBoundary, openWindow } from "../schedules/windows.ts";
 import { bootDiskRefusal } from "./boot-disk.ts";
 import { deadlineOf, LOOK_EVERY_MS, lacksHealthData } from "./deadline.ts";
+import { nextFreezeBoundary, openFreeze } from "./freeze.ts";
 
 type Stepped = DeepReadonly<ForwardRollout | ReturningRollout>;
 
@@ -67,14 +66,7 @@ function wasAbortedInPause({ record }: Facts, rollout: Stepped): boolean {
   return rollbackOf(rollout) !== undefined && (rollout.steeredAt ?? -1) >= (record.intent.pause?.at ?? Infinity);
 }
 
-function freezeOn({ record, now }: Facts): Hold {
-  const freezes = record.intent.spec.rollout?.freeze ?? [];
-  const lookAgainAt = earliest(
-    now,
-    freezes.map((freeze) => nextBoundary(freeze, now)),
-  );
-  const ends = freezes.flatMap((freeze) => openWindow(freeze, now)?.to ?? []);
-  if (ends.length === 0) return { lookAgainAt };
-  const message = `rollouts are frozen until ${isoTime(Math.max(...ends))}`;
-  return { standing: { kind: "frozen", reason: "Frozen", message }, lookAgainAt };
+function freezeOn(facts: Facts): Hold {
+  const freeze = openFreeze(facts);
+  return { standing: freeze && { kind: "frozen", ...freeze }, lookAgainAt: nextFreezeBoundary(facts) };
 }

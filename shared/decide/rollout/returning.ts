@@ -4,6 +4,7 @@ import type { ReturningRollout } from "../../model/rollout.ts";
 import { rollbackOf } from "../../model/rollout-state.ts";
 import { countOf } from "../../model/wording.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
+import { spareVms } from "../group/pool.ts";
 import { queuedVms, requestedVms, vmsOfRequests, waitsForRequests } from "../group/resize-requests.ts";
 import { withStallCauses } from "../group/stall-causes.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";
@@ -32,9 +33,10 @@ export function followReturn(
   const template = record.rollouts.stable?.template ?? rollout.template;
   recountVms(draft, rollout, template, { size, wanted: size });
   const asleep = new Set(record.live.asleep);
-  // A named VM will be started again, whoever stopped it. The rest of a standby pool may never be.
+  // A named VM will be started again, whoever stopped it, and goes back then.
   const isSleeper = (vm: Vm): boolean => asleep.has(vm.name) || (inStandby(vm) && vm.config !== undefined);
-  const left = vmsToRollBack(draft).filter((vm) => !inStandby(vm) || isSleeper(vm));
+  const spares = new Set(spareVms(draft));
+  const left = vmsToRollBack(draft).filter((vm) => !inStandby(vm) || isSleeper(vm) || spares.has(vm));
   const queued = new Set(queuedVms(draft));
   const isBooting = vms.some((vm) => vm.pool === "running" && !vm.ready && !queued.has(vm));
   const inWave = Object.values(record.live.disrupted).some(

@@ -11,6 +11,7 @@ import { followInstances } from "../instances/life.ts";
 import { followRestart } from "../instances/restart.ts";
 import { turnoverOf } from "../instances/work.ts";
 import { forgetLiveGroup, shouldCreate } from "../lifecycle/create.ts";
+import { followImpliedSettings } from "../resources/no-longer-implied.ts";
 import { recordSecretWrite } from "../resources/secret.ts";
 import { advanceRollout } from "../rollout/advance.ts";
 import { recordMeasurements } from "../rollout/checking.ts";
@@ -59,6 +60,7 @@ function advanceLiveGroup(draft: Draft, manager: Manager): void {
   followAllInstancesConfig(draft);
   followInstances(draft);
   followRestart(draft);
+  followImpliedSettings(draft, manager);
   forgetWoken(draft);
   forgetAutoscalerOff(draft);
   const turnover = turnoverOf(draft);

@@ -1,3 +1,7 @@
+import type { Demand, Demanding } from "../disruption/demand.ts";
+import { wholeOrder } from "../disruption/orders.ts";
+import { beyondStep } from "../gate/beyond-step.ts";
+import { frozen } from "../gate/frozen.ts";
 import { keep } from "../gate/keep.ts";
 import { notPermitted } from "../gate/not-permitted.ts";
 import { onlyOverride } from "../gate/only-override.ts";
@@ -18,7 +22,9 @@ export const GATE_RULES = {
   paused,
   notPermitted,
   onlyOverride,
+  frozen,
   keep,
+  beyondStep,
 } satisfies Record<string, GateRule>;
 
 export type GateRuleName = keyof typeof GATE_RULES;
@@ -31,6 +37,18 @@ export function gate(proposal: Proposal, facts: Facts, wanted?: Wanted): GateRes
     if (why) return { kind: "held", by, why };
   }
   return { kind: "go" };
+}
+
+/** No VM is taken into a wave, and drained, for an order that would wait as long as a freeze lasts. */
+export function outsideFreeze(demands: Demand[], facts: Facts, wanted: WantedGroup): Demanding {
+  const holds = demands.map((demand) => {
+    const call = wholeOrder(demand);
+    return call && GATE_RULES.frozen({ call }, facts, wanted);
+  });
+  return {
+    demands: demands.filter((_, index) => !holds[index]),
+    found: { obstacles: holds.flatMap((hold) => hold ?? []) },
+  };
 }
 
 /** The findings with only the proposals that may go. Why each of the others is held comes first among the obstacles. */

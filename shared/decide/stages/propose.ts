@@ -10,11 +10,14 @@ import { proposeDeletion } from "../lifecycle/delete.ts";
 import { proposeAutoscaler } from "../resources/autoscaler.ts";
 import { proposeManager } from "../resources/manager.ts";
 import { secretFailure } from "../resources/secret.ts";
+import { proposeCatchUp } from "../rollout/catch-up.ts";
 import { heldDirectly } from "../rollout/halt.ts";
 import { inCharge, isTakingTemplate } from "../rollout/steer.ts";
 import { proposeRollout } from "../rollout/work.ts";
 import { proposeSize } from "../size/resize.ts";
+import { awaitUpdater } from "../status/out-of-date.ts";
 import { sizeWarnings } from "../status/size.ts";
+import { outsideFreeze } from "./gate.ts";
 import type { Wanted, WantedGroup } from "./want.ts";
 
 /** Everything that differs, the calls that would close the gap, and what is in their way. */
@@ -37,9 +40,11 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
   const configs = proposeConfigs(facts, wanted.configs.open, wanted.mayCreateVms);
   const size = proposeSize(facts, wanted.actual, wanted.size);
   const restart = proposeRestart(facts, configs.found);
+  const catchUp = proposeCatchUp(facts, wanted.catchUp);
   // The most pressing comes first.
-  const demands = [size, rollout, configs, restart].flatMap((feature) => feature.demands);
-  const admission = admitWaves(facts, demands, lost);
+  const demands = [size, rollout, configs, catchUp, restart].flatMap((feature) => feature.demands);
+  const unfrozen = outsideFreeze(demands, facts, wanted);
+  const admission = admitWaves(facts, unfrozen.demands, lost);
 
   // A plan lists changes in this order, and status names the first obstacle.
   return combine(
@@ -51,7 +56,9 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     heldDirectly(facts),
     configs.found,
     size.found,
+    catchUp.found,
     restart.found,
+    unfrozen.found,
     admission.found,
     ...admission.waves.map((wave) => proposeOrders(facts, wave, admission)),
     describeDisruptions(facts, admission.disrupted),
@@ -62,6 +69,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
       shrinking: isShrinking(wanted, size.found, admission),
     }),
     proposeAutoscaler(facts, goal.overlay, serves),
+    awaitUpdater(facts),
     { warnings: sizeWarnings(facts, goal) },
   );
 }

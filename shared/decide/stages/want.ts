@@ -10,7 +10,7 @@ import { type ConfigWork, configWork } from "../instances/work.ts";
 import { wantedManagerFields } from "../resources/implied.ts";
 import type { WantedManager } from "../resources/manager.ts";
 import { bootDiskRefusal } from "../rollout/boot-disk.ts";
-import { type CatchUp, wantCatchUp } from "../rollout/catch-up.ts";
+import { type CatchUp, wantCatchUp, withCatchUp } from "../rollout/catch-up.ts";
 import { withHalt } from "../rollout/halt.ts";
 import { goesInSteps, steer, steppedRollout } from "../rollout/steer.ts";
 import { templateForNewVms } from "../rollout/work.ts";
@@ -47,7 +47,7 @@ export function want(facts: Facts): Wanted {
   const goal = sizeGoal(facts, manager, turnover);
   const fields = wantedManagerFields(facts);
   const catchUp = wantCatchUp(facts, manager, configs);
-  const { versionsForWave, ...steering } = withHalt(facts, steer(facts), fields);
+  const { versionsForWave, ...steering } = withHalt(facts, withCatchUp(facts, steer(facts), catchUp), fields);
   // Compute makes named VMs only under an opportunistic policy.
   if (turnover.joining > 0 && !steering.steeredFor) steering.overlay.set(`${UPDATE_POLICY}.type`, "OPPORTUNISTIC");
   const refusal = bootDiskRefusal(facts);
