@@ -14,6 +14,7 @@ import {
   UNNAMED_SEQUENCE,
 } from "./intent.ts";
 import type { Displaced, LiveGroup } from "./live-group.ts";
+import { own } from "./own.ts";
 import type { GroupRecord } from "./record.ts";
 import type {
   Canary,
@@ -181,6 +182,10 @@ function displacedOf({ intent: { override }, borrowed, asleep, status }: Format1
   return { overriddenAt: override.at, counts, scaling: Object.fromEntries(scaling) };
 }
 
+/** A missed deadline may or may not have been the release's fault. Taking it for a failure is the safer mistake. */
+const VERDICTS = ["CanaryUnhealthy", "CanaryNotCreated", "CheckFailed", "DeadlineExceeded"];
+const LACKS = { UnknownTemplate: "template", NoRollbackTarget: "rollbackTarget" } as const;
+
 function rolloutOf(old: Rollout1, stable: StableRevision | undefined): Rollout {
   const { revision, template, requestedAt, steeredAt, steps, step, counts, checks, unverified, strategy, phase } = old;
   const base = { revision, template, requestedAt, steeredAt, progress: { steps, step, counts, checks, unverified } };
@@ -188,11 +193,17 @@ function rolloutOf(old: Rollout1, stable: StableRevision | undefined): Rollout {
   if (phase === "Succeeded" || phase === "RolledBack") {
     return { ...base, state: "ended", strategy, result: rollback ?? { kind: "success", ...causeOf(old) } };
   }
-  const { hold, ignoreFreeze, forced, watchedAt, stalledMs, mostReady, mostRunning = 0 } = old;
+  const hold = old.hold && VERDICTS.includes(old.hold.reason) ? { ...old.hold, blamesRelease: true } : old.hold;
+  const lacks = own(LACKS, old.reason);
+  const { ignoreFreeze, forced, watchedAt, stalledMs, mostReady, mostRunning = 0 } = old;
   const active = { ...base, controls: { hold, ignoreFreeze, forced } };
   const deadline = { watchedAt, stalledMs, mostReady, mostRunning };
   const returning = (): Rollout => {
-    const standing = { kind: holdOf(old) ?? (phase === "Failed" ? "stalled" : "moving"), ...causeOf(old) } as const;
+    const standing = {
+      kind: holdOf(old) ?? (phase === "Failed" ? "stalled" : "moving"),
+      ...causeOf(old),
+      lacks,
+    } as const;
     return { ...active, state: "returning", strategy, rollback, standing, deadline };
   };
   if (rollback) return returning();
@@ -204,6 +215,7 @@ function rolloutOf(old: Rollout1, stable: StableRevision | undefined): Rollout {
   const standing = {
     kind: holdOf(old) ?? (phase === "AwaitingApproval" ? "gate" : "moving"),
     ...causeOf(old),
+    lacks,
   } as const;
   return {
     ...active,

@@ -158,6 +158,16 @@ describe("a record that an earlier release saved", () => {
     });
   });
 
+  test("shows a release that it paused as bad", () => {
+    const json = stored(WEB);
+    const hold = { reason: "CheckFailed", message: "check errors failed" };
+    Object.assign(json.rollout, { phase: "Paused", hold, ...hold });
+
+    const { attention, rollout } = statusOf(json);
+
+    expect([rollout.releaseFailed, attention.next[0]]).toEqual([true, `drover rollout abort ${WEB} --rollout 2`]);
+  });
+
   test("shows VMs that it saw failing, and nothing for a healthy group", () => {
     const json = stored("shop-prod/us-central1-a/db");
     expect(statusOf(json).attention).toBeUndefined();
