@@ -18,6 +18,8 @@ export interface Intent {
   mayShrink?: ShrinkGrant;
   /** The manifest renamed its versions, which replaces VMs and so is never done unasked. */
   renamesVersions?: boolean;
+  /** A command was accepted while Compute could not be read. Each pass reviews the intent until it finds no fault. */
+  unreviewed?: boolean;
   templateAt?: number;
   /** By name. */
   sequences?: Record<string, Sequence>;

@@ -12,12 +12,12 @@ import { hasSucceeded, isActive, rollbackOf } from "../../model/rollout-state.ts
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
 import { listOf } from "../../model/wording.ts";
 import { autoscalerFields, isInitOnly, managerFields, retire, WHOLE_AUTOSCALER } from "../fields/named.ts";
+import { notAmong } from "../gate/compute-rules.ts";
 import { isPaused, permits } from "../group/permissions.ts";
 import { leavesTemplateToOthers } from "../group/versions.ts";
 import { implicationsOf } from "../resources/implied.ts";
 import { supersede } from "../rollout/history.ts";
 import { beginRollout } from "../rollout/transitions.ts";
-import { notAmong } from "./compute-rules.ts";
 import { applyInstances } from "./instances.ts";
 import { updaterLeftRunning } from "./letting-go.ts";
 import { placeInSequence } from "./sequences.ts";

@@ -3,12 +3,13 @@ import { COMMANDS, type IntentCommand } from "../../model/commands.ts";
 import { digest } from "../../model/digest.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { isActive } from "../../model/rollout-state.ts";
+import { unknownTemplates } from "../gate/foreseen.ts";
 import type { Snapshot } from "../group/observed.ts";
 import { isPaused } from "../group/permissions.ts";
 import { bootDiskRefusal } from "../rollout/boot-disk.ts";
 import { unhonouredPolicy } from "../rollout/declared-policy.ts";
 import { advance } from "../stages/advance.ts";
-import { review, unknownTemplates } from "./review.ts";
+import { review } from "./review.ts";
 
 /** Whether the live group has to be read to judge the command. */
 export function needsReview(previous: GroupRecord | undefined, command: IntentCommand): boolean {

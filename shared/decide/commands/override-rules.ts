@@ -6,10 +6,10 @@ import type { Cause } from "../../model/cause.ts";
 import type { Override } from "../../model/intent.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { countOf } from "../../model/wording.ts";
+import { usualSize } from "../gate/compute-rules.ts";
 import { isPaused } from "../group/permissions.ts";
 import { wantsState } from "../group/traits.ts";
 import { scheduledDemand } from "../size/demand.ts";
-import { usualSize } from "./compute-rules.ts";
 
 /** Why Compute would not let the group follow the override. It is refused before the autoscaler is turned off for it. */
 export function overrideRefusal(record: ReadonlyRecord, override: Override): Cause | undefined {

@@ -1,20 +1,15 @@
-import { groupId, isZone } from "../../manifest/group-id.ts";
-import { nameOf, resourcePath } from "../../manifest/links.ts";
 import { owningService } from "../../manifest/owning-service.ts";
 import { formatProblem } from "../../manifest/problems.ts";
 import type { Problem } from "../../manifest/types.ts";
-import { type Cause, causeOf } from "../../model/cause.ts";
-import type { TemplateFacts } from "../../model/compute.ts";
+import { causeOf } from "../../model/cause.ts";
 import type { GroupPlan } from "../../model/plan.ts";
 import type { GroupRecord } from "../../model/record.ts";
-import { isActive, rollbackOf } from "../../model/rollout-state.ts";
+import { brokenComputeRules, notAmong, refusalFor } from "../gate/compute-rules.ts";
+import { foreseenRefusals } from "../gate/foreseen.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Findings } from "../group/findings.ts";
 import type { Snapshot } from "../group/observed.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
-import { namedInstances, zoneCountOf } from "../group/traits.ts";
-import { leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
-import { standbyRefusal } from "../size/standby.ts";
 import { advance } from "../stages/advance.ts";
 import { throughGate } from "../stages/gate.ts";
 import { withMemory } from "../stages/next-record.ts";
@@ -22,27 +17,19 @@ import { propose } from "../stages/propose.ts";
 import { want } from "../stages/want.ts";
 import { describeDrift } from "../status/drift.ts";
 import { standingWarnings } from "../status/warnings.ts";
-import { brokenComputeRules, notAmong, refusalFor } from "./compute-rules.ts";
 
-/** The templates that the record would put on VMs. */
-export function templatesToReview({ intent, rollouts: { current, stable }, group }: GroupRecord): string[] {
-  if (isActive(current) && !rollbackOf(current)) return [current.template];
-  if (leavesTemplateToOthers(intent.spec)) return [];
-  const named = versionsOf(intent.spec.manager).map((version) => version.instanceTemplate);
-  return stable ? [stable.template] : named.map((name) => resourcePath("instanceTemplates", name, groupId(group)));
-}
-
+/** This is the review, so it does not matter whether one is owed. */
 function rehearse(record: GroupRecord, snapshot: Snapshot, now: number): { facts: Facts; findings: Findings } {
-  const advanced = advance(record, snapshot, now);
+  const advanced = advance({ ...record, intent: { ...record.intent, unreviewed: undefined } }, snapshot, now);
   const wanted = want(advanced);
   const proposed = propose(wanted, advanced);
   const facts = withMemory(advanced, proposed.memory);
   return { facts, findings: throughGate(proposed, facts, wanted) };
 }
 
-/** The rules of Compute's that were broken before the command. */
+/** The rules of Compute's that were broken before the command, by a manifest that had passed its review. */
 function storedBreaches(previous: GroupRecord | undefined, snapshot: Snapshot, now: number): Problem[] {
-  if (!previous || previous.intent.deletion) return [];
+  if (!previous || previous.intent.deletion || previous.intent.unreviewed) return [];
   const { facts, findings } = rehearse(previous, snapshot, now);
   return brokenComputeRules(facts, findings.changes);
 }
@@ -78,46 +65,4 @@ export function review(
     warnings,
     ...(drift.length > 0 && { drift: describeDrift(drift) }),
   };
-}
-
-export function unknownTemplates(record: GroupRecord, { templates }: Pick<Snapshot, "templates">): Cause[] {
-  return templatesToReview(record)
-    .filter((path) => templates[path] === null)
-    .map((path) => ({
-      reason: "UnknownTemplate",
-      message: `instance template ${path} does not exist; check its name, or create it first`,
-    }));
-}
-
-/** Faults that Compute would only show later, or one VM at a time. */
-function foreseenRefusals(facts: Facts, record: GroupRecord): Cause[] {
-  const shared = templatesToReview(record).flatMap((path) => {
-    const template = facts.templates[path];
-    return template ? sharedDisks(facts, nameOf(path), template) : [];
-  });
-  const sleeper = record.intent.spec.schedules?.find(({ standby, disabled }) => standby && !disabled);
-  const refusal = sleeper && standbyRefusal(facts);
-  const sleepless = refusal ? [{ reason: "StandbyRefused", message: `schedule ${sleeper.name}: ${refusal}` }] : [];
-  return [...unknownTemplates(record, facts), ...shared, ...sleepless];
-}
-
-/** A template that names a read-write disk gives it to every VM, unless the VM's config has its own. */
-function sharedDisks(facts: Facts, name: string, template: TemplateFacts): Cause[] {
-  const { record, group, manager } = facts;
-  const { spec } = record.intent;
-  const named = namedInstances(record);
-  const size =
-    spec.autoscaler?.autoscalingPolicy.maxNumReplicas ??
-    spec.manager?.targetSize ??
-    Math.max(named.length, manager?.targetSize ?? 0);
-  return template.disks.flatMap(({ deviceName = "", mode, source, diskName }): Cause[] => {
-    const ownDisks = named.filter((vm) => record.intent.instances[vm]?.spec.preservedState?.disks?.[deviceName]).length;
-    const disk = mode === "READ_ONLY" ? diskName : (source ?? diskName);
-    if (!disk || size - ownDisks <= zoneCountOf(facts)) return [];
-    const where = isZone(group.location) ? group.location : "one zone";
-    const message =
-      `template ${name} names disk ${nameOf(disk)}, which only one VM in ${where} can have, but the group needs ` +
-      `${size - ownDisks} VMs; leave the name out of the template, or give each VM its own disk in spec.instances`;
-    return [{ reason: "SharedDisk", message }];
-  });
 }

@@ -6,11 +6,19 @@ import { lossesOnUpdate } from "../group/losses.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import { exceeds } from "../group/vm-action.ts";
 import { type Unpreserved, unpreserved } from "../instances/preservation.ts";
+import type { WantedSize } from "../size/resize.ts";
 import { type Effects, effectsOf } from "./effects.ts";
+import { unaskedDeletion } from "./unasked.ts";
 
-/** No VM is replaced, deleted or left to Google's updater until Compute is seen to preserve all that the manifest does. */
-export function keep({ call, summary }: Proposal, facts: Facts): Obstacle | undefined {
+/**
+ * No VM is replaced, deleted or left to Google's updater until Compute is seen to preserve all that the manifest does.
+ * None goes unless a size or a command asked for that.
+ */
+export function keep(proposal: Proposal, facts: Facts, wanted?: { size: WantedSize }): Obstacle | undefined {
+  const { call, summary } = proposal;
   const effects = effectsOf(call, facts);
+  const unasked = wanted && unaskedDeletion(proposal, effects, facts, wanted.size);
+  if (unasked) return unasked;
   const byUpdater = leftToUpdater(call, effects);
   const restarted = exceeds(effects.mostDisruptive, "REFRESH") ? effects.updates : [];
   const lost = [

@@ -46,7 +46,7 @@ export type { Obstacle };
 export interface Memory {
   live?: DeepReadonly<Partial<LiveGroup>>;
   /** These last only until the change that they came with is done. */
-  intent?: DeepReadonly<Partial<Pick<Intent, "mayDestroy" | "mayShrink" | "renamesVersions">>>;
+  intent?: DeepReadonly<Partial<Pick<Intent, "mayDestroy" | "mayShrink" | "renamesVersions" | "unreviewed">>>;
   /** Retired paths that are now seen cleared. */
   cleared?: readonly string[];
   /** Unfinished work moved. */

@@ -33,7 +33,7 @@ export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRec
   review,
 };
 
-/** When Compute cannot be read the command is taken on trust, since each pass holds back what would be refused. */
+/** When Compute cannot be read the command is accepted, and the passes that follow review it. */
 async function review(
   { compute, store, now }: Ports,
   command: IntentCommand,
@@ -48,7 +48,7 @@ async function review(
     return refusal ?? { record: next, caveat: caveatOn(command, next, snapshot, now()) };
   } catch (error) {
     if (!(error instanceof ComputeError)) throw error;
-    if (command.type !== "group.resume") return undefined;
+    if (command.type !== "group.resume") return { record: { ...next, intent: { ...next.intent, unreviewed: true } } };
     const message = `could not look for outside changes: ${error.message}; try again, or use --revert`;
     return { reason: "CannotRead", message };
   }

@@ -1,5 +1,5 @@
 import { isInDoubt, quietAt } from "../../decide/calls/action.ts";
-import { templatesToReview } from "../../decide/commands/review.ts";
+import { templatesToReview } from "../../decide/gate/foreseen.ts";
 import type { Snapshot, Trace } from "../../decide/group/observed.ts";
 import { withRunningTemplates } from "../../decide/group/running-template.ts";
 import { assembleVms, vmName } from "../../decide/group/vm.ts";
@@ -38,7 +38,7 @@ export async function readGroup(compute: Compute, record: GroupRecord, forReview
   const autoscalerName = attached ? nameOf(attached) : named && (named.name ?? group.name);
   const paths = new Set([
     ...(manager ? templatesToCheck(record, manager) : []),
-    ...(forReview ? templatesToReview(record) : []),
+    ...(forReview || record.intent.unreviewed ? templatesToReview(record) : []),
   ]);
   const [autoscaler, members, configs, resizeRequests, templates] = await Promise.all([
     autoscalerName ? compute.getAutoscaler(group, autoscalerName) : undefined,
