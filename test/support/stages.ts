@@ -50,7 +50,17 @@ export const ended = (result = standing("success", "Succeeded")) =>
 
 export function vm(name, template = V1, fields = {}) {
   const running = { status: "RUNNING", action: "NONE", health: "HEALTHY", pool: "running", idle: true, ready: true };
-  return { name, zone: ZONE, intended: template, template, inspected: true, boot: "first", ...running, ...fields };
+  return {
+    name,
+    zone: ZONE,
+    intended: template,
+    versionName: "",
+    template,
+    inspected: true,
+    boot: "first",
+    ...running,
+    ...fields,
+  };
 }
 
 export const UNHEALTHY = { health: "UNHEALTHY", ready: false };

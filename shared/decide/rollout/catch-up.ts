@@ -78,7 +78,8 @@ export function proposeCatchUp(facts: Facts, catchUp: CatchUp | undefined): Dema
   const running = behind.filter((vm) => vm.pool === "running");
   const spares = behind.filter((vm) => spare.has(vm));
   const sleepers = behind.filter((vm) => vm.pool !== "running" && asleep.has(vm.name));
-  const listed = combine(notice, describe(facts, [...running, ...spares, ...sleepers]));
+  const due = [...running, ...spares, ...sleepers];
+  const listed = combine(notice, due.length > 0 ? describe(facts, due) : staysOpportunistic(facts, behind));
   if (changesAllInstancesConfig || !keepsNames(facts) || !templateIsInPlace(facts)) {
     return { demands: [], found: listed };
   }
@@ -118,7 +119,6 @@ function dueSpares({ record, manager }: Facts, spares: Vm[]): Vm[] {
 }
 
 function describe(facts: Facts, behind: Vm[]): Found {
-  if (behind.length === 0) return {};
   const effect = stronger("REFRESH", leastAction(facts)).toLowerCase() as VmEffect;
   const change: Change = {
     resource: "instances",
@@ -127,6 +127,15 @@ function describe(facts: Facts, behind: Vm[]): Found {
     vms: inDisruptionOrder(facts, behind).map(({ name }) => ({ name, effect })),
   };
   return { changes: [change] };
+}
+
+/** What is left is not Drover's to update: a stateful VM that someone stopped, or a config that someone else wrote. */
+function staysOpportunistic(facts: Facts, behind: Vm[]): Found {
+  const { instances } = facts.record.intent;
+  const theirs = pendingWork(facts).configs.filter(({ name }) => own(instances, name)?.state !== "pending");
+  const left = namesOf([...new Set([...behind, ...theirs])]);
+  if (left.length === 0) return {};
+  return { warnings: [`updatePolicy.type stays OPPORTUNISTIC while an update of ${listOf(left)} is pending`] };
 }
 
 function unguarded(facts: Facts): Found {

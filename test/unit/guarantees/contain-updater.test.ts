@@ -56,6 +56,26 @@ describe.each(Object.keys(SWITCHES))("with %s switches", (switches) => {
       expect(cloud.vmLog("web", "recreated", "created")).toHaveLength(12);
     });
 
+    test("in a regional, autoscaled group too", async () => {
+      const autoscaler = { autoscalingPolicy: { minNumReplicas: 12, maxNumReplicas: 20 } };
+      const { cloud, manifest, tell, templates } = await given({
+        switches,
+        rollout: GATED,
+        autoscaler,
+        manager: PROACTIVE,
+      });
+      const before = ids(cloud);
+
+      await cloud.apply(manifest({ manager: tagged("b", PROACTIVE), template: "v2" }));
+      await cloud.advance("20m");
+
+      expect(goneOf(cloud, before)).toBe(1);
+      await tell("promote");
+      await cloud.settle();
+      expect([templates(), withTag(cloud, "b"), policyOf(cloud)]).toEqual([{ v2: 12 }, 12, "PROACTIVE"]);
+      expect(cloud.managerOf("web").updatePolicy.replacementMethod).toBe("SUBSTITUTE");
+    });
+
     test("when the gate is the first step of a proactive group, none does", async () => {
       const rollout = { steps: [{ approve: true }, { canary: 1 }] };
       const { cloud, manifest } = await twelve({ manager: PROACTIVE, rollout });
@@ -172,6 +192,21 @@ describe.each(Object.keys(SWITCHES))("with %s switches", (switches) => {
 
       expect(templates()).toEqual({ v9: 12 });
       expect(cloud.writes).toEqual([]);
+    });
+
+    test("for as long as a colleague's config is pending, and status says so", async () => {
+      const updatePolicy = { type: "PROACTIVE", replacementMethod: "RECREATE" };
+      const { cloud, manifest } = await twelve();
+      const [{ name }] = cloud.vms("web");
+      const perInstanceConfigs = [{ name, preservedState: { metadata: { role: "leader" } } }];
+      cloud.edit("web", "updatePerInstanceConfigs", { perInstanceConfigs });
+      await cloud.advance("1m");
+
+      await cloud.apply(manifest({ manager: { updatePolicy } }));
+      await cloud.settle();
+
+      expect([cloud.vmLog("web"), policyOf(cloud)]).toEqual([[], "OPPORTUNISTIC"]);
+      expect(cloud.statusOf("web").warnings).toEqual([expect.stringMatching(`stays OPPORTUNISTIC.*${name}`)]);
     });
 
     test("before a per-instance config is written in a proactive group", async () => {
