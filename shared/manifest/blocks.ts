@@ -7,6 +7,9 @@ import { isFields } from "./values.ts";
 /** Blocks that have no empty form, so that naming one with nothing under it means there is none. */
 const NONE_WHEN_EMPTY = ["autoscaler", "before", "after"];
 
+/** Guessing what an unknown field was meant to be is slow, so only the first few in a block get a guess. */
+const MAX_GUESSES = 10;
+
 function tidyBlock(typed: unknown): unknown {
   if (typed === null) return {};
   if (!isFields(typed)) return typed;
@@ -21,7 +24,12 @@ export function block<Shape extends z.ZodRawShape>(shape: Shape) {
   const known = Object.keys(shape);
   const error: z.core.$ZodErrorMap = (issue) => {
     // zod makes one issue of all unknown fields, so its message has a line for each.
-    if (issue.code === "unrecognized_keys") return issue.keys.map((key) => unknownFieldMessage(key, known)).join("\n");
+    if (issue.code === "unrecognized_keys") {
+      return issue.keys
+        .slice(0, MAX_GUESSES)
+        .map((key) => unknownFieldMessage(key, known))
+        .join("\n");
+    }
     return mustBe(`a block with a field such as ${inWords(known.slice(0, 3))}`, issue.input);
   };
   return z.preprocess(tidyBlock, z.strictObject(shape, { error }));

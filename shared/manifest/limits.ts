@@ -5,9 +5,22 @@ const MIB = 1024 * KIB;
 export const MAX_FILE_BYTES = 64 * MIB;
 /** YAML is far slower to read than JSON. A 4,000-VM manifest takes about 2 MiB. */
 export const MAX_YAML_BYTES = 8 * MIB;
+// What reading a file costs depends on how many things are in it, far more than on its size.
+/** Keys, values and punctuation. 4,000 VMs with two disks and an address each take 225,000. */
+export const MAX_YAML_TOKENS = 400_000;
+export const MAX_YAML_LINES = 250_000;
+/** 60 MiB of Terraform state with no white space has about 3,000,000 values, of which 1,400,000 are objects and lists. */
+export const MAX_JSON_VALUES = 4_000_000;
+export const MAX_JSON_BLOCKS = 1_750_000;
+export const MAX_JSON_KEYS = 250_000;
+export const MAX_DOCUMENTS = 20_000;
 export const MAX_NESTING = 64;
 /** In one manifest or command: over a hundred for each of 4,000 VMs. */
 export const MAX_VALUES = 500_000;
+/** In one list or map of a manifest or command. */
+export const MAX_ENTRIES = 10_000;
+/** Listed for one file or manifest. Nobody reads further, and each costs time to explain and place. */
+export const MAX_PROBLEMS = 1000;
 /** What aliases may add to one file: values, and characters of text. */
 export const MAX_ALIAS_VALUES = 500_000;
 export const MAX_ALIAS_BYTES = 16 * MIB;
@@ -30,6 +43,10 @@ export const MAX_GROUP_SIZE = {
   regional: { PAGELESS: 2000, PAGINATED: 4000 },
 } as const;
 
+export function formatCount(count: number): string {
+  return count.toLocaleString("en-US");
+}
+
 export function formatLimit(bytes: number): string {
-  return bytes % MIB === 0 ? `${bytes / MIB} MiB` : `${bytes.toLocaleString("en-US")} bytes`;
+  return bytes % MIB === 0 ? `${bytes / MIB} MiB` : `${formatCount(bytes)} bytes`;
 }

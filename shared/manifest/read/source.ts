@@ -1,19 +1,32 @@
-import { MAX_NESTING } from "../limits.ts";
+import { formatCount, MAX_DOCUMENTS, MAX_NESTING } from "../limits.ts";
 import type { Path } from "../problems.ts";
 import type { Problem } from "../types.ts";
 
 /** Where a value was typed: at its key, if it has one. */
 export interface Place {
   offset: number;
-  children?: Map<string | number, Place>;
+  children?: { get(part: string | number): Place | undefined };
 }
 
 export type Fault = Problem & { offset: number };
 
 export interface Reading {
-  /** `place` is a function because most inputs have no problem to place. */
-  roots: { value: unknown; place: () => Place }[];
+  roots: { value: unknown; place: Place }[];
   faults: Fault[];
+}
+
+/** Ends the reading of a file at once. */
+export class PastLimit extends Error {
+  constructor(
+    message: string,
+    readonly offset: number,
+  ) {
+    super(message);
+  }
+
+  asReading(): Reading {
+    return { roots: [], faults: [{ path: [], offset: this.offset, message: this.message }] };
+  }
 }
 
 /** The nearest place that exists: a missing field is shown at the block that lacks it. */
@@ -36,3 +49,4 @@ export function holdsText(path: Path): boolean {
 
 export const REPEATED_KEY = "appears twice in one block; remove one";
 export const TOO_DEEP = `is nested more than ${MAX_NESTING} levels deep, which is the limit`;
+export const TOO_MANY_DOCUMENTS = `has more than ${formatCount(MAX_DOCUMENTS)} documents or top-level items, which is the limit; split it`;

@@ -1,18 +1,8 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, visit, type YAMLMap } from "yaml";
-import { formatLimit, MAX_ALIAS_BYTES, MAX_ALIAS_VALUES, MAX_NESTING } from "../limits.ts";
+import { formatLimit, MAX_ALIAS_BYTES, MAX_ALIAS_VALUES, MAX_NESTING, MAX_PROBLEMS } from "../limits.ts";
 import { type Path, printable } from "../problems.ts";
 import { isFields } from "../values.ts";
-import { type Fault, holdsText, type Place, REPEATED_KEY, TOO_DEEP } from "./source.ts";
-
-/** Ends the reading of a file at once. */
-export class PastLimit extends Error {
-  constructor(
-    message: string,
-    readonly offset: number,
-  ) {
-    super(message);
-  }
-}
+import { type Fault, holdsText, PastLimit, type Place, REPEATED_KEY, TOO_DEEP } from "./source.ts";
 
 export interface Placed {
   value: unknown;
@@ -127,6 +117,6 @@ export class YamlValues {
 
   private fault(path: Path, offset: number, message: string): void {
     // Inside an alias, the fault has been reported where it was typed.
-    if (!this.outermostAlias) this.faults.push({ path, offset, message });
+    if (!this.outermostAlias && this.faults.length < MAX_PROBLEMS) this.faults.push({ path, offset, message });
   }
 }

@@ -13,7 +13,11 @@ import { valueAt } from "../values.ts";
 /** Checks the schema and the rules, and reports every problem at once. */
 export function parseManifest(value: unknown): { manifest: Manifest } | { problems: Problem[] } {
   const checked = checkSchema(manifestSchema, value);
-  if ("problems" in checked) return { problems: [...checked.problems, ...problemsInValidParts(value)] };
+  if ("problems" in checked) {
+    // A problem of the whole says that it is too large, or has too many problems, to look further.
+    const isFull = checked.problems.some(({ path }) => path.length === 0);
+    return { problems: [...checked.problems, ...(isFull ? [] : problemsInValidParts(value))] };
+  }
   const problems = ruleProblems(checked.value);
   return problems.length > 0 ? { problems } : { manifest: checked.value };
 }

@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { stringify } from "yaml";
 import { MAX_FILE_BYTES, MAX_YAML_BYTES } from "../../../shared/manifest/limits.ts";
 import { readDocuments } from "../../../shared/manifest/read/documents.ts";
+import { parseManifest } from "../../../shared/manifest/validation/parse.ts";
 import { group, HEADER, manager, validate } from "./support.ts";
 
 const CLEAN = `${HEADER}  manager:\n    instanceTemplate: v1\n`;
@@ -129,12 +131,20 @@ describe("limits", () => {
   test.each([
     ["a huge file", () => " ".repeat(MAX_FILE_BYTES + 1), "limit of 64 MiB"],
     ["huge YAML", () => "#".repeat(MAX_YAML_BYTES + 1), "limit of 8 MiB for YAML"],
+    ["dense YAML", () => `a: [${"1,".repeat(500_000)}1]`, "more than 400,000 keys, values and punctuation marks"],
+    ["YAML of many lines", () => `a: |\n${" x\n".repeat(250_000)}`, "more than 250,000 lines"],
+    ["YAML of bad escapes", () => `a: "${"\\q".repeat(400_000)}"`, "more than 400,000 keys"],
+    ["many YAML documents", () => "---\n".repeat(20_001), "more than 20,000 documents"],
+    ["many JSON documents", () => `[${"{},".repeat(20_000)}{}]`, "more than 20,000 documents"],
+    ["JSON of empty objects", () => `[${"{},".repeat(1_750_000)}{}]`, "more than 1,750,000 objects and lists"],
+    ["JSON of numbers", () => `[${"1,".repeat(4_000_000)}1]`, "more than 4,000,000 values"],
+    ["JSON of many keys", () => `{${Array.from({ length: 260_000 }, (_, n) => `"k${n}":1`)}}`, "different keys"],
     ["deep JSON", () => "[".repeat(1e5) + "]".repeat(1e5), "64 levels"],
     ["deep YAML", () => "- ".repeat(1e5), "64 levels"],
     ["aliases that multiply", () => `a0: &a0 x\n${laughs}`, "aliases that expand"],
     ["aliases of long text", () => `a: &a ${"x".repeat(1e5)}\nb: [${"*a, ".repeat(200)}]`, "aliases that expand"],
     ["too many values", () => JSON.stringify({ spec: Array(500_001).fill(1) }), "more than 500000 values"],
-    ["too many problems", () => JSON.stringify(group({ disruption: { order: Array(200_000).fill(1) } })), "too many"],
+    ["too many entries", () => JSON.stringify(group({ disruption: { order: Array(200_000).fill(1) } })), "too many"],
   ])(
     "%s is refused",
     (_name, text, message) => {
@@ -185,4 +195,65 @@ describe("several groups in one run", () => {
     expect(run(holding("a", { internalIPs: nic }), holding("b", { internalIPs: nic }))).toEqual([]);
     expect(run(holding("a", { externalIPs: nic }), holding("b", { externalIPs: nic }))).toHaveLength(1);
   });
+});
+
+describe("large input that is ordinary", () => {
+  test("4,000 VMs with two disks and an address each, as YAML", { timeout: 60_000 }, () => {
+    const disk = (name) => ({ source: `zones/us-central1-a/disks/${name}`, mode: "READ_WRITE", autoDelete: "NEVER" });
+    const config = (name) => ({
+      preservedState: {
+        metadata: { role: "replica", shard: name },
+        disks: { data: disk(`${name}-data`), logs: disk(`${name}-logs`) },
+        internalIPs: { nic0: { ipAddress: { address: name }, autoDelete: "NEVER" } },
+      },
+      minimalAction: "RESTART",
+      onRemove: "removeStateLater",
+    });
+    const instances = Object.fromEntries(Array.from({ length: 4000 }, (_, n) => [`db-${n}`, config(`db-${n}`)]));
+
+    const { documents, problems } = readDocuments(stringify({ instances }), "db.yaml");
+
+    expect(problems).toEqual([]);
+    expect(documents[0].value).toEqual({ instances });
+  });
+
+  test("60 MiB of Terraform state, with a place for its last value", { timeout: 60_000 }, () => {
+    const state = JSON.parse(TERRAFORM_VM);
+    const count = Math.floor((60 * 1024 * 1024) / TERRAFORM_VM.length);
+
+    const { documents, problems } = readDocuments(
+      `{"resources": [${Array(count).fill(TERRAFORM_VM).join(",\n")}]}`,
+      "state",
+    );
+
+    expect(problems).toEqual([]);
+    expect(documents[0].value.resources.at(-1)).toEqual(state);
+    expect(documents[0].locate(["resources", count - 1, "mode"])).toEqual({ line: count, column: 2 });
+  });
+
+  const TERRAFORM_VM = JSON.stringify({
+    mode: "managed",
+    type: "google_compute_instance",
+    provider: 'provider["registry.terraform.io/hashicorp/google"]',
+    instances: [
+      {
+        attributes: {
+          id: "projects/shop-prod/zones/us-central1-a/instances/bastion",
+          attached_disk: [],
+          boot_disk: [{ auto_delete: true, device_name: "persistent-disk-0", disk_encryption_key_raw: "" }],
+          can_ip_forward: false,
+          labels: { env: "prod" },
+          machine_type: "e2-small",
+          network_interface: [{ access_config: [], name: "nic0", network_ip: "10.0.0.1", queue_count: 0 }],
+        },
+      },
+    ],
+  });
+});
+
+test("a manifest with thousands of problems lists the first thousand, and counts the rest", () => {
+  const { problems } = parseManifest(group({ ...manager(), disruption: { order: Array(5000).fill(1) } }));
+
+  expect(problems).toHaveLength(1001);
+  expect(problems.at(-1).message).toContain("4,000 more problems");
 });
