@@ -1,4 +1,4 @@
-import type { Answer, VmChange } from "../../sandbox/compute/core/types.ts";
+import type { Answer, UpdaterMove, VmChange, VmLogEntry } from "../../sandbox/compute/core/types.ts";
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { ApiRequest } from "../../shared/google/http/transport.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
@@ -7,38 +7,68 @@ import type { CloudEvent } from "../../shared/model/events.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
-import { MINUTE } from "../../shared/time/duration.ts";
 import { isMutation } from "./faulty-ports.ts";
+import type { Edit } from "./histories/history.ts";
+import { leavesOfCommand } from "./histories/schema.ts";
 import { BudgetWatch } from "./invariants/budget.ts";
 import { DestructionWatch } from "./invariants/destruction.ts";
 import { DrainWatch } from "./invariants/drain.ts";
 import { EventLedger } from "./invariants/events.ts";
 import { ExposureWatch } from "./invariants/exposure.ts";
+import { HaltWatch } from "./invariants/halt.ts";
+import { OutcomeWatch } from "./invariants/outcomes.ts";
 import { PauseWatch } from "./invariants/pause.ts";
+import { PreservationWatch } from "./invariants/preservation.ts";
+import { RemovalWatch } from "./invariants/removal.ts";
 import { RestartWatch } from "./invariants/restarts.ts";
-import type { Order, Scene, Watch } from "./invariants/watch.ts";
+import { StatusWatch } from "./invariants/status.ts";
+import { UpdaterWatch } from "./invariants/updater.ts";
+import type { Call, Look, Scene, Watch } from "./invariants/watch.ts";
+import { WindowWatch } from "./invariants/windows.ts";
 import { InjectedError, type Invocation } from "./invocation.ts";
+import { Live } from "./live.ts";
 import type { Run } from "./run.ts";
 import type { Subject } from "./subject.ts";
+import { COLLEAGUES_TEMPLATE } from "./templates.ts";
 import { type Invariant, Violation } from "./violation.ts";
+
+const WATCHES = [
+  BudgetWatch,
+  DestructionWatch,
+  DrainWatch,
+  ExposureWatch,
+  HaltWatch,
+  OutcomeWatch,
+  PauseWatch,
+  PreservationWatch,
+  RemovalWatch,
+  RestartWatch,
+  StatusWatch,
+  UpdaterWatch,
+  WindowWatch,
+];
 
 interface Watched {
   scene: Scene;
-  orders: Map<string, Order>;
-  watches: {
-    restarts: RestartWatch;
-    exposure: ExposureWatch;
-    drain: DrainWatch;
-    destruction: DestructionWatch;
-  } & Record<string, Watch>;
-  isDeleting?: boolean;
+  watches: Watch[];
+  /** The last call that Compute took from Drover: for each VM that one named, for the size, and to delete the group. */
+  orders: Map<string, Call>;
+  resize?: Call;
+  deletion?: Call;
+  arriving?: Call;
   lastMutation?: { call: string; operation: Operation & { selfLink: string } };
 }
 
 const isUp = ({ instanceStatus, currentAction, instanceHealth }: ManagedInstance): boolean =>
   instanceStatus === "RUNNING" &&
   ["NONE", "VERIFYING", "REFRESHING"].includes(currentAction ?? "") &&
-  instanceHealth?.[0]?.detailedHealthState === "HEALTHY";
+  (instanceHealth?.[0]?.detailedHealthState ?? "HEALTHY") === "HEALTHY";
+
+function verbOf({ method, path }: ApiRequest): string {
+  const [collection, , custom] = path.split("/").slice(7);
+  const verb = custom ?? { POST: "insert", PATCH: "patch", DELETE: "delete" }[method as string] ?? method;
+  return collection === "autoscalers" ? `${verb}Autoscaler` : verb;
+}
 
 /** Sees all that crosses a port and all that happens to a VM, and holds them to the invariants as they happen. */
 export class Checker {
@@ -46,32 +76,29 @@ export class Checker {
   /** When Drover last sent a mutation, or anything happened to a VM. */
   lastChange = { at: 0, what: "" };
 
-  private readonly run: Run;
   private readonly groups = new Map<string, Watched>();
   private violation: Violation | undefined;
   private readonly deletionsSeen = new Set<string>();
   private logged = 0;
 
-  constructor(run: Run) {
-    this.run = run;
-  }
+  constructor(private readonly run: Run) {}
 
   watch(subject: Subject): void {
     const scene: Scene = {
+      run: this.run,
       subject,
+      live: new Live(this.run.simulator, subject.id),
       vms: new Map(),
       deletedByHand: new Set(),
+      approved: new Set([COLLEAGUES_TEMPLATE]),
+      failed: new Set(),
       violate: (invariant, detail) => this.violate(invariant, detail),
     };
-    const watches = {
-      budget: new BudgetWatch(scene),
-      destruction: new DestructionWatch(scene),
-      drain: new DrainWatch(scene),
-      exposure: new ExposureWatch(scene),
-      pause: new PauseWatch(scene),
-      restarts: new RestartWatch(scene),
-    };
-    this.groups.set(subject.key, { scene, watches, orders: new Map() });
+    this.groups.set(subject.key, { scene, watches: WATCHES.map((Kind) => new Kind(scene)), orders: new Map() });
+  }
+
+  get scenes(): Scene[] {
+    return [...this.groups.values()].map(({ scene }) => scene);
   }
 
   /** Throws the first violation. Listeners only note it, since a handler or the simulator might catch it. */
@@ -79,48 +106,62 @@ export class Checker {
     if (this.violation) throw this.violation;
   }
 
-  vmChanged({ group, vm, state, time }: VmChange): void {
+  violate(invariant: Invariant, detail: string): void {
+    if (!this.run.enforces(invariant)) return;
+    this.run.trace(() => `VIOLATION ${invariant}: ${detail}`);
+    this.violation ??= new Violation(invariant, detail);
+  }
+
+  vmChanged({ group, vm, state }: VmChange): void {
     this.readVmLog();
     const watched = this.groups.get(group);
     if (!watched) return;
-    if (state?.healthy !== watched.scene.vms.get(vm)?.healthy) {
+    const { scene, watches } = watched;
+    if (state?.healthy !== scene.vms.get(vm)?.healthy) {
       this.run.trace(() => `  vm ${vm} is ${state ? `${state.healthy ? "up" : "down"} (${state.template})` : "gone"}`);
     }
-    if (state?.status === "RUNNING" && watched.scene.vms.get(vm)?.status !== "RUNNING") {
-      watched.scene.subject.bootedAt.set(vm, time);
-    }
-    if (state && !watched.scene.vms.has(vm)) watched.scene.deletedByHand.delete(vm);
-    if (state) watched.scene.vms.set(vm, state);
-    else watched.scene.vms.delete(vm);
-    for (const watch of Object.values<Watch>(watched.watches)) watch.changed?.(vm, state, time);
-    if (!state) this.checkDeletions();
+    if (state && !scene.vms.has(vm)) scene.deletedByHand.delete(vm);
+    if (state && !scene.subject.asked.spec) scene.approved.add(state.intendedTemplate);
+    if (state) scene.vms.set(vm, state);
+    else scene.vms.delete(vm);
+    for (const watch of watches) watch.changed?.(vm, state);
+    if (!state || state.status === "STAGING") this.checkDeletions();
+  }
+
+  updaterMoved(move: UpdaterMove): void {
+    this.run.trace(() => `  the updater takes ${move.vm} from ${move.from} to ${move.to} by ${move.action}`);
+    for (const watch of this.groups.get(move.group)?.watches ?? []) watch.moved?.(move);
+  }
+
+  eachMinute(): void {
+    for (const { watches } of this.groups.values()) for (const watch of watches) watch.eachMinute?.();
   }
 
   /** Comes before the simulator sees the request, since VMs may go down while it answers. */
   arriving(invocation: Invocation, request: ApiRequest): void {
     if (!isMutation(request)) return;
     const watched = this.targetOf(request);
-    // The group's own deletion takes every VM at once, and is no order by name.
-    watched.isDeleting = request.method === "DELETE" && request.path.includes("/instanceGroupManagers/");
-    for (const watch of Object.values<Watch>(watched.watches)) watch.called?.(request, this.run.scheduler.now);
-    const down = invocation.sawDown.get(watched.scene.subject.key);
-    const { instances = [] } = (request.body ?? {}) as { instances?: unknown[] };
-    for (const name of instances.filter((link) => typeof link === "string").map(nameOf)) {
-      if (down) watched.orders.set(name, { sawDown: (vm) => down.has(vm) });
-      else this.violate("the disruption budget holds", `${name} was given an order without a look at the group`);
-    }
+    const { subject } = watched.scene;
+    const body = (request.body ?? {}) as Call["body"];
+    const links = Array.isArray(body.instances) ? body.instances.filter((link) => typeof link === "string") : [];
+    const decision = invocation.decisions.get(subject.key) ?? {
+      asked: subject.asked,
+      decidedAt: this.run.scheduler.now,
+    };
+    const size = request.query?.size === undefined ? undefined : Number(request.query.size);
+    const call = { ...decision, verb: verbOf(request), body, size, names: links.map(nameOf) };
+    for (const watch of watched.watches) watch.called?.(call);
+    for (const name of call.names) watched.orders.set(name, call);
+    if (call.verb === "resize") watched.resize = call;
+    if (call.verb === "delete") watched.deletion = call;
+    if (call.verb === "insert") watched.deletion = undefined;
+    watched.arriving = call;
   }
 
   answered(invocation: Invocation, request: ApiRequest, { status, body }: Answer): void {
     if (status === 200 && request.path.endsWith("/listManagedInstances")) {
-      const { managedInstances = [] } = body as { managedInstances?: ManagedInstance[] };
-      // A VM that warms up for the standby pool was never serving.
-      const serving = managedInstances.filter(({ targetStatus }) => targetStatus !== "STOPPED");
-      const down = serving.filter((vm) => !isUp(vm)).map(({ instance }) => nameOf(instance));
-      const { subject, deletedByHand } = this.targetOf(request).scene;
-      const listed = managedInstances.map(({ instance }) => nameOf(instance));
-      const missing = [...deletedByHand].filter((name) => !listed.includes(name));
-      invocation.sawDown.set(subject.key, new Set([...down, ...missing]));
+      const { scene } = this.targetOf(request);
+      invocation.looks.set(scene.subject.key, this.lookAt(scene, body as { managedInstances?: ManagedInstance[] }));
     }
     if (!isMutation(request)) return;
 
@@ -130,39 +171,61 @@ export class Checker {
     const operation = status === 200 ? (body as Operation & { selfLink: string }) : undefined;
     this.noteChange(call);
     this.run.count("mutation");
-    this.run.trace(() => `${invocation.name} CALLS ${call} ${requestId} -> ${operation?.name ?? JSON.stringify(body)}`);
-    if (operation) this.checkNotRepeated(this.targetOf(request), call, operation);
+    this.run.trace(() => `${invocation.name} CALLS ${call} ${requestId.slice(0, 8)} -> ${status}`);
+    if (!operation) return;
+    const watched = this.targetOf(request);
+    this.checkNotRepeated(watched, call, operation);
+    this.noteTaken(watched);
   }
 
   saved(invocation: Invocation, record: GroupRecord, receipt: Receipt | undefined): void {
     this.events.saved(record);
     const watched = this.groups.get(record.group);
-    if (watched) watched.scene.subject.record = record;
-    if (watched && receipt?.accepted) this.noteAccepted(watched, receipt);
-    if (receipt)
-      this.run.trace(() => `${invocation.name} commits ${receipt.id}: ${receipt.reason}, ${receipt.message}`);
-    this.run.trace(() => {
-      const { live, calls, status } = record;
-      const { rollout } = describeGroup(record).status;
-      const stages = Object.entries(live.disrupted).map(([vm, { purpose, stage }]) => `${vm}:${purpose}:${stage}`);
-      const rolling = rollout && `${rollout.template} ${rollout.phase} step ${rollout.step} ${rollout.reason}`;
-      const parts = [status.activity, status.conditions[1]?.reason, rolling, stages.join(" "), calls.action?.summary];
-      return `${invocation.name} saves ${nameOf(record.group)}: ${parts.filter(Boolean).join("; ")}`;
-    });
+    if (!watched) return;
+    const { subject } = watched.scene;
+    const look = receipt ? undefined : invocation.looks.get(subject.key);
+    invocation.looks.delete(subject.key);
+    if (receipt) this.receiptWritten(invocation, receipt);
+    if (look) invocation.decisions.set(subject.key, { asked: subject.asked, decidedAt: this.run.scheduler.now, look });
+    else invocation.decisions.delete(subject.key);
+    if (this.run.isTraced && (!subject.record || describeRecord(subject.record) !== describeRecord(record))) {
+      this.run.trace(() => `${invocation.name} saves ${nameOf(record.group)}: ${describeRecord(record)}`);
+    }
+    this.noteVerdicts(watched.scene, record);
+    for (const watch of watched.watches) watch.saved?.(record, look);
+    subject.record = record;
+    if (look) this.noteRest(watched, record);
+  }
+
+  receiptWritten(invocation: Invocation, receipt: Receipt): void {
+    this.run.trace(() => `${invocation.name} answers ${receipt.id}: ${receipt.reason}, ${receipt.message}`);
+    for (const { scene, watches } of this.groups.values()) {
+      const { subject } = scene;
+      const sent = subject.sent.find(({ command }) => command.id === receipt.id);
+      if (!sent || (receipt.group ?? subject.key) !== subject.key) continue;
+      subject.receipts.set(receipt.id, receipt);
+      this.run.count(receipt.accepted ? "command accepted" : `refused as ${receipt.reason}`);
+      if (!receipt.accepted) continue;
+      for (const leaf of leavesOfCommand(sent.command)) this.run.played.add(leaf);
+      subject.accept(sent, receipt.message, this.run.scheduler.now);
+      for (const watch of watches) watch.accepted?.(subject.asked);
+    }
   }
 
   published(events: CloudEvent[]): void {
     for (const event of events) {
-      if (!this.events.arrived(event, this.groups.get(event.subject)?.scene.subject)) continue;
+      const watched = this.groups.get(event.subject);
+      if (!this.events.arrived(event, watched?.scene.subject)) continue;
       this.run.count(event.type);
       this.run.trace(() => `EVENT ${event.id} ${event.type} ${event.data.reason}: ${event.data.message}`);
+      for (const watch of watched?.watches ?? []) watch.published?.(event);
     }
   }
 
   hookAnswered(question: WebhookBody, status: number): void {
     const watched = this.groups.get(question.group);
     if (watched && status === 409) watched.scene.subject.hadIllHealth = true;
-    if (status === 200) watched?.watches.drain.hookPassed(question);
+    if (status === 200) for (const watch of watched?.watches ?? []) watch.hookPassed?.(question);
   }
 
   threw(invocation: Invocation, error: unknown): void {
@@ -171,36 +234,67 @@ export class Checker {
     if (!isFromPort) this.violate("a handler throws only when a port fails", String((error as Error).stack));
   }
 
-  configEditedFromOutside({ key }: Subject, vm: string): void {
-    this.groups.get(key)?.watches.restarts.excuse(vm);
-  }
-
-  deletedFromOutside({ key }: Subject, vm: string): void {
-    this.groups.get(key)?.scene.deletedByHand.add(vm);
-  }
-
-  resizedFromOutside({ key }: Subject): void {
+  edited({ key }: Subject, edit: Edit): void {
     const watched = this.groups.get(key);
-    if (watched) watched.watches.exposure.outsideResizeUntil = this.run.scheduler.now + 3 * MINUTE;
+    if (!watched) return;
+    if (edit.kind === "deleteVm") watched.scene.deletedByHand.add(edit.vm);
+    if (edit.kind === "resize") watched.resize = undefined;
+    if (edit.kind === "template" || edit.kind === "config") watched.scene.lastPatch = undefined;
+    for (const watch of watched.watches) watch.edited?.(edit);
+  }
+
+  private lookAt(
+    { vms, live, deletedByHand }: Scene,
+    { managedInstances = [] }: { managedInstances?: ManagedInstance[] },
+  ): Look {
+    // A VM that warms up for the standby pool was never serving.
+    const serving = managedInstances.filter(
+      ({ targetStatus }) => targetStatus !== "STOPPED" && targetStatus !== "SUSPENDED",
+    );
+    const down = serving.filter((vm) => !isUp(vm)).map(({ instance }) => nameOf(instance));
+    const listed = new Set(managedInstances.map(({ instance }) => nameOf(instance)));
+    const missing = [...deletedByHand].filter((name) => !listed.has(name));
+    const targetSize = live.manager?.targetSize ?? 0;
+    return { at: this.run.scheduler.now, vms: [...vms.values()], targetSize, down: new Set([...down, ...missing]) };
   }
 
   private targetOf({ path, query, body }: ApiRequest): Watched {
     const names = [...path.split("/"), query?.autoscaler, (body as { name?: string } | undefined)?.name];
-    const watched = [...this.groups.values()].find(({ scene }) => names.includes(scene.subject.shape.name));
+    const watched = [...this.groups.values()].find(({ scene: { subject } }) =>
+      names.some((name) => name === subject.id.name || name === `${subject.id.name}-scaler`),
+    );
     if (!watched) throw new Error(`Drover called ${path}, which is none of its groups`);
     return watched;
   }
 
-  private violate(invariant: Invariant, detail: string): void {
-    this.run.trace(() => `VIOLATION ${invariant}: ${detail}`);
-    this.violation ??= new Violation(invariant, detail);
+  /** A template that the group is made with, or given with no steps to take, needs no approval. */
+  private noteTaken({ scene, arriving: call }: Watched): void {
+    if (call?.verb !== "patch" && call?.verb !== "insert") return;
+    if (call.verb === "patch") scene.lastPatch = call;
+    if (call.verb === "patch" && call.asked.spec?.rollout) return;
+    const versions = (call.body.versions ?? []) as { instanceTemplate: string }[];
+    if (call.verb === "patch" && scene.subject.lately.some(({ spec }) => spec?.rollout) && versions.length > 1) return;
+    for (const { instanceTemplate } of versions) scene.approved.add(nameOf(instanceTemplate));
   }
 
-  private noteAccepted({ scene: { subject }, watches }: Watched, { id, message }: Receipt): void {
-    const sent = subject.sent.find(({ command }) => command.id === id);
-    if (!sent) return;
-    subject.accepted.push({ ...sent, answer: message });
-    for (const watch of Object.values<Watch>(watches)) watch.accepted?.(sent, this.run.scheduler.now);
+  /** The invariants hold each of these verdicts to the VMs as it is saved. */
+  private noteVerdicts({ approved, failed }: Scene, { outbox, rollouts: { stable } }: GroupRecord): void {
+    for (const { type, template = "", reason } of outbox.events) {
+      if (type === "rollout.succeeded") approved.add(template);
+      if (type === "rollout.failed" && reason !== "RollbackStalled") failed.add(template);
+    }
+    if (stable?.revision === 0) approved.add(nameOf(stable.template));
+  }
+
+  private noteRest(
+    { scene: { subject, live }, lastMutation }: Watched,
+    { status, generation, calls }: GroupRecord,
+  ): void {
+    const isSettled = status.activity === "settled" && status.generation === generation && !calls.action;
+    if (!isSettled || !live.manager?.status?.isStable || (lastMutation && this.isRunning(lastMutation.operation)))
+      return;
+    subject.rest = { at: this.run.scheduler.now, index: subject.timeline.length - 1 };
+    this.run.deployment.noteRest();
   }
 
   private noteChange(what: string): void {
@@ -208,29 +302,27 @@ export class Checker {
   }
 
   private readVmLog(): void {
-    for (const entry of this.run.simulator.vmLog.slice(this.logged)) {
-      this.logged += 1;
+    const { vmLog } = this.run.simulator;
+    while (this.logged < vmLog.length) {
+      const entry = vmLog[this.logged++] as VmLogEntry;
       const what = `${entry.vm} ${entry.kind} (${entry.template}) by ${entry.cause}`;
       this.noteChange(what);
       this.run.trace(() => `  vm ${what}`);
       const watched = this.groups.get(entry.group);
-      const wasNotOrdered =
-        entry.kind === "deleted" && (watched?.isDeleting || watched?.scene.deletedByHand.has(entry.vm));
-      const order = entry.cause === "api" && !wasNotOrdered ? watched?.orders.get(entry.vm) : undefined;
-      for (const watch of Object.values(watched?.watches ?? {})) watch.happened?.(entry, order);
+      for (const watch of watched?.watches ?? []) watch.happened?.(entry, watched && callBehind(watched, entry));
     }
+  }
+
+  private isRunning({ selfLink }: { selfLink: string }): boolean {
+    const { status, body } = this.run.simulator.peek({ method: "GET", path: new URL(selfLink).pathname });
+    return status === 200 && (body as Operation).status !== "DONE";
   }
 
   /** A repeat with the same `requestId` returns the first operation, so it is not a second change. */
   private checkNotRepeated(watched: Watched, call: string, operation: Operation & { selfLink: string }): void {
     const last = watched.lastMutation;
     watched.lastMutation = { call, operation };
-    if (last?.call !== call || last.operation.name === operation.name) return;
-    const { status, body } = this.run.simulator.peek({
-      method: "GET",
-      path: new URL(last.operation.selfLink).pathname,
-    });
-    if (status === 200 && (body as Operation).status !== "DONE") {
+    if (last?.call === call && last.operation.name !== operation.name && this.isRunning(last.operation)) {
       this.violate("no change is sent twice", `${call} began a second operation while the first was running`);
     }
   }
@@ -241,7 +333,30 @@ export class Checker {
       const key = `${deleted.name} ${deleted.time}`;
       if (this.deletionsSeen.has(key)) continue;
       this.deletionsSeen.add(key);
-      for (const { watches } of this.groups.values()) watches.destruction.stateDeleted(deleted.name);
+      for (const { watches } of this.groups.values()) for (const watch of watches) watch.stateDeleted?.(deleted.name);
     }
   }
+}
+
+function callBehind({ scene, orders, resize, deletion }: Watched, { vm, kind, cause }: VmLogEntry): Call | undefined {
+  if (cause === "updater") return scene.lastPatch;
+  if (cause === "resize") return scene.vms.get(vm)?.pool === "running" ? resize : scene.lastPatch;
+  if (cause !== "api" || (kind === "deleted" && scene.deletedByHand.has(vm))) return undefined;
+  return kind === "deleted" && !scene.live.manager?.targetSize && deletion ? deletion : orders.get(vm);
+}
+
+function describeRecord(record: GroupRecord): string {
+  const { live, calls, status } = record;
+  const { rollout } = describeGroup(record).status;
+  const stages = Object.entries(live.disrupted).map(([vm, { purpose, stage }]) => `${vm}:${purpose}:${stage}`);
+  const rolling = rollout && `${rollout.template} ${rollout.phase} step ${rollout.step} ${rollout.reason}`;
+  const [, synced] = status.conditions;
+  const parts = [
+    status.activity,
+    `${synced?.reason} (${synced?.message})`,
+    rolling,
+    stages.join(" "),
+    calls.action?.summary,
+  ];
+  return parts.filter(Boolean).join("; ");
 }

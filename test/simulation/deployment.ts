@@ -6,23 +6,23 @@ const MAX_CALLS_BEFORE_UPGRADE = 40;
 /** Which release new invocations run. Those that have begun keep their own to the end, however long they stall. */
 export class Deployment {
   release: Release;
+  isPastLastRelease: boolean;
   private readonly run: Run;
-  private readonly waiting: (() => void)[] = [];
   private countdown: { calls: number; onlyMutations: boolean } | undefined;
 
   constructor(run: Run, release: Release = TODAY) {
     this.run = run;
     this.release = release;
+    this.isPastLastRelease = release === TODAY;
   }
 
   get isUpgraded(): boolean {
     return this.release === TODAY;
   }
 
-  /** For behaviours of Compute that the last release is known to get wrong. */
-  onceUpgraded(switchOn: () => void): void {
-    if (this.isUpgraded) switchOn();
-    else this.waiting.push(switchOn);
+  /** What the last release set going is over once a group has come to rest under today's code. */
+  noteRest(): void {
+    this.isPastLastRelease ||= this.isUpgraded;
   }
 
   /** Counted in port calls and not in time, since at most moments no function is running. */
@@ -43,6 +43,5 @@ export class Deployment {
     this.countdown = undefined;
     this.run.count(`upgrade ${when}`);
     this.run.trace(() => `UPGRADE ${when}`);
-    for (const switchOn of this.waiting) switchOn();
   }
 }

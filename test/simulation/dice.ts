@@ -15,6 +15,10 @@ export class Dice extends Random {
   }
 
   weighted<Item>(choices: [weight: number, item: Item][]): Item {
-    return this.pick(choices.flatMap(([weight, item]) => Array<Item>(weight).fill(item)));
+    let left = this.below(choices.reduce((sum, [weight]) => sum + weight, 0));
+    return choices.find(([weight]) => {
+      left -= weight;
+      return left < 0;
+    })?.[1] as Item;
   }
 }

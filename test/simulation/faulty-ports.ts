@@ -27,15 +27,14 @@ export function faultyPorts(run: Run, invocation: Invocation, release: Release):
   const transport = faultyTransport(run, invocation);
   const postWebhook = (url: string, body: unknown): Promise<number> =>
     invocation.call(url, () => answerWebhook(run, url, body as WebhookBody), { hasDeadline: true });
-  const log: Log["info"] = ({ group: _group, ...fields }, message) =>
-    run.trace(() => `${invocation.name} logs: ${message} ${JSON.stringify(fields)}`);
+  const log: Log["warn"] = (_fields, message) => run.trace(() => `${invocation.name} logs: ${message}`);
   const clockError = run.dice.between(-run.faultRates.clockErrorMs, run.faultRates.clockErrorMs);
   return {
     compute: release.computeAdapter(transport),
     prober: release.proberAdapter({ transport, postWebhook, webhookHosts: SETTINGS.webhookHosts }),
     store: faultyStore(run, invocation, release),
     messenger: faultyMessenger(run, invocation),
-    log: { info: log, warn: log, error: log },
+    log: { info: () => {}, warn: log, error: log },
     settings: SETTINGS,
     now: () => run.scheduler.now + clockError,
     newUuid: () => seededUuid(run.dice),
@@ -106,6 +105,7 @@ function faultyStore(run: Run, invocation: Invocation, release: Release): Store 
     addReceipt: (receipt) =>
       invocation.call("addReceipt", async () => {
         const isNew = await store.addReceipt(receipt);
+        if (isNew) run.checker.receiptWritten(invocation, receipt);
         if (isNew) transcript.note("receipt", receipt);
         return isNew;
       }),

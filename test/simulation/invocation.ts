@@ -1,5 +1,6 @@
 import { CALL_DEADLINE_MS } from "../../shared/model/compute.ts";
 import { MINUTE, SECOND } from "../../shared/time/duration.ts";
+import type { Call, Look } from "./invariants/watch.ts";
 import type { Run } from "./run.ts";
 
 const USUAL_LATENCY_MS = 60;
@@ -20,8 +21,9 @@ const never = (): Promise<never> => new Promise(() => {});
 /** One run of one function. Every port call goes through here, and so through the scheduler. */
 export class Invocation {
   readonly name: string;
-  /** By group, the VMs that were down in this invocation's last listing. */
-  readonly sawDown = new Map<string, Set<string>>();
+  /** By group, its listing since its last save, and what the call that it last saved was decided from. */
+  readonly looks = new Map<string, Look>();
+  readonly decisions = new Map<string, Pick<Call, "asked" | "decidedAt" | "look">>();
   private readonly run: Run;
   private readonly onCrash: () => void;
   private crashed = false;

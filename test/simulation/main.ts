@@ -6,9 +6,13 @@ import { availableParallelism } from "node:os";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { formatDuration } from "../../shared/time/duration.ts";
 import { LAST_RELEASE, missingHistory } from "../support/last-release.ts";
-import { PLANTED_BUGS, type PlantedBug } from "./planted-bugs.ts";
+import type { History } from "./histories/history.ts";
+import { asTest, shrink } from "./histories/shrink.ts";
+import { leavesToPlay } from "./histories/unplayed.ts";
+import { PLANTED_BUGS } from "./planted-bugs.ts";
 import { lastRelease } from "./releases.ts";
-import { type Outcome, replayCommand, simulate } from "./simulate.ts";
+import { type Outcome, replay, simulate } from "./simulate.ts";
+import { INVARIANTS, type Invariant } from "./violation.ts";
 
 interface Options {
   seeds: number;
@@ -17,11 +21,13 @@ interface Options {
   seed?: number;
   trace?: true | string;
   upgrade?: boolean;
-  plant?: PlantedBug;
+  plant?: string;
+  only?: Invariant;
+  shrink?: boolean;
   worker?: number;
 }
 
-type Played = Outcome & { digest?: string };
+type Played = Omit<Outcome, "history"> & { digest?: string };
 
 function positive(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Write a whole number above zero.");
@@ -34,6 +40,8 @@ const options = new Command("npm run simulate --")
   .option("--from <seed>", "the first seed", positive, 1)
   .option("--jobs <count>", "processes to use", positive, availableParallelism())
   .option("--seed <seed>", "play only this one", positive)
+  .option("--shrink", "with --seed, cut its history down to the least that still fails, and print that as a test")
+  .addOption(new Option("--only <invariant>", "enforce no other invariant").choices(INVARIANTS))
   .option("--upgrade", `play the first part of each seed on release ${LAST_RELEASE}`)
   .option(
     "--trace [file]",
@@ -44,7 +52,6 @@ const options = new Command("npm run simulate --")
   .parse()
   .opts<Options>();
 
-const plant = options.plant && PLANTED_BUGS[options.plant];
 const traceFile = options.trace === true ? undefined : options.trace;
 
 const whyNoUpgrade = options.upgrade && missingHistory();
@@ -53,6 +60,7 @@ if (whyNoUpgrade) {
   process.exit();
 }
 const upgradeFrom = options.upgrade ? await lastRelease() : undefined;
+const settings = { plant: PLANTED_BUGS[options.plant ?? ""], only: options.only, upgradeFrom };
 
 function writeTrace(lines: string[]): void {
   if (traceFile) writeFileSync(traceFile, lines.map((line) => `${line}\n`).join(""));
@@ -63,25 +71,42 @@ async function playOne(seed: number): Promise<void> {
   const tracing = traceFile
     ? { transcribe: (line: string) => lines.push(line) }
     : options.trace && { trace: console.log };
-  const outcome = await simulate({ seed, plant, upgradeFrom, ...tracing });
+  const history = options.shrink ? await shrunk(seed) : undefined;
+  const playing = { ...settings, ...tracing };
+  const outcome = await (history ? replay(history, playing) : simulate({ seed, ...playing }));
   writeTrace(lines);
   reportViolation(outcome);
   if (!outcome.violation) console.log(`Seed ${seed} broke no invariant`);
+  else if (history) console.log(`\n${asTest(history, outcome.violation.invariant)}`);
+}
+
+async function shrunk(seed: number): Promise<History | undefined> {
+  const { history, violation } = await simulate({ seed, ...settings });
+  const failsAlike = async (shorter: History): Promise<boolean> =>
+    kindOf((await replay(shorter, settings).catch(() => undefined))?.violation?.message) === kindOf(violation?.message);
+  return violation && shrink(history, failsAlike);
+}
+
+/** A violation's message without its names and numbers, so that shrinking does not wander to another fault. */
+function kindOf(message = ""): string {
+  return message.replace(/\S*[-\d]\S*/g, "").slice(0, 120);
 }
 
 async function playShare(worker: number): Promise<void> {
   for (let index = worker - 1; index < options.seeds; index += options.jobs) {
     const hash = traceFile ? createHash("sha256") : undefined;
     const transcribe = hash && ((line: string) => hash.update(`${line}\n`));
-    const outcome = await simulate({ seed: options.from + index, plant, upgradeFrom, transcribe });
+    const { history: _history, ...outcome } = await simulate({ seed: options.from + index, ...settings, transcribe });
     process.send?.({ ...outcome, digest: hash?.digest("hex") } satisfies Played);
   }
 }
 
-async function playAll(): Promise<Outcome[]> {
+async function playAll(): Promise<Played[]> {
   const outcomes: Played[] = [];
   const workers = Array.from({ length: options.jobs }, async (_, index) => {
-    const worker = fork(new URL(import.meta.url), [...process.argv.slice(2), "--worker", String(index + 1)]);
+    const worker = fork(new URL(import.meta.url), [...process.argv.slice(2), "--worker", String(index + 1)], {
+      serialization: "advanced",
+    });
     worker.on("message", (outcome: Played) => {
       outcomes.push(outcome);
       reportViolation(outcome);
@@ -95,18 +120,28 @@ async function playAll(): Promise<Outcome[]> {
   return outcomes;
 }
 
-function reportViolation({ seed, violation }: Outcome): void {
+function reportViolation({ seed, violation }: Played): void {
   if (!violation) return;
   process.exitCode = 1;
-  console.log(`Seed ${seed}: ${violation.message}\n  ${replayCommand(seed, options)}`);
+  const { plant, only, upgrade } = options;
+  const flags = [plant && `--plant ${plant}`, only && `--only "${only}"`, upgrade && "--upgrade", "--shrink --trace"];
+  console.log(
+    `Seed ${seed}: ${violation.message}\n  npm run simulate -- --seed ${seed} ${flags.filter(Boolean).join(" ")}`,
+  );
 }
 
-function summarize(outcomes: Outcome[]): void {
+function summarize(outcomes: Played[]): void {
   const totals = new Map<string, number>();
   for (const [kind, count] of outcomes.flatMap(({ tally }) => Object.entries(tally))) {
     totals.set(kind, (totals.get(kind) ?? 0) + count);
   }
   for (const [kind, count] of [...totals].sort()) console.log(`${String(count).padStart(10)}  ${kind}`);
+
+  const played = new Set(outcomes.flatMap((outcome) => [...outcome.played]));
+  const leaves = leavesToPlay();
+  const unplayed = leaves.filter((leaf) => !played.has(leaf));
+  console.log(`Accepted commands had ${leaves.length - unplayed.length} of ${leaves.length} fields, choices and flags`);
+  if (unplayed.length <= 10) for (const leaf of unplayed) console.log(`  not ${leaf}`);
 
   const times = outcomes.flatMap(({ convergedInMs }) => convergedInMs ?? []).sort((a, b) => a - b);
   const at = (share: number): string => formatDuration(times[Math.ceil(share * times.length) - 1] ?? 0);

@@ -1,10 +1,11 @@
 import { seededUuid } from "../../sandbox/uuid.ts";
 import { enterStep } from "../../shared/decide/rollout/transitions.ts";
+import { GATE_RULES } from "../../shared/decide/stages/gate.ts";
 import type { Ports } from "../../shared/engine/ports.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
-import type { Run } from "./run.ts";
+import type { Plant, Run } from "./run.ts";
 
-// Each bug is planted by lying to the engine at a port, so that production code holds no switch for it.
+// Each bug is planted from outside, at a port or in the gate's table, so that production code holds no switch for it.
 
 /** Every save wins, whatever was written since its record was loaded. */
 function noCompareAndSwap(ports: Ports, run: Run): Ports {
@@ -60,7 +61,7 @@ function savingWrongly(spoil: (record: GroupRecord) => void): (ports: Ports) => 
   };
 }
 
-export const PLANTED_BUGS = {
+const AT_PORTS = {
   "no-compare-and-swap": noCompareAndSwap,
   "fresh-request-id": freshRequestId,
   "trusting-is-reached": trustingIsReached,
@@ -72,4 +73,20 @@ export const PLANTED_BUGS = {
   }),
 };
 
-export type PlantedBug = keyof typeof PLANTED_BUGS;
+/** One of the gate's rules lets every call go. */
+function switchingOff(rule: string): Plant {
+  const rules: Record<string, unknown> = GATE_RULES;
+  const install = () => {
+    const kept = rules[rule];
+    rules[rule] = () => undefined;
+    return () => {
+      rules[rule] = kept;
+    };
+  };
+  return { install };
+}
+
+export const PLANTED_BUGS: Record<string, Plant> = Object.fromEntries([
+  ...Object.entries(AT_PORTS).map(([name, ports]) => [name, { ports }]),
+  ...Object.keys(GATE_RULES).map((rule) => [`gate-without-${rule}`, switchingOff(rule)]),
+]);

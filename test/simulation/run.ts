@@ -1,4 +1,5 @@
 import { GoogleApis, isWatchedEntry } from "../../sandbox/apis/google-apis.ts";
+import type { Fault } from "../../sandbox/compute/core/faults.ts";
 import { defaultSwitches } from "../../sandbox/compute/core/switches.ts";
 import { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
 import { memoryDatabase } from "../../sandbox/memory/database.ts";
@@ -13,17 +14,47 @@ import { Deployment } from "./deployment.ts";
 import { Dice } from "./dice.ts";
 import { deliveryDelays, type FaultRates, NO_FAULTS } from "./fault-rates.ts";
 import { faultyPorts } from "./faulty-ports.ts";
+import type { History } from "./histories/history.ts";
 import { Invocation } from "./invocation.ts";
 import type { Release } from "./releases.ts";
 import { Scheduler } from "./scheduler.ts";
 import { Transcript } from "./transcript.ts";
+import type { Invariant } from "./violation.ts";
 
 export const START = Date.parse("2027-01-04T12:00:00Z");
 
-export interface RunOptions {
-  seed: number;
+const LINK_START = /https:[^"]*\//g;
+/** Faults that befall VMs, and leave every call and message alone. */
+const VM_FAULTS = ["crash-vm", "vm-health", "silence-metrics", "health-signal-loss", "vm-quota", "stock-out"];
+const HARMLESS_FAULTS = ["health-delay", "odd-answers"];
+/** After faults end, messages are still late and calls still backing off. */
+const AFTERMATH_MS = 25 * MINUTE;
+/** The last release keeps to these. The rest hold once today's code has brought a group to rest. */
+const KEPT_BY_LAST_RELEASE: Invariant[] = [
+  "no accepted command is lost",
+  "no change is sent twice",
+  "every event is published",
+  "a handler throws only when a port fails",
+  "each group converges",
+  "each group goes quiet",
+  "nothing stateful goes without allowDestroy",
+  "the disruption budget holds",
+  "no VM goes down undrained",
+  "no VM restarts twice for one change",
+];
+
+/** A bug, put in on purpose. */
+export interface Plant {
   /** Changes what each invocation sees of its ports. */
-  plant?: (ports: Ports, run: Run) => Ports;
+  ports?: (ports: Ports, run: Run) => Ports;
+  /** Changes the engine for one run, and gives the way to put it back. */
+  install?: () => () => void;
+}
+
+export interface RunOptions {
+  plant?: Plant;
+  /** The others are not enforced. */
+  only?: Invariant;
   /** Plays the first part of the seed. */
   upgradeFrom?: Release;
   /** Tells the story, for a person. */
@@ -47,25 +78,35 @@ export class Run {
   readonly checker = new Checker(this);
   /** How often each kind of fault and move came up. */
   readonly tally: Record<string, number> = {};
+  /** The fields, choices and flags of the commands that were accepted. */
+  readonly played = new Set<string>();
+  readonly sharedImage: boolean;
   faultRates: FaultRates = NO_FAULTS;
+  /** From then on, every message arrives and every call is answered. */
+  calmSince = 0;
+  hasVmFaults = false;
+  /** A read may have shown the group as it was before its last change. */
+  hasStaleReads = false;
 
   private readonly options: RunOptions;
   private readonly topics: Topics;
   private invocations = 0;
 
-  constructor(options: RunOptions) {
+  constructor(
+    { seed, operationSeconds = 2, flipped = [], sharedImage = false }: Omit<History, "moves">,
+    options: RunOptions,
+  ) {
     this.options = options;
-    const dice = new Dice(options.seed);
+    const dice = new Dice(seed);
     this.dice = dice;
+    this.sharedImage = sharedImage;
     this.deployment = new Deployment(this, options.upgradeFrom);
-    const flipChance = dice.pick([0, 0.5, 0.5, 1]);
-    const flipped = Object.entries(defaultSwitches).filter(() => dice.chance(flipChance));
-    const operationSeconds = dice.pick([1, 2, 15, 75]);
     this.simulator = new ComputeSimulator({
       startTime: START,
-      seed: options.seed,
+      seed,
       operationSeconds,
-      switches: Object.fromEntries(flipped.map(([name, value]) => [name, !value])),
+      switches: Object.fromEntries(flipped.map((name) => [name, !defaultSwitches[name]])),
+      onUpdaterMove: (move) => this.checker.updaterMoved(move),
       onVmChange: (change) => this.checker.vmChanged(change),
       onAuditEntry: (entry) => {
         if (isWatchedEntry(entry)) this.scheduler.after(dice.between(1, 2000), () => this.publish(TOPICS.audit, entry));
@@ -76,12 +117,42 @@ export class Run {
     this.transcript = new Transcript(this.scheduler, options.transcribe);
     this.timers = new Timers(this.scheduler.clock);
     this.topics = new Topics(this.scheduler.clock, (delivery) => this.invoke(delivery));
-    this.trace(() => `operations take ${operationSeconds}s; flipped: ${flipped.map(([name]) => name).join(" ")}`);
+    this.trace(() => `operations take ${operationSeconds}s; flipped: ${flipped.join(" ")}`);
     this.tickEachMinute();
   }
 
   advance(ms: number): Promise<void> {
     return this.scheduler.runFor(ms, () => this.checker.review());
+  }
+
+  get isCalm(): boolean {
+    return this.scheduler.now >= this.calmSince;
+  }
+
+  get isTraced(): boolean {
+    return this.options.trace !== undefined;
+  }
+
+  enforces(invariant: Invariant): boolean {
+    const isKept = this.deployment.isPastLastRelease || KEPT_BY_LAST_RELEASE.includes(invariant);
+    return isKept && (this.options.only ?? invariant) === invariant;
+  }
+
+  setFaultRates(faultRates: FaultRates): void {
+    this.trace(() => (faultRates === NO_FAULTS ? "FAULTS END" : `FAULTS BEGIN ${JSON.stringify(faultRates)}`));
+    this.faultRates = faultRates;
+    if (faultRates !== NO_FAULTS) this.calmSince = Infinity;
+  }
+
+  addFault(fault: Fault): void {
+    this.noteFault(fault.type, JSON.stringify(fault));
+    this.simulator.addFault(fault);
+    this.hasStaleReads ||= fault.type === "stale-read";
+    if (fault.type === "clear") {
+      this.hasVmFaults = false;
+      if (this.faultRates === NO_FAULTS) this.calmSince = Math.min(this.calmSince, this.scheduler.now + AFTERMATH_MS);
+    } else if (VM_FAULTS.includes(fault.type)) this.hasVmFaults = true;
+    else if (!HARMLESS_FAULTS.includes(fault.type)) this.calmSince = Infinity;
   }
 
   /** Everything but a person's command may be lost. */
@@ -102,12 +173,15 @@ export class Run {
   }
 
   trace(line: () => string): void {
-    this.options.trace?.(`${new Date(this.scheduler.now).toISOString().slice(11, 23)}  ${line()}`);
+    this.options.trace?.(
+      `${new Date(this.scheduler.now).toISOString().slice(11, 23)}  ${line().replace(LINK_START, "")}`,
+    );
   }
 
   private tickEachMinute(): void {
     this.scheduler.after(MINUTE, () => {
       this.publish(TOPICS.schedules, { type: "tick" });
+      this.checker.eachMinute();
       this.tickEachMinute();
     });
   }
@@ -117,7 +191,7 @@ export class Run {
     const [name, handler] = Object.entries(release.handlers).find(([, { topic }]) => topic === delivery.topic) ?? [];
     const invocation = new Invocation(this, `${name}#${++this.invocations}`, () => this.topics.retry(delivery));
     const ports = faultyPorts(this, invocation, release);
-    const plant = isUpgraded ? this.options.plant : undefined;
+    const plant = isUpgraded ? this.options.plant?.ports : undefined;
     this.count("invocation");
     if (!isUpgraded) this.count("invocation of the last release");
     handler

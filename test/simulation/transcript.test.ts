@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { simulate } from "./simulate.ts";
 
-async function transcriptOf(plant) {
+async function transcriptOf(ports) {
   const lines = [];
-  await simulate({ seed: 7, plant, transcribe: (line) => lines.push(line) });
+  await simulate({ seed: 7, plant: { ports }, transcribe: (line) => lines.push(line) });
   return lines;
 }
 

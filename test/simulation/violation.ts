@@ -1,18 +1,37 @@
-export type Invariant =
-  | "no accepted command is lost"
-  | "nothing stateful goes without allowDestroy"
-  | "the disruption budget holds"
-  | "no VM goes down undrained"
-  | "no VM restarts twice for one change"
-  | "no change is sent twice"
-  | "a bad template stays within its step"
-  | "a gate holds"
-  | "a pause holds"
-  | "a good release is not blamed"
-  | "every event is published"
-  | "a handler throws only when a port fails"
-  | "each group converges"
-  | "each group goes quiet";
+export const INVARIANTS = [
+  "no accepted command is lost",
+  "no change is sent twice",
+  "every event is published",
+  "a handler throws only when a port fails",
+  "each group converges",
+  "each group goes quiet",
+  // Keep
+  "state is preserved before its VM goes",
+  "nothing stateful goes without allowDestroy",
+  "no VM goes unless a size asks for it",
+  "no VM gets a template that cannot work",
+  "the disruption budget holds",
+  "no VM goes down undrained",
+  "no VM restarts twice for one change",
+  // Contain
+  "a bad template stays within its step",
+  "a gate holds",
+  "the updater moves only what a step names",
+  "a freeze holds",
+  "approved VMs run first",
+  "a good release is not blamed",
+  // Halt and Only
+  "a halt holds",
+  "a pause holds",
+  "the policies hold",
+  // Truth
+  "status is true",
+  "an outcome is true",
+  "trouble is reported",
+  "windows act on time",
+] as const;
+
+export type Invariant = (typeof INVARIANTS)[number];
 
 export class Violation extends Error {
   readonly invariant: Invariant;

@@ -14,6 +14,7 @@ export interface SimulatorOptions {
   /** Listeners run in the middle of a step: they may read ground truth, but must not call `request` or `advanceTo`. */
   onAuditEntry?: (logEntry: object) => void;
   onVmChange?: (change: VmChange) => void;
+  onUpdaterMove?: (move: UpdaterMove) => void;
 }
 
 export interface ComputeCall {
@@ -70,6 +71,8 @@ export interface VmTruth {
   template: string;
   intendedTemplate: string;
   status: VmStatus;
+  /** Where the group keeps it, or is taking it. */
+  pool: "running" | "stopped" | "suspended";
   currentAction: VmAction;
   /** Running, booted and not failing, whether or not a health check is watching. */
   healthy: boolean;
@@ -120,6 +123,15 @@ export interface VmChange {
   vm: string;
   /** Absent once the VM has left its group. */
   state: VmTruth | undefined;
+}
+
+/** Google's updater has begun on a VM. Templates are bare names. */
+export interface UpdaterMove {
+  group: string;
+  vm: string;
+  from: string;
+  to: string;
+  action: "NONE" | "REFRESH" | "RESTART" | "REPLACE";
 }
 
 /** A disk or an address. The throwaway disks of stateless VMs are not tracked. */

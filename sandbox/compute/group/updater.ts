@@ -1,4 +1,5 @@
 import { ApiError, refusalOf } from "../core/errors.ts";
+import { lastPart } from "../core/links.ts";
 import type { VmCause } from "../core/types.ts";
 import type { Group } from "./group.ts";
 import { latestBlueprint, leastAction } from "./instance.ts";
@@ -77,7 +78,10 @@ function tryUpdate(vm: Vm): boolean {
   }
   let started = true;
   const error = refusalOf(() => {
-    started = startUpdate(vm, version, actionFor(vm, version, minimalAction, mostDisruptiveAllowedAction));
+    const action = actionFor(vm, version, minimalAction, mostDisruptiveAllowedAction);
+    const [from, to] = [lastPart(vm.intended.version.instanceTemplate), lastPart(version.instanceTemplate)];
+    started = startUpdate(vm, version, action);
+    if (started) group.world.onUpdaterMove?.({ group: group.key, vm: vm.ref.name, from, to, action });
   });
   if (error) {
     vm.blocked = true;

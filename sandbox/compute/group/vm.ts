@@ -107,6 +107,7 @@ export function truthOf(vm: Vm): VmTruth {
     template: templateNameOf(vm),
     intendedTemplate: lastPart(vm.intended.version.instanceTemplate),
     status: vm.instance?.status ?? "PENDING",
+    pool: vm.pool,
     currentAction: vm.action,
     healthy: isServing(vm),
     metadata: vm.instance ? metadataOn(vm.instance) : {},

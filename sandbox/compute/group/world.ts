@@ -20,6 +20,7 @@ export class World {
   readonly switches: Switches;
   readonly onAuditEntry: SimulatorOptions["onAuditEntry"];
   readonly onVmChange: SimulatorOptions["onVmChange"];
+  readonly onUpdaterMove: SimulatorOptions["onUpdaterMove"];
 
   readonly clock: Clock;
   readonly random: Random;
@@ -49,6 +50,7 @@ export class World {
     this.switches = { ...defaultSwitches, ...options.switches };
     this.onAuditEntry = options.onAuditEntry;
     this.onVmChange = options.onVmChange;
+    this.onUpdaterMove = options.onUpdaterMove;
     this.clock = new Clock(options.startTime);
     this.random = new Random(this.seed);
     this.resources = new Resources(this.clock, this.random, options.strict ?? false);

@@ -1,38 +1,49 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
-import { type Order, type Scene, takesDown, type Watch } from "./watch.ts";
+import { hasHealthCheck, isStateful } from "../asked.ts";
+import { type Call, isOrder, type Scene, takesDown, type Watch } from "./watch.ts";
 
-const isAsleep = ({ status, currentAction }: VmTruth): boolean =>
-  currentAction === "NONE" && (status === "TERMINATED" || status === "SUSPENDED");
+const isAsleep = ({ pool, currentAction }: VmTruth): boolean => pool !== "running" && currentAction === "NONE";
 
 /**
  * When Drover takes a serving VM down, at most `maxUnavailable` are then down. A VM that Drover itself ordered down
  * always counts. Any other counts if the last listing that the sender read showed it down, or lacked it.
  */
 export class BudgetWatch implements Watch {
-  private readonly scene: Scene;
   private readonly orderedDown = new Set<string>();
 
-  constructor(scene: Scene) {
-    this.scene = scene;
-  }
+  constructor(private readonly scene: Scene) {}
 
-  happened(entry: VmLogEntry, order: Order | undefined): void {
-    if (!order || !takesDown(entry)) return;
+  happened(entry: VmLogEntry, call: Call | undefined): void {
     const { vms, subject, violate, deletedByHand } = this.scene;
+    if (!isOrder(entry, call) || !takesDown(entry) || vms.get(entry.vm)?.pool !== "running") return;
+    const { asked, look } = call;
+    if (!look) {
+      violate("the disruption budget holds", `${entry.vm} got an order without a look at the group`);
+      return;
+    }
+    // Stopping stateless VMs with nothing said about disruption is no more than a resize.
+    if (call.verb !== "applyUpdatesToInstances" && !asked.spec?.disruption && !isStateful(asked)) return;
     this.orderedDown.add(entry.vm);
     const counts = (vm: VmTruth): boolean =>
-      this.orderedDown.has(vm.name) || (!vm.healthy && !isAsleep(vm) && order.sawDown(vm.name));
-    const wasUp = vms.get(entry.vm)?.healthy && !order.sawDown(entry.vm);
-    const missing = [...deletedByHand].filter((name) => !vms.has(name) && order.sawDown(name));
+      this.orderedDown.has(vm.name) || (!this.isUp(vm) && vm.pool === "running" && look.down.has(vm.name));
     const down = [...vms.values()].filter(counts).map(({ name }) => name);
     // A group that outlives its delete is adopted as it is.
-    if (!subject.hasAccepted("group.delete")) down.push(...missing);
-    if (wasUp && down.length > subject.shape.maxUnavailable) {
+    const missing = subject.hasAccepted("group.delete") ? [] : [...deletedByHand];
+    down.push(...missing.filter((name) => !vms.has(name) && look.down.has(name) && asked.instances[name]));
+    const share = asked.spec?.disruption?.maxUnavailable ?? 1;
+    const size = Math.max(vms.size, look.vms.length);
+    const limit = typeof share === "number" ? share : Math.max(1, Math.floor((Number.parseFloat(share) * size) / 100));
+    if (vms.get(entry.vm)?.healthy && !look.down.has(entry.vm) && down.length > limit) {
       violate("the disruption budget holds", `${entry.vm} was ${entry.kind}, which left ${down.join(", ")} down`);
     }
   }
 
   changed(name: string, vm: VmTruth | undefined): void {
-    if (!vm || vm.healthy || isAsleep(vm)) this.orderedDown.delete(name);
+    if (!vm || this.isUp(vm) || isAsleep(vm)) this.orderedDown.delete(name);
+  }
+
+  /** Without a health check, nothing tells Drover more than that a VM runs. */
+  private isUp({ healthy, status }: VmTruth): boolean {
+    return this.scene.subject.lately.every(hasHealthCheck) ? healthy : status === "RUNNING";
   }
 }

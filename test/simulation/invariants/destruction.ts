@@ -1,55 +1,65 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
-import type { SentCommand } from "../subject.ts";
-import type { Scene, Watch } from "./watch.ts";
+import { sameJson } from "../../../shared/model/digest.ts";
+import { type Asked, hasPolicy } from "../asked.ts";
+import type { Call, Scene, Watch } from "./watch.ts";
 
-function allowsDestroying({ command, draft }: SentCommand, vm: string): boolean {
-  if (!("allowDestroy" in command && command.allowDestroy)) return false;
-  if (command.type === "instance.remove") return command.names.includes(vm);
-  return !draft || !(vm in draft.settings);
-}
-
-/** A stateful VM is deleted only with leave, and always boots with its own disk and address. */
+/** A stateful VM, a preserved disk or a preserved address is destroyed only with leave. */
 export class DestructionWatch implements Watch {
-  private readonly scene: Scene;
-  /** VMs that an accepted command lets go. A VM that is then made again needs leave of its own. */
-  private readonly allowed = new Set<string>();
-  private readonly named = new Set<string>();
+  /** VMs that an accepted command lets go. One that is then made again needs leave of its own. */
+  private readonly mayGo = new Set<string>();
+  /** VMs whose disks and addresses an accepted command may have swapped or given up. */
+  private readonly mayChange = new Set<string>();
   private readonly gone = new Set<string>();
+  /** A smaller size, or the group's deletion, chooses its VMs later. */
+  private anyUnnamedMayGo = false;
+  /** Disks and addresses by name, each with the last VM that held it. */
+  private readonly holders = new Map<string, string>();
 
-  constructor(scene: Scene) {
-    this.scene = scene;
+  constructor(private readonly scene: Scene) {}
+
+  accepted(asked: Asked): void {
+    const { command } = asked.by ?? {};
+    const before = this.scene.subject.timeline.at(-2);
+    if (!command || !("allowDestroy" in command && command.allowDestroy)) {
+      if (command?.type === "group.apply" && !sameJson(before?.spec, asked.spec)) this.anyUnnamedMayGo = false;
+      return;
+    }
+    const everyVm = [...this.scene.vms.keys(), ...Object.keys({ ...asked.instances, ...asked.removed })];
+    const named =
+      "names" in command ? command.names : "instances" in command ? Object.keys(command.instances) : everyVm;
+    for (const vm of named) {
+      this.mayChange.add(vm);
+      if (asked.instances[vm] && command.type !== "group.delete") continue;
+      this.mayGo.add(vm);
+      this.gone.delete(vm);
+    }
+    this.anyUnnamedMayGo ||= command.type !== "instance.remove";
   }
 
-  accepted(sent: SentCommand): void {
-    for (const vm of Object.keys(sent.draft?.settings ?? {})) this.named.add(vm);
-    for (const vm of this.named) {
-      if (!allowsDestroying(sent, vm)) continue;
-      this.allowed.add(vm);
-      this.gone.delete(vm);
+  happened({ vm, kind }: VmLogEntry, call: Call | undefined): void {
+    const { live, deletedByHand, violate } = this.scene;
+    if (kind === "created" && this.gone.delete(vm)) this.mayGo.delete(vm);
+    if (kind !== "deleted" || deletedByHand.has(vm)) return;
+    this.gone.add(vm);
+    if (!call || call.asked.ending === "delete" || this.mayGo.has(vm)) return;
+    const isNamed = call.asked.instances[vm] !== undefined || call.asked.removed[vm] === "deleteInstance";
+    const isStateful = isNamed || (hasPolicy(call.asked) && live.manager?.statefulPolicy !== undefined);
+    if (isStateful && (isNamed || !this.anyUnnamedMayGo)) {
+      violate("nothing stateful goes without allowDestroy", `${vm} was deleted`);
     }
   }
 
-  happened({ vm, kind }: VmLogEntry): void {
-    if (kind === "created" && this.gone.delete(vm)) this.allowed.delete(vm);
-    if (kind !== "deleted" && kind !== "abandoned") return;
-    this.requireAllowDestroy(vm, `${vm} was ${kind}`);
-    if (!this.scene.deletedByHand.has(vm)) this.gone.add(vm);
-  }
-
   changed(name: string, vm: VmTruth | undefined): void {
-    if (vm?.status !== "RUNNING") return;
-    const hasItsState = vm.disks.data === `${name}-data` && vm.addresses["internalIPs/nic0"] === `${name}-ip`;
-    if (!hasItsState) this.requireAllowDestroy(name, `${name} runs without its disk or its address`);
+    for (const held of Object.values({ ...vm?.disks, ...vm?.addresses })) this.holders.set(held, name);
   }
 
   stateDeleted(name: string): void {
-    const owner = name.replace(/-(data|ip)$/, "");
-    if (owner.startsWith(`${this.scene.subject.shape.name}-`)) this.requireAllowDestroy(owner, `${name} was deleted`);
-  }
-
-  private requireAllowDestroy(vm: string, detail: string): void {
-    const { subject, violate, deletedByHand } = this.scene;
-    if (subject.shape.stateful && !this.allowed.has(vm) && !deletedByHand.has(vm))
-      violate("nothing stateful goes without allowDestroy", detail);
+    const { subject, vms, violate } = this.scene;
+    const vm = this.holders.get(name);
+    // Whether the VM itself might be deleted has been judged already, and its delete rules follow from that.
+    if (!vm || !vms.has(vm) || this.mayChange.has(vm)) return;
+    const isPreserved = (asked: Asked): boolean =>
+      JSON.stringify(asked.instances[vm] ?? {}).includes(`${name}"`) && asked.ending === undefined;
+    if (subject.lately.every(isPreserved)) violate("nothing stateful goes without allowDestroy", `${name} was deleted`);
   }
 }

@@ -1,19 +1,17 @@
 import { nameOf } from "../../../shared/manifest/links.ts";
 import type { CloudEvent } from "../../../shared/model/events.ts";
 import type { GroupRecord } from "../../../shared/model/record.ts";
-import { isBad, type Subject } from "../subject.ts";
+import type { Subject } from "../subject.ts";
+import { isBad } from "../templates.ts";
 import type { Scene } from "./watch.ts";
 
 /** Every event that is saved is published, no id names two, and none blames a good release. */
 export class EventLedger {
   /** By id. */
-  readonly published = new Map<string, CloudEvent>();
+  private readonly published = new Map<string, CloudEvent>();
   private readonly savedIds = new Set<string>();
-  private readonly violate: Scene["violate"];
 
-  constructor(violate: Scene["violate"]) {
-    this.violate = violate;
-  }
+  constructor(private readonly violate: Scene["violate"]) {}
 
   saved({ group, outbox: { events } }: GroupRecord): void {
     for (const { number } of events) this.savedIds.add(`${group}/${number}`);

@@ -1,61 +1,138 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
-import type { ApiRequest } from "../../../shared/google/http/transport.ts";
-import { nameOf } from "../../../shared/manifest/links.ts";
-import type { Manager } from "../../../shared/model/compute.ts";
-import { COLLEAGUES_TEMPLATE, isBad, templateIn } from "../subject.ts";
-import type { Scene, Watch } from "./watch.ts";
+import type { Step } from "../../../shared/manifest/steps.ts";
+import { MINUTE } from "../../../shared/time/duration.ts";
+import { type Asked, hasHealthCheck, isInCharge } from "../asked.ts";
+import type { Edit } from "../histories/history.ts";
+import { awake } from "../live.ts";
+import { isBad, isSick } from "../templates.ts";
+import { type Call, type Scene, Stopwatch, type Watch } from "./watch.ts";
+
+/** Time for Drover to notice, and for a VM to be replaced. */
+const PUT_RIGHT_WITHIN_MS = 25 * MINUTE;
 
 /**
  * A bad template never passes the first step, nor a good one an unapproved gate, so it may be on no more VMs than that
  * step names. A VM that Google repairs or adds takes the group's template of that moment, which is not Drover's order.
+ * Nor is such a template left as all that a smaller group runs.
  */
 export class ExposureWatch implements Watch {
   /** Until then, a new VM may be the work of a colleague's resize. */
-  outsideResizeUntil = 0;
-  private readonly scene: Scene;
-  /** The held template that Drover or its updater put on each VM. */
+  private outsideResizeUntil = 0;
+  /** The template that Drover or its updater put on each VM. */
   private readonly exposed = new Map<string, string>();
-
   /** Members that a colleague's resize added, until they are created. */
   private readonly addedFromOutside = new Set<string>();
-  /** Templates that no release brought. */
-  private readonly trusted = new Set([COLLEAGUES_TEMPLATE]);
   private readonly members = new Set<string>();
+  private largest = 1;
+  /** Templates that have run beside approved VMs. */
+  private readonly triedBeside = new Set<string>();
+  private readonly alone = new Stopwatch();
 
-  constructor(scene: Scene) {
-    this.scene = scene;
+  constructor(private readonly scene: Scene) {}
+
+  edited({ kind }: Edit): void {
+    if (kind === "resize") this.outsideResizeUntil = this.scene.run.scheduler.now + 3 * MINUTE;
   }
 
   happened({ vm, kind, template, cause }: VmLogEntry): void {
+    const { vms, violate } = this.scene;
     if (kind === "deleted" || this.exposed.get(vm) !== template) this.exposed.delete(vm);
     const isOutside = cause === "autohealing" || cause === "autoscaler" || this.addedFromOutside.delete(vm);
-    const isNewTemplate = kind === "created" || this.scene.vms.get(vm)?.template !== template;
-    if (!this.isHeld(template) || kind === "deleted" || isOutside || !isNewTemplate) return;
+    const isNewTemplate = kind === "created" || vms.get(vm)?.template !== template;
+    if (kind === "deleted" || isOutside || !isNewTemplate) return;
+    const limit = this.limitOf(template);
+    if (limit === Infinity) return;
     this.exposed.set(vm, template);
     const reached = [...this.exposed].filter(([, other]) => other === template).map(([name]) => name);
-    if (reached.length > this.scene.subject.shape.canary) {
-      const invariant = isBad(template) ? "a bad template stays within its step" : "a gate holds";
-      this.scene.violate(invariant, `${template} is on ${reached.join(", ")}`);
+    if (reached.length <= limit) return;
+    violate(isBad(template) ? "a bad template stays within its step" : "a gate holds", `${template} is on ${reached}`);
+  }
+
+  called({ verb, body, asked }: Call): void {
+    const clashing = /clashing-\d+/.exec(JSON.stringify(body.versions ?? []))?.[0];
+    const vms = asked.spec?.manager?.targetSize ?? 0;
+    const isNew = clashing && !this.scene.live.templates.includes(clashing) && !this.scene.approved.has(clashing);
+    if (
+      isNew &&
+      !asked.spec?.autoscaler &&
+      vms > 3 &&
+      this.scene.subject.lately.every((one) => one.spec?.manager?.targetSize === vms)
+    ) {
+      this.scene.violate(
+        "no VM gets a template that cannot work",
+        `${verb} gives ${vms} VMs the one disk of ${clashing}`,
+      );
     }
   }
 
-  changed(name: string, vm: VmTruth | undefined, time: number): void {
-    if (!this.members.has(name) && time < this.outsideResizeUntil) this.addedFromOutside.add(name);
+  changed(name: string, vm: VmTruth | undefined): void {
+    if (!this.members.has(name) && this.scene.run.scheduler.now < this.outsideResizeUntil)
+      this.addedFromOutside.add(name);
     this.members.add(name);
+    this.largest = Math.max(this.largest, this.scene.vms.size);
     if (!vm) this.exposed.delete(name);
   }
 
-  called({ method, path, body }: ApiRequest): void {
-    if (method !== "POST" || !path.endsWith("/instanceGroupManagers")) return;
-    for (const { instanceTemplate } of (body as Manager).versions ?? []) this.trusted.add(nameOf(instanceTemplate));
+  eachMinute(): void {
+    const { run, subject, approved, violate } = this.scene;
+    const running = awake(this.scene.vms.values());
+    const [{ template = "" } = {}] = running;
+    const serving = running.filter(({ healthy }) => healthy);
+    if (serving.some((vm) => approved.has(vm.template)) && running.every((vm) => vm.currentAction === "NONE")) {
+      for (const vm of running) this.triedBeside.add(vm.template);
+    }
+    const isAlone =
+      running.length > 0 &&
+      running.every((vm) => vm.template === template) &&
+      this.triedBeside.has(template) &&
+      this.limitOf(template) < Math.min(this.largest, 3) &&
+      !this.stepsSince(template).some((steps) => steps.some((step) => "canary" in step && step.canary === "100%"));
+    const couldAct =
+      run.isCalm && !run.hasVmFaults && isInCharge(subject.asked) && !this.scene.subject.hasAccepted("rollout.pause");
+    if (this.alone.hasRunFor(PUT_RIGHT_WITHIN_MS, isAlone && couldAct, run.scheduler.now)) {
+      violate("approved VMs run first", `only ${running.map(({ name }) => name)} is left running, on ${template}`);
+    }
   }
 
-  private isHeld(template: string): boolean {
-    const { subject } = this.scene;
-    if (isBad(template)) return true;
-    const isGated = subject.shape.rollout.steps?.some((step) => "approve" in step);
-    if (!isGated || this.trusted.has(template) || subject.hasAccepted("group.delete")) return false;
-    const askedAt = subject.accepted.findIndex((sent) => templateIn(sent) === template);
-    return !subject.accepted.slice(askedAt).some(({ command }) => command.type === "rollout.promote");
+  private since(template: string): Asked[] {
+    const { timeline } = this.scene.subject;
+    const first = timeline.findIndex(({ by }) => JSON.stringify(by?.command ?? {}).includes(`"${template}"`));
+    return first < 0 ? [] : timeline.slice(first);
   }
+
+  private stepsSince(template: string): Step[][] {
+    return this.since(template).map(({ spec }) => spec?.rollout?.steps ?? []);
+  }
+
+  /** On how many VMs the template may be by now. A rollout keeps the steps that it began with, so any since will do. */
+  private limitOf(template: string): number {
+    const since = this.scene.approved.has(template) ? [] : this.since(template);
+    const commands = since.flatMap(({ by }) => by?.command ?? []);
+    const isForced = commands.some((command) => command.type === "rollout.promote" && command.full);
+    if (since.length === 0 || isForced || since.some(({ ending }) => ending)) return Infinity;
+    const approvals = commands.filter(({ type }) => type === "rollout.promote").length;
+    const isCaught = isBad(template) && since.every((asked) => catches(asked, template));
+    const limits = this.stepsSince(template).map((steps) => {
+      const gate = steps.flatMap((step, index) => ("approve" in step ? [index] : []))[approvals] ?? Infinity;
+      const canary = isCaught ? steps.findIndex((step) => "canary" in step) : -1;
+      const last = Math.min(gate, canary < 0 ? Infinity : canary);
+      return last === Infinity ? Infinity : Math.max(0, ...steps.slice(0, last + 1).map((step) => this.vmsAt(step)));
+    });
+    return Math.max(...limits);
+  }
+
+  private vmsAt(step: Step): number {
+    if (!("canary" in step)) return 0;
+    return typeof step.canary === "number"
+      ? step.canary
+      : Math.ceil((Number.parseFloat(step.canary) * this.largest) / 100);
+  }
+}
+
+/** Whether the manifest has what it takes to tell that the template is bad. */
+function catches(asked: Asked, template: string): boolean {
+  if (isSick(template)) return hasHealthCheck(asked) && !asked.spec?.management?.initOnly;
+  return (
+    template.startsWith("buggy") && (asked.spec?.rollout?.checks?.some(({ max, dryRun }) => max && !dryRun) ?? false)
+  );
 }

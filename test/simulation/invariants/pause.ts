@@ -1,31 +1,52 @@
-import type { ApiRequest } from "../../../shared/google/http/transport.ts";
-import { MINUTE } from "../../../shared/time/duration.ts";
-import type { SentCommand } from "../subject.ts";
-import type { Scene, Watch } from "./watch.ts";
+import { permits } from "../asked.ts";
+import type { Call, Scene, Watch } from "./watch.ts";
 
-/** A call that was decided just before the pause may still be on its way. */
-const IN_FLIGHT_MS = MINUTE;
-/** Calls that no rollback and no override needs. */
-const HELD_BACK = /\/(setNamedPorts|createInstances|\w+PerInstanceConfigs)$/;
+/** All that a halt or a rollback may set. */
+const STEERING = ["versions", "updatePolicy", "fingerprint"];
+const FOR_SIZE = [
+  "resize",
+  "stopInstances",
+  "suspendInstances",
+  "startInstances",
+  "resumeInstances",
+  "deleteInstances",
+];
+const BOUNDS = ["mode", "minNumReplicas", "maxNumReplicas"];
 
-/** A paused group gets no new ports, named VMs or configs. */
+/** A paused group, or one that Drover may not update, gets only what a halt, a rollback or an override needs. */
 export class PauseWatch implements Watch {
-  private readonly scene: Scene;
-  private pausedAt: number | undefined;
+  /** Setting up a group is part of creating it. */
+  private createdAt: number | undefined;
 
-  constructor(scene: Scene) {
-    this.scene = scene;
-  }
+  constructor(private readonly scene: Scene) {}
 
-  accepted({ command }: SentCommand, time: number): void {
-    if (command.type === "group.pause") this.pausedAt ??= time;
-    if (command.type === "group.resume") this.pausedAt = undefined;
-  }
-
-  called({ path }: ApiRequest, time: number): void {
+  called(call: Call): void {
     const { subject, violate } = this.scene;
-    // A group that is made again after a delete starts unpaused.
-    if (subject.hasAccepted("group.delete") || time < (this.pausedAt ?? Infinity) + IN_FLIGHT_MS) return;
-    if (HELD_BACK.test(path)) violate("a pause holds", `${path} was called`);
+    const { verb, asked, body } = call;
+    const what = `${verb} ${JSON.stringify(body)} was called`;
+    if (verb === "insert") this.createdAt = call.decidedAt;
+    if (asked.ending === "orphan") return;
+    if (asked.paused && !this.passesPause(call)) violate("a pause holds", what);
+    const isCreating = this.createdAt !== undefined && (this.createdAt >= subject.rest.at || !subject.lately[0]?.spec);
+    const isPermitted =
+      verb === "insert" ? permits(asked, "Create") : permits(asked, "Update") || isCreating || asked.ending;
+    const isHalt = steers(call) && subject.lately.some((one) => permits(one, "Update"));
+    if (!isPermitted && !isHalt) violate("the policies hold", what);
   }
+
+  private passesPause(call: Call): boolean {
+    const { verb, body } = call;
+    const hasAccepted = (pattern: RegExp): boolean =>
+      this.scene.subject.timeline.some(({ by }) => pattern.test(by?.command.type ?? ""));
+    const policy = Object.keys(body.autoscalingPolicy ?? {});
+    const setsBounds =
+      verb === "patchAutoscaler" && Object.keys(body).length === 1 && policy.every((key) => BOUNDS.includes(key));
+    if (setsBounds || FOR_SIZE.includes(verb)) return hasAccepted(/^schedule\./);
+    if (verb === "applyUpdatesToInstances") return hasAccepted(/abort|undo/);
+    return steers(call);
+  }
+}
+
+function steers({ verb, body }: Call): boolean {
+  return verb === "patch" && Object.keys(body).every((field) => STEERING.includes(field));
 }

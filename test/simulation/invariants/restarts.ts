@@ -1,6 +1,9 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
-import { type SentCommand, templateIn } from "../subject.ts";
-import type { Order, Scene, Watch } from "./watch.ts";
+import { canonicalJson, sameJson } from "../../../shared/model/digest.ts";
+import type { Asked } from "../asked.ts";
+import type { Edit } from "../histories/history.ts";
+import { TEMPLATE_NAME } from "../templates.ts";
+import { type Call, isOrder, type Scene, type Watch } from "./watch.ts";
 
 interface History {
   /** The VM as it last booted. */
@@ -16,32 +19,54 @@ interface History {
   excuses: number;
 }
 
+const shown = (vm: VmTruth | undefined): unknown => [vm?.template, vm?.metadata, vm?.labels, vm?.disks];
+
 /** One release, one more for each retry or undo, and one rollback from each other template that was asked for. */
-function reasonsToRun(template: string, sent: SentCommand[]): number {
-  const since = sent.slice(sent.findIndex((one) => templateIn(one) === template));
-  const others = new Set(since.map(templateIn).filter((other) => other && other !== template));
-  return 1 + others.size + since.filter(({ command }) => /retry|undo|delete/.test(command.type)).length;
+function reasonsToRun(template: string, timeline: Asked[]): number {
+  const texts = timeline.map(({ by }) => JSON.stringify(by?.command ?? {}));
+  const since = texts.slice(
+    Math.max(
+      0,
+      texts.findIndex((text) => text.includes(`"${template}"`)),
+    ),
+  );
+  const named = since.flatMap((text) => text.match(TEMPLATE_NAME) ?? []);
+  const changes = named.filter((name, index) => name !== template && name !== named[index - 1]).length;
+  return 1 + changes + since.filter((text) => /rollout\.(retry|undo)|group\.delete/.test(text)).length;
+}
+
+/** Changes that are a reason to restart a VM, and that its template, metadata, labels and disks do not show. */
+function unseenChanges(vm: string, timeline: Asked[]): number {
+  const states = timeline.map(({ instances, spec }) =>
+    canonicalJson([
+      { ...instances[vm]?.preservedState, metadata: undefined },
+      spec?.manager?.allInstancesConfig?.properties?.exposeHostTopology,
+    ]),
+  );
+  return states.filter((state, index) => index > 1 && state !== states[index - 1]).length;
 }
 
 /**
- * A restart that Drover orders must give the VM a new template or setting, or answer a `rollout.restart`.
+ * A restart that Drover orders must give the VM something new, or answer a `rollout.restart`.
  * A VM moves to a template no more often than the commands call for.
  */
 export class RestartWatch implements Watch {
-  private readonly scene: Scene;
   private readonly histories = new Map<string, History>();
 
-  constructor(scene: Scene) {
-    this.scene = scene;
+  constructor(private readonly scene: Scene) {}
+
+  edited(edit: Edit): void {
+    if (edit.kind === "config") this.historyOf(edit.vm).excuses += 1;
   }
 
-  excuse(name: string): void {
-    this.historyOf(name).excuses += 1;
-  }
-
-  happened({ vm, kind, template }: VmLogEntry, order: Order | undefined): void {
+  happened(entry: VmLogEntry, call: Call | undefined): void {
+    const { vm, kind, template } = entry;
+    const history = this.historyOf(vm);
+    // A refresh gives a VM something new with no boot, so a later restart is judged against that.
+    if (kind === "refreshed") history.booted = undefined;
     if (kind !== "restarted" && kind !== "recreated") return;
-    Object.assign(this.historyOf(vm), { goingDownFor: order ? "drover" : "other", boundFor: template });
+    history.booted ??= this.scene.vms.get(vm);
+    Object.assign(history, { goingDownFor: isOrder(entry, call) ? "drover" : "other", boundFor: template });
   }
 
   changed(name: string, vm: VmTruth | undefined): void {
@@ -50,20 +75,20 @@ export class RestartWatch implements Watch {
     const history = this.historyOf(name);
     const { booted, goingDownFor, boundFor } = history;
     Object.assign(history, { booted: vm, goingDownFor: undefined });
-    const hasMoved = vm.template !== booted?.template;
-    const isSame = !hasMoved && vm.metadata.setting === booted?.metadata.setting;
+    const isSame = sameJson(shown(vm), shown(booted));
     if (goingDownFor === "other" && !isSame) history.excuses += 1;
     if (goingDownFor !== "drover") return;
     if (isSame && boundFor === vm.template) history.idleRestarts += 1;
-    if (hasMoved) history.movedTo.push(vm.template);
+    if (vm.template !== booted?.template) history.movedTo.push(vm.template);
 
     const { subject, violate } = this.scene;
-    const asked = subject.sent.filter(({ command }) => command.type === "rollout.restart").length;
-    if (history.idleRestarts > asked + history.excuses) {
-      violate("no VM restarts twice for one change", `${name} booted again, on ${vm.template} with the same setting`);
+    const { timeline } = subject;
+    const asked = timeline.filter(({ by }) => by?.command.type === "rollout.restart").length;
+    if (history.idleRestarts > asked + history.excuses + unseenChanges(name, timeline)) {
+      violate("no VM restarts twice for one change", `${name} booted again on ${vm.template}, with nothing new`);
     }
     const moves = history.movedTo.filter((template) => template === vm.template).length;
-    if (moves > reasonsToRun(vm.template, subject.sent) + history.excuses) {
+    if (moves > reasonsToRun(vm.template, timeline) + history.excuses) {
       violate("no VM restarts twice for one change", `${name} was moved to ${vm.template} ${moves} times`);
     }
   }

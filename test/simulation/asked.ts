@@ -1,0 +1,204 @@
+import { mergePatch } from "../../sandbox/compute/core/json.ts";
+import type { Json } from "../../sandbox/compute/core/types.ts";
+import { openWindow } from "../../shared/decide/schedules/windows.ts";
+import { winningSchedule } from "../../shared/decide/schedules/winning-schedule.ts";
+import type { InstanceSpec, Policy, RemovalMode, Spec } from "../../shared/manifest/types.ts";
+import type { IntentCommand } from "../../shared/model/commands.ts";
+import { sameJson } from "../../shared/model/digest.ts";
+import { durationMs } from "../../shared/time/duration.ts";
+
+// What has been asked of a group, worked out from the commands that were accepted and from the manual.
+
+export interface Sent {
+  command: IntentCommand & { id: string };
+  /** When it was published. */
+  at: number;
+}
+
+export interface Asked {
+  /** When the command that made it so was accepted. */
+  since: number;
+  by?: Sent;
+  /** Absent before the first apply. */
+  spec?: Spec;
+  instances: Record<string, InstanceSpec>;
+  /** VMs whose configs were taken away. */
+  removed: Record<string, RemovalMode>;
+  /** Absent where that depends on how a release fares. */
+  template?: string;
+  templateAt: number;
+  paused: boolean;
+  override?: { size?: number; min?: number; wake?: boolean; until: number };
+  ending?: "delete" | "orphan";
+  statements: Statement[];
+}
+
+/** What one command says of one named VM. They take effect in the order in which they were published. */
+interface Statement {
+  vm: string;
+  at: number;
+  /** `restate` is an apply whose entry is as in the last one: it only brings back a VM that was removed. */
+  kind: "put" | "restate" | "edit" | "remove";
+  spec?: InstanceSpec;
+  removal?: RemovalMode;
+}
+
+export const NOTHING_ASKED: Asked = {
+  since: 0,
+  instances: {},
+  removed: {},
+  templateAt: 0,
+  paused: false,
+  statements: [],
+};
+
+export function permits({ spec }: Asked, policy: Policy): boolean {
+  return spec?.management?.policies?.includes(policy) ?? spec !== undefined;
+}
+
+export function isInitOnly({ spec }: Asked, path: string): boolean {
+  return spec?.management?.initOnly?.some((parent) => `${path}.`.startsWith(`${parent}.`)) ?? false;
+}
+
+/** Drover may change the group, and nothing tells it to stand still or to let go. */
+export function isInCharge(asked: Asked): boolean {
+  return permits(asked, "Update") && !asked.paused && !asked.ending;
+}
+
+export function hasPolicy({ spec }: Asked): boolean {
+  return Object.values(spec?.manager?.statefulPolicy?.preservedState ?? {}).some(
+    (kept) => Object.keys(kept).length > 0,
+  );
+}
+
+export function isStateful(asked: Asked): boolean {
+  return hasPolicy(asked) || Object.keys(asked.instances).length > 0;
+}
+
+export function hasHealthCheck({ spec }: Asked): boolean {
+  return (spec?.manager?.autoHealingPolicies?.length ?? 0) > 0;
+}
+
+export function isFrozen({ spec }: Asked, time: number): boolean {
+  return spec?.rollout?.freeze?.some((freeze) => openWindow(freeze, time)) ?? false;
+}
+
+/** The size that the manifest keeps the group at, outside windows. */
+export function fixedSize(asked: Asked): number | undefined {
+  const isOthers = asked.spec?.autoscaler || isInitOnly(asked, "manager.targetSize");
+  return isOthers ? undefined : asked.spec?.manager?.targetSize;
+}
+
+export interface Demand {
+  by: "override" | "schedule";
+  /** How many VMs run. Absent for bounds and for `--wake`. */
+  size?: number;
+  min?: number;
+  max?: number;
+  /** The rest sleep. */
+  standby: boolean;
+}
+
+export function demandAt({ spec = {}, override }: Asked, time: number): Demand | undefined {
+  const schedule = winningSchedule(spec, time)?.schedule;
+  const standby = schedule?.standby !== undefined;
+  if (override && time < override.until) return { by: "override", size: override.size, min: override.min, standby };
+  if (!schedule) return undefined;
+  return {
+    by: "schedule",
+    size: schedule.size ?? (standby ? 0 : undefined),
+    min: schedule.min,
+    max: schedule.max,
+    standby,
+  };
+}
+
+/** `answer` is what the receipt said. */
+export function afterCommand(before: Asked, sent: Sent, answer: string, now: number): Asked {
+  const changes = changesBy(before, sent, answer);
+  const asked = { ...before, ...changes, since: now, by: sent };
+  return changes.statements ? { ...asked, ...foldStatements(changes.statements) } : asked;
+}
+
+function changesBy(before: Asked, { command, at }: Sent, answer: string): Partial<Asked> {
+  const stating = (more: Omit<Statement, "at">[]): Partial<Asked> => ({
+    statements: [...before.statements, ...more.map((one) => ({ ...one, at }))],
+  });
+  const each = (kind: Statement["kind"], specs: object): Partial<Asked> =>
+    stating(Object.entries(specs).map(([vm, spec]) => ({ vm, kind, spec })));
+  switch (command.type) {
+    case "group.apply":
+      return applied(before, command.manifest.spec, at, command.sequence !== undefined);
+    case "group.delete":
+      return { ending: command.orphan || !permits(before, "Delete") ? "orphan" : "delete" };
+    case "group.pause":
+    case "group.resume":
+      return { paused: command.type === "group.pause" };
+    case "instance.put":
+      return each("put", command.instances);
+    case "instance.edit":
+      return each("edit", command.instances);
+    case "instance.remove":
+      return stating(command.names.map((vm) => ({ vm, kind: "remove", removal: command.onRemove })));
+    case "rollout.start":
+      return { template: command.template, templateAt: Math.max(at, before.templateAt) };
+    case "rollout.abort":
+    case "rollout.undo": {
+      const template = /^going back to (\S+)$/.exec(answer)?.[1];
+      return template ? { template, templateAt: Math.max(at, before.templateAt) } : {};
+    }
+    case "rollout.retry":
+      return { template: /tries (\S+) again/.exec(answer)?.[1] };
+    case "schedule.override": {
+      const { size, min, wake } = command;
+      return { override: { size, min, wake, until: at + durationMs(command.for) } };
+    }
+    case "schedule.clear":
+      return { override: undefined };
+    default:
+      return {};
+  }
+}
+
+/** An apply moves the template, and each named VM, only where it differs from the last manifest. */
+function applied(before: Asked, spec: Spec, publishedAt: number, isNumbered: boolean): Partial<Asked> {
+  const asked = { ...before, spec };
+  const lastApplyAt = Math.max(0, ...before.statements.filter(({ vm }) => vm === "").map((one) => one.at));
+  // A later build counts as published after the apply that it overrules.
+  const at = Math.max(publishedAt, lastApplyAt);
+  const wasOwn = permits(before, "Update");
+  const [last, named] = [before.spec?.instances ?? {}, spec.instances ?? {}];
+  const kept = wasOwn ? before.statements : before.statements.filter(({ vm }) => !last[vm]);
+  const statements: Statement[] = [
+    ...kept,
+    { vm: "", at, kind: "remove" },
+    ...Object.entries(named).map(([vm, one]): Statement => {
+      return { vm, at, kind: wasOwn && sameJson(last[vm], one) ? "restate" : "put", spec: one };
+    }),
+    ...Object.keys(wasOwn ? last : {}).flatMap((vm): Statement[] => (named[vm] ? [] : [{ vm, at, kind: "remove" }])),
+  ];
+  const [from, to] = [before, asked].map((one) =>
+    isInitOnly(one, "manager.instanceTemplate") ? undefined : one.spec?.manager?.instanceTemplate,
+  );
+  const base = { spec, statements, ending: undefined };
+  if (from === to && to) return base;
+  // Beside a newer rollout command, it wins only as a later build.
+  if (publishedAt < before.templateAt) return isNumbered || !to ? { ...base, template: undefined } : base;
+  return { ...base, template: to, templateAt: to ? publishedAt : before.templateAt };
+}
+
+function foldStatements(statements: Statement[]): Pick<Asked, "instances" | "removed"> {
+  const instances: Asked["instances"] = {};
+  const removed: Asked["removed"] = {};
+  for (const { vm, kind, spec = {}, removal } of statements.toSorted((a, b) => a.at - b.at)) {
+    if (vm === "" || (kind === "restate" && instances[vm])) continue;
+    if (kind === "remove") {
+      removed[vm] = removal ?? instances[vm]?.onRemove ?? removed[vm] ?? "removeStateLater";
+      delete instances[vm];
+      continue;
+    }
+    instances[vm] = kind === "edit" ? mergePatch(instances[vm], spec as Json) : spec;
+    delete removed[vm];
+  }
+  return { instances, removed };
+}

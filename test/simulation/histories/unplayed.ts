@@ -1,0 +1,49 @@
+import { COMMAND_FIELDS, leavesOf, lookUp, MANIFEST } from "./schema.ts";
+
+/**
+ * Fields, flags and commands that no history holds, each with why it cannot matter. Every other one in the product's
+ * schemas is played, and `coverage.test.ts` fails if it is not.
+ */
+export const CANNOT_MATTER: Record<string, string> = {
+  tick: "every run sends it each minute, as Cloud Scheduler does",
+  "policies.*=*": "the parser turns it into the four policies, which are played",
+  apiVersion: "it has one value",
+  "manifest.kind": "it has one value",
+  "metadata.name": "the player fills it in",
+  "metadata.project": "the player fills it in",
+  "metadata.location": "the player fills it in, with a zone or a region",
+  "manifest.metadata.labels": "only the command line reads them, to select groups",
+};
+
+/** What the last release is known to get wrong or to lack. An upgrade's history has none of it. */
+export const NOT_IN_LAST_RELEASE = [
+  "updatePolicy.minimalAction",
+  "updatePolicy.mostDisruptiveAllowedAction",
+  "updatePolicy.type",
+  "percent",
+  "targetStoppedSize",
+  "targetSuspendedSize",
+  "allInstancesConfig",
+  "instanceFlexibilityPolicy",
+  "targetSizePolicy",
+  "onRepair",
+  "instance.edit",
+  "restore",
+  "sequenceName",
+  "resetSequence",
+];
+
+const lastReleaseLacks = Object.fromEntries(NOT_IN_LAST_RELEASE.map((path) => [path, true]));
+
+export function isPlayed(path: string, forLastRelease: boolean): boolean {
+  return lookUp(CANNOT_MATTER, path) === undefined && !(forLastRelease && lookUp(lastReleaseLacks, path));
+}
+
+/** Every field, choice and flag that can matter. */
+export function leavesToPlay(): string[] {
+  const { spec, ...heading } = MANIFEST.properties ?? {};
+  const roots = Object.entries({ spec: spec ?? {}, manifest: { properties: heading }, ...COMMAND_FIELDS });
+  const canMatter = (leaf: string): boolean =>
+    [...leaf.matchAll(/[.=]|$/g)].every(({ index }) => isPlayed(leaf.slice(0, index), false));
+  return roots.flatMap(([root, schema]) => leavesOf(schema, root)).filter(canMatter);
+}

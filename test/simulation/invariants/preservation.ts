@@ -1,0 +1,36 @@
+import type { VmLogEntry } from "../../../sandbox/compute/core/types.ts";
+import { type Asked, isInitOnly } from "../asked.ts";
+import type { Call, Scene, Watch } from "./watch.ts";
+
+const KINDS = ["disks", "internalIPs", "externalIPs"] as const;
+
+type State = Partial<Record<(typeof KINDS)[number], object>>;
+
+function slotsIn(...states: (State | undefined)[]): string[] {
+  return states.flatMap((state) =>
+    KINDS.flatMap((kind) => Object.keys(state?.[kind] ?? {}).map((key) => `${kind}.${key}`)),
+  );
+}
+
+function slotsAsked(asked: Asked, vm: string): string[] {
+  const policy = isInitOnly(asked, "manager.statefulPolicy") ? undefined : asked.spec?.manager?.statefulPolicy;
+  return slotsIn(policy?.preservedState, asked.instances[vm]?.preservedState);
+}
+
+/** When Drover, or the updater that it set going, replaces or deletes a VM, Compute preserves all that was asked for. */
+export class PreservationWatch implements Watch {
+  constructor(private readonly scene: Scene) {}
+
+  happened({ vm, kind, cause }: VmLogEntry, call: Call | undefined): void {
+    if (!call || (kind !== "recreated" && kind !== "deleted")) return;
+    const { live, subject, violate } = this.scene;
+    const stillAsked = slotsAsked(subject.asked, vm);
+    const asked = slotsAsked(call.asked, vm).filter((slot) => stillAsked.includes(slot));
+    // A VM that was made after the call has held nothing that the call could have known of.
+    if (asked.length === 0 || !call.look?.vms.some(({ name }) => name === vm)) return;
+    const config = call.asked.instances[vm] && live.configs.find(({ name }) => name === vm);
+    const held = slotsIn(live.manager?.statefulPolicy?.preservedState, config?.preservedState);
+    const lost = asked.find((slot) => !held.includes(slot));
+    if (lost) violate("state is preserved before its VM goes", `${vm} was ${kind} by ${cause} without its ${lost}`);
+  }
+}
