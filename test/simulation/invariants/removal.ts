@@ -7,6 +7,14 @@ import type { Call, Scene, Watch } from "./watch.ts";
 const CLOCKS_DIFFER_BY_MS = 6 * SECOND;
 const TAKES_AWAY = ["deleteInstances", "stopInstances", "suspendInstances"];
 
+/** The group as a call leaves it, with the named VMs that are still to be made. */
+interface Aftermath {
+  running: number;
+  total: number;
+  takesRunning: boolean;
+  deletes: boolean;
+}
+
 /** Drover lowers the number of running VMs only as far as a size calls for, and never for `--min` or `--wake`. */
 export class RemovalWatch implements Watch {
   /** The most VMs that a window or an override has asked for, which its end may take back. */
@@ -19,25 +27,14 @@ export class RemovalWatch implements Watch {
   }
 
   called(call: Call): void {
-    const { asked, look, verb, names, decidedAt } = call;
+    const { asked, verb, decidedAt } = call;
     this.noteDemand(asked, decidedAt);
-    if (!look || asked.ending || this.scene.run.hasStaleReads) return;
-    const running = awake(look.vms).map(({ name }) => name);
-    const unasked = names.filter((name) => asked.removed[name] !== "deleteInstance");
-    const leaving = TAKES_AWAY.includes(verb) ? unasked.filter((name) => running.includes(name)).length : 0;
-    const left = verb === "resize" ? (call.size ?? 0) : look.targetSize - leaving;
-    const deletesSleeper = verb === "deleteInstances" && unasked.length > leaving;
-    if (left >= look.targetSize && !deletesSleeper) return;
-
-    const deletes = verb === "resize" || verb === "deleteInstances";
-    const lost = verb === "resize" ? look.targetSize - left : unasked.length;
-    // Named VMs that are still to be made will take places too.
-    const joining = Object.keys(asked.instances).filter((name) => !members(look.vms).some((vm) => vm.name === name));
-    const after = { running: left + joining.length, total: members(look.vms).length - lost + joining.length, deletes };
-    const faults = [-1, 0, 1].map((side) => this.fault(call, decidedAt + side * CLOCKS_DIFFER_BY_MS, after));
-    if (faults.every(Boolean)) {
-      this.scene.violate("no VM goes unless a size asks for it", `${verb} leaves ${left} running, ${faults[1]}`);
-    }
+    const after = asked.ending || this.scene.run.hasStaleReads ? undefined : aftermathOf(call);
+    if (!after) return;
+    const faults = [-1, 0, 1].map((side) => this.fault(asked, decidedAt + side * CLOCKS_DIFFER_BY_MS, after));
+    if (!faults.every(Boolean)) return;
+    const left = `${verb} leaves ${after.running} of ${after.total} running`;
+    this.scene.violate("no VM goes unless a size asks for it", `${left}, ${faults[1]}`);
   }
 
   private noteDemand(asked: Asked, time: number): void {
@@ -45,53 +42,78 @@ export class RemovalWatch implements Watch {
     this.mostBorrowed = Math.max(this.mostBorrowed, size ?? min ?? 0);
   }
 
-  private fault({ asked }: Call, time: number, after: { running: number; total: number; deletes: boolean }) {
-    const { subject } = this.scene;
+  private fault(asked: Asked, time: number, after: Aftermath): string | undefined {
     const demand = demandAt(asked, time);
     const fixed = fixedSize(asked);
     if (demand?.by === "override" && demand.size === undefined) {
-      return asked.paused || !this.hasOtherCause() ? "under an override that only keeps VMs" : undefined;
+      const isOthers = !asked.paused && (this.hasOtherCause() || this.hasWindowMoved(asked, time));
+      return isOthers && (!after.takesRunning || after.running >= (demand.min ?? 0))
+        ? undefined
+        : "under an override that only keeps VMs";
     }
     if (demand?.size !== undefined) {
       const isShrinking = after.deletes && fixed !== undefined && after.total >= fixed;
-      if (after.running < demand.size && !isShrinking) return `though ${demand.by} asks for ${demand.size}`;
+      if (after.takesRunning && after.running < demand.size && !isShrinking)
+        return `though ${demand.by} asks for ${demand.size}`;
       // In standby the rest sleep, so only a smaller usual size deletes one.
       const mayDelete = !demand.standby || (fixed === undefined ? this.mayHaveGrown() : after.total >= fixed);
       return after.deletes && !mayDelete ? "though they should only sleep" : undefined;
     }
-    if (asked.paused) {
-      const before = subject.timeline.findLast((one) => !one.paused && one.since <= asked.since);
-      const sizeThen = before && fixedSize(before);
-      return sizeThen !== undefined && after.total < Math.min(sizeThen, ...this.earlierSizes())
-        ? "in a paused group"
-        : undefined;
-    }
-    if (fixed !== undefined) return after.total < fixed ? `though targetSize is ${fixed}` : undefined;
+    // The end of an override gets through a pause, and goes back to the size from before.
+    const size = asked.paused ? this.sizeBeforePause(asked) : fixed;
+    if (size !== undefined) return after.total < size ? `though its size is ${size}` : undefined;
     return this.mayHaveGrown() ? undefined : "though nothing sets a size";
   }
 
-  private earlierSizes(): number[] {
-    return this.scene.subject.lately.flatMap((asked) => fixedSize(asked) ?? []);
+  private sizeBeforePause(asked: Asked): number | undefined {
+    const { subject } = this.scene;
+    const unpaused = subject.timeline.filter((one) => !one.paused && one.since <= asked.since && one.spec);
+    const isUndisturbed = subject.edits.length === 0 && unpaused.every(({ spec }) => !spec?.schedules);
+    return isUndisturbed ? Math.min(...unpaused.map((one) => fixedSize(one) ?? 0)) : 0;
   }
 
   /** Drover may be taking back what a window added, or what a colleague did meanwhile. */
   private mayHaveGrown(): boolean {
     const { subject } = this.scene;
-    const hadAutoscaler = subject.timeline.some(({ spec }) => spec?.autoscaler);
+    const hadOtherSize = subject.timeline.some(({ spec }) => spec?.autoscaler) || subject.lately.some(fixedSize);
+    return this.mostBorrowed > 1 || hadOtherSize || subject.wasEditedSince(0, "resize");
+  }
+
+  /** `--min` is a floor under the schedules, so one that opens or closes meanwhile still acts above it. */
+  private hasWindowMoved(asked: Asked, time: number): boolean {
+    const scheduled = (at: number): unknown => demandAt({ ...asked, override: undefined }, at);
+    const from = this.scene.subject.rest.at;
+    const minutes = Array.from({ length: Math.ceil((time - from) / MINUTE) + 1 }, (_, index) => from + index * MINUTE);
     return (
-      this.mostBorrowed > 1 || hadAutoscaler || subject.wasEditedSince(0, "resize") || this.earlierSizes().length > 0
+      asked.override?.min !== undefined &&
+      minutes.some((at) => !sameJson(scheduled(Math.min(at, time)), scheduled(from)))
     );
   }
 
   /** Beside the override, something else asks for a smaller group. */
   private hasOtherCause(): boolean {
     const { subject } = this.scene;
-    const [first, ...later] = subject.lately;
-    const isChanged = later.some(
-      ({ by, instances }) => by?.command.type === "group.apply" || !sameJson(instances, first?.instances),
-    );
-    const isResumed = later.some(({ by }) => by?.command.type === "group.resume");
+    const isChanged = subject.latestCommands.some(({ type }) => /^(group\.(apply|resume)|instance\.)/.test(type));
     const repairs = subject.asked.spec?.management?.drift !== "report";
-    return isChanged || isResumed || (repairs && subject.wasEditedSince(subject.rest.at - 15 * MINUTE, "resize"));
+    return isChanged || (repairs && subject.wasEditedSince(subject.rest.at - 15 * MINUTE, "resize"));
   }
+}
+
+/** Undefined for a call that takes no VM away, or only those that a removal names. */
+function aftermathOf({ asked, look, verb, names, size = 0 }: Call): Aftermath | undefined {
+  if (!look || (verb !== "resize" && !TAKES_AWAY.includes(verb))) return undefined;
+  const [running, present] = [awake(look.vms), members(look.vms)];
+  const unasked = names.filter((name) => asked.removed[name] !== "deleteInstance");
+  const leaving =
+    verb === "resize" ? look.targetSize - size : running.filter(({ name }) => unasked.includes(name)).length;
+  const deletes = verb === "resize" || verb === "deleteInstances";
+  const taken = verb === "resize" ? leaving : unasked.length;
+  if (taken <= 0) return undefined;
+  const joining = Object.keys(asked.instances).filter((name) => !present.some((vm) => vm.name === name)).length;
+  return {
+    running: Math.max(look.targetSize, running.length) - leaving + joining,
+    total: Math.max(look.targetSize, present.length) - (deletes ? taken : 0) + joining,
+    takesRunning: leaving > 0,
+    deletes,
+  };
 }
