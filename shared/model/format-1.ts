@@ -19,6 +19,7 @@ import type { GroupRecord } from "./record.ts";
 import type {
   Canary,
   CheckState,
+  Controls,
   HoldKind,
   Revision,
   Rollback,
@@ -196,7 +197,7 @@ function rolloutOf(old: Rollout1, stable: StableRevision | undefined): Rollout {
   const hold = old.hold && VERDICTS.includes(old.hold.reason) ? { ...old.hold, blamesRelease: true } : old.hold;
   const lacks = own(LACKS, old.reason);
   const { ignoreFreeze, forced, watchedAt, stalledMs, mostReady, mostRunning = 0 } = old;
-  const active = { ...base, controls: { hold, ignoreFreeze, forced } };
+  const active = { ...base, controls: { hold: hold && holdFrom(hold, steeredAt), ignoreFreeze, forced } };
   const deadline = { watchedAt, stalledMs, mostReady, mostRunning };
   const returning = (): Rollout => {
     const standing = {
@@ -229,6 +230,12 @@ function rolloutOf(old: Rollout1, stable: StableRevision | undefined): Rollout {
     pinned,
     canaries,
   };
+}
+
+/** A pause for want of VMs now ends by itself, unless a person may have paused the rollout too. */
+function holdFrom(hold: Cause, steeredAt: number | undefined): Controls["hold"] {
+  if (hold.reason === "NoCanaryVms" && steeredAt === undefined) return undefined;
+  return hold.reason === "NoCapacity" ? { ...hold, obstruction: "capacity" } : hold;
 }
 
 function rollbackOf(cause: Cause): Rollback {

@@ -67,11 +67,14 @@ export interface Progress {
 /** What has been asked of a rollout that is under way. */
 export interface Controls {
   /** Waits for `rollout resume`. With `blamesRelease`, the release was judged bad. */
-  hold?: Cause & { blamesRelease?: boolean };
+  hold?: Cause & { blamesRelease?: boolean; obstruction?: Obstruction };
   ignoreFreeze?: boolean;
   /** `promote --full`: it goes on without passing checks or a rollback target. */
   forced?: boolean;
 }
+
+/** What ran a rollout into its deadline, for as long as it lasts. */
+export type Obstruction = "capacity" | "vmsDown" | "checks";
 
 /** Accepted. No pass has chosen its strategy yet. */
 export interface PendingRollout extends RolloutBase {
@@ -99,6 +102,8 @@ export interface ForwardRollout extends RolloutBase {
   settledAt?: number;
   /** The publish time of the last approval. */
   approvedAt?: number;
+  /** Highest size of the group since the rollout began to change it. */
+  peakSize?: number;
   /** The canary size at which Google's updater was halted. */
   pinned?: number;
   canaries: Record<string, Canary>;

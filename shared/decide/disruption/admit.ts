@@ -125,7 +125,7 @@ function takeMore(facts: Facts, wave: Wave, outages: Outages): { taken: Candidat
       found: { ...failure, ...waiting(nextInLine, "someone to look: updates are having no effect") },
     };
   }
-  const budget = budgetFor(facts, outages, wave.order);
+  const budget = budgetFor(facts, outages, wave);
   const { willing, found } = withoutDeclined(facts, wave, queue);
   const taken: Candidate[] = [];
   for (const candidate of willing) if (taken.length < slots && trySpend(budget, candidate.vm)) taken.push(candidate);

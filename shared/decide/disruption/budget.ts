@@ -1,11 +1,12 @@
 import type { Share } from "../../manifest/types.ts";
-import type { Order } from "../../model/live-group.ts";
+import type { Order, Purpose } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import type { Facts } from "../group/facts.ts";
 import { queuedVms } from "../group/resize-requests.ts";
 import type { LostVms } from "../group/roster.ts";
 import { isStateful } from "../group/traits.ts";
 import { failsHealthCheck, inStandby, type Vm } from "../group/vm.ts";
+import type { Demand } from "./demand.ts";
 import type { Disrupted } from "./stage.ts";
 
 export function shareOf(share: Share, size: number, round: (count: number) => number): number {
@@ -24,8 +25,12 @@ export interface Budget {
   down: Set<string>;
 }
 
-export function budgetFor(facts: Facts, { disrupted, lost }: Outages, order: Order): Budget {
-  const down = new Set([...vmsDown(facts, disrupted, order), ...vmsMissing(lost, order)]);
+export function budgetFor(
+  facts: Facts,
+  { disrupted, lost }: Outages,
+  { order, purpose }: Pick<Demand, "order" | "purpose">,
+): Budget {
+  const down = new Set([...vmsDown(facts, disrupted, order, purpose), ...vmsMissing(lost, order)]);
   return { limit: maxUnavailable(facts, order), down };
 }
 
@@ -50,14 +55,15 @@ function maxUnavailable(facts: Facts, order: Order): number {
 }
 
 /** VMs down for any reason, and those on their way down or back. */
-function vmsDown(facts: Facts, disrupted: Disrupted, order: Order): string[] {
+function vmsDown(facts: Facts, disrupted: Disrupted, order: Order, purpose: Purpose): string[] {
   const queued = new Set(queuedVms(facts));
   const asleep = new Set(facts.record.live.asleep);
   const isDown = (vm: Vm): boolean => {
     if (own(disrupted, vm.name)) return true;
     if (!inStandby(vm)) return !vm.ready && !queued.has(vm);
     // A sleeper never comes back for the next one to follow, but a restart beside it would leave two down.
-    return order === "update" && (asleep.has(vm.name) || vm.config !== undefined);
+    // Only a rollback cannot wait for the morning.
+    return order === "update" && (asleep.has(vm.name) ? purpose !== "rollback" : vm.config !== undefined);
   };
   return facts.vms.filter(isDown).map((vm) => vm.name);
 }

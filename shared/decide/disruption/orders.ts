@@ -21,7 +21,7 @@ export function readyToOrder(facts: Facts, wave: Wave, outages: Outages): Candid
     return disruption?.stage === "cleared" && (disruption.misses ?? 0) < MAX_MISSES;
   });
   if (cleared.length === 0) return [];
-  const budget = budgetFor(facts, outages, wave.order);
+  const budget = budgetFor(facts, outages, wave);
   // A VM that serves until its order is sent does not hold up another that is also waiting for one.
   for (const vm of facts.vms) {
     if (vm.ready && own(outages.disrupted, vm.name)?.stage === "cleared") budget.down.delete(vm.name);

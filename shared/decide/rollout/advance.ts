@@ -10,13 +10,14 @@ import type {
 } from "../../model/rollout.ts";
 import { isActive, isHeld } from "../../model/rollout-state.ts";
 import { type Draft, lookAgainAt } from "../group/facts.ts";
-import type { Requested } from "../group/resize-requests.ts";
 import { withStallCauses } from "../group/stall-causes.ts";
 import { isStateful } from "../group/traits.ts";
 import { isProactive } from "../group/updater.ts";
 import { hasVersions, steadyVersions, versionsOf } from "../group/versions.ts";
+import { vmsOn } from "../group/vm.ts";
 import { announceRollout } from "./announce.ts";
 import { illHealth, watchCanaries } from "./canaries.ts";
+import { type Capacity, canariesWanted } from "./capacity.ts";
 import { failedCheck, isChecked, nextCheckAt } from "./checking.ts";
 import {
   countUnknownHealth,
@@ -31,17 +32,17 @@ import {
 import { type Halt, moveForward, resetBake, stopBake } from "./forward.ts";
 import { beginHalting, hasSetOffUpdater, isSeenHalted } from "./halt.ts";
 import { holdOn } from "./holds.ts";
+import { followObstruction, obstructionOf } from "./obstruction.ts";
 import { followReturn } from "./returning.ts";
-import { hasCanaries, wantedAt } from "./steps/sequence.ts";
+import { hasCanaries } from "./steps/sequence.ts";
 import { adoptStable, settleStrategy } from "./strategy.ts";
 import { endRollout, rollBack, setStanding } from "./transitions.ts";
 
-export interface Capacity {
-  /** The size that the group has, or is shrinking to. */
-  size: number;
-  asleep: boolean;
-  requested?: Requested;
-}
+const GOING_TO_SLEEP: Standing<"halting"> = {
+  kind: "halting",
+  reason: "GoingToSleep",
+  message: "the group is going to sleep; the rollout runs on waking",
+};
 
 /** Judges the rollout by what the VMs show, and moves it on. */
 export function advanceRollout(draft: Draft, capacity: Capacity): void {
@@ -89,30 +90,40 @@ function end({ record, manager, now }: Draft, rollout: ActiveRollout): void {
 function takeLook(
   draft: Draft,
   rollout: ForwardRollout | ReturningRollout,
-  { size, asleep, requested }: Capacity,
+  capacity: Capacity,
 ): { hold?: Standing<HoldKind>; gapMs: number } {
   const { record, manager, now } = draft;
   const hasHealthCheck = manager?.autoHealingPolicies?.some((policy) => policy.healthCheck);
-  rollout.progress.unverified = !hasHealthCheck && !isChecked(record, rollout.progress.steps, size);
-  const { standing: hold, lookAgainAt: at } = holdOn(draft, rollout, asleep, requested);
+  rollout.progress.unverified = !hasHealthCheck && !isChecked(record, rollout.progress.steps, capacity.size);
+  const { standing: hold, lookAgainAt: at } = holdOn(draft, rollout, capacity);
   const gapMs = now - (rollout.deadline.watchedAt ?? now);
   rollout.deadline.watchedAt = hold ? undefined : now;
-  const wasHalted = isHeld(rollout) && rollout.standing.kind !== "halting";
+  const wasHalted = isHeld(rollout) && rollout.standing.kind !== "halting" && !isGoingToSleep(hold, capacity);
   if (hold) setStanding(record, rollout, wasHalted ? hold : { ...hold, kind: "halting" }, now);
   lookAgainAt(draft, at);
   return { hold, gapMs };
 }
 
+function isGoingToSleep(hold: Standing<HoldKind> | undefined, { sleep }: Capacity): boolean {
+  return hold?.kind === "asleep" && sleep === "going";
+}
+
 /** A hold is reported once Compute shows it. */
-function confirmHalt(draft: Draft, rollout: ForwardRollout | ReturningRollout, hold: Standing<HoldKind>): void {
+function confirmHalt(
+  draft: Draft,
+  rollout: ForwardRollout | ReturningRollout,
+  hold: Standing<HoldKind>,
+  capacity: Capacity,
+): void {
   if (rollout.standing.kind !== "halting") return;
-  setStanding(draft.record, rollout, isSeenHalted(draft) ? hold : beginHalting(draft, hold), draft.now);
+  const standing = isSeenHalted(draft) ? hold : beginHalting(draft, hold);
+  setStanding(draft.record, rollout, isGoingToSleep(hold, capacity) ? GOING_TO_SLEEP : standing, draft.now);
 }
 
 function advanceReturn(draft: Draft, rollout: ReturningRollout, capacity: Capacity): void {
   const { hold, gapMs } = takeLook(draft, rollout, capacity);
   if (hold) {
-    confirmHalt(draft, rollout, hold);
+    confirmHalt(draft, rollout, hold, capacity);
     return;
   }
   const standing = followReturn(draft, rollout, capacity.size, gapMs);
@@ -121,17 +132,21 @@ function advanceReturn(draft: Draft, rollout: ReturningRollout, capacity: Capaci
 }
 
 function advanceForward(draft: Draft, rollout: ForwardRollout, capacity: Capacity): void {
+  if (draft.record.rollouts.begun) {
+    rollout.peakSize = Math.max(rollout.peakSize ?? rollout.progress.counts.size, capacity.size);
+  }
+  followObstruction(draft, rollout);
   const { hold, gapMs } = takeLook(draft, rollout, capacity);
   const setback = hold ? standStill(draft, rollout, capacity.size, hold) : goOn(draft, rollout, capacity.size, gapMs);
-  pinWhileHeld(draft, rollout);
-  if (hold) confirmHalt(draft, rollout, hold);
+  pinWhileHeld(draft, rollout, capacity);
+  if (hold) confirmHalt(draft, rollout, hold, capacity);
   if (!setback) return;
   const { record, now } = draft;
   const { blamesRelease, ...cause } = setback;
   if (blamesRelease) announceRollout(record, now, "rollout.failed", cause);
   const onFailure = record.intent.spec.rollout?.onFailure ?? (isStateful(draft) ? "pause" : "rollback");
   if (blamesRelease && onFailure === "rollback") rollBack(record, rollout, { kind: "failure", ...cause }, now);
-  else rollout.controls.hold = blamesRelease ? setback : cause;
+  else rollout.controls.hold = blamesRelease ? setback : { ...cause, obstruction: obstructionOf(draft, rollout) };
   advanceCurrent(draft, capacity);
 }
 
@@ -149,26 +164,30 @@ function standStill(
   // A check that passed before the hold does not count after it.
   stopBake(rollout);
   delete rollout.settledAt;
-  recountVms(draft, rollout, rollout.template, { size, wanted: wantedAt(rollout.progress, size) });
+  recountVms(draft, rollout, rollout.template, { size, wanted: canariesWanted(rollout, size) });
   switch (kind) {
     case "asleep":
       resetBake(rollout);
-      rollout.canaries = {};
       rollout.deadline = { ...NO_PROGRESS_YET };
+      if (vmsOn(draft.vms, rollout.template).length > 0) return judgeWhileHeld(draft, rollout);
+      rollout.canaries = {};
       return undefined;
     case "paused":
     case "notPermitted":
       for (const canary of Object.values(rollout.canaries)) delete canary.unreadySince;
       return undefined;
     case "blocked":
-    case "frozen": {
-      // These hold a release back, but do not protect a bad one.
-      if (!draft.record.rollouts.begun) return undefined;
-      const failure = judgeRelease(draft, rollout);
-      if (!failure) lookAgainAt(draft, draft.now + LOOK_EVERY_MS.standing);
-      return failure;
-    }
+    case "frozen":
+      return judgeWhileHeld(draft, rollout);
   }
+}
+
+/** Sleep, a freeze and Compute hold a release back, but do not protect a bad one. */
+function judgeWhileHeld(draft: Draft, rollout: ForwardRollout): Setback | undefined {
+  if (!draft.record.rollouts.begun) return undefined;
+  const failure = judgeRelease(draft, rollout);
+  if (!failure) lookAgainAt(draft, draft.now + LOOK_EVERY_MS.standing);
+  return failure;
 }
 
 function judgeRelease(draft: Draft, rollout: ForwardRollout): Setback | undefined {
@@ -198,10 +217,11 @@ function goOn(draft: Draft, rollout: ForwardRollout, size: number, gapMs: number
   if (halt.kind === "baking") rollout.deadline.stalledMs = 0;
   if (halt.kind === "unknownHealth") countUnknownHealth(draft, rollout.deadline, rollout.template, gapMs);
   else rollout.deadline.unknownMs = 0;
-  if (halt.kind !== "waiting") return undefined;
+  if (halt.kind !== "waiting" && halt.kind !== "noVms") return undefined;
 
   runDeadline(draft, rollout.deadline, rollout.template, gapMs);
-  if (!isOverdue(draft, rollout.deadline)) return undefined;
+  // A lack of VMs needs no person: past the deadline it is a hold, which ends when there are some.
+  if (halt.kind !== "waiting" || !isOverdue(draft, rollout.deadline)) return undefined;
   const { overdueReason = reason, blamesRelease = false } = halt;
   const stalled = `no progress for ${deadlineOf(draft)}: ${message}`;
   return { reason: overdueReason, message: withStallCauses(draft, stalled, record.status.obstacle), blamesRelease };
@@ -213,8 +233,11 @@ function paceAt({ kind }: Halt, { progress: { counts } }: ForwardRollout): keyof
 }
 
 /** An opportunistic policy may not halt an update that is under way, so the canary is also fixed at its size. */
-function pinWhileHeld({ record, vms }: Draft, rollout: ForwardRollout): void {
+function pinWhileHeld({ record, vms, manager }: Draft, rollout: ForwardRollout, { sleep }: Capacity): void {
   if (rollout.strategy !== "proportional" || !record.rollouts.begun) return;
   const started = vms.filter((vm) => vm.pool === "running" && sameResource(vm.intended, rollout.template));
-  rollout.pinned = isHeld(rollout) ? (rollout.pinned ?? started.length) : undefined;
+  // Stopping either half of a surge would make Compute delete a VM. With no canary version, it withdraws the new half.
+  const isSurging = vms.filter((vm) => vm.pool === "running").length > (manager?.targetSize ?? 0);
+  const pinned = sleep === "going" && isSurging ? 0 : (rollout.pinned ?? started.length);
+  rollout.pinned = isHeld(rollout) ? pinned : undefined;
 }

@@ -4,6 +4,7 @@ import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { Canary, ForwardRollout } from "../../model/rollout.ts";
 import { formatDuration, MINUTE, SECOND } from "../../time/duration.ts";
+import { isDeparting } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
 import { failsHealthCheck, hasUnknownHealth, lacksCapacity, type Vm, vmsOn } from "../group/vm.ts";
 
@@ -13,10 +14,19 @@ const MAX_RESTARTS = 2;
 
 /** What is now known of each new VM, and whether any went down or was replaced since the last look. */
 export function watchCanaries(
-  { vms, now }: Facts,
+  { record, vms: all, now }: Facts,
   rollout: DeepReadonly<ForwardRollout>,
 ): { canaries: Record<string, Canary>; wereDisturbed: boolean } {
   const before = rollout.canaries;
+  // One that Drover is taking back or putting to sleep goes down through no fault of the release.
+  const isWithdrawn = ({ name }: Vm): boolean => {
+    const disruption = own(record.live.disrupted, name);
+    return (
+      disruption !== undefined &&
+      (isDeparting(disruption) || (disruption.purpose === "rollback" && disruption.stage === "ordered"))
+    );
+  };
+  const vms = all.filter((vm) => !isWithdrawn(vm));
   const watched = vmsOn(vms, rollout.template).map(
     (vm) => [vm.name, watch(vm, own(before, vm.name) ?? { restarts: 0 }, now)] as const,
   );

@@ -16,7 +16,14 @@ import { hasCanaries, isFinalStep, type Position, positionsIn, wantedAt } from "
 
 const DEFAULT_INTERVAL = "1m";
 const MEASUREMENTS_KEPT = 60;
-const MEASURED_WHILE: ForwardRollout["standing"]["kind"][] = ["moving", "gate", "halting", "blocked", "frozen"];
+const MEASURED_WHILE: ForwardRollout["standing"]["kind"][] = [
+  "moving",
+  "gate",
+  "halting",
+  "blocked",
+  "frozen",
+  "asleep",
+];
 
 type Forward = DeepReadonly<ForwardRollout>;
 
@@ -69,7 +76,9 @@ function measured(
   now: number,
 ): { rollout: Forward; subject: CheckSubject } | undefined {
   const { current: rollout, begun } = record.rollouts;
-  if (rollout?.state !== "forward" || !begun || !MEASURED_WHILE.includes(rollout.standing.kind)) return undefined;
+  if (rollout?.state !== "forward" || !begun) return undefined;
+  const awaitsChecks = rollout.controls.hold?.obstruction === "checks";
+  if (!awaitsChecks && !MEASURED_WHILE.includes(rollout.standing.kind)) return undefined;
   const serving = vms.filter((vm) => vm.ready && !own(record.live.disrupted, vm.name));
   const canaries = vmsOn(serving, rollout.template).map(({ name }) => ({
     name,
@@ -119,6 +128,13 @@ export function failedCheck({ intent }: ReadonlyRecord, { checks }: DeepReadonly
     return { reason: "CheckFailed", message: `check ${name} failed: ${detail}` };
   }
   return undefined;
+}
+
+/** Whether some check has been measured, and did not pass at its latest. */
+export function hasUnpassedCheck(record: ReadonlyRecord, rollout: Forward): boolean {
+  return checksInForce(record, rollout).some(
+    (check) => !check.dryRun && (latest(rollout, check)?.verdict ?? "pass") !== "pass",
+  );
 }
 
 /** The first check that has not passed since the step's VMs settled. */

@@ -32,6 +32,8 @@ export function recountVms(
 ): void {
   const running = vmsOn(vms, template).filter((vm) => vm.status === "RUNNING");
   const ready = running.filter((vm) => vm.ready && !own(record.live.disrupted, vm.name)).length;
+  // So is having a VM to move, after having none.
+  if (progress.counts.wanted === 0 && counts.wanted > 0) deadline.stalledMs = 0;
   progress.counts = { ...counts, ready };
   if (ready > deadline.mostReady || running.length > deadline.mostRunning) deadline.stalledMs = 0;
   deadline.mostReady = Math.max(deadline.mostReady, ready);

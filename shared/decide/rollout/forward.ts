@@ -11,13 +11,14 @@ import { hasOnlyTemplate } from "../group/versions.ts";
 import { describeError, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
 import { announceRollout } from "./announce.ts";
 import { unreadyMs } from "./canaries.ts";
+import { canariesWanted, lacksVms, noCanaryVms } from "./capacity.ts";
 import { unpassedCheck } from "./checking.ts";
 import { deadlineOf, recountVms } from "./deadline.ts";
-import { describeStep, hasCanaries, isFinalStep, isMerged, stepAt, wantedAt } from "./steps/sequence.ts";
+import { describeStep, hasCanaries, isFinalStep, isMerged, stepAt } from "./steps/sequence.ts";
 import { enterStep } from "./transitions.ts";
 
 /** What keeps a rollout at its step. */
-export type Halt = ({ kind: "gate" | "baking" | "unknownHealth" } & Cause) | Waiting;
+export type Halt = ({ kind: "gate" | "baking" | "unknownHealth" | "noVms" } & Cause) | Waiting;
 
 interface Waiting extends Cause {
   kind: "waiting";
@@ -57,7 +58,7 @@ export function resetBake(rollout: ForwardRollout): void {
 /** Undefined when the step is done. */
 function runStep(draft: Draft, rollout: ForwardRollout, size: number, bakeGain: number): Halt | undefined {
   const { progress } = rollout;
-  recountVms(draft, rollout, rollout.template, { size, wanted: wantedAt(progress, size) });
+  recountVms(draft, rollout, rollout.template, { size, wanted: canariesWanted(rollout, size) });
   if (rollout.wait.kind === "approval") return AT_GATE;
   const unproven = hasCanaries(progress) ? settleCanaries(draft, rollout) : undefined;
   if (unproven) return unproven;
@@ -101,9 +102,7 @@ function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Halt
   const { vms, manager } = facts;
   const { template, progress } = rollout;
   const { counts } = progress;
-  if (counts.wanted === 0 && !rollout.controls.forced) {
-    return { kind: "waiting", reason: "NoCanaryVms", message: "the group has no VMs to try the template on" };
-  }
+  if (lacksVms(rollout, counts.size)) return { kind: "noVms", ...noCanaryVms(counts.size) };
   const fresh = vms.filter(
     (vm) => vm.pool === "running" && [vm.template, vm.intended].some((one) => sameResource(one, template)),
   );

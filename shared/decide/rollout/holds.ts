@@ -4,10 +4,11 @@ import type { ForwardRollout, HoldKind, ReturningRollout, Standing } from "../..
 import { rollbackOf } from "../../model/rollout-state.ts";
 import type { Facts } from "../group/facts.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
-import { type Requested, waitsForRequests } from "../group/resize-requests.ts";
+import { waitsForRequests } from "../group/resize-requests.ts";
 import { unknownHealthNote } from "../group/vm.ts";
 import { bootDiskRefusal } from "./boot-disk.ts";
-import { deadlineOf, LOOK_EVERY_MS, lacksHealthData } from "./deadline.ts";
+import { type Capacity, lacksVms, noCanaryVms } from "./capacity.ts";
+import { deadlineOf, isOverdue, LOOK_EVERY_MS, lacksHealthData } from "./deadline.ts";
 import { nextFreezeBoundary, openFreeze } from "./freeze.ts";
 
 type Stepped = DeepReadonly<ForwardRollout | ReturningRollout>;
@@ -20,7 +21,7 @@ export interface Hold {
 }
 
 /** What keeps the rollout from moving, and its clocks from running. */
-export function holdOn(facts: Facts, rollout: Stepped, asleep: boolean, requested?: Requested): Hold {
+export function holdOn(facts: Facts, rollout: Stepped, { size, sleep, requested }: Capacity): Hold {
   const { record, templates, now } = facts;
   const { stable } = record.rollouts;
   const { hold, forced, ignoreFreeze } = rollout.controls;
@@ -53,7 +54,18 @@ export function holdOn(facts: Facts, rollout: Stepped, asleep: boolean, requeste
   // Compute does not update the VMs of a resize request.
   const blocker = refusal ?? (requested && waitsForRequests("the rollout", requested));
   if (blocker) return held("blocked", blocker.reason, blocker.message);
-  if (asleep) return held("asleep", "Asleep", "the group is asleep; the rollout runs on waking");
+  if (sleep === "woken") {
+    return held(
+      "blocked",
+      "AwakeInWindow",
+      "the group was woken from outside; the rollout runs when its sleep is due to end",
+    );
+  }
+  if (sleep) return held("asleep", "Asleep", "the group is asleep; the rollout runs on waking");
+  if (isOverdue(facts, rollout.deadline) && rollout.wait.kind !== "approval" && lacksVms(rollout, size)) {
+    const { reason, message } = noCanaryVms(size);
+    return held("blocked", reason, `no progress for ${deadlineOf(facts)}: ${message}`);
+  }
   if (lacksHealthData(facts, rollout.deadline)) {
     const message = `no health data for ${deadlineOf(facts)}, so the rollout waits for it${unknownHealthNote(facts.vms)}`;
     return held("blocked", "NoData", message);

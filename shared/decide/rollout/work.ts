@@ -1,13 +1,16 @@
 import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { VmAction } from "../../manifest/types.ts";
 import type { Change } from "../../model/plan.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { ForwardRollout } from "../../model/rollout.ts";
 import { isHeld } from "../../model/rollout-state.ts";
 import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
+import { runningByApproval } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Found } from "../group/findings.ts";
 import { preservedOn } from "../group/losses.ts";
 import { spareVms } from "../group/pool.ts";
-import { updatePolicyOf } from "../group/traits.ts";
+import { isStateful, updatePolicyOf } from "../group/traits.ts";
 import { hasOnlyTemplate, templateIsInPlace } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { stronger } from "../group/vm-action.ts";
@@ -32,7 +35,7 @@ export function templateForNewVms(facts: Facts): "meant" | "onTrial" | "other" {
 function rolloutDemands(facts: Facts): Demand[] {
   const { rollout, stable } = inCharge(facts) ?? {};
   if (!rollout || !stable || rollout.strategy !== "ordered" || isHeld(rollout)) return [];
-  const returning = rollout.state === "returning";
+  const returning = rollout.state === "returning" || hasOnlyCanariesLeft(facts, rollout);
   const goal = returning ? stable.template : rollout.template;
   const running = (returning ? vmsToRollBack(facts) : facts.vms).filter((vm) => vm.pool === "running");
   // A canary that a repair is taking back to the old template is judged for that before it is ordered again.
@@ -45,17 +48,30 @@ function rolloutDemands(facts: Facts): Demand[] {
   // VMs left on a release that was superseded go before any that run the stable one.
   const isStable = (vm: Vm): number => Number(sameResource(vm.template, stable.template));
   const least = leastAction(facts);
-  const everyOne = returning || isFinalStep(rollout.progress);
+  const everyOne = rollout.state === "returning" || isFinalStep(rollout.progress);
+  const forStep = returning ? 1 : rollout.progress.counts.wanted - (running.length - behind.length);
   return [
     {
       purpose: returning ? "rollback" : "rollout",
       order: "update",
       candidates: behind.sort((a, b) => isStable(a) - isStable(b)).map((vm) => ({ vm, goal, least })),
-      count: everyOne ? behind.length : rollout.progress.counts.wanted - (running.length - behind.length),
+      count: everyOne ? behind.length : forStep,
       onHold: !hasOnlyTemplate(facts.manager, goal) || !keepsNames(facts),
       serves: commandBehind(rollout),
     },
   ];
+}
+
+/** A shrink that was not Drover's has left no approved VM, so one goes back. A stateful VM goes back only when told to. */
+function hasOnlyCanariesLeft(
+  facts: Facts,
+  { progress: { counts }, peakSize = 0 }: DeepReadonly<ForwardRollout>,
+): boolean {
+  const hasShrunk = counts.size < peakSize && counts.wanted < counts.size;
+  if (!hasShrunk || isStateful(facts)) return false;
+  const { approved, unapproved } = runningByApproval(facts);
+  const isGoingBack = unapproved.some((vm) => sameResource(vm.intended, facts.record.rollouts.stable?.template));
+  return approved.length === 0 && !isGoingBack;
 }
 
 /** The standby pool gets a release last, once every running VM has it, and goes back from one at once. */

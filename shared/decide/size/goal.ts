@@ -8,20 +8,19 @@ import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { type Requested, requestedVms } from "../group/resize-requests.ts";
 import { isStateful } from "../group/traits.ts";
 import type { Turnover } from "../instances/work.ts";
-import type { SizeRange } from "../schedules/winning-schedule.ts";
-import { holdsAutoscalerOff, MODE } from "./bounds.ts";
+import { underAutoscaler } from "./autoscaled.ts";
 import { openDemand, type SizeDemand, sizeDemand } from "./demand.ts";
 import { type Headcount, headcount } from "./headcount.ts";
 import { type Deferred, type OverrideSetting, overrideSetting } from "./override.ts";
-import { allRunning, namedSize, scheduledSetting } from "./setting.ts";
+import { namedSize, scheduledSetting } from "./setting.ts";
 
 export interface SizeGoal {
   owner: SizeStatus["owner"];
   demand?: SizeDemand;
   /** Absent if others decide. */
   counts?: Counts;
-  /** Set if the autoscaler decides, or will once it has been handed the group. */
-  range?: SizeRange;
+  /** The size that the autoscaler keeps the group within, or is about to. */
+  ceiling?: number;
   deferred?: Deferred;
   present: Headcount;
   /** How the VMs beyond `running` sleep. */
@@ -49,7 +48,7 @@ function askedSize(facts: Facts, manager: Manager, turnover: Turnover): SizeGoal
   const named = namedSize(facts);
   const present = headcount(facts, manager, turnover, named);
   const scheduled = scheduledSetting(facts, present);
-  const setting: OverrideSetting =
+  const { range, ...setting }: OverrideSetting =
     override && !override.restored ? overrideSetting(facts, present, scheduled) : scheduled;
   const usualOwner = named === undefined ? "none" : "targetSize";
   const goal: SizeGoal = {
@@ -61,7 +60,7 @@ function askedSize(facts: Facts, manager: Manager, turnover: Turnover): SizeGoal
     borrowed: size.borrowed,
     warnings: setting.warnings ?? [],
   };
-  if (goal.range) return underAutoscaler(facts, goal, goal.range);
+  if (range) return { ...goal, ...underAutoscaler(facts, present, goal.overlay, range) };
   return takesSizeOver(facts, goal) ? { ...goal, borrowed: size.borrowed ?? present.total } : goal;
 }
 
@@ -76,16 +75,4 @@ function takesSizeOver(facts: Facts, { demand, counts, present }: SizeGoal): boo
   // The VMs of a resize request leave by themselves, and must not be made again when the window ends.
   if (requestedVms(facts, present.total - counts.running)) return false;
   return mayUpdate(facts.record) && (demand.owner === "override" || !isPaused(facts.record)) && !isStateful(facts);
-}
-
-function underAutoscaler(facts: Facts, goal: SizeGoal, { min }: SizeRange): SizeGoal {
-  const { overlay, present, borrowed } = goal;
-  // An autoscaler with only per-VM signals cannot grow from zero, so it gets its minimum before it is back on.
-  const leftShort = present.total < min && (holdsAutoscalerOff(facts) || borrowed !== undefined);
-  if (leftShort || present.sleepers.length > 0) {
-    return { ...goal, overlay: new Map(overlay).set(MODE, "OFF"), counts: allRunning(Math.max(present.total, min)) };
-  }
-  // Until the autoscaler is back on, it may yet be removed. Under an override, the window may yet be back.
-  const isDisplaced = facts.record.live.displaced?.scaling[MODE]?.value === "OFF";
-  return { ...goal, borrowed: holdsAutoscalerOff(facts) || isDisplaced ? borrowed : undefined };
 }

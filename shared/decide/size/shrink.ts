@@ -6,6 +6,7 @@ import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { countOf, namesOf } from "../../model/wording.ts";
 import { type Demand, inDisruptionOrder } from "../disruption/demand.ts";
+import { byApproval, runningByApproval, surplusCanaries } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Found, ungranted } from "../group/findings.ts";
 import { deletionImpact, preservedOn } from "../group/losses.ts";
@@ -51,7 +52,11 @@ export function shrink(facts: Facts, manager: Manager, goal: SizeGoal, surplus: 
   );
 
   // A hook may turn a VM down, but another can take its place only if that loses nothing that was not listed.
-  const standIns = spare.slice(surplus).filter(isHarmless);
+  // Nor does an approved VM take the place of a canary that has to go.
+  const others = spare.slice(surplus).filter(isHarmless);
+  const { approved, unapproved } = byApproval(facts, others);
+  const spared = surplusCanaries(facts) > 0 ? [] : approved.slice(0, -1);
+  const standIns = runningByApproval(facts).unapproved.length > 0 ? [...unapproved, ...spared] : others;
   const candidates = [...leaving, ...standIns].map((vm) => ({ vm, goal: "delete" }));
   return { demand: { purpose: "size", order: "delete", candidates, count: leaving.length }, leaving, found };
 }
@@ -69,20 +74,26 @@ function grantedNames(grant: Grant, chosen: string[]): readonly string[] {
   }
 }
 
-/** The VMs that could go, the least missed first. */
+/** The VMs that could go, the least missed first. Of those that would lose as much, a surplus canary goes first. */
 function spareVms(facts: Facts, { present }: SizeGoal, grant: Grant, isHarmless: (vm: Vm) => boolean): Vm[] {
   const sleepers = new Set(present.sleepers);
   const granted = new Set(grant?.kind === "named" ? grant.names : []);
-  const rank = (vm: Vm): number => {
+  const loss = (vm: Vm): number => {
     if (granted.has(vm.name)) return 0;
-    if (isHarmless(vm)) return vm.ready ? 2 : 1;
-    // Health plays no part for a VM with data: it can change between the plan and the apply.
-    return vm.config || preservedOn(vm).length > 0 ? 4 : 3;
+    if (isHarmless(vm)) return 1;
+    return vm.config || preservedOn(vm).length > 0 ? 3 : 2;
   };
+  // Health plays no part for a VM with data: it can change between the plan and the apply.
+  const use = (vm: Vm): number => Number(vm.ready || !isHarmless(vm));
   const spare = facts.vms.filter((vm) => (vm.pool === "running" || sleepers.has(vm)) && !isSpokenFor(facts.record, vm));
-  return inDisruptionOrder(facts, evenlyByZone(spare))
-    .map((vm) => ({ vm, rank: rank(vm) }))
-    .sort((a, b) => a.rank - b.rank)
+  const ranked = inDisruptionOrder(facts, evenlyByZone(spare))
+    .map((vm) => ({ vm, loss: loss(vm), use: use(vm) }))
+    .sort((a, b) => a.loss - b.loss || a.use - b.use);
+
+  const running = ranked.map(({ vm }) => vm).filter((vm) => vm.pool === "running");
+  const canaries = new Set(byApproval(facts, running).unapproved.slice(0, surplusCanaries(facts)));
+  return ranked
+    .sort((a, b) => a.loss - b.loss || Number(canaries.has(b.vm)) - Number(canaries.has(a.vm)))
     .map(({ vm }) => vm);
 }
 

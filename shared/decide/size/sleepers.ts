@@ -1,7 +1,10 @@
+import { digest } from "../../model/digest.ts";
 import { own } from "../../model/own.ts";
 import { MINUTE } from "../../time/duration.ts";
-import { type Draft, lookAgainAt } from "../group/facts.ts";
+import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
+import { isPaused, repairsDrift } from "../group/permissions.ts";
 import { inStandby } from "../group/vm.ts";
+import { isSleeping, type SizeGoal } from "./goal.ts";
 
 /** A stop that was given up as lost may only have been slow. Remembering it holds nothing up, so this is generous. */
 const STOP_CAN_LAND_WITHIN_MS = 5 * MINUTE;
@@ -21,4 +24,14 @@ export function forgetWoken(draft: Draft): void {
   };
   live.asleep = live.asleep.filter((name) => standby.has(name) || mayYetStop(name));
   if (now < lateUntil && live.asleep.some((name) => !standby.has(name))) lookAgainAt(draft, lateUntil);
+}
+
+/** How far the group is with a sleep that is wanted of it. Undefined if none is, or if a pause keeps it from beginning. */
+export function sleepOf(facts: Facts, goal: SizeGoal): "going" | "asleep" | "woken" | undefined {
+  const { record } = facts;
+  const { counts, demand, present, owner } = goal;
+  if (!isSleeping(facts, goal) && (demand?.size ?? demand?.max) !== 0) return undefined;
+  if (present.awake <= (counts?.running ?? demand?.max ?? Infinity)) return "asleep";
+  if (isPaused(record) && owner !== "override") return undefined;
+  return !repairsDrift(record) && record.live.size.confirmed === digest(counts) ? "woken" : "going";
 }

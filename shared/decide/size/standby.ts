@@ -3,6 +3,7 @@ import type { StandbyMode } from "../../manifest/types.ts";
 import type { Counts } from "../../model/live-group.ts";
 import { countOf } from "../../model/wording.ts";
 import { type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
+import { byApproval } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
 import { obstacle } from "../group/findings.ts";
 import { shapeOf, updatePolicyOf, wantsState } from "../group/traits.ts";
@@ -21,7 +22,8 @@ export function sleepOrWake(
   const doomed = new Set([...leaving, ...going]);
   const sleepers = present.sleepers.filter((vm) => !doomed.has(vm));
   // They wake in the reverse of the order that they went down in.
-  const toWake = inDisruptionOrder(facts, evenlyByZone(sleepers)).reverse();
+  const { approved, unapproved } = byApproval(facts, inDisruptionOrder(facts, evenlyByZone(sleepers)).reverse());
+  const toWake = [...approved, ...unapproved];
   // With no window open, no VM stays asleep, even in a group that has too many.
   if (counts.running === counts.total) return demandFor("start", toWake, toWake.length);
 
@@ -31,7 +33,13 @@ export function sleepOrWake(
   if (refusal) return { demands: [], found: obstacle("failure", "StandbyRefused", refusal) };
   // Compute stops only a VM that is running; one that is still being made has its turn later.
   const running = facts.vms.filter((vm) => vm.pool === "running" && vm.status === "RUNNING" && !doomed.has(vm));
-  return demandFor(standby, inDisruptionOrder(facts, evenlyByZone(running)), excess);
+  return demandFor(standby, inStoppingOrder(facts, running, counts.running), excess);
+}
+
+/** Unapproved VMs go first. While one of them runs, the approved VMs that should be left cannot go in its place. */
+function inStoppingOrder(facts: Facts, running: Vm[], left: number): Vm[] {
+  const { approved, unapproved } = byApproval(facts, inDisruptionOrder(facts, evenlyByZone(running)));
+  return unapproved.length > 0 ? [...unapproved, ...approved.slice(0, -Math.max(1, left))] : approved;
 }
 
 function demandFor(order: StandbyMode | "start", vms: Vm[], count: number): Demanding {

@@ -17,8 +17,8 @@ import { advanceRollout } from "../rollout/advance.ts";
 import { recordMeasurements } from "../rollout/checking.ts";
 import { forgetAutoscalerOff } from "../size/bounds.ts";
 import { followOverride } from "../size/displaced.ts";
-import { isSleeping, sizeGoal } from "../size/goal.ts";
-import { forgetWoken } from "../size/sleepers.ts";
+import { sizeGoal } from "../size/goal.ts";
+import { forgetWoken, sleepOf } from "../size/sleepers.ts";
 
 /**
  * What has happened: how the last call ended, and where clocks, stages and verdicts now stand. It is the only stage
@@ -70,8 +70,8 @@ function advanceLiveGroup(draft: Draft, manager: Manager): void {
   const goal = sizeGoal(draft, manager, turnover);
   updateRoster(draft, goal.present.total, goal.counts?.total);
   advanceRollout(draft, {
-    size: Math.min(goal.counts?.running ?? Infinity, manager.targetSize ?? 0),
-    asleep: isSleeping(draft, goal) || (goal.demand?.size ?? goal.demand?.max) === 0,
+    size: Math.min(goal.counts?.running ?? Infinity, goal.ceiling ?? Infinity, manager.targetSize ?? 0),
+    sleep: sleepOf(draft, goal),
     requested: goal.requested,
   });
 }

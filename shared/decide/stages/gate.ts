@@ -1,5 +1,6 @@
 import type { Demand, Demanding } from "../disruption/demand.ts";
 import { wholeOrder } from "../disruption/orders.ts";
+import { approvedFirst } from "../gate/approved-first.ts";
 import { beyondStep } from "../gate/beyond-step.ts";
 import { frozen } from "../gate/frozen.ts";
 import { keep } from "../gate/keep.ts";
@@ -22,6 +23,7 @@ export const GATE_RULES = {
   paused,
   notPermitted,
   onlyOverride,
+  approvedFirst,
   frozen,
   keep,
   beyondStep,

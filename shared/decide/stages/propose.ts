@@ -1,8 +1,9 @@
 import { type Admission, admitWaves } from "../disruption/admit.ts";
 import { describeDisruptions, proposeOrders, readyToOrder, waveInProgress } from "../disruption/orders.ts";
+import { surplusCanaries } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Findings, type Found } from "../group/findings.ts";
-import type { WantedVersions } from "../group/versions.ts";
+import { versionsOf, type WantedVersions } from "../group/versions.ts";
 import { proposeConfigs } from "../instances/configs.ts";
 import { proposeRestart } from "../instances/restart.ts";
 import { proposeCreation } from "../lifecycle/create.ts";
@@ -66,7 +67,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     proposeManager(facts, wanted.actual, {
       ...wanted.manager,
       versions: versionsNow(wanted, facts, admission),
-      shrinking: isShrinking(wanted, size.found, admission),
+      shrinking: isShrinking(wanted, size.found, admission) && !lowersCanaryCount(facts),
     }),
     proposeAutoscaler(facts, goal.overlay, serves),
     awaitUpdater(facts),
@@ -78,6 +79,13 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
 function isShrinking({ actual }: WantedGroup, { proposals = [] }: Found, { disrupted }: Admission): boolean {
   const resizesDown = proposals.some(({ call }) => call.method === "resize" && call.size < (actual.targetSize ?? 0));
   return resizesDown || Object.values(disrupted).some(({ order, failure }) => order === "delete" && !failure);
+}
+
+/** That goes before a shrink, or Google's updater would make up for each canary that the shrink deletes. */
+function lowersCanaryCount(facts: Facts): boolean {
+  const { rollout } = inCharge(facts) ?? {};
+  const fixed = versionsOf(facts.manager)[1]?.targetSize?.fixed ?? 0;
+  return rollout !== undefined && fixed > rollout.progress.counts.wanted && surplusCanaries(facts) > 0;
 }
 
 /** A rollout never steers the group to a template that is gone. */

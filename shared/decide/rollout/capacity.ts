@@ -1,0 +1,31 @@
+import type { Cause } from "../../model/cause.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { ForwardRollout } from "../../model/rollout.ts";
+import type { Requested } from "../group/resize-requests.ts";
+import { hasCanaries, wantedAt } from "./steps/sequence.ts";
+
+/** What the group's size means for its rollout. */
+export interface Capacity {
+  /** The size that the group has, or is shrinking to. */
+  size: number;
+  /** Set while a window or an override wants VMs asleep. `woken`: someone else has started them, and that stands. */
+  sleep?: "going" | "asleep" | "woken";
+  requested?: Requested;
+}
+
+/** VMs on the new template by the end of the current step. A group that has shrunk to one VM keeps it approved. */
+export function canariesWanted({ progress, peakSize = 0 }: DeepReadonly<ForwardRollout>, size: number): number {
+  const keepsOneBack = peakSize > 1 && wantedAt(progress, peakSize) < peakSize;
+  return size === 1 && keepsOneBack ? 0 : wantedAt(progress, size);
+}
+
+/** The step needs a canary, and the group has no VM to spare for one. */
+export function lacksVms(rollout: DeepReadonly<ForwardRollout>, size: number): boolean {
+  return hasCanaries(rollout.progress) && canariesWanted(rollout, size) === 0 && !rollout.controls.forced;
+}
+
+export function noCanaryVms(size: number): Cause {
+  const lastVm =
+    "the group has shrunk to one VM, which keeps its template; the rollout goes on when the group grows, or with promote --full";
+  return { reason: "NoCanaryVms", message: size === 0 ? "the group has no VMs to try the template on" : lastVm };
+}
