@@ -27,6 +27,8 @@ export interface Intent {
   /** The generation in which a restart was last aborted. */
   restartAbortedIn?: number;
   override?: Override;
+  /** The generation in which an override was last set or cleared. */
+  overrideIn?: number;
   pause?: { at: number; paused: boolean };
   /** With `finishedAt`, the record is a tombstone. */
   deletion?: { at: number; orphan: boolean; finishedAt?: number };

@@ -9,6 +9,7 @@ import { overrideRefusal } from "./override-rules.ts";
 export function setOverride(record: GroupRecord, command: ScheduleCommand, { at }: Times): Verdict {
   const { intent } = record;
   if (at < (intent.override?.at ?? at)) return superseded("a newer override");
+  intent.overrideIn = record.generation;
   if (command.type === "schedule.clear") {
     intent.override = { at, until: 0, restored: intent.override ? intent.override.restored : true };
     return accept("the override is cleared");

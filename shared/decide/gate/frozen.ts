@@ -24,7 +24,9 @@ export function frozen(
   const { updater, updates, after = manager } = effectsOf(call, facts);
   const changesConfig = catchUp !== undefined && allInstancesDigest(after) !== allInstancesDigest(manager);
   const movesVms = updater?.isSetOff || givesTrial(facts, updates) || (catchUp && catchesUp(facts, updates));
-  return changesConfig || (movesVms && !passesFreeze(facts)) ? { kind: "hold", ...freeze } : undefined;
+  return changesConfig || (movesVms && !passesFreeze(facts))
+    ? { kind: "hold", ...freeze, endsByClock: true }
+    : undefined;
 }
 
 function givesTrial(facts: Facts, updates: Vm[]): boolean {

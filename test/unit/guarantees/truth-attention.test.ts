@@ -50,6 +50,19 @@ test("a freeze and a paused group need nobody", async () => {
   expect(attention(cloud)).toBeUndefined();
 });
 
+test("a call that the gate holds for a freeze needs nobody", async () => {
+  const rollout = { steps: [{ canary: 1 }], freeze: [{ start: "0 13 * * *", duration: "6h" }] };
+  const proactive = (manager) => webGroup({ rollout, manager: { updatePolicy: { type: "PROACTIVE" }, ...manager } });
+  const cloud = await sandboxWith(proactive({}));
+  await cloud.advance("1h");
+
+  await cloud.apply(proactive({ allInstancesConfig: { properties: { labels: { tier: "front" } } } }));
+  await cloud.advance("1h");
+
+  expect(cloud.statusOf("web")).toMatchObject({ activity: "held", attention: undefined });
+  expect(notices(cloud)).toEqual([]);
+});
+
 test("a change that waits for sleeping VMs needs nobody", async () => {
   const schedules = [{ name: "nights", start: "0 19 * * *", duration: "12h", standby: "stop", size: 1 }];
   const cloud = await sandboxWith(dbGroup({ schedules }));

@@ -77,6 +77,16 @@ describe("a later command does not rewrite an outcome", () => {
 });
 
 describe("done is said only when the VMs show it", () => {
+  test("an override that is cleared before its VMs came is superseded", async () => {
+    const cloud = await sandboxWith(webGroup());
+    const override = await cloud.send({ type: "schedule.override", group: "web", size: 20, for: "2h" });
+
+    await finished(cloud, cloud.send({ type: "schedule.clear", group: "web" }));
+
+    expect(cloud.vms("web")).toHaveLength(3);
+    expect(outcome(cloud, override).state).toBe("superseded");
+  });
+
   test("a restart that loses the Update policy half-way is held", async () => {
     const cloud = await sandboxWith(dbGroup());
     const receipt = await restart(cloud);
