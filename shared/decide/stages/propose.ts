@@ -1,5 +1,6 @@
 import { type Admission, admitWaves } from "../disruption/admit.ts";
 import { describeDisruptions, proposeOrders, readyToOrder, waveInProgress } from "../disruption/orders.ts";
+import { reviewLate } from "../gate/reviewed.ts";
 import { surplusCanaries } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Findings, type Found } from "../group/findings.ts";
@@ -23,6 +24,11 @@ import type { Wanted, WantedGroup } from "./want.ts";
 
 /** Everything that differs, the calls that would close the gap, and what is in their way. */
 export function propose(wanted: Wanted, facts: Facts): Findings {
+  const findings = proposeWork(wanted, facts);
+  return combine(reviewLate(facts, findings.changes), findings);
+}
+
+function proposeWork(wanted: Wanted, facts: Facts): Findings {
   switch (wanted.kind) {
     case "deletion":
       return combine(proposeDeletion(facts));
