@@ -7,6 +7,7 @@ import { submit } from "../groups/submit.ts";
 
 interface DeleteOptions extends WaitOptions {
   orphan?: boolean;
+  restore?: boolean;
   allowDestroy?: AllowDestroy;
 }
 
@@ -18,7 +19,8 @@ export async function deleteGroup(
   // In `delete --allow-destroy web`, the flag has taken the group's name.
   const [named] = typed === undefined && Array.isArray(options.allowDestroy) ? options.allowDestroy : [typed];
   if (named === undefined) throw new InputError("name the group to delete");
-  const { backend, group } = await findGroup(context, named);
+  const { orphan, restore } = options;
+  const { backend, group } = await findGroup(context, named, { orOrphaned: restore });
   const allowDestroy = destroyable(options.allowDestroy, [group], context.options).has(group);
-  return submit(context, [{ type: "group.delete", group, allowDestroy, orphan: options.orphan }], options, backend);
+  return submit(context, [{ type: "group.delete", group, allowDestroy, orphan, restore }], options, backend);
 }

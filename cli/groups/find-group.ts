@@ -53,18 +53,31 @@ export async function loadFleet(backend: Backend, pattern: GroupPattern): Promis
   return records.filter((record) => record !== undefined);
 }
 
-export async function findGroup(context: Context, text: string): Promise<FoundGroup> {
+/** The groups that were let go with something still borrowed. */
+async function listOrphans(backend: Backend, pattern: GroupPattern): Promise<GroupRecord[]> {
+  const gone = (await backend.store.summaries(pattern.project)).filter(
+    ({ group, deleted }) => deleted && matches(group, pattern),
+  );
+  const stored = await pMap(gone, ({ group }) => backend.store.load(group), FLEET_CONCURRENCY);
+  return stored.flatMap((one) => (one?.record.intent.deletion?.loans ? one.record : []));
+}
+
+export async function findGroup(context: Context, text: string, { orOrphaned = false } = {}): Promise<FoundGroup> {
   const pattern = groupPattern(text, context.options);
   const { project, location, name } = pattern;
   const backend = await context.backend(project);
-  const candidates = project && location ? [groupKey({ project, location, name })] : await listGroups(backend, pattern);
+  const orphans = orOrphaned ? await listOrphans(backend, pattern) : [];
+  const candidates =
+    project && location
+      ? [groupKey({ project, location, name })]
+      : [...(await listGroups(backend, pattern)), ...orphans.map(({ group }) => group)];
   if (candidates.length > 1) {
     throw new InputError(
       `"${text}" matches ${listOf(candidates, MAX_LISTED)}. Name one in full, or add --project or --location.`,
     );
   }
   const [group] = candidates;
-  const record = group && (await loadRecord(backend, group));
+  const record = group && (orphans[0] ?? (await loadRecord(backend, group)));
   if (group && record) return { backend, group, record };
   throw await notManaged(backend, `a group ${[project, location, name].filter(Boolean).join("/")}`, name);
 }

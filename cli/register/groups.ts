@@ -52,11 +52,12 @@ export function registerGroups(program: Command, invoke: Invoke): void {
     "delete",
     "Delete a group, or only stop managing it",
     "delete web --allow-destroy --wait",
-    "delete web --orphan",
+    "delete web --orphan --restore --wait",
   )
     .usage("[options] <GROUP>")
     .argument("[GROUP]", GROUP_HELP)
     .option("--orphan", "forget the group and leave it running")
+    .option("--restore", "with --orphan: first give back what a schedule, override or rollout has borrowed")
     .addOption(allowDestroyOption())
     .action((group, options) =>
       invoke(async (context) => (await import("../commands/delete.ts")).deleteGroup(context, group, options)),

@@ -56,6 +56,7 @@ export const COMMAND_SCHEMAS: { [Type in Command["type"]]: () => z.ZodType<Comma
     group,
     allowDestroy,
     orphan: option("Forgets the group, and leaves it running."),
+    restore: option("With orphan: first gives back what a schedule, an override or a rollout has borrowed."),
   }),
   "group.pause": command("group.pause", "Halts Drover's writes to a group.", { group }),
   "group.resume": command("group.resume", "Ends a pause.", {

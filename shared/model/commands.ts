@@ -24,7 +24,7 @@ export interface Sequenced {
 
 export type GroupCommand =
   | (Sequenced & { type: "group.apply"; id?: string; manifest: Manifest; allowDestroy?: boolean })
-  | (Addressed & { type: "group.delete"; allowDestroy?: boolean; orphan?: boolean })
+  | (Addressed & { type: "group.delete"; allowDestroy?: boolean; orphan?: boolean; restore?: boolean })
   | (Addressed & { type: "group.pause" })
   | (Addressed & { type: "group.resume"; revert?: boolean });
 

@@ -1,4 +1,6 @@
 import type { InstanceSpec, RemovalMode, Spec } from "../manifest/types.ts";
+import type { Action } from "./calls.ts";
+import type { LiveGroup } from "./live-group.ts";
 import type { DeepReadonly } from "./readonly.ts";
 
 /** Each `at` is the publish time of the command that last set that part. */
@@ -30,8 +32,19 @@ export interface Intent {
   /** The generation in which an override was last set or cleared. */
   overrideIn?: number;
   pause?: { at: number; paused: boolean };
+  /** What was borrowed is being given back. The group is then let go. */
+  handover?: { at: number };
   /** With `finishedAt`, the record is a tombstone. */
-  deletion?: { at: number; orphan: boolean; finishedAt?: number };
+  deletion?: { at: number; orphan: boolean; finishedAt?: number; loans?: Loans };
+}
+
+/** All that is needed to give back what was borrowed from a group. */
+export interface Loans {
+  /** Only hooks and timeouts. */
+  spec: Intent["spec"];
+  live: LiveGroup;
+  /** The call that was in flight. */
+  action?: Action;
 }
 
 /** No user can give this name. */
@@ -140,6 +153,11 @@ export function unfinishedChange(instance: DeepReadonly<InstanceIntent>): DeepRe
     case "removed":
       return undefined;
   }
+}
+
+/** The delete that was accepted, of whichever kind. */
+export function departureOf({ deletion, handover }: DeepReadonly<Intent>): { at: number } | undefined {
+  return deletion ?? handover;
 }
 
 export function isTombstone({ intent }: { intent: DeepReadonly<Intent> }): boolean {

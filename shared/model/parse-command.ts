@@ -19,6 +19,11 @@ import type { Command, CommandOf, Sequenced } from "./commands.ts";
 /** A refusal keeps the command's id, and with it the group, if that much is readable, so that the sender finds the receipt. */
 export type ParsedCommand = { command: Command } | { problems: Problem[]; id?: string; group?: GroupKey };
 
+const RESTORE_ALONE: Problem = {
+  path: ["restore"],
+  message: 'is only for a group that is left running; add --orphan ("orphan": true)',
+};
+
 export function parseCommand(text: string): ParsedCommand {
   const refuse = (message: string) => ({ problems: [{ path: [], message }] });
   if (text.length > MAX_MESSAGE_BYTES) return refuse(`is larger than the limit of ${formatLimit(MAX_MESSAGE_BYTES)}`);
@@ -79,6 +84,8 @@ function commandProblems(command: Command): Problem[] {
   switch (command.type) {
     case "group.apply":
       return [...under(["manifest"], ruleProblems(command.manifest)), ...sequenceProblems(command)];
+    case "group.delete":
+      return command.restore && !command.orphan ? [RESTORE_ALONE] : [];
     case "rollout.start":
       return sequenceProblems(command);
     case "instance.edit":

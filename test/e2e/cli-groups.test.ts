@@ -236,6 +236,18 @@ describe("delete", () => {
     expect(cli.templatesOf(WEB)).toEqual({ v1: 4 });
     expect((await cli.run("get -o json")).json()).toEqual({ groups: [] });
   });
+
+  test.each([false, true])("--orphan --restore gives the size back (after a plain orphan: %s)", async (isOrphan) => {
+    const cli = await cliSandbox();
+    await cli.given(web());
+    await cli.runThrough("schedule override web --size 0 --for 9h --wait");
+    if (isOrphan) expect((await cli.run("delete web --orphan")).stdout).toContain("--restore");
+
+    expect((await cli.runThrough("delete web --orphan --restore --wait")).code).toBe(0);
+
+    expect(cli.templatesOf(WEB)).toEqual({ v1: 4 });
+    expect((await cli.run("get -o json")).json()).toEqual({ groups: [] });
+  });
 });
 
 describe("pause and resume", () => {

@@ -5,7 +5,7 @@ import { checkSchema } from "../../manifest/schema/check.ts";
 import { instancesSchema } from "../../manifest/schema/instances.ts";
 import type { Problem } from "../../manifest/types.ts";
 import { COMMANDS, type IntentCommand } from "../../model/commands.ts";
-import { isTombstone } from "../../model/intent.ts";
+import { departureOf, isTombstone } from "../../model/intent.ts";
 import { newRecord } from "../../model/new-record.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Times, Verdict } from "../../model/verdict.ts";
@@ -18,6 +18,7 @@ import { applyManifest } from "./apply.ts";
 import { deleteGroup, withDeletionCalledOff } from "./delete.ts";
 import { editInstances, putInstances, removeInstances } from "./instances.ts";
 import { moveBorrowedSize } from "./named-vms.ts";
+import { outstandingLoans } from "./orphan.ts";
 import { setOverride } from "./override.ts";
 import { setPause } from "./pause.ts";
 import { restartVms, startRollout, steerRollout } from "./rollouts.ts";
@@ -56,9 +57,14 @@ function manifestProblems(record: GroupRecord): Problem[] {
   return "problems" in checked ? under(["spec", "instances"], checked.problems) : ruleProblems(manifestOf(record));
 }
 
-function deletionRefusal(record: GroupRecord | undefined, command: IntentCommand, { at }: Times): Verdict | undefined {
-  const deletion = record?.intent.deletion;
+function deletionRefusal(
+  record: GroupRecord | undefined,
+  command: IntentCommand,
+  { at, now }: Times,
+): Verdict | undefined {
+  const deletion = record && departureOf(record.intent);
   if (command.type === "group.apply") return deletion && at < deletion.at ? superseded("a newer delete") : undefined;
+  if (record && command.type === "group.delete" && command.restore && outstandingLoans(record, now)) return undefined;
   if (!record || isTombstone(record)) {
     return refuse("NotManaged", `Drover does not manage ${command.group}; apply a manifest for it first`);
   }

@@ -13,6 +13,7 @@ import { review } from "./review.ts";
 
 /** Whether the live group has to be read to judge the command. */
 export function needsReview(previous: GroupRecord | undefined, command: IntentCommand): boolean {
+  if (command.type === "group.delete") return command.restore === true;
   if (!COMMANDS[command.type].reviewed) return false;
   if (command.type === "group.resume") return !command.revert && previous !== undefined && isPaused(previous);
   if (command.type !== "rollout.undo") return true;
@@ -32,6 +33,7 @@ export function objection(
     return unknownTemplates(next, snapshot)[0] ?? bootDiskRefusal(advance(next, snapshot, now));
   }
   const { refusals, drift } = review(next, snapshot, now, previous);
+  if (command.type === "group.delete") return next.intent.handover && snapshot.manager && refusals[0];
   if (command.type === "group.resume") {
     if (!drift || next.intent.spec.management?.drift === "report") return undefined;
     const fix = 'resume with --revert ("revert": true) to undo that, or apply a manifest that keeps it';

@@ -1,4 +1,5 @@
 import { announce } from "../../model/base-record.ts";
+import { departureOf, type Loans } from "../../model/intent.ts";
 import { newRecord } from "../../model/new-record.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
 import type { Facts } from "../group/facts.ts";
@@ -25,13 +26,15 @@ export function proposeDeletion(facts: Facts): Found {
   };
 }
 
-/** All that is kept of a deleted group: enough to refuse a command that was sent before the delete. */
+/** All that is kept of a deleted group: enough to refuse a command that was sent before the delete, or to restore an orphan. */
 export function tombstone({ group, generation, outbox, intent }: ReadonlyRecord, now: number): GroupRecord {
-  const { at = now, orphan = false } = intent.deletion ?? {};
+  const { at = now } = departureOf(intent) ?? {};
+  const { orphan = true, loans } = intent.deletion ?? {};
+  const leftAs = intent.handover && !intent.deletion ? "gave back what it had borrowed" : "left it as it was";
   const stone = { ...newRecord(group), generation, outbox: structuredClone(outbox) as GroupRecord["outbox"] };
-  stone.intent.deletion = { at, orphan, finishedAt: now };
+  stone.intent.deletion = { at, orphan, finishedAt: now, loans: structuredClone(loans) as Loans | undefined };
   const cause = orphan
-    ? { reason: "Orphaned", message: "Drover no longer manages the group, and left it as it was" }
+    ? { reason: "Orphaned", message: `Drover no longer manages the group, and ${leftAs}` }
     : {
         reason: "Deleted",
         message: intent.spec.manager ? "the group was deleted" : "Drover left the group to its owner",

@@ -9,6 +9,7 @@ import { proposeConfigs } from "../instances/configs.ts";
 import { proposeRestart } from "../instances/restart.ts";
 import { proposeCreation } from "../lifecycle/create.ts";
 import { proposeDeletion } from "../lifecycle/delete.ts";
+import { withinHandover } from "../lifecycle/handover.ts";
 import { proposeAutoscaler } from "../resources/autoscaler.ts";
 import { proposeManager } from "../resources/manager.ts";
 import { secretFailure } from "../resources/secret.ts";
@@ -35,7 +36,7 @@ function proposeWork(wanted: Wanted, facts: Facts): Findings {
     case "creation":
       return combine(proposeCreation(facts));
     case "group": {
-      const findings = proposeForGroup(wanted, facts);
+      const findings = withinHandover(facts, proposeForGroup(wanted, facts));
       return combine(findings, finishedWork(findings));
     }
   }

@@ -1,5 +1,6 @@
 import type { Cause } from "../../model/cause.ts";
 import { COMMANDS } from "../../model/commands.ts";
+import { departureOf } from "../../model/intent.ts";
 import type { Receipt } from "../../model/receipt.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Rollout } from "../../model/rollout.ts";
@@ -50,8 +51,8 @@ function stateOfWork(record: GroupRecord | undefined, receipt: Receipt): Outcome
   const rollout = record.rollouts.current;
   const earlier = outcomeBeforeLaterCommands(record, receipt);
   if (earlier) return earlier;
-  if (type === "group.delete" && !intent.deletion) return replacedBy("a newer apply");
-  if (type !== "group.delete" && type !== "group.pause" && intent.deletion) return replacedBy("a delete");
+  if (type === "group.delete" && !departureOf(intent)) return replacedBy("a newer apply");
+  if (type !== "group.delete" && type !== "group.pause" && departureOf(intent)) return replacedBy("a delete");
   const overtaken = overtakenBy(restOf(record), receipt);
   if (overtaken) return overtaken;
   if (status.generation < generation) return outcome("working", { reason: "Accepted", message: receipt.message });

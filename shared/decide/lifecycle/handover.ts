@@ -1,0 +1,32 @@
+import { countOf } from "../../model/wording.ts";
+import { effectsOf } from "../gate/effects.ts";
+import type { Facts } from "../group/facts.ts";
+import { combine, type Findings, obstacle, type Proposal } from "../group/findings.ts";
+
+// A handover gives back what was borrowed, and then lets the group go. Its record names no field, so the usual stages
+// find nothing else to do.
+
+/** A handover replaces no VM, so it does not turn Google's updater back on while that has work waiting. */
+export function withinHandover(facts: Facts, findings: Findings): Findings {
+  const { intent, live, group } = facts.record;
+  if (!intent.handover) return findings;
+  const atOnce = `drover delete ${group} --orphan lets go at once`;
+  const vmsUpdatedBy = ({ call }: Proposal): number => {
+    const { updater } = effectsOf(call, facts);
+    return updater?.isSetOff ? updater.vms.length : 0;
+  };
+  const most = Math.max(0, ...findings.proposals.map(vmsUpdatedBy));
+  const harm = `giving back updatePolicy.type PROACTIVE would let Google's updater loose on ${countOf(most)}`;
+  const fix = `let the update finish or run drover rollout abort first; ${atOnce}, and leaves the updater off`;
+  const isWaking = live.asleep.length > 0 && findings.changes.length === 0;
+  return combine(
+    most > 0 ? obstacle("refusal", "UpdatePending", `${harm}; ${fix}`) : undefined,
+    { ...findings, proposals: findings.proposals.filter((proposal) => vmsUpdatedBy(proposal) === 0) },
+    isWaking ? obstacle("wait", "Waking", "making sure that no VM is still going to sleep") : undefined,
+    { warnings: [`Drover lets go of the group once what it borrowed is back; ${atOnce}`] },
+  );
+}
+
+export function isHandedOver({ record, manager }: Facts, { changes, obstacles }: Findings): boolean {
+  return record.intent.handover !== undefined && (!manager || changes.length + obstacles.length === 0);
+}
