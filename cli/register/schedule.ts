@@ -35,8 +35,10 @@ export function registerSchedule(program: Command, invoke: Invoke): void {
   )
     .argument("<GROUP>", GROUP_HELP)
     .addOption(new Option("--size <n>", "exactly this many VMs").argParser(wholeNumber).conflicts(["min", "wake"]))
-    .addOption(new Option("--min <n>", "at least this many VMs").argParser(wholeNumber).conflicts("wake"))
-    .option("--wake", "set the schedules aside")
+    .addOption(
+      new Option("--min <n>", "at least this many VMs; it removes none").argParser(wholeNumber).conflicts("wake"),
+    )
+    .option("--wake", "undo what a schedule has stopped or removed")
     .requiredOption("--for <duration>", "how long it lasts", duration)
     .action((group, options) => invoke(async (context) => (await load()).override(context, group, options)));
 

@@ -90,7 +90,8 @@ function over(facts: Facts, present: Headcount, scheduled: SizeSetting, base: Ba
 
   if (demand?.owner === "override" && demand.size !== undefined) {
     // An override changes how many VMs a standby window leaves running, and the rest go on sleeping.
-    const inStandby = window?.standby !== undefined || base.counts.running < base.counts.total;
+    const hasSleepers = !isScaling(base.scaling) && base.counts.running < base.counts.total;
+    const inStandby = window?.standby !== undefined || hasSleepers;
     const counted = exactCounts(facts, present, demand.size, base.counts.total, inStandby);
     return { ...counted, wanted: hasScaler ? { ...base.scaling, [MODE]: "OFF" } : base.scaling };
   }

@@ -419,3 +419,15 @@ test("an override of 1,200 is carried out in a group that lists its VMs in pages
 
   expect(cloud.vms("web")).toHaveLength(1200);
 });
+
+test("--size stops no VM for a standby window that closed under an earlier override", async () => {
+  const cloud = await sandboxWith(web({ autoscaler: scaled(3, 6), schedules: lunch({ standby: "stop" }) }));
+  await at(cloud, "13:00");
+  await override(cloud, { wake: true });
+  await at(cloud, "13:15");
+
+  await override(cloud, { size: 1 });
+  await cloud.advance("5m");
+
+  expect(statuses(cloud, "web")).toEqual({ RUNNING: 1 });
+});
