@@ -66,7 +66,9 @@ async function importAndApply(cloud, location) {
   expect(problems).toEqual([]);
   expect(await cloud.apply(manifests[0])).toMatchObject({ accepted: true });
   await cloud.settle();
-  expect(cloud.conditionOf("web", "Synced").status).toBe("True");
+  // No VM has moved to a second version that was put into the group behind its back.
+  const hasSplit = manifests[0].spec.manager.versions?.length === 2;
+  expect(cloud.conditionOf("web", "Synced").reason).toBe(hasSplit ? "VmsOutOfDate" : "Synced");
   expect(cloud.writes).toEqual([]);
   return manifests[0];
 }

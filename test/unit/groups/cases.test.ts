@@ -57,7 +57,7 @@ describe.each([
 
     expect(cloud.managerOf("web").allInstancesConfig.properties.metadata).toEqual({ a: "1" });
     expect(cloud.managerOf("web").targetPools ?? []).toEqual([]);
-    expect(cloud.conditionOf("web", "Synced").status).toBe("True");
+    expect(cloud.conditionOf("web", "Synced").reason).toBe("VmsOutOfDate");
   });
 
   test("a stateful disk leaves the policy only with allowDestroy, and then really does", async () => {

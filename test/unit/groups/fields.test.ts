@@ -4,9 +4,9 @@ import { planOf } from "../../support/stateful.ts";
 
 const link = (ending) => expect.stringMatching(new RegExp(`^https://.*/${ending}$`));
 
-async function expectAtRest(cloud) {
+async function expectAtRest(cloud, reason = "Synced") {
   await cloud.settle();
-  expect(cloud.conditionOf("web", "Synced")).toMatchObject({ status: "True" });
+  expect(cloud.conditionOf("web", "Synced")).toMatchObject({ reason });
   cloud.forget();
   await cloud.advance("2h");
   expect(cloud.writes).toEqual([]);
@@ -87,7 +87,7 @@ describe.each([ZONE, REGION])("in %s", (location) => {
 
     await cloud.apply(web());
 
-    await expectAtRest(cloud);
+    await expectAtRest(cloud, "VmsOutOfDate");
     const [stripped, plain] = [cloud.managerOf("web"), cloud.managerOf("plain")];
     expect(stripped.updatePolicy).toEqual(plain.updatePolicy);
     expect(stripped.instanceLifecyclePolicy).toEqual(plain.instanceLifecyclePolicy);
@@ -155,7 +155,7 @@ describe.each([ZONE, REGION])("in %s", (location) => {
 
     await cloud.apply(web({ size: 4, template: "v2" }));
 
-    await expectAtRest(cloud);
+    await expectAtRest(cloud, "VmsOutOfDate");
     expect(cloud.templatesOf("web")).toEqual({ v1: 3, v2: 1 });
   });
 
