@@ -44,7 +44,11 @@ export function surplusCanaries(facts: Facts): number {
   const allowed = current.state === "forward" && !current.controls.hold ? wanted : 0;
   if (allowed >= size) return 0;
   const { approved, unapproved } = runningByApproval(facts);
-  return approved.length > 0 ? Math.max(0, unapproved.length - allowed) : 0;
+  if (approved.length === 0) return 0;
+  // On the way back many approved VMs may still be starting, and the VMs that serve meanwhile are no surplus.
+  const needed = current.state === "returning" ? Math.max(0, size - approved.filter((vm) => vm.ready).length) : 0;
+  const serving = Math.min(needed, unapproved.filter((vm) => vm.ready).length);
+  return Math.max(0, unapproved.length - allowed - serving);
 }
 
 /** The fewest VMs among which one is sure to be approved, whichever Compute keeps. 0 if no step keeps any back. */

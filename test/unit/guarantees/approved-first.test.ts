@@ -228,3 +228,22 @@ describe.each(["default", "flipped"])("an unhealthy surge canary, with %s switch
     },
   );
 });
+
+test("a shrink in the middle of an undo does not delete the VMs that are still serving", async () => {
+  const updatePolicy = { type: "PROACTIVE", maxSurge: { fixed: 0 }, maxUnavailable: { fixed: 6 } };
+  const { cloud, manifest, ship, tell, templates } = await given({
+    location: ZONE,
+    size: 12,
+    manager: { updatePolicy },
+  });
+  await ship("v2");
+  await tell("undo");
+  await cloud.advanceUntil(() => templates().v1 > 0);
+
+  await cloud.apply(manifest({ size: 6 }));
+  await cloud.advance("15s");
+  const soonAfter = serving(cloud).length;
+  await cloud.advance("30m");
+
+  expect([soonAfter > 0, templates()]).toEqual([true, { v1: 6 }]);
+});

@@ -247,6 +247,7 @@ describe("a rollout", () => {
           current: forward({ step: 1, wait: baked(5000) }),
           ...ONE_CANARY,
           manager: {},
+          vms: [],
           intent: { override: { at: 1, until: NOW + 1, size: 0 } },
         },
         { ...held("asleep", "Asleep"), wait: { kind: "none" } },
