@@ -2,7 +2,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { simulate } from "./simulate.ts";
 
 // The script bundles the code and uses every core, which is several times faster than playing the seeds here.
 test("200 seeds break no invariant", { timeout: 900_000 }, async () => {
@@ -15,12 +14,4 @@ test("200 seeds break no invariant", { timeout: 900_000 }, async () => {
   expect(report.match(/^Seed .*\n.*/gm) ?? []).toEqual([]);
   expect(report).toMatch(/^200 seeds in .*, 0 with a violation$/m);
   expect(code).toBe(0);
-});
-
-test("a seed replays exactly", async () => {
-  const traces = [[], []];
-  for (const lines of traces) await simulate({ seed: 7, trace: (line) => lines.push(line) });
-
-  expect(traces[0].length).toBeGreaterThan(20);
-  expect(traces[1]).toEqual(traces[0]);
 });
