@@ -10,13 +10,14 @@ import { type Vm, vmsOn } from "../group/vm.ts";
 import { hasOtherWork } from "../rollout/other-work.ts";
 import { goesInSteps, inCharge, type SteppedRollout, steppedRollout } from "../rollout/steer.ts";
 import { isFinalStep } from "../rollout/steps/sequence.ts";
-import { effectsOf } from "./effects.ts";
+import { type Effects, effectsOf } from "./effects.ts";
 
 /** In a group whose releases go in steps, Google's updater and the template on trial reach only the VMs of a step. */
 export function beyondStep({ call, summary }: Proposal, facts: Facts): Obstacle | undefined {
   const { manager } = facts;
   if (!manager || !goesInSteps(facts)) return undefined;
-  const { updater, updates, after = manager } = effectsOf(call, facts);
+  const effects = effectsOf(call, facts);
+  const { updater, after = manager } = effects;
   const waitFor = (what: string): Obstacle => ({
     kind: "wait",
     reason: "BeyondStep",
@@ -32,7 +33,9 @@ export function beyondStep({ call, summary }: Proposal, facts: Facts): Obstacle 
     if (!isForStep) return waitFor("updatePolicy.type to be OPPORTUNISTIC");
   }
   const rollout = steppedRollout(facts);
-  return rollout?.state === "forward" && overfills(facts, rollout, updates) ? waitFor("a later step") : undefined;
+  if (rollout?.state !== "forward" || isFinalStep(rollout.progress)) return undefined;
+  if (makesOnTrial(rollout, effects)) return waitFor("the step's VMs to have the template");
+  return overfills(facts, rollout, effects.updates) ? waitFor("a later step") : undefined;
 }
 
 function keepsToStep(facts: Facts, rollout: SteppedRollout, after: Manager): boolean {
@@ -42,10 +45,15 @@ function keepsToStep(facts: Facts, rollout: SteppedRollout, after: Manager): boo
   return !canary || (canary.targetSize?.fixed ?? Infinity) <= rollout.progress.counts.wanted;
 }
 
+/** A new VM, for a standby pool too, gets the template that the group holds while a wave takes it. */
+function makesOnTrial({ template, strategy }: DeepReadonly<ForwardRollout>, { creates, after }: Effects): boolean {
+  return creates > 0 && strategy === "ordered" && sameResource(versionsOf(after)[0]?.instanceTemplate, template);
+}
+
 /** An update gives a VM the group's template, whatever it was ordered for. */
 function overfills(facts: Facts, { template, progress }: DeepReadonly<ForwardRollout>, updates: Vm[]): boolean {
   const givesTrial = sameResource(versionsOf(facts.manager)[0]?.instanceTemplate, template);
   const moved = updates.filter((vm) => vm.pool === "running" && !sameResource(vm.template, template));
-  if (!givesTrial || moved.length === 0 || isFinalStep(progress)) return false;
+  if (!givesTrial || moved.length === 0) return false;
   return vmsOn(facts.vms, template).length + moved.length > progress.counts.wanted;
 }

@@ -1,22 +1,37 @@
 import { formatProblem, under } from "../../manifest/problems.ts";
-import { computeFindings, isBulk } from "../../manifest/rules/compute.ts";
+import { wholeGroupFindings } from "../../manifest/rules/all.ts";
+import { isBulk } from "../../manifest/rules/compute.ts";
+import { serverDefault } from "../../manifest/server-defaults.ts";
 import type { ManagerSpec, Problem, Spec } from "../../manifest/types.ts";
 import type { Cause } from "../../model/cause.ts";
 import { isWanted } from "../../model/intent.ts";
 import type { Change } from "../../model/plan.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
-import { isInitOnly } from "../fields/named.ts";
-import { withChanges } from "../fields/paths.ts";
+import { differences } from "../fields/compare.ts";
+import { isInitOnly, UPDATE_POLICY, WHOLE_AUTOSCALER } from "../fields/named.ts";
+import { valueAt, withChanges } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
 import { mayUpdate } from "../group/permissions.ts";
-import { attachedAutoscaler } from "../group/traits.ts";
+import { attachedAutoscaler, zoneCountOf } from "../group/traits.ts";
+import { manifestVersions, steadyVersions, versionsOf } from "../group/versions.ts";
+import { wantedManagerFields } from "../resources/implied.ts";
+import { compareOwnedFields } from "../resources/owned-fields.ts";
+import { asSent } from "../resources/versions.ts";
+
+const POLICY_DEFAULTS = ["minimalAction", "replacementMethod", "maxSurge", "maxUnavailable"];
 
 /** The rules of Compute's that a pass's changes would break. What the group already holds is no fault. */
 export function brokenComputeRules(facts: Facts, changes: Change[]): Problem[] {
   if (!mayUpdate(facts.record)) return [];
-  const held = computeFindings(liveSpec(facts), facts.group);
-  const broken = notAmong(computeFindings(comingSpec(facts, changes), facts.group), held);
-  return under(["spec"], [...broken, ...bulkChanges(facts, changes)]);
+  const held = facts.manager ? wholeGroupFindings(liveSpec(facts), facts.group) : [];
+  const broken = notAmong(wholeGroupFindings(comingSpec(facts), facts.group), held);
+  return under(["spec"], [...broken.map((one) => withItsSource(facts, one)), ...bulkChanges(facts, changes)]);
+}
+
+function withItsSource({ record, manager }: Facts, { path, message }: Problem): Problem {
+  const isUnnamed = path[0] === "manager" && valueAt(record.intent.spec.manager, path.join(".")) === undefined;
+  const source = manager ? "as the group has it" : "by default";
+  return { path, message: isUnnamed ? message.replace(/^is [^,]+/, `$& ${source}`) : message };
 }
 
 /** A breach is known by its message, since its place in a list can move. */
@@ -29,23 +44,38 @@ export function refusalFor(breach: Problem): Cause {
 }
 
 function liveSpec(facts: Facts): Spec {
-  const instances = Object.fromEntries(facts.vms.map(({ name, config }) => [name, config ?? {}]));
-  return { manager: facts.manager, autoscaler: attachedAutoscaler(facts), instances };
+  const instances = Object.fromEntries(facts.vms.flatMap(({ name, config }) => (config ? [[name, config]] : [])));
+  return { manager: asSpec(facts, facts.manager), autoscaler: attachedAutoscaler(facts), instances };
 }
 
-function comingSpec(facts: Facts, changes: Change[]): Spec {
+/** The group once all is done, and no rollout or window has borrowed anything. */
+function comingSpec(facts: Facts): Spec {
   const { record } = facts;
   const { autoscaler, schedules } = record.intent.spec as Spec;
-  const fields = changes.flatMap(({ resource, fields = [] }) => (resource === "manager" ? fields : []));
-  const unscaled = changes.some(({ resource, action }) => resource === "autoscaler" && action === "delete");
+  const unscaled = record.intent.retired.includes(WHOLE_AUTOSCALER);
   const named = Object.entries(record.intent.instances).filter(([, instance]) => isWanted(instance));
-  const manager = withChanges(facts.manager ?? {}, fields);
+  const fields = wantedManagerFields(facts);
+  const changes = facts.manager
+    ? compareOwnedFields(facts, "manager", fields, new Map()).changes
+    : differences(fields, {}, zoneCountOf(facts));
+  const versions = steadyVersions(facts) ?? facts.manager?.versions ?? manifestVersions(facts);
+  const manager = asSpec(facts, { ...withChanges(facts.manager ?? {}, changes), versions });
   return {
     manager: { ...manager, targetSize: usualSize(record, facts.manager) },
     autoscaler: unscaled ? undefined : (autoscaler ?? attachedAutoscaler(facts)),
     instances: Object.fromEntries(named.map(([name, { spec }]) => [name, spec])),
     schedules,
   };
+}
+
+/** As a manifest would name it, with the defaults that rules between fields depend on. */
+function asSpec(facts: Facts, manager: ManagerSpec = {}): ManagerSpec {
+  const defaults = POLICY_DEFAULTS.map((field) => [
+    field,
+    serverDefault(`${UPDATE_POLICY}.${field}`, zoneCountOf(facts)),
+  ]);
+  const updatePolicy = { ...Object.fromEntries(defaults), ...manager.updatePolicy };
+  return { ...manager, instanceTemplate: undefined, versions: versionsOf(manager).map(asSent), updatePolicy };
 }
 
 /** The size outside any window or override. */

@@ -1,13 +1,14 @@
 import type { GroupId } from "../group-id.ts";
 import type { Manifest, Problem, Spec } from "../types.ts";
 import { autoscalerFindings } from "./autoscaler.ts";
+import { computeFindings } from "./compute.ts";
 import type { Finding } from "./finding.ts";
 import { instanceFindings } from "./instances.ts";
 import { locationFindings } from "./location.ts";
 import { managerFindings } from "./manager.ts";
 import { rolloutFindings } from "./rollout.ts";
 import { scheduleFindings } from "./schedules.ts";
-import { sizeFindings } from "./size.ts";
+import { poolFindings, sizeFindings } from "./size.ts";
 import { statefulFindings } from "./stateful.ts";
 
 /** Paths are relative to `spec`. */
@@ -21,6 +22,18 @@ export function specFindings(spec: Spec, group: GroupId): Finding[] {
     ...instanceFindings(spec, group),
     ...rolloutFindings(spec),
     ...scheduleFindings(spec, group),
+  ];
+}
+
+/** What Compute refuses of a group, whether the manifest names the fields, the group holds them or they are defaults. */
+export function wholeGroupFindings(spec: Spec, group: GroupId): Finding[] {
+  return [
+    ...managerFindings(spec),
+    ...locationFindings(spec, group),
+    ...poolFindings(spec),
+    ...autoscalerFindings(spec),
+    ...statefulFindings(spec),
+    ...computeFindings(spec, group),
   ];
 }
 

@@ -1,4 +1,5 @@
 import { type GroupId, isZone } from "../group-id.ts";
+import { nameOf, resourcePath, sameResource } from "../links.ts";
 import { RESOURCE_NAME } from "../names.ts";
 import { show } from "../problems.ts";
 import type { ManagerSpec, Spec } from "../types.ts";
@@ -14,7 +15,13 @@ const MAX_NUMBERED_BASE_LENGTH = 52;
  */
 export function computeFindings(spec: Spec, group: GroupId): Finding[] {
   const { manager = {} } = spec;
-  return [...flexibilityFindings(spec, group), ...bulkFindings(spec, group), ...valueFindings(manager), ...ipv6(spec)];
+  return [
+    ...flexibilityFindings(spec, group),
+    ...bulkFindings(spec, group),
+    ...valueFindings(manager),
+    ...twinVersions(manager, group),
+    ...ipv6(spec),
+  ];
 }
 
 export function isBulk(manager: ManagerSpec | undefined): boolean {
@@ -89,6 +96,13 @@ function* valueFindings({ updatePolicy, namedPorts = [], baseInstanceName = "" }
     const message = `has ${length} characters before -#, but at most ${MAX_NUMBERED_BASE_LENGTH} are allowed; shorten it`;
     yield { path: ["manager", "baseInstanceName"], message };
   }
+}
+
+function* twinVersions({ versions = [] }: ManagerSpec, group: GroupId): Findings {
+  const [first, second] = versions.map((one) => resourcePath("instanceTemplates", one.instanceTemplate, group));
+  if (!second || !sameResource(first, second)) return;
+  const message = `names ${nameOf(second)} twice, but each version needs its own template; keep one`;
+  yield { path: ["manager", "versions"], message };
 }
 
 function* ipv6({ instances = {} }: Spec): Findings {

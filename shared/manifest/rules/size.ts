@@ -15,14 +15,16 @@ export function* sizeFindings(spec: Spec, { location }: GroupId): Findings {
     const message = `is ${manager.targetSize}, but it counts the ${configs} VMs under instances too; raise it to ${configs} or remove it`;
     yield { path: TARGET_SIZE, message };
   }
-  for (const pool of POOLS) {
-    if (manager?.[pool] && repairsAreOff(manager)) {
-      yield { path: ["manager", pool], message: NEEDS_REPAIRS };
-    }
-  }
+  yield* poolFindings(spec);
 
   for (const [path, size] of sizesAskedFor(spec, configs)) {
     yield* ceilingFindings(size, path, location, manager?.listManagedInstancesResults);
+  }
+}
+
+export function* poolFindings({ manager }: Spec): Findings {
+  for (const pool of POOLS) {
+    if (manager?.[pool] && repairsAreOff(manager)) yield { path: ["manager", pool], message: NEEDS_REPAIRS };
   }
 }
 
