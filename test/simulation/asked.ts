@@ -1,4 +1,4 @@
-import { mergePatch } from "../../sandbox/compute/core/json.ts";
+import { isObject, mergePatch } from "../../sandbox/compute/core/json.ts";
 import type { Json } from "../../sandbox/compute/core/types.ts";
 import { openWindow } from "../../shared/decide/schedules/windows.ts";
 import { winningSchedule } from "../../shared/decide/schedules/winning-schedule.ts";
@@ -197,8 +197,21 @@ function foldStatements(statements: Statement[]): Pick<Asked, "instances" | "rem
       delete instances[vm];
       continue;
     }
-    instances[vm] = kind === "edit" ? mergePatch(instances[vm], spec as Json) : spec;
+    instances[vm] =
+      kind === "edit" ? mergePatch(instances[vm], withoutIdleRemovals(spec as Json, instances[vm])) : spec;
     delete removed[vm];
   }
   return { instances, removed };
+}
+
+/** Removing a key from a block that is not there does not make the block. */
+function withoutIdleRemovals(patch: Json, config: unknown): Json {
+  const kept = Object.entries(patch).flatMap(([key, value]) => {
+    const held = isObject(config) ? config[key] : undefined;
+    if (!isObject(value) || Object.keys(value).length === 0)
+      return value === null && held === undefined ? [] : [[key, value]];
+    const rest = withoutIdleRemovals(value, held);
+    return Object.keys(rest).length > 0 ? [[key, rest]] : [];
+  });
+  return Object.fromEntries(kept);
 }

@@ -53,6 +53,8 @@ interface Watched {
   watches: Watch[];
   /** The last call that Compute took from Drover: for each VM that one named, for the size, and to delete the group. */
   orders: Map<string, Call>;
+  /** For each VM that the updater has taken up or made, the call that set it going. It may delete the VM much later. */
+  updates: Map<string, Call | undefined>;
   resize?: Call;
   deletion?: Call;
   arriving?: Call;
@@ -94,7 +96,12 @@ export class Checker {
       failed: new Set(),
       violate: (invariant, detail) => this.violate(invariant, detail),
     };
-    this.groups.set(subject.key, { scene, watches: WATCHES.map((Kind) => new Kind(scene)), orders: new Map() });
+    this.groups.set(subject.key, {
+      scene,
+      watches: WATCHES.map((Kind) => new Kind(scene)),
+      orders: new Map(),
+      updates: new Map(),
+    });
   }
 
   get scenes(): Scene[] {
@@ -130,7 +137,9 @@ export class Checker {
 
   updaterMoved(move: UpdaterMove): void {
     this.run.trace(() => `  the updater takes ${move.vm} from ${move.from} to ${move.to} by ${move.action}`);
-    for (const watch of this.groups.get(move.group)?.watches ?? []) watch.moved?.(move);
+    const watched = this.groups.get(move.group);
+    watched?.updates.set(move.vm, watched.scene.lastPatch);
+    for (const watch of watched?.watches ?? []) watch.moved?.(move);
   }
 
   eachMinute(): void {
@@ -230,8 +239,10 @@ export class Checker {
 
   threw(invocation: Invocation, error: unknown): void {
     this.run.trace(() => `${invocation.name} throws: ${error}`);
-    const isFromPort = error instanceof InjectedError || /^(ComputeError|ContentionError)$/.test((error as Error).name);
-    if (!isFromPort) this.violate("a handler throws only when a port fails", String((error as Error).stack));
+    const { name, message, stack } = error as Error;
+    const lostEverySave = message.includes("kept changing while");
+    const isFromPort = error instanceof InjectedError || name === "ComputeError" || lostEverySave;
+    if (!isFromPort) this.violate("a handler throws only when a port fails", String(stack));
   }
 
   edited({ key }: Subject, edit: Edit): void {
@@ -309,6 +320,8 @@ export class Checker {
       this.noteChange(what);
       this.run.trace(() => `  vm ${what}`);
       const watched = this.groups.get(entry.group);
+      if (entry.cause === "updater" && entry.kind === "created")
+        watched?.updates.set(entry.vm, watched.scene.lastPatch);
       for (const watch of watched?.watches ?? []) watch.happened?.(entry, watched && callBehind(watched, entry));
     }
   }
@@ -338,8 +351,11 @@ export class Checker {
   }
 }
 
-function callBehind({ scene, orders, resize, deletion }: Watched, { vm, kind, cause }: VmLogEntry): Call | undefined {
-  if (cause === "updater") return scene.lastPatch;
+function callBehind(
+  { scene, orders, updates, resize, deletion }: Watched,
+  { vm, kind, cause }: VmLogEntry,
+): Call | undefined {
+  if (cause === "updater") return kind === "deleted" && updates.has(vm) ? updates.get(vm) : scene.lastPatch;
   if (cause === "resize") return scene.vms.get(vm)?.pool === "running" ? resize : scene.lastPatch;
   if (cause !== "api" || (kind === "deleted" && scene.deletedByHand.has(vm))) return undefined;
   return kind === "deleted" && !scene.live.manager?.targetSize && deletion ? deletion : orders.get(vm);

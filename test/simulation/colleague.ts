@@ -78,11 +78,13 @@ function requestFor({ simulator }: Run, { id, key }: Subject, edit: Edit): Reque
       const perInstanceConfigs = [{ name: edit.vm, preservedState: { metadata: { setting: "meddled" } } }];
       return { method: "POST", path: `${path}/patchPerInstanceConfigs`, body: { perInstanceConfigs } };
     }
-    case "deleteVm": {
-      const zone = simulator.vmsOf(key).find(({ name }) => name === edit.vm)?.zone;
+    case "deleteVm":
+    case "start": {
+      const { zone, pool } = simulator.vmsOf(key).find(({ name }) => name === edit.vm) ?? {};
+      const verb = edit.kind === "deleteVm" ? "delete" : pool === "suspended" ? "resume" : "start";
       return {
         method: "POST",
-        path: `${path}/deleteInstances`,
+        path: `${path}/${verb}Instances`,
         body: { instances: [`zones/${zone}/instances/${edit.vm}`] },
       };
     }

@@ -1,6 +1,7 @@
 import { isObject, omit, valueAt } from "../../sandbox/compute/core/json.ts";
 import type { Json, VmTruth } from "../../sandbox/compute/core/types.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
+import { serverDefault } from "../../shared/manifest/server-defaults.ts";
 import type { InstanceSpec } from "../../shared/manifest/types.ts";
 import { type Asked, demandAt, fixedSize, isInitOnly, isStateful, permits } from "./asked.ts";
 import type { Scene } from "./invariants/watch.ts";
@@ -48,6 +49,8 @@ function difference(asked: Asked, path: string, wanted: unknown, actual: unknown
     );
     return parts.find(Boolean);
   }
+  // Compute leaves some defaults out of its answers.
+  if (actual === undefined && wanted === serverDefault(path, 1)) return undefined;
   const holds = Array.isArray(wanted)
     ? wanted.every((item) => [actual].flat().some((other) => !difference(asked, path, item, other)))
     : nameOf(String(wanted || "")) === nameOf(String(actual || ""));

@@ -1,11 +1,14 @@
 import { mergePatch } from "../../sandbox/compute/core/json.ts";
 import type { Json } from "../../sandbox/compute/core/types.ts";
 import { describeGroup } from "../../shared/decide/views/describe.ts";
+import { isBulk } from "../../shared/manifest/rules/compute.ts";
 import { isTombstone } from "../../shared/model/intent.ts";
+import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import { permits } from "./asked.ts";
+import { editGroup } from "./colleague.ts";
 import type { Scene } from "./invariants/watch.ts";
-import { awake } from "./live.ts";
+import { awake, members } from "./live.ts";
 import type { Player } from "./player.ts";
 import { isBad, isSick } from "./templates.ts";
 
@@ -25,33 +28,59 @@ const NEEDS_ANOTHER_MANIFEST = [
   "UnknownTemplate",
 ];
 
+/** Compute's refusals that no review can foresee, since they depend on the size that the group has by then. */
+const DEPENDS_ON_SIZE = /can grow only from 0|the least count that Compute takes here/;
+
 /** Once the faults have ended, does what Drover's status asks of a person, and nothing else. */
 export class Operator {
   private templates = 0;
   /** Each is tried once: a second would only restart the rollout that the first began. */
   private readonly tried = new Set<string>();
 
+  private readonly sentByOthers: number;
+
   constructor(
     private readonly player: Player,
     private readonly scene: Scene,
-  ) {}
+  ) {
+    this.sentByOthers = scene.subject.sent.length;
+  }
 
   attend(): void {
     const { record, asked } = this.scene.subject;
     if (!record || isTombstone(record)) return;
     const { status } = describeGroup(record);
-    const reasons = [...status.conditions, status.rollout].map((cause) => cause?.reason ?? "");
+    const causes = [...status.conditions, status.rollout, this.lastRefusal()];
+    const reasons = causes.map((cause) => cause?.reason ?? "");
+    const told = causes.map((cause) => cause?.message).join("; ");
     const says = (...some: string[]): boolean => some.some((reason) => reasons.includes(reason));
     if (status.paused) this.send({ type: "group.resume", revert: true });
     if (status.paused || asked.ending) return;
     if (says("CallFailed", "VmFailed")) this.replaceLostState();
-    if (!permits(asked, "Update") && status.activity !== "settled") this.apply({ management: { policies: null } });
+    this.startStoppedVms(told);
+    if (says(...NEEDS_ANOTHER_MANIFEST) || DEPENDS_ON_SIZE.test(told)) this.simplify(status);
     else if (says("NeedsAllowDestroy")) this.allowDestroying();
-    else if (says(...NEEDS_ANOTHER_MANIFEST)) this.simplify(status);
+    else if (!permits(asked, "Update") && status.activity !== "settled") this.apply({});
     else if (says("Asleep", "Frozen")) this.liftLastingWindows();
     else {
       if (says("NotConverging", "Drifted", "StateAtRisk") && permits(asked, "Update")) this.apply({});
       if (!this.attendToRollout(status)) this.replaceBrokenVms(status);
+    }
+  }
+
+  /** Why Drover refused the operator's last apply, if it did. */
+  private lastRefusal(): Receipt | undefined {
+    const { sent, receipts } = this.scene.subject;
+    const last = sent.slice(this.sentByOthers).findLast(({ command }) => command.type === "group.apply");
+    const receipt = last && receipts.get(last.command.id);
+    return receipt?.accepted === false ? receipt : undefined;
+  }
+
+  private startStoppedVms(told: string): void {
+    const { run, subject, vms } = this.scene;
+    if (!told.includes("someone to start")) return;
+    for (const { name, pool } of members(vms.values())) {
+      if (pool !== "running" && told.includes(name)) editGroup(run, subject, { kind: "start", vm: name });
     }
   }
 
@@ -83,10 +112,11 @@ export class Operator {
     const key = `${this.scene.subject.timeline.length}`;
     if (this.tried.has(key)) return;
     this.tried.add(key);
+    const live = this.scene.live.manager;
     const size = Math.max(1, awake(this.scene.vms.values()).length);
     const manager = {
       instanceTemplate: `good-${1000 + ++this.templates}`,
-      targetSize: asked.spec?.manager?.targetSize ?? size,
+      targetSize: (isBulk(live) && live?.targetSize) || (asked.spec?.manager?.targetSize ?? size),
       autoHealingPolicies: asked.spec?.manager?.autoHealingPolicies,
     };
     const names = Object.keys({ ...asked.instances, ...asked.removed });
@@ -135,7 +165,9 @@ export class Operator {
   }
 
   private apply(patch: Json, flags?: Json): void {
-    this.player.apply(this.scene.subject, mergePatch(this.scene.subject.asked.spec, patch), flags);
+    const { subject } = this.scene;
+    const policies = permits(subject.asked, "Update") ? {} : { management: { policies: null } };
+    this.player.apply(subject, mergePatch(subject.asked.spec, { ...patch, ...policies }), flags);
   }
 
   private send(fields: Json): void {

@@ -2,9 +2,11 @@ import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import { listOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
-import { combine, type Found, obstacle, untilWindowEnds, waiting } from "../group/findings.ts";
+import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
+import { untilStarted } from "../group/pool.ts";
 import type { LostVms } from "../group/roster.ts";
+import { inStandby } from "../group/vm.ts";
 import { type Budget, budgetFor, type Outages, trySpend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { throughAfterHook } from "./follow.ts";
@@ -165,17 +167,11 @@ function withoutDeclined(
   return { willing, found: combine(...waits) };
 }
 
-function awaitingBudget(
-  { record }: Facts,
-  disrupted: Disrupted,
-  { down, limit }: Budget,
-  vms: { name: string }[],
-): Found {
+function awaitingBudget(facts: Facts, disrupted: Disrupted, { down, limit }: Budget, vms: { name: string }[]): Found {
   const reason = `${listOf([...down])} to come back (disruption.maxUnavailable is ${limit})`;
   const message = `waiting for ${reason}`;
-  const asleep = record.live.asleep.filter((name) => down.has(name) && !own(disrupted, name));
-  // Sleepers come back by the clock, so that wait is no sign of trouble.
+  const asleep = facts.vms.filter((vm) => inStandby(vm) && down.has(vm.name) && !own(disrupted, vm.name));
   const why =
-    asleep.length >= limit ? untilWindowEnds("Asleep", message) : obstacle("wait", "DisruptionBudget", message);
+    asleep.length >= limit ? untilStarted(facts, asleep, message) : obstacle("wait", "DisruptionBudget", message);
   return { ...why, ...waiting(vms, reason) };
 }

@@ -7,6 +7,7 @@ import type { Cause } from "../../model/cause.ts";
 import { isWanted } from "../../model/intent.ts";
 import type { Change } from "../../model/plan.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
+import { listOf, namesOf } from "../../model/wording.ts";
 import { differences } from "../fields/compare.ts";
 import { isInitOnly, UPDATE_POLICY, WHOLE_AUTOSCALER } from "../fields/named.ts";
 import { valueAt, withChanges } from "../fields/paths.ts";
@@ -84,7 +85,13 @@ export function usualSize({ intent, live }: ReadonlyRecord, manager: ManagerSpec
   return named ?? live.size.borrowed ?? manager?.targetSize ?? 0;
 }
 
-function* bulkChanges({ manager }: Facts, changes: Change[]): Generator<Problem> {
+function* bulkChanges({ manager, record }: Facts, changes: Change[]): Generator<Problem> {
+  const joining = changes.find(({ resource, action }) => resource === "instances" && action === "create")?.vms ?? [];
+  const growsTwice = !!manager?.targetSize || usualSize(record, manager) > joining.length;
+  if (joining.length > 0 && growsTwice && isBulk(manager ?? record.intent.spec.manager)) {
+    const message = `adds ${listOf(namesOf(joining))}, but a BULK group grows only from 0, so all its VMs are made at once`;
+    yield { path: ["instances"], message };
+  }
   if (!manager) return;
   for (const { path, from, to } of changes.flatMap(({ fields = [] }) => fields)) {
     if (path === "manager.targetSizePolicy.mode") {

@@ -1,4 +1,6 @@
+import { listOf, namesOf } from "../../model/wording.ts";
 import type { Facts } from "./facts.ts";
+import { type Found, obstacle, untilWindowEnds } from "./findings.ts";
 import { isStateful } from "./traits.ts";
 import { inStandby, type Vm } from "./vm.ts";
 
@@ -11,4 +13,17 @@ export function spareVms(facts: Facts): Vm[] {
   if (isStateful(facts) && manager?.standbyPolicy?.mode !== "SCALE_OUT_POOL") return [];
   const asleep = new Set(record.live.asleep);
   return vms.filter((vm) => inStandby(vm) && !vm.config && !asleep.has(vm.name));
+}
+
+/** For what waits until these VMs run. The clock wakes only those that Drover put to sleep. */
+export function untilStarted({ record }: Facts, vms: { name: string }[], message: string): Found {
+  const asleep = new Set(record.live.asleep);
+  const others = namesOf(vms).filter((name) => !asleep.has(name));
+  if (others.length === 0) return untilWindowEnds("Asleep", message);
+  const how = "gcloud compute instance-groups managed start-instances or resume-instances";
+  return obstacle(
+    "hold",
+    "Asleep",
+    `${message}; no schedule will wake ${listOf(others)}, so it takes someone to start that (${how})`,
+  );
 }

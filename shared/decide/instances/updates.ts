@@ -3,8 +3,9 @@ import type { Change, VmEffect } from "../../model/plan.ts";
 import { countOf, listOf, namesOf } from "../../model/wording.ts";
 import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Facts } from "../group/facts.ts";
-import { BATCH_LIMIT, combine, type Found, obstacle, untilWindowEnds, waiting } from "../group/findings.ts";
+import { BATCH_LIMIT, combine, type Found, obstacle, waiting } from "../group/findings.ts";
 import { lossesOnUpdate, preservedOn } from "../group/losses.ts";
+import { untilStarted } from "../group/pool.ts";
 import { hasPendingTemplate } from "../group/versions.ts";
 import { vmLink } from "../group/vm.ts";
 import { exceeds } from "../group/vm-action.ts";
@@ -42,7 +43,14 @@ export function proposeUpdates(facts: Facts, updates: OnVm[]): Demanding {
   const disruptive = running.filter((one) => one.disruptive);
   return {
     demands: [inWaves(facts, disruptive)],
-    found: combine(listed, protecting(ungranted), write(allowed), erase(allowed), onWaking(sleeping), refresh(gentle)),
+    found: combine(
+      listed,
+      protecting(ungranted),
+      write(allowed),
+      erase(allowed),
+      onWaking(facts, sleeping),
+      refresh(gentle),
+    ),
   };
 }
 
@@ -97,10 +105,10 @@ function erase(updates: OnVm[]): Found {
   return { proposals: [{ kind: "configs", summary: `remove ${countOf(batch.length, "config")}`, call }] };
 }
 
-function onWaking(sleeping: OnVm[]): Found {
+function onWaking(facts: Facts, sleeping: OnVm[]): Found {
   if (sleeping.length === 0) return {};
   const message = `the configs of ${listOf(namesOf(sleeping))} apply on waking`;
-  return { ...untilWindowEnds("Asleep", message), ...waiting(sleeping, "the VM to wake") };
+  return { ...untilStarted(facts, sleeping, message), ...waiting(sleeping, "the VM to wake") };
 }
 
 /** The cap on this call makes sure that it restarts nothing, whatever else may be pending. */

@@ -41,8 +41,12 @@ function standbyIn({ manager, schedules = [] }: Spec): string[] {
 
 function* flexibilityFindings(spec: Spec, group: GroupId): Findings {
   const { manager = {} } = spec;
-  if (Object.keys(manager.instanceFlexibilityPolicy?.instanceSelections ?? {}).length === 0) return;
+  const selections = Object.entries(manager.instanceFlexibilityPolicy?.instanceSelections ?? {});
+  if (selections.length === 0) return;
   const path = ["manager", "instanceFlexibilityPolicy"];
+  for (const [name, { machineTypes = [] }] of selections) {
+    if (machineTypes.length === 0) yield { path, message: `has no machineTypes in ${name}; name at least one` };
+  }
   if (isZone(group.location)) yield { path, message: "needs a regional group; remove it, or set location to a region" };
   if (isEvenRegion(manager, group)) {
     const fix = "set manager.distributionPolicy.targetShape to BALANCED, ANY or ANY_SINGLE_ZONE";

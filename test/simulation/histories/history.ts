@@ -34,4 +34,4 @@ export type Deed =
 export type Edit =
   | { kind: "ports" | "autohealing" | "template" | "deleteAutoscaler" | "autoscalerOn" }
   | { kind: "resize"; size: number }
-  | { kind: "config" | "deleteVm"; vm: string };
+  | { kind: "config" | "deleteVm" | "start"; vm: string };

@@ -1,3 +1,4 @@
+import { omit } from "../../../sandbox/compute/core/json.ts";
 import { permits } from "../asked.ts";
 import type { Call, Scene, Watch } from "./watch.ts";
 
@@ -40,7 +41,9 @@ export class PauseWatch implements Watch {
       this.scene.subject.timeline.some(({ by }) => pattern.test(by?.command.type ?? ""));
     const policy = Object.keys(body.autoscalingPolicy ?? {});
     const setsBounds =
-      verb === "patchAutoscaler" && Object.keys(body).length === 1 && policy.every((key) => BOUNDS.includes(key));
+      verb === "patchAutoscaler" &&
+      Object.keys(omit(body, ["name"])).length === 1 &&
+      policy.every((key) => BOUNDS.includes(key));
     if (setsBounds || FOR_SIZE.includes(verb)) return hasAccepted(/^schedule\./);
     if (verb === "applyUpdatesToInstances") return hasAccepted(/abort|undo/);
     return steers(call);

@@ -2,6 +2,7 @@ import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts
 import { canonicalJson, sameJson } from "../../../shared/model/digest.ts";
 import type { Asked } from "../asked.ts";
 import type { Edit } from "../histories/history.ts";
+import type { Subject } from "../subject.ts";
 import { TEMPLATE_NAME } from "../templates.ts";
 import { type Call, isOrder, type Scene, type Watch } from "./watch.ts";
 
@@ -36,14 +37,14 @@ function reasonsToRun(template: string, timeline: Asked[]): number {
 }
 
 /** Changes that are a reason to restart a VM, and that its template, metadata, labels and disks do not show. */
-function unseenChanges(vm: string, timeline: Asked[]): number {
+function unseenChanges(vm: string, { timeline, wasAdopted }: Subject): number {
   const states = timeline.map(({ instances, spec }) =>
     canonicalJson([
       { ...instances[vm]?.preservedState, metadata: undefined },
       spec?.manager?.allInstancesConfig?.properties?.exposeHostTopology,
     ]),
   );
-  return states.filter((state, index) => index > 1 && state !== states[index - 1]).length;
+  return states.filter((state, index) => index > (wasAdopted ? 0 : 1) && state !== states[index - 1]).length;
 }
 
 /**
@@ -84,7 +85,7 @@ export class RestartWatch implements Watch {
     const { subject, violate } = this.scene;
     const { timeline } = subject;
     const asked = timeline.filter(({ by }) => by?.command.type === "rollout.restart").length;
-    if (history.idleRestarts > asked + history.excuses + unseenChanges(name, timeline)) {
+    if (history.idleRestarts > asked + history.excuses + unseenChanges(name, subject)) {
       violate("no VM restarts twice for one change", `${name} booted again on ${vm.template}, with nothing new`);
     }
     const moves = history.movedTo.filter((template) => template === vm.template).length;
