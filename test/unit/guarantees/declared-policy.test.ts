@@ -4,7 +4,7 @@ import { webGroup } from "../../support/cloud.ts";
 import { DRAIN, describeBothWays, planOf, trackHealthy } from "../../support/stateful.ts";
 import { converted } from "../convert/support.ts";
 
-const STATE = readFileSync(new URL("../../fixtures/convert/min-ready.tfstate.json", import.meta.url), "utf8");
+const STATE = readFileSync(new URL("./min-ready.state.json", import.meta.url), "utf8");
 const SURGING = { updatePolicy: { maxSurge: { fixed: 3 }, maxUnavailable: { fixed: 0 } } };
 
 describeBothWays("a declared update policy", (start) => {
