@@ -41,7 +41,8 @@ test.each(["a new group", "an existing group"])(
     const live = liveOf(cloud);
     expect(live).toMatchObject({ manager: NEWER, autoscaler: scaledOn(BACKLOG) });
     expect(live.autoscaler.autoscalingPolicy.customMetricUtilizations).toEqual([BACKLOG]);
-    expect(cloud.conditionOf("web", "Synced").status).toBe("True");
+    // Under an opportunistic policy, VMs that were there already lack the all-instances config.
+    expect(cloud.conditionOf("web", "Synced").reason).toBe(which === "a new group" ? "Synced" : "VmsOutOfDate");
     for (const { manifests } of [importGroup(live), converted([live.manager, live.autoscaler])]) {
       expect(manifests).toMatchObject([{ spec: { manager: NEWER, autoscaler: scaledOn(BACKLOG) } }]);
     }
@@ -61,6 +62,10 @@ test("they are cleared when they leave the manifest", async () => {
   expect(instanceLifecyclePolicy.onRepair?.allowChangingZone ?? "NO").toBe("NO");
   expect(allInstancesConfig?.properties?.exposeHostTopology).toBeUndefined();
   expect(selectionOf(cloud)).toEqual(instanceSelections.fast);
+  // The VM keeps the all-instances config that it was made with, until it is updated.
+  expect(cloud.conditionOf("web", "Synced").reason).toBe("VmsOutOfDate");
+  await cloud.send({ type: "rollout.restart", group: "web" });
+  await cloud.settle();
   expect(cloud.conditionOf("web", "Synced").status).toBe("True");
 });
 
