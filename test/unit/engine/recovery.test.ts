@@ -100,6 +100,10 @@ test("an update policy that Compute refuses does not hold up a rollback", async 
 
   // The group's own minimal action is REPLACE, which Compute will not cap at less.
   const updatePolicy = { mostDisruptiveAllowedAction: "REFRESH" };
+  // An apply of it is refused, but the first release stored such manifests.
+  const { record, version } = await cloud.world.store.load(cloud.keyOf("web"));
+  record.intent.spec.manager.updatePolicy = updatePolicy;
+  await cloud.world.store.save(record, version);
   expect(await cloud.apply(webGroup({ template: "v2", manager: { updatePolicy } }))).toMatchObject({ accepted: true });
   await cloud.send({ type: "rollout.abort", group: "web" });
   await cloud.advance("10m");
