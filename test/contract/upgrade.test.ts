@@ -295,6 +295,18 @@ describe.skipIf(missing)(
     const withoutAdditions = (views) =>
       JSON.parse(JSON.stringify(views, (key, value) => (ADDED.includes(key) ? undefined : value)));
 
+    // A correction: the release called a pause done although a later command had lifted it, and VMs could be moving.
+    const LIFTED = {
+      state: "superseded",
+      reason: "Superseded",
+      message: "a newer rollout command has taken its place",
+    };
+    function isLiftedPause({ rollout, status }, { type, accepted, generation }, { state }) {
+      if (type !== "rollout.pause" || !accepted || state === "superseded" || status.generation < generation)
+        return false;
+      return !rollout.hold && !["Succeeded", "RolledBack"].includes(rollout.phase);
+    }
+
     function expectSameViews(record, receipts) {
       const viewsBy = (code, saved) =>
         copy({
@@ -303,7 +315,11 @@ describe.skipIf(missing)(
           summary: code.summarize(saved),
           outcomes: receipts.map((receipt) => code.outcomeOf(saved, receipt)),
         });
-      expect(withoutAdditions(viewsBy(today, upgrade(record)))).toEqual(viewsBy(released, record));
+      const expected = viewsBy(released, record);
+      expected.outcomes = expected.outcomes.map((outcome, index) =>
+        isLiftedPause(record, receipts[index], outcome) ? LIFTED : outcome,
+      );
+      expect(withoutAdditions(viewsBy(today, upgrade(record)))).toEqual(expected);
     }
 
     test.each(ROLLOUTS)("of a rollout that was %s", (_situation, rollout) => {

@@ -92,6 +92,20 @@ describeBothWays("Halt", (start) => {
     expect(cloud.events.filter((event) => event.type.endsWith("rollout.paused"))).toHaveLength(1);
   });
 
+  test("a pause that a resume overtakes is superseded, and never done while VMs move", async () => {
+    const { cloud, underWay, tell, stateOf } = await given();
+    await underWay();
+
+    const receipt = await tell("rollout.pause");
+    expect(stateOf(receipt)).toBe("working");
+    await tell("rollout.resume");
+    await cloud.advance("1m");
+    expect(stateOf(receipt)).toBe("superseded");
+
+    await cloud.settle();
+    expect(cloud.templatesOf("web")).toEqual({ v2: 12 });
+  });
+
   test("a pause is not reported while the group cannot be read", async () => {
     const { cloud, underWay, tell, stateOf } = await given();
     await underWay();
