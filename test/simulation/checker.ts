@@ -216,6 +216,7 @@ export class Checker {
       this.run.count(receipt.accepted ? "command accepted" : `refused as ${receipt.reason}`);
       if (!receipt.accepted) continue;
       for (const leaf of leavesOfCommand(sent.command)) this.run.played.add(leaf);
+      if (!subject.isManaged) for (const template of scene.live.templates) scene.approved.add(template);
       subject.accept(sent, receipt.message, this.run.scheduler.now);
       for (const watch of watches) watch.accepted?.(subject.asked);
     }
@@ -317,9 +318,9 @@ export class Checker {
     while (this.logged < vmLog.length) {
       const entry = vmLog[this.logged++] as VmLogEntry;
       const what = `${entry.vm} ${entry.kind} (${entry.template}) by ${entry.cause}`;
-      this.noteChange(what);
-      this.run.trace(() => `  vm ${what}`);
       const watched = this.groups.get(entry.group);
+      if (entry.cause !== "autohealing" || watched?.scene.subject.isManaged) this.noteChange(what);
+      this.run.trace(() => `  vm ${what}`);
       if (entry.cause === "updater" && entry.kind === "created")
         watched?.updates.set(entry.vm, watched.scene.lastPatch);
       for (const watch of watched?.watches ?? []) watch.happened?.(entry, watched && callBehind(watched, entry));

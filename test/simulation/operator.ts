@@ -114,8 +114,10 @@ export class Operator {
     this.tried.add(key);
     const live = this.scene.live.manager;
     const size = Math.max(1, awake(this.scene.vms.values()).length);
+    // A stateful boot disk is given up in an apply of its own.
+    const keepsTemplate = this.lastRefusal()?.reason === "StatefulBootDisk";
     const manager = {
-      instanceTemplate: `good-${1000 + ++this.templates}`,
+      instanceTemplate: keepsTemplate ? this.scene.live.templates[0] : `good-${1000 + ++this.templates}`,
       targetSize: (isBulk(live) && live?.targetSize) || (asked.spec?.manager?.targetSize ?? size),
       autoHealingPolicies: asked.spec?.manager?.autoHealingPolicies,
     };

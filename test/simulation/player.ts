@@ -75,8 +75,8 @@ export class Player {
 
   private publish(subject: Subject, fields: Json): void {
     const { run } = this;
-    const command = { id: `${subject.id.name}-command-${subject.sent.length}`, ...fields } as Sent["command"];
-    const text = JSON.stringify(command);
+    const text = JSON.stringify({ id: `${subject.id.name}-command-${subject.sent.length}`, ...fields });
+    const command: Sent["command"] = JSON.parse(text);
     this.provideTemplates(text);
     // A backend service keeps its group from being deleted, so it has the group only while a check needs that.
     if (command.type === "group.delete" || text.includes("backendService")) {

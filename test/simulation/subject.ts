@@ -4,6 +4,7 @@ import type { IntentCommand } from "../../shared/model/commands.ts";
 import { isTombstone } from "../../shared/model/intent.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
+import { isActive } from "../../shared/model/rollout-state.ts";
 import { type Asked, afterCommand, NOTHING_ASKED, type Sent } from "./asked.ts";
 import type { Edit } from "./histories/history.ts";
 
@@ -71,8 +72,12 @@ export class Subject {
   /** Call before `record` is replaced. An apply calls off a delete that has not been sent, and else starts afresh. */
   accept(sent: Sent, answer: string, now: number): void {
     const { record } = this;
-    const isOver = record && (isTombstone(record) || record.calls.action?.method === "delete");
+    const isOver =
+      record && (isTombstone(record) || record.intent.handover || record.calls.action?.method === "delete");
     const before = sent.command.type === "group.apply" && isOver ? NOTHING_ASKED : this.asked;
-    this.timeline.push(afterCommand(before, sent, answer, now));
+    const asked = afterCommand(before, sent, answer, now);
+    // An abort is for the rollout that it finds, so a release that was published before it, and comes late, still goes.
+    const aborts = /^rollout\.(abort|undo)$/.test(sent.command.type) && isActive(record?.rollouts.current);
+    this.timeline.push(aborts && !("toRevision" in sent.command) ? { ...asked, templateAt: before.templateAt } : asked);
   }
 }

@@ -62,8 +62,7 @@ function exposedTo(facts: Facts, vms: Vm[], fates: Fate[]): Exposed[] {
     if (items.length === 0) return [];
     const unwritten = lacking({ ...vm, appliedState: stateOnUpdate(vm) });
     const config = { name: vm.name, preservedState: withItems(facts, vm, items) };
-    const isWritten = unwritten.length === 0 && unpreserved(facts, vm, "update").every(({ by }) => by === "policy");
-    return [{ vm, items, config: isWritten ? undefined : config }];
+    return [{ vm, items, config: unwritten.length > 0 ? config : undefined }];
   });
 }
 

@@ -1,6 +1,6 @@
 import { type GroupId, isZone } from "../../manifest/group-id.ts";
 import { managerFields, UPDATE_POLICY } from "../fields/named.ts";
-import type { Fields } from "../fields/paths.ts";
+import { type Fields, valueAt } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
 import { isStateful, namedInstances, updatePolicyOf, wantsState } from "../group/traits.ts";
 import { wantsProactive } from "../group/updater.ts";
@@ -31,8 +31,9 @@ const IMPLICATIONS: Implication[] = [
   { cause: METHOD, whenOneOf: ["RECREATE"], path: SURGE, value: { fixed: 0 } },
 ];
 
-export function implicationsOf(named: Fields): Implication[] {
-  return IMPLICATIONS.filter(({ cause, whenOneOf }) => whenOneOf.includes(named.get(cause)));
+/** Of these fields, laid over any that the group holds. */
+export function implicationsOf(named: Fields, held?: object): Implication[] {
+  return IMPLICATIONS.filter(({ cause, whenOneOf }) => whenOneOf.includes(named.get(cause) ?? valueAt(held, cause)));
 }
 
 /** The manifest's fields, over the settings that Google requires of such a group. */

@@ -8,6 +8,7 @@ import { type Fields, isWithin, valueAt } from "../fields/paths.ts";
 import { classify } from "../group/drift.ts";
 import type { Facts } from "../group/facts.ts";
 import { zoneCountOf } from "../group/traits.ts";
+import { implicationsOf } from "./implied.ts";
 import { isPercentage, LIMITS, type StandIns, standInAt, wasRefused, withCounts } from "./percentages.ts";
 
 export interface FieldComparison {
@@ -45,6 +46,10 @@ export function compareOwnedFields(
   const managed = new Map([...named].filter(([path]) => !isInitOnly(intent.spec, path)));
   const wanted: Fields = new Map([...borrowed, ...clearedFields(retired, named, zoneCount), ...managed, ...overlay]);
 
+  // No field goes back to a value that Compute refuses beside what the group has by then.
+  for (const { path, value } of implicationsOf(wanted, actual)) {
+    if (wanted.has(path) && !managed.has(path) && !overlay.has(path)) wanted.set(path, value);
+  }
   const differing = differences(wanted, actual, zoneCount);
   const size = facts.manager?.targetSize ?? 0;
   const counted = withCounts(facts, differing, { now: size, split: size });

@@ -127,8 +127,14 @@ function advanceReturn(draft: Draft, rollout: ReturningRollout, capacity: Capaci
     return;
   }
   const standing = followReturn(draft, rollout, capacity.size, gapMs);
-  if (standing) setStanding(draft.record, rollout, standing, draft.now);
-  else end(draft, rollout);
+  if (standing) {
+    setStanding(draft.record, rollout, standing, draft.now);
+    return;
+  }
+  // VMs from before a template that was only patched in stay as they are, so a release of it has proved nothing either.
+  const leavesOlderVms = draft.vms.some((vm) => vm.pool === "running" && !sameResource(vm.template, rollout.template));
+  if (!rollout.rollback && leavesOlderVms) rollout.strategy = "direct";
+  end(draft, rollout);
 }
 
 function advanceForward(draft: Draft, rollout: ForwardRollout, capacity: Capacity): void {

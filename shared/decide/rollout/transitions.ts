@@ -128,9 +128,10 @@ function baseOf({ revision, template, requestedAt, steeredAt, progress }: Rollou
   return { revision, template, requestedAt, steeredAt, progress };
 }
 
-function causeOfSuccess({ state, template, progress }: ActiveRollout): Cause {
+function causeOfSuccess(rollout: ActiveRollout): Cause {
+  const { template, progress } = rollout;
   const name = nameOf(template);
-  if (state === "direct") return { reason: "TemplateSet", message: `the group's template is ${name}` };
+  if (strategyOf(rollout) === "direct") return { reason: "TemplateSet", message: `the group's template is ${name}` };
   if (!progress.unverified) return { reason: "Succeeded", message: `every running VM has ${name} and is healthy` };
   const message = `every running VM has ${name}, unverified: there is no health check and no check`;
   return { reason: "Unverified", message };

@@ -1,3 +1,4 @@
+import { valueAt } from "../../../sandbox/compute/core/json.ts";
 import type { VmLogEntry } from "../../../sandbox/compute/core/types.ts";
 import { type Asked, isInitOnly } from "../asked.ts";
 import type { Call, Scene, Watch } from "./watch.ts";
@@ -12,9 +13,14 @@ function slotsIn(...states: (State | undefined)[]): string[] {
   );
 }
 
-function slotsAsked(asked: Asked, vm: string): string[] {
+/** What the manifest tells Compute to delete with the VM is no loss when the VM is deleted. */
+function slotsAsked(asked: Asked, vm: string, isDeleted: boolean): string[] {
   const policy = isInitOnly(asked, "manager.statefulPolicy") ? undefined : asked.spec?.manager?.statefulPolicy;
-  return slotsIn(policy?.preservedState, asked.instances[vm]?.preservedState);
+  const states = [asked.instances[vm]?.preservedState, policy?.preservedState];
+  const isDoomed = (slot: string): boolean =>
+    valueAt(states.map((state) => valueAt(state, slot)).find(Boolean), "autoDelete") ===
+    "ON_PERMANENT_INSTANCE_DELETION";
+  return slotsIn(...states).filter((slot) => !isDeleted || !isDoomed(slot));
 }
 
 /** When Drover, or the updater that it set going, replaces or deletes a VM, Compute preserves all that was asked for. */
@@ -24,8 +30,8 @@ export class PreservationWatch implements Watch {
   happened({ vm, kind, cause }: VmLogEntry, call: Call | undefined): void {
     if (!call || (kind !== "recreated" && kind !== "deleted")) return;
     const { live, subject, violate } = this.scene;
-    const stillAsked = slotsAsked(subject.asked, vm);
-    const asked = slotsAsked(call.asked, vm).filter((slot) => stillAsked.includes(slot));
+    const stillAsked = slotsAsked(subject.asked, vm, kind === "deleted");
+    const asked = slotsAsked(call.asked, vm, kind === "deleted").filter((slot) => stillAsked.includes(slot));
     // A VM that was made after the call has held nothing that the call could have known of.
     if (asked.length === 0 || !call.look?.vms.some(({ name }) => name === vm)) return;
     const config = call.asked.instances[vm] && live.configs.find(({ name }) => name === vm);

@@ -11,6 +11,8 @@ import { type Look, type Scene, Stopwatch, type Watch } from "./watch.ts";
 
 /** An hour to be seen without a health entry, and the time that Compute is given to repair it. */
 const REPORTED_WITHIN_MS = 95 * MINUTE;
+/** The longest timeout that a history gives a change, and a look after it. */
+const CURE_SHOWS_WITHIN_MS = 35 * MINUTE;
 /** An edit takes up to 75 seconds to land, and a function may stall between its read and its save. */
 const EDIT_MAY_BE_UNSEEN_MS = 12 * MINUTE;
 
@@ -50,8 +52,9 @@ export class StatusWatch implements Watch {
     const isKnowable = down !== undefined && run.isCalm && subject.isManaged;
     if (!this.unwell.hasRunFor(REPORTED_WITHIN_MS, isKnowable, now)) return;
     const said = `${down?.name} has been down for an hour and a half, and the group is ${this.last?.activity}`;
+    const mayBeCured = this.last?.activity === "working" && now - subject.asked.since < CURE_SHOWS_WITHIN_MS;
     if (this.last?.activity === "settled") violate("trouble is reported", said);
-    else if (!this.last?.attention) violate("trouble is reported", `${said}, with no attention`);
+    else if (!this.last?.attention && !mayBeCured) violate("trouble is reported", `${said}, with no attention`);
     else if (this.toldAt < 0) violate("trouble is reported", `${said}, with no event`);
   }
 

@@ -28,7 +28,8 @@ export class WindowWatch implements Watch {
     const demand = demandAt(asked, now);
     const running = awake(vms.values());
     const isMissed = (size: number): boolean =>
-      running.length > size ||
+      // Any more than `targetSize` are the updater's surge.
+      Math.min(running.length, live.manager?.targetSize ?? 0) > size ||
       (running.length < size && !isStateful(asked) && !live.manager?.status?.stateful?.hasStatefulConfig);
     const mayAct = permits(asked, "Update") && !asked.ending && (demand?.by === "override" || !asked.paused);
     const isLate =
