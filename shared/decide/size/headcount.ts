@@ -30,7 +30,16 @@ export function headcount(facts: Facts, manager: Manager, { joining, going }: Tu
   const standby = facts.vms.filter((vm) => inStandby(vm) && !doomed.has(vm));
   const shortfall = isStateful(facts) && namedSize !== undefined ? namedSize - awake : 0;
   const sleepers = sleepersAmong(facts, standby, shortfall);
-  return { awake, sleepers, total: awake + sleepers.length, uncounted, readsAgree: listed === size };
+  const awaited = sleepersBeingReplaced(facts);
+  const total = awake + sleepers.length + awaited;
+  return { awake, sleepers, total, uncounted, readsAgree: listed === size && awaited === 0 };
+}
+
+/** They have left, and the VMs that take their places are not listed yet. */
+function sleepersBeingReplaced({ record, vms }: Facts): number {
+  if (record.live.asleep.length === 0) return 0;
+  const members = new Set(vms.filter((vm) => vm.pool !== "leaving").map((vm) => vm.name));
+  return record.live.asleep.filter((name) => !members.has(name)).length;
 }
 
 /** Both reads must show them, and no VM may be on its way out: that lowers `targetSize` first. */

@@ -1,5 +1,9 @@
+import type { Manager } from "../../model/compute.ts";
 import { digest } from "../../model/digest.ts";
+import type { Order } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import { namesOf } from "../../model/wording.ts";
 import { MINUTE } from "../../time/duration.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { isPaused, repairsDrift } from "../group/permissions.ts";
@@ -8,13 +12,17 @@ import { isSleeping, type SizeGoal } from "./goal.ts";
 
 /** A stop that was given up as lost may only have been slow. Remembering it holds nothing up, so this is generous. */
 const STOP_CAN_LAND_WITHIN_MS = 5 * MINUTE;
+const LOOK_FOR_SUCCESSOR_EVERY_MS = MINUTE;
 
-/** A VM stays on the list of sleepers until it is seen out of standby with no stop that could still reach it. */
-export function forgetWoken(draft: Draft): void {
+/**
+ * A VM stays on the list of sleepers until it is seen out of standby with no stop that could still reach it, or until
+ * the VM that replaces it takes its place.
+ */
+export function followSleepers(draft: Draft): void {
   const { record, vms, now } = draft;
   const { live } = record;
   const standby = new Set(vms.filter(inStandby).map((vm) => vm.name));
-  const members = new Set(vms.map((vm) => vm.name));
+  const members = new Set(namesOf(vms.filter((vm) => vm.pool !== "leaving")));
   const lateUntil = (live.stopOrderedAt ?? 0) + STOP_CAN_LAND_WITHIN_MS;
   const mayYetStop = (name: string): boolean => {
     const { stage, order } = own(live.disrupted, name) ?? {};
@@ -22,8 +30,44 @@ export function forgetWoken(draft: Draft): void {
     if (order === "start" || !members.has(name)) return false;
     return now < lateUntil || (stage === "ordered" && (order === "stop" || order === "suspend"));
   };
-  live.asleep = live.asleep.filter((name) => standby.has(name) || mayYetStop(name));
-  if (now < lateUntil && live.asleep.some((name) => !standby.has(name))) lookAgainAt(draft, lateUntil);
+  const { successors, awaited } = replacedSleepers(draft);
+  const staying = live.asleep.filter((name) => standby.has(name) || mayYetStop(name));
+  live.asleep = [...staying, ...successors, ...awaited];
+  if (now < lateUntil && staying.some((name) => !standby.has(name))) lookAgainAt(draft, lateUntil);
+  if (awaited.length > 0) lookAgainAt(draft, now + LOOK_FOR_SUCCESSOR_EVERY_MS);
+}
+
+/**
+ * Google's updater replaces a VM in standby under a new name. That leaves the size of the pool as it was, where a
+ * deletion lowers it. `awaited` are the old names that hold a place until its new VM is listed.
+ */
+function replacedSleepers({ record: { live, status }, manager, vms }: Facts): {
+  successors: string[];
+  awaited: string[];
+} {
+  if (!status.manager || live.asleep.length === 0) return { successors: [], awaited: [] };
+  const members = new Set(namesOf(vms.filter((vm) => vm.pool !== "leaving")));
+  const wasOrderedTo = (name: string, order: Order): boolean => {
+    const disruption = own(live.disrupted, name);
+    return disruption?.stage === "ordered" && disruption.order === order;
+  };
+  const gone = live.asleep.filter((name) => !members.has(name) && !wasOrderedTo(name, "delete"));
+  const asleep = new Set(live.asleep);
+  const standby = namesOf(vms.filter(inStandby));
+  const stillAsleep = standby.filter((name) => asleep.has(name) && !wasOrderedTo(name, "start")).length;
+  const placesOfOthers = Math.max(0, placesInStandby(status.manager) - live.asleep.length);
+  const vacated = gone.slice(0, Math.max(0, placesInStandby(manager) - placesOfOthers - stillAsleep));
+
+  const known = new Set(namesOf(status.instances));
+  const newestLast = standby
+    .filter((name) => !asleep.has(name))
+    .sort((a, b) => Number(known.has(b)) - Number(known.has(a)));
+  const successors = newestLast.slice(placesOfOthers, placesOfOthers + vacated.length);
+  return { successors, awaited: vacated.slice(successors.length) };
+}
+
+function placesInStandby(manager: DeepReadonly<Manager> | undefined): number {
+  return (manager?.targetStoppedSize ?? 0) + (manager?.targetSuspendedSize ?? 0);
 }
 
 /** How far the group is with a sleep that is wanted of it. Undefined if none is, or if a pause keeps it from beginning. */

@@ -31,15 +31,23 @@ export function sleepOrWake(
   if (excess <= 0) return demandFor("start", toWake, Math.min(-excess, toWake.length));
   const refusal = standbyRefusal(facts);
   if (refusal) return { demands: [], found: obstacle("failure", "StandbyRefused", refusal) };
-  // Compute stops only a VM that is running; one that is still being made has its turn later.
-  const running = facts.vms.filter((vm) => vm.pool === "running" && vm.status === "RUNNING" && !doomed.has(vm));
-  return demandFor(standby, inStoppingOrder(facts, running, counts.running), excess);
+  const awake = facts.vms.filter((vm) => vm.pool === "running" && !doomed.has(vm));
+  return demandFor(standby, inStoppingOrder(facts, awake, counts.running), excess);
 }
 
-/** Unapproved VMs go first. While one of them runs, the approved VMs that should be left cannot go in its place. */
-function inStoppingOrder(facts: Facts, running: Vm[], left: number): Vm[] {
-  const { approved, unapproved } = byApproval(facts, inDisruptionOrder(facts, evenlyByZone(running)));
-  return unapproved.length > 0 ? [...unapproved, ...approved.slice(0, -Math.max(1, left))] : approved;
+/**
+ * Unapproved VMs go first, and of each kind those that are not ready. While any of these is awake, the VMs that should
+ * be left cannot go in its place.
+ */
+function inStoppingOrder(facts: Facts, awake: Vm[], left: number): Vm[] {
+  // Compute stops only a VM that is running; one that is still being made has its turn later.
+  const running = evenlyByZone(awake.filter((vm) => vm.status === "RUNNING"));
+  const readyLast = inDisruptionOrder(facts, running).sort((a, b) => Number(a.ready) - Number(b.ready));
+  const { approved, unapproved } = byApproval(facts, readyLast);
+  const order = unapproved.length > 0 ? [...unapproved, ...approved.slice(0, -Math.max(1, left))] : approved;
+  if (left === 0 || awake.every((vm) => vm.ready)) return order;
+  const serving = new Set([...unapproved, ...approved].slice(-left).filter((vm) => vm.ready));
+  return order.filter((vm) => !serving.has(vm));
 }
 
 function demandFor(order: StandbyMode | "start", vms: Vm[], count: number): Demanding {

@@ -18,7 +18,7 @@ import { recordMeasurements } from "../rollout/checking.ts";
 import { forgetAutoscalerOff } from "../size/bounds.ts";
 import { followOverride } from "../size/displaced.ts";
 import { sizeGoal } from "../size/goal.ts";
-import { forgetWoken, sleepOf } from "../size/sleepers.ts";
+import { followSleepers, sleepOf } from "../size/sleepers.ts";
 
 /**
  * What has happened: how the last call ended, and where clocks, stages and verdicts now stand. It is the only stage
@@ -61,7 +61,7 @@ function advanceLiveGroup(draft: Draft, manager: Manager): void {
   followInstances(draft);
   followRestart(draft);
   followImpliedSettings(draft, manager);
-  forgetWoken(draft);
+  followSleepers(draft);
   forgetAutoscalerOff(draft);
   const turnover = turnoverOf(draft);
   followOverride(draft, manager, turnover);
