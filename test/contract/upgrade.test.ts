@@ -281,6 +281,7 @@ test("every field of a record has its place", () => {
 
 const missing = missingHistory();
 const SEEDS = 12;
+const PHASES = ["Progressing", "Succeeded", "RollingBack"];
 
 describe.skipIf(missing)(
   `people are told what the last release told them${missing ? ` (skipped: ${missing})` : ""}`,
@@ -334,10 +335,11 @@ describe.skipIf(missing)(
       expectSameViews(format1({ rollout }), receipts);
     });
 
-    test(`of every record that it saves in ${SEEDS} seeds`, { timeout: 900_000 }, async () => {
+    test(`of every record that it saves in ${SEEDS} seeds or more`, { timeout: 900_000 }, async () => {
       const release = await lastRelease();
       const phases = new Set();
-      for (let seed = 1; seed <= SEEDS; seed++) {
+      const lacksPhase = () => PHASES.some((phase) => !phases.has(phase));
+      for (let seed = 1; seed <= SEEDS || (lacksPhase() && seed <= 10 * SEEDS); seed++) {
         const saves = [];
         const storeOn = (database) =>
           release.storeOn({
@@ -360,7 +362,7 @@ describe.skipIf(missing)(
           phases.add(record.rollout?.phase);
         }
       }
-      expect([...phases]).toEqual(expect.arrayContaining(["Progressing", "Succeeded", "RollingBack"]));
+      expect([...phases]).toEqual(expect.arrayContaining(PHASES));
     });
   },
 );

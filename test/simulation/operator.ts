@@ -63,7 +63,8 @@ export class Operator {
     else if (!permits(asked, "Update") && status.activity !== "settled") this.apply({});
     else if (says("Asleep", "Frozen")) this.liftLastingWindows();
     else {
-      if (says("NotConverging", "Drifted", "StateAtRisk") && permits(asked, "Update")) this.apply({});
+      const asksForApply = says("NotConverging", "Drifted", "StateAtRisk") || told.includes("drift is only reported");
+      if (asksForApply && permits(asked, "Update")) this.askAgain();
       if (!this.attendToRollout(status)) this.replaceBrokenVms(status);
     }
   }
@@ -109,15 +110,16 @@ export class Operator {
   /** A new template on a manifest that leaves nothing in its way. */
   private simplify({ rollout }: GroupView["status"]): void {
     const { asked } = this.scene.subject;
-    const key = `${this.scene.subject.timeline.length}`;
+    const key = `${this.scene.subject.timeline.length} ${this.lastRefusal()?.reason}`;
     if (this.tried.has(key)) return;
     this.tried.add(key);
     const live = this.scene.live.manager;
     const size = Math.max(1, awake(this.scene.vms.values()).length);
     // A stateful boot disk is given up in an apply of its own.
-    const keepsTemplate = this.lastRefusal()?.reason === "StatefulBootDisk";
+    const kept = /use a template that boots from (\S+),/.exec(this.lastRefusal()?.message ?? "")?.[1];
     const manager = {
-      instanceTemplate: keepsTemplate ? this.scene.live.templates[0] : `good-${1000 + ++this.templates}`,
+      instanceTemplate: kept ?? `good-${1000 + ++this.templates}`,
+      baseInstanceName: this.scene.subject.id.name,
       targetSize: (isBulk(live) && live?.targetSize) || (asked.spec?.manager?.targetSize ?? size),
       autoHealingPolicies: asked.spec?.manager?.autoHealingPolicies,
     };
@@ -134,12 +136,16 @@ export class Operator {
 
   /** When Compute cannot be read, Drover accepts a change that it would have refused, and then holds it back. */
   private allowDestroying(): void {
-    const { instances, removed } = this.scene.subject.asked;
-    this.apply({}, { allowDestroy: true });
-    if (Object.keys(instances).length > 0) this.send({ type: "instance.put", instances, allowDestroy: true });
-    for (const [name, onRemove] of Object.entries(removed)) {
+    this.askAgain({ allowDestroy: true });
+    for (const [name, onRemove] of Object.entries(this.scene.subject.asked.removed)) {
       this.send({ type: "instance.remove", names: [name], onRemove, allowDestroy: true });
     }
+  }
+
+  private askAgain(flags?: Json): void {
+    const { instances } = this.scene.subject.asked;
+    this.apply({}, flags);
+    if (Object.keys(instances).length > 0) this.send({ type: "instance.put", instances, ...flags });
   }
 
   /** By now, only a window or an override that lasts all day is still open. */

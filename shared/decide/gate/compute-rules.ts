@@ -88,7 +88,7 @@ export function usualSize({ intent, live }: ReadonlyRecord, manager: ManagerSpec
 function* bulkChanges({ manager, record }: Facts, changes: Change[]): Generator<Problem> {
   const joining = changes.find(({ resource, action }) => resource === "instances" && action === "create")?.vms ?? [];
   const growsTwice = !!manager?.targetSize || usualSize(record, manager) > joining.length;
-  if (joining.length > 0 && growsTwice && isBulk(manager ?? record.intent.spec.manager)) {
+  if (joining.length > 0 && growsTwice && isBulk(manager ?? (record.intent.spec as Spec).manager)) {
     const message = `adds ${listOf(namesOf(joining))}, but a BULK group grows only from 0, so all its VMs are made at once`;
     yield { path: ["instances"], message };
   }

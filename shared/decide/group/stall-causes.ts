@@ -16,9 +16,16 @@ export function withStallCauses(facts: Facts, message: string, obstacle: { messa
     .sort((a, b) => Number(!a.error) - Number(!b.error))
     .map(describeDownVm);
   let told = message;
-  for (const causes of [hooks, missing, [obstacle?.message], down]) {
+  for (const causes of [hooks, missing, [obstacle?.message], down, [standingDrift(facts)]]) {
     const untold = causes.flatMap((cause) => (cause && !told.includes(cause) ? [cause] : []));
     if (untold.length > 0) told += `; ${listOf(untold, 2)}`;
   }
   return told;
+}
+
+/** Work can wait behind someone else's template or a VM that they deleted, and nothing puts that right by itself. */
+function standingDrift({ record }: Facts): string | undefined {
+  const { drift } = record.status;
+  if (!drift || drift.repairedAt !== undefined || record.intent.spec.management?.drift !== "report") return undefined;
+  return "drift is only reported, and may be in the way: to repair it, apply the manifest or put the instance again";
 }

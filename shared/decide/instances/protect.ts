@@ -41,7 +41,9 @@ export function protect(facts: Facts, vms: Vm[]): Found {
 
 /** Only a config that is applied counts when a VM is deleted. These VMs are about to go, so any update will do. */
 export function protectFromDeletion(facts: Facts): Proposal[] {
-  const exposed = exposedTo(facts, facts.vms, ["deletion"]);
+  const vms = exposedTo(facts, facts.vms, ["deletion"]).map(({ vm }) => vm);
+  // The update that applies a config is itself held to all that the manifest preserves.
+  const exposed = exposedTo(facts, vms, ["update", "deletion"]);
   const written = exposed.filter(({ config }) => !config);
   return takesConfigs(facts.manager) ? [...write(exposed), ...apply(written, "REPLACE")] : [];
 }
@@ -62,7 +64,8 @@ function exposedTo(facts: Facts, vms: Vm[], fates: Fate[]): Exposed[] {
     if (items.length === 0) return [];
     const unwritten = lacking({ ...vm, appliedState: stateOnUpdate(vm) });
     const config = { name: vm.name, preservedState: withItems(facts, vm, items) };
-    return [{ vm, items, config: unwritten.length > 0 ? config : undefined }];
+    const isWritten = unwritten.length === 0 && unpreserved(facts, vm, "update").every(({ by }) => by === "policy");
+    return [{ vm, items, config: isWritten ? undefined : config }];
   });
 }
 

@@ -27,13 +27,13 @@ export function obstructionOf(facts: Facts, rollout: ForwardRollout): Obstructio
 
 /** A rollout that paused at its deadline still waits for a person, but names its cause only while that lasts. */
 export function followObstruction(draft: Draft, rollout: ForwardRollout): void {
-  const { obstruction } = rollout.controls.hold ?? {};
-  if (!obstruction) return;
-  const { holds, inWords } = OBSTRUCTIONS[obstruction];
+  const { hold } = rollout.controls;
+  if (!hold?.obstruction) return;
+  const { holds, inWords } = OBSTRUCTIONS[hold.obstruction];
   if (holds(draft, rollout)) {
     lookAgainAt(draft, draft.now + LOOK_EVERY_MS.blocked);
     return;
   }
   const message = `it paused after waiting ${deadlineOf(draft)} for ${inWords}; that is over, and it waits for drover rollout resume`;
-  rollout.controls.hold = { reason: "AwaitingResume", message };
+  rollout.controls.hold = { reason: hold.reason, message };
 }

@@ -5,7 +5,6 @@ import { surplusCanaries } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Findings, type Found } from "../group/findings.ts";
 import { versionsOf, type WantedVersions } from "../group/versions.ts";
-import { heldByTemplateDrift } from "../instances/blocked.ts";
 import { proposeConfigs } from "../instances/configs.ts";
 import { proposeRestart } from "../instances/restart.ts";
 import { proposeCreation } from "../lifecycle/create.ts";
@@ -38,7 +37,7 @@ function proposeWork(wanted: Wanted, facts: Facts): Findings {
       return combine(proposeCreation(facts));
     case "group": {
       const findings = withinHandover(facts, proposeForGroup(wanted, facts));
-      return combine(findings, heldByTemplateDrift(facts, findings), finishedWork(findings));
+      return combine(findings, finishedWork(findings));
     }
   }
 }

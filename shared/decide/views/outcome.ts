@@ -53,9 +53,9 @@ function stateOfWork(record: GroupRecord | undefined, receipt: Receipt): Outcome
   if (earlier) return earlier;
   if (type === "group.delete" && !departureOf(intent)) return replacedBy("a newer apply");
   if (type !== "group.delete" && type !== "group.pause" && departureOf(intent)) return replacedBy("a delete");
+  if (status.generation < generation) return outcome("working", { reason: "Accepted", message: receipt.message });
   const overtaken = overtakenBy(restOf(record), receipt);
   if (overtaken) return overtaken;
-  if (status.generation < generation) return outcome("working", { reason: "Accepted", message: receipt.message });
 
   const overall = overallOutcome(record);
   if (type === "group.pause") return isPaused(record) ? haltOutcome(record, receipt, overall) : replacedBy("a resume");

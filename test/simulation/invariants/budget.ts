@@ -1,6 +1,7 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
-import { hasHealthCheck, isStateful } from "../asked.ts";
-import { type Call, isOrder, type Scene, takesDown, type Watch } from "./watch.ts";
+import type { GroupRecord } from "../../../shared/model/record.ts";
+import { type Asked, hasHealthCheck, isStateful } from "../asked.ts";
+import { type Call, isOrder, type Look, type Scene, takesDown, type Watch } from "./watch.ts";
 
 const isAsleep = ({ pool, currentAction }: VmTruth): boolean => pool !== "running" && currentAction === "NONE";
 
@@ -11,7 +12,19 @@ const isAsleep = ({ pool, currentAction }: VmTruth): boolean => pool !== "runnin
 export class BudgetWatch implements Watch {
   private readonly orderedDown = new Set<string>();
 
+  /** Named VMs that Drover has been shown since they were last asked for. Any other is still to be made, and not lost. */
+  private readonly shown = new Set<string>();
+
   constructor(private readonly scene: Scene) {}
+
+  accepted({ instances }: Asked): void {
+    for (const name of this.shown) if (!instances[name]) this.shown.delete(name);
+  }
+
+  saved({ status }: GroupRecord, look: Look | undefined): void {
+    for (const { name } of look ? status.instances : [])
+      if (this.scene.subject.asked.instances[name]) this.shown.add(name);
+  }
 
   happened(entry: VmLogEntry, call: Call | undefined): void {
     const { vms, subject, violate, deletedByHand } = this.scene;
@@ -29,7 +42,7 @@ export class BudgetWatch implements Watch {
     const down = [...vms.values()].filter(counts).map(({ name }) => name);
     // A group that outlives its delete is adopted as it is.
     const missing = subject.hasAccepted("group.delete") ? [] : [...deletedByHand];
-    down.push(...missing.filter((name) => !vms.has(name) && look.down.has(name) && asked.instances[name]));
+    down.push(...missing.filter((name) => !vms.has(name) && look.down.has(name) && this.shown.has(name)));
     const share = asked.spec?.disruption?.maxUnavailable ?? 1;
     const size = Math.max(vms.size, look.vms.length);
     const limit = typeof share === "number" ? share : Math.max(1, Math.floor((Number.parseFloat(share) * size) / 100));

@@ -37,7 +37,8 @@ describe.each(WAYS)("a rollout that paused at its deadline: $strategy, $switches
     await cloud.advance("1h");
     cloud.clearFaults();
     await cloud.advance("30m");
-    expect(rollout()).toMatchObject({ phase: "Paused", reason: "AwaitingResume" });
+    expect(rollout()).toMatchObject({ phase: "Paused", reason: "NoCapacity" });
+    expect(rollout().message).toContain("that is over");
 
     await tell("resume");
     await reach("Succeeded");
@@ -56,7 +57,8 @@ describe.each(WAYS)("a rollout that paused at its deadline: $strategy, $switches
     cloud.onWebhook(webhook, 200);
     await cloud.advance("10m");
 
-    expect(rollout()).toMatchObject({ phase: "Paused", reason: "AwaitingResume" });
+    expect(rollout()).toMatchObject({ phase: "Paused", reason: "NoData" });
+    expect(rollout().message).toContain("that is over");
     expect(templates()).toEqual({ v1: 3, v2: 1 });
   });
 });
