@@ -6,7 +6,7 @@ import type { ReadonlyRecord } from "../../model/record.ts";
 import { autoscalerOff } from "./autoscaler-off.ts";
 import type { Concern } from "./concern.ts";
 import { releaseConcern } from "./release.ts";
-import { healthUnknown, somethingMissing, vmsDown } from "./vms.ts";
+import { healthUnknown, somethingMissing, vmsDown, vmsStopped } from "./vms.ts";
 import { failedWork, heldWork } from "./work.ts";
 
 /** Whether a person should look. It reads only the record, so it also answers for one that an earlier release saved. */
@@ -34,8 +34,8 @@ function concernsOf(record: ReadonlyRecord): Concern[] {
   if (isTombstone(record)) return [];
   const release = record.intent.deletion ? undefined : releaseConcern(record);
   const isPast = record.rollouts.current?.state === "ended";
-  const present = [vmsDown, failedWork, somethingMissing, autoscalerOff, heldWork, healthUnknown].map((find) =>
-    find(record),
+  const present = [vmsDown, failedWork, somethingMissing, autoscalerOff, heldWork, vmsStopped, healthUnknown].map(
+    (find) => find(record),
   );
   return (isPast ? [...present, release] : [release, ...present])
     .filter((concern) => concern !== undefined)

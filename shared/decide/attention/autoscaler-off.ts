@@ -1,3 +1,4 @@
+import { groupId, isZone } from "../../manifest/group-id.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { countOf } from "../../model/wording.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
@@ -5,7 +6,7 @@ import { MODE } from "../size/bounds.ts";
 import { sizeDemand } from "../size/demand.ts";
 import { type Concern, command, resumeGroup } from "./concern.ts";
 
-/** Long enough to get the manifest changed. */
+/** Long enough to get the autoscaler turned on. */
 const STOPGAP = "12h";
 
 /** Nothing will bring the group up to its minimum, and nobody asked for that. */
@@ -13,26 +14,41 @@ export function autoscalerOff(record: ReadonlyRecord): Concern | undefined {
   const { status, intent, live } = record;
   const { mode, minNumReplicas: min = 0 } = status.autoscaler?.autoscalingPolicy ?? {};
   const size = status.manager?.targetSize ?? 0;
-  if (mode !== "OFF" || size >= min || !status.manager || intent.deletion) return undefined;
+  if (mode !== "OFF" || !status.manager || intent.deletion) return undefined;
+  // The stopgap brings the VMs and leaves the autoscaler off, so the trouble is back when it ends.
+  const isProppedUp = status.size?.owner === "override" && intent.override?.min !== undefined;
+  const sizeOfItsOwn = isProppedUp ? Math.min(size, live.displaced?.counts.value.running ?? size) : size;
+  if (sizeOfItsOwn >= min) return undefined;
 
   const declared = intent.spec.autoscaler?.autoscalingPolicy.mode;
   const isAsked = declared === "OFF" || (!intent.spec.autoscaler && intent.spec.manager?.targetSize !== undefined);
   const isBorrowed = MODE in live.autoscaler.borrowed;
   const isComingBack = status.activity === "working" && (isBorrowed || declared !== undefined);
-  if (isAsked || isComingBack || isSizeTakenOver(record)) return undefined;
+  if (isAsked || isComingBack || (!isProppedUp && isSizeTakenOver(record))) return undefined;
 
   const waitsForResume = isPaused(record) && (isBorrowed || declared !== undefined);
   const fix = waitsForResume
     ? "the group is paused"
-    : "to turn it on, apply the manifest with spec.autoscaler.autoscalingPolicy.mode: ON";
+    : "turn it on with gcloud, or apply the manifest with spec.autoscaler.autoscalingPolicy.mode: ON";
+  const state = size < min ? `with ${countOf(size)}, below` : "and only an override keeps the group at";
   const stopgap = command(record, "schedule override", "--min", String(min), "--for", STOPGAP);
   return {
     notice: "autoscalerOff",
     level: size === 0 ? "critical" : "warning",
     reason: "AutoscalerOff",
-    message: `the autoscaler is off with ${countOf(size)}, below its minimum of ${min}; ${fix}`,
-    next: [...(waitsForResume ? [resumeGroup(record)] : []), mayUpdate(record) ? stopgap : command(record, "get")],
+    message: `the autoscaler is off ${state} its minimum of ${min}; ${fix}`,
+    next: [
+      waitsForResume ? resumeGroup(record) : turnOn(record),
+      mayUpdate(record) && size < min ? stopgap : command(record, "get"),
+    ],
   };
+}
+
+/** No command of Drover's changes a setting for good: only a manifest does, and that is in the user's hands. */
+function turnOn({ group }: ReadonlyRecord): string {
+  const { project, location, name } = groupId(group);
+  const scope = `--${isZone(location) ? "zone" : "region"} ${location} --project ${project}`;
+  return `gcloud compute instance-groups managed update-autoscaling ${name} --mode on ${scope}`;
 }
 
 /** A window or an override sets the size itself. One that only bounds the autoscaler does not. */

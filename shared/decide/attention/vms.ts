@@ -7,6 +7,7 @@ import { hasSucceeded } from "../../model/rollout-state.ts";
 import { type VmStatus, workActivityOf } from "../../model/status.ts";
 import { countOf, listOf, namesOf } from "../../model/wording.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
+import { namedInstances } from "../group/traits.ts";
 import { type Concern, command, resumeGroup, steering } from "./concern.ts";
 import { doubtAboutRelease } from "./release.ts";
 
@@ -58,6 +59,31 @@ export function healthUnknown(record: ReadonlyRecord): Concern | undefined {
   const message = `Compute still reports the health of ${listOf(namesOf(unknown), 3)} as UNKNOWN; look at the health check`;
   const next = [command(record, "instance list")];
   return { notice: "healthUnknown", level: "warning", reason: "HealthUnknown", message, next };
+}
+
+/** Someone stopped named VMs through the group, so that Compute does not repair them and no schedule wakes them. */
+export function vmsStopped(record: ReadonlyRecord): Concern | undefined {
+  const { status, live, intent } = record;
+  const inStandby = ({ targetStoppedSize = 0, targetSuspendedSize = 0 } = {}): number =>
+    targetStoppedSize + targetSuspendedSize;
+  const unasked = inStandby(status.manager) - inStandby(intent.spec.manager) - live.asleep.length;
+  if (unasked <= 0 || intent.deletion || workActivityOf(status) === "working") return undefined;
+  const [named, asleep] = [new Set(namedInstances(record)), new Set(live.asleep)];
+  const stopped = status.instances.filter(
+    (vm) => named.has(vm.name) && !asleep.has(vm.name) && vm.currentAction === "NONE" && vm.status !== "RUNNING",
+  );
+  if (stopped.length === 0) return undefined;
+  const which = `${countOf(stopped.length, "named VM")} (${listOf(namesOf(stopped), 3)})`;
+  return {
+    notice: "vmsStopped",
+    level: 2 * stopped.length >= status.instances.length ? "critical" : "warning",
+    reason: "VmsStopped",
+    message: `no schedule will wake ${which}, stopped outside Drover, so it takes someone to start that`,
+    next: [
+      ...(mayUpdate(record) ? [command(record, "schedule override", "--wake", "--for", "1h")] : []),
+      command(record, "instance list"),
+    ],
+  };
 }
 
 /** The group, or a named VM, was deleted behind Drover's back, and Drover may not make it again. */

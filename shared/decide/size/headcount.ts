@@ -5,6 +5,7 @@ import { vmsOfRequests } from "../group/resize-requests.ts";
 import { isStateful } from "../group/traits.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import type { Turnover } from "../instances/work.ts";
+import { sizeDemand } from "./demand.ts";
 
 /** The group as it will be once its named VMs have joined or gone, without the known VMs of resize requests. */
 export interface Headcount {
@@ -28,11 +29,20 @@ export function headcount(facts: Facts, manager: Manager, { joining, going }: Tu
     size + uncounted + joining - going.filter((vm) => vm.pool === "running").length - vmsOfRequests(facts).length;
   const doomed = new Set(going);
   const standby = facts.vms.filter((vm) => inStandby(vm) && !doomed.has(vm));
-  const shortfall = isStateful(facts) && namedSize !== undefined ? namedSize - awake : 0;
+  const shortfall = isStateful(facts) ? Math.max(namedSize ?? 0, askedByOverride(facts, awake, standby)) - awake : 0;
   const sleepers = sleepersAmong(facts, standby, shortfall);
   const awaited = sleepersBeingReplaced(facts);
   const total = awake + sleepers.length + awaited;
   return { awake, sleepers, total, uncounted, readsAgree: listed === size && awaited === 0 };
+}
+
+/** How many VMs of a stateful group an override wants running. `--wake` means the sleepers and every named VM. */
+function askedByOverride({ record, now }: Facts, awake: number, standby: Vm[]): number {
+  const demand = sizeDemand(record, now);
+  if (demand?.owner !== "override") return 0;
+  const asleep = new Set(record.live.asleep);
+  const woken = standby.filter((vm) => vm.config || asleep.has(vm.name));
+  return demand.size ?? demand.min ?? awake + woken.length;
 }
 
 /** They have left, and the VMs that take their places are not listed yet. */
@@ -56,7 +66,7 @@ function uncountedVms({ vms, record }: Facts, manager: Manager, listed: number):
 function sleepersAmong({ record }: Facts, standby: Vm[], shortfall: number): Vm[] {
   const asleep = new Set(record.live.asleep);
   const ours = standby.filter((vm) => asleep.has(vm.name));
-  const others = standby.filter((vm) => !asleep.has(vm.name));
+  const others = standby.filter((vm) => !asleep.has(vm.name)).sort((a, b) => Number(!a.config) - Number(!b.config));
   const { targetStoppedSize = 0, targetSuspendedSize = 0 } = record.intent.spec.manager ?? {};
   const beyondPools = others.length - targetStoppedSize - targetSuspendedSize;
   return [...ours, ...others.slice(0, Math.max(0, Math.min(shortfall - ours.length, beyondPools)))];

@@ -52,7 +52,7 @@ export function overrideSetting(facts: Facts, present: Headcount, scheduled: Siz
   const scaling = Object.fromEntries(SCALING_PATHS.map((path) => [path, displaced.scaling[path]?.value]));
   const base = { counts: displaced.counts.value, scaling };
   const isAsAsked = !scheduled.counts || sameJson(scheduled.counts, base.counts);
-  if (isStateful(facts) && !isAsAsked) base.counts = withEveryVm(base.counts, present);
+  if (isStateful(facts) && (!isAsAsked || !scheduled.counts)) base.counts = withEveryVm(base.counts, present);
   const { wanted, ...setting } = over(facts, present, scheduled, base, isPaused(facts.record));
   const overlay = overlayFor(facts, scheduled, base.scaling, wanted);
   if (isAsAsked || !scheduled.counts || !setting.counts) return { ...setting, overlay };
