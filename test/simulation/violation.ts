@@ -9,6 +9,7 @@ export const INVARIANTS = [
   "state is preserved before its VM goes",
   "nothing stateful goes without allowDestroy",
   "no VM goes unless a size asks for it",
+  "a sleep leaves a VM serving",
   "no VM gets a template that cannot work",
   "the disruption budget holds",
   "no VM goes down undrained",

@@ -31,10 +31,26 @@ export class RemovalWatch implements Watch {
     this.noteDemand(asked, decidedAt);
     const after = asked.ending || this.scene.run.hasStaleReads ? undefined : aftermathOf(call);
     if (!after) return;
+    if (!after.deletes) this.checkWhoIsLeft(call);
     const faults = [-1, 0, 1].map((side) => this.fault(asked, decidedAt + side * CLOCKS_DIFFER_BY_MS, after));
     if (!faults.every(Boolean)) return;
     const left = `${verb} leaves ${after.running} of ${after.total} running`;
     this.scene.violate("no VM goes unless a size asks for it", `${left}, ${faults[1]}`);
+  }
+
+  /** Between VMs of one template, approval is no reason to stop the last that serves and leave one that does not. */
+  private checkWhoIsLeft({ look, names, verb }: Call): void {
+    const running = awake(look?.vms ?? []);
+    const serving = running.filter(({ name }) => !look?.down.has(name));
+    const left = running.filter(({ name }) => !names.includes(name));
+    const isAlike = new Set(running.map(({ template }) => template)).size === 1;
+    const takesAll = serving.length > 0 && serving.every(({ name }) => names.includes(name));
+    const { size = 0 } = demandAt(this.scene.subject.asked, this.scene.run.scheduler.now) ?? {};
+    if (!isAlike || !takesAll || left.length === 0 || size === 0) return;
+    this.scene.violate(
+      "a sleep leaves a VM serving",
+      `${verb} takes ${names}, and leaves ${left.map(({ name }) => name)}`,
+    );
   }
 
   private noteDemand(asked: Asked, time: number): void {
