@@ -32,8 +32,8 @@ export interface Intent {
   /** The generation in which an override was last set or cleared. */
   overrideIn?: number;
   pause?: { at: number; paused: boolean };
-  /** What was borrowed is being given back. The group is then let go. */
-  handover?: { at: number };
+  /** What was borrowed is being given back. The group is then let go. `forgone` names what others had changed by then. */
+  handover?: { at: number; forgone?: string[] };
   /** With `finishedAt`, the record is a tombstone. */
   deletion?: { at: number; orphan: boolean; finishedAt?: number; loans?: Loans };
 }

@@ -16,6 +16,8 @@ export interface LiveGroup {
   };
   autoscaler: FieldOwnership & { exists?: boolean };
   size: { confirmed?: string; borrowed?: number };
+  /** What Drover has put in place of what it borrowed: a total of VMs, and for a handover, digests by dotted path. */
+  imposed?: { size?: { least: number; most: number }; fields?: Record<string, string> };
   /** From when an override is first seen until it has ended and this is back. */
   displaced?: Displaced;
   /** The settings that Drover made because the group is stateful or large, by dotted path. */

@@ -102,7 +102,7 @@ export interface ForwardRollout extends RolloutBase {
   settledAt?: number;
   /** The publish time of the last approval. */
   approvedAt?: number;
-  /** Highest size of the group since the rollout began to change it. */
+  /** Highest size of the group since the rollout began to change it, and at least 2 if it is usually larger. */
   peakSize?: number;
   /** The canary size at which Google's updater was halted. */
   pinned?: number;

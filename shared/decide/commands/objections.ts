@@ -6,6 +6,7 @@ import { isActive } from "../../model/rollout-state.ts";
 import { unknownTemplates } from "../gate/foreseen.ts";
 import type { Snapshot } from "../group/observed.ts";
 import { isPaused } from "../group/permissions.ts";
+import { forgoneNote } from "../lifecycle/imposed.ts";
 import { bootDiskRefusal } from "../rollout/boot-disk.ts";
 import { unhonouredPolicy } from "../rollout/declared-policy.ts";
 import { advance } from "../stages/advance.ts";
@@ -54,13 +55,14 @@ export function objection(
   );
 }
 
-/** What the sender of an accepted release should know of how it will go. */
+/** What the sender of an accepted release or handover should know of how it will go. */
 export function caveatOn(
   { type }: IntentCommand,
   next: GroupRecord,
   snapshot: Snapshot,
   now: number,
 ): string | undefined {
+  if (type === "group.delete") return forgoneNote(advance(next, snapshot, now).record.intent.handover);
   const releases = type === "group.apply" || type === "rollout.start" || type === "rollout.undo";
   return releases && isActive(next.rollouts.current) ? unhonouredPolicy(advance(next, snapshot, now)) : undefined;
 }

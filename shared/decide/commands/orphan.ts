@@ -6,11 +6,12 @@ import { RECEIPT_LIFETIME_MS } from "../../model/receipt.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { hasBegun } from "../../model/rollout-state.ts";
 import { accept, refuse, type Times, type Verdict } from "../../model/verdict.ts";
-import { listOf } from "../../model/wording.ts";
+import { countOf, listOf } from "../../model/wording.ts";
 import { DAY } from "../../time/duration.ts";
 import { autoscalerFields, isInitOnly } from "../fields/named.ts";
 import { permits, repairsDrift } from "../group/permissions.ts";
 import { versionsOf } from "../group/versions.ts";
+import { describeSetting, imposedOn } from "../lifecycle/imposed.ts";
 import { supersede } from "../rollout/history.ts";
 
 /** After that, the group has probably been changed by whoever has it now. */
@@ -70,6 +71,7 @@ function loansOf(record: GroupRecord): Loans {
       manager: { ...live.manager, confirmed: {} },
       autoscaler: { confirmed: {}, borrowed: autoscalerToGiveBack(record) },
       size: { borrowed: sizeToGiveBack(record) },
+      imposed: imposedOn(live),
       disrupted: Object.fromEntries(disrupted),
       asleep: live.asleep,
       stopOrderedAt: live.stopOrderedAt,
@@ -106,24 +108,31 @@ function autoscalerToGiveBack(record: GroupRecord): Record<string, unknown> {
 }
 
 function describeLoans({ size, asleep, autoscaler, manager }: LiveGroup): string {
-  const loans = {
-    "the size": size.borrowed !== undefined,
-    "the sleeping VMs": asleep.length > 0,
-    "the autoscaler's settings": Object.keys(autoscaler.borrowed).length > 0,
-    "the update policy": Object.keys(manager.borrowed).length > 0,
+  const settings = (what: string, borrowed: Record<string, unknown>): string[] => {
+    const values = Object.entries(borrowed).map(([path, value]) => describeSetting(path, value));
+    return values.length > 0 ? [`${what} (${values.join(", ")})`] : [];
   };
-  return listOf(Object.entries(loans).flatMap(([what, isBorrowed]) => (isBorrowed ? what : [])));
+  return listOf([
+    ...(size.borrowed === undefined ? [] : [`the size (${countOf(size.borrowed)})`]),
+    ...(asleep.length > 0 ? [`the sleeping VMs (${asleep.length})`] : []),
+    ...settings("the autoscaler's settings", autoscaler.borrowed),
+    ...settings("the update policy", manager.borrowed),
+  ]);
 }
 
 /** What the next owner must know of the group's versions. */
 function versionNotes({ status, rollouts }: GroupRecord): string[] {
-  const counts = Object.entries(status.templatesInUse).map(([template, count]) => `${count} on ${template}`);
+  const staying = status.instances.filter(({ currentAction }) => !["DELETING", "ABANDONING"].includes(currentAction));
+  const counts = [...new Set(staying.map(({ template }) => template))]
+    .sort()
+    .map((template) => `${staying.filter((vm) => vm.template === template).length} on ${template}`);
+  const vms = counts.length > 0 ? `VMs ${listOf(counts)}` : "no VMs";
   const named = versionsOf(status.manager).flatMap(({ name, instanceTemplate }) =>
     name ? `"${name}" for ${nameOf(instanceTemplate)}` : [],
   );
   const keep = `in Terraform or any other tool, keep the version name ${listOf(named)}: renaming a version replaces its VMs`;
   return [
-    ...(hasBegun(rollouts) ? [`the rollout is left unfinished, with VMs ${listOf(counts)}`] : []),
+    ...(hasBegun(rollouts) ? [`the rollout is left unfinished, with ${vms}`] : []),
     ...(named.length > 0 ? [keep] : []),
   ];
 }

@@ -7,6 +7,7 @@ import type { Found } from "../group/findings.ts";
 import { deletionImpact } from "../group/losses.ts";
 import { attachedAutoscaler, hasStatefulPolicy } from "../group/traits.ts";
 import { deleteAutoscaler } from "../resources/autoscaler.ts";
+import { forgoneNote } from "./imposed.ts";
 import { protectBeforeDeletion } from "./protect.ts";
 
 /** Proposes nothing once the deletion is complete. A group that others own loses only Drover's autoscaler. */
@@ -30,7 +31,8 @@ export function proposeDeletion(facts: Facts): Found {
 export function tombstone({ group, generation, outbox, intent }: ReadonlyRecord, now: number): GroupRecord {
   const { at = now } = departureOf(intent) ?? {};
   const { orphan = true, loans } = intent.deletion ?? {};
-  const leftAs = intent.handover && !intent.deletion ? "gave back what it had borrowed" : "left it as it was";
+  const gaveBack = ["gave back what it had borrowed", forgoneNote(intent.handover)].filter(Boolean).join("; ");
+  const leftAs = intent.handover && !intent.deletion ? gaveBack : "left it as it was";
   const stone = { ...newRecord(group), generation, outbox: structuredClone(outbox) as GroupRecord["outbox"] };
   stone.intent.deletion = { at, orphan, finishedAt: now, loans: structuredClone(loans) as Loans | undefined };
   const cause = orphan

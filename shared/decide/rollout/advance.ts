@@ -17,7 +17,7 @@ import { hasVersions, steadyVersions, versionsOf } from "../group/versions.ts";
 import { vmsOn } from "../group/vm.ts";
 import { announceRollout } from "./announce.ts";
 import { illHealth, watchCanaries } from "./canaries.ts";
-import { type Capacity, canariesWanted } from "./capacity.ts";
+import { type Capacity, canariesWanted, peakSizeOf } from "./capacity.ts";
 import { failedCheck, isChecked, nextCheckAt } from "./checking.ts";
 import {
   countUnknownHealth,
@@ -138,9 +138,7 @@ function advanceReturn(draft: Draft, rollout: ReturningRollout, capacity: Capaci
 }
 
 function advanceForward(draft: Draft, rollout: ForwardRollout, capacity: Capacity): void {
-  if (draft.record.rollouts.begun) {
-    rollout.peakSize = Math.max(rollout.peakSize ?? rollout.progress.counts.size, capacity.size);
-  }
+  rollout.peakSize = peakSizeOf(rollout, capacity, draft.record.rollouts.begun === true);
   followObstruction(draft, rollout);
   const { hold, gapMs } = takeLook(draft, rollout, capacity);
   const setback = hold ? standStill(draft, rollout, capacity.size, hold) : goOn(draft, rollout, capacity.size, gapMs);
@@ -238,12 +236,16 @@ function paceAt({ kind }: Halt, { progress: { counts } }: ForwardRollout): keyof
   return kind === "gate" && counts.ready >= counts.wanted ? "standing" : "moving";
 }
 
-/** An opportunistic policy may not halt an update that is under way, so the canary is also fixed at its size. */
+/**
+ * An opportunistic policy may not halt an update that is under way, so the canary is also fixed at its size. That
+ * falls with each canary that is deleted, or Compute would make up for it when the group grows.
+ */
 function pinWhileHeld({ record, vms, manager }: Draft, rollout: ForwardRollout, { sleep }: Capacity): void {
   if (rollout.strategy !== "proportional" || !record.rollouts.begun) return;
-  const started = vms.filter((vm) => vm.pool === "running" && sameResource(vm.intended, rollout.template));
+  const canaries = vms.filter((vm) => vm.pool !== "leaving" && sameResource(vm.intended, rollout.template));
+  const started = canaries.filter((vm) => vm.pool === "running");
   // Stopping either half of a surge would make Compute delete a VM. With no canary version, it withdraws the new half.
   const isSurging = vms.filter((vm) => vm.pool === "running").length > (manager?.targetSize ?? 0);
-  const pinned = sleep === "going" && isSurging ? 0 : (rollout.pinned ?? started.length);
+  const pinned = sleep === "going" && isSurging ? 0 : Math.min(rollout.pinned ?? started.length, canaries.length);
   rollout.pinned = isHeld(rollout) ? pinned : undefined;
 }

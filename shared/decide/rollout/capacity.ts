@@ -8,9 +8,21 @@ import { hasCanaries, wantedAt } from "./steps/sequence.ts";
 export interface Capacity {
   /** The size that the group has, or is shrinking to. */
   size: number;
+  /** Its size outside any window or override, or the most that its autoscaler gives it. */
+  usual: number;
   /** Set while a window or an override wants VMs asleep. `woken`: someone else has started them, and that stands. */
   sleep?: "going" | "asleep" | "woken";
   requested?: Requested;
+}
+
+/** A group that is at one VM only for now counts as having had two, so that its one VM is no canary. */
+export function peakSizeOf(
+  { peakSize, progress }: DeepReadonly<ForwardRollout>,
+  { size, usual }: Capacity,
+  hasBegun: boolean,
+): number {
+  const seen = hasBegun ? Math.max(peakSize ?? 0, progress.counts.size, size) : 0;
+  return Math.max(seen, Math.min(usual, 2));
 }
 
 /** VMs on the new template by the end of the current step. A group that has shrunk to one VM keeps it approved. */
@@ -22,6 +34,16 @@ export function canariesWanted({ progress, peakSize = 0 }: DeepReadonly<ForwardR
 /** The step needs a canary, and the group has no VM to spare for one. */
 export function lacksVms(rollout: DeepReadonly<ForwardRollout>, size: number): boolean {
   return hasCanaries(rollout.progress) && canariesWanted(rollout, size) === 0 && !rollout.controls.forced;
+}
+
+/** The fewest VMs, up to `most`, among which the step allows this many canaries. */
+export function sizeAllowing(
+  { progress }: DeepReadonly<ForwardRollout>,
+  canaries: number,
+  most: number,
+): number | undefined {
+  for (let size = canaries; size <= most; size++) if (wantedAt(progress, size) >= canaries) return size;
+  return undefined;
 }
 
 export function noCanaryVms(size: number): Cause {

@@ -11,13 +11,16 @@ import { followInstances } from "../instances/life.ts";
 import { followRestart } from "../instances/restart.ts";
 import { turnoverOf } from "../instances/work.ts";
 import { forgetLiveGroup, shouldCreate } from "../lifecycle/create.ts";
+import { forgoWhatOthersChanged, noteImposedSize } from "../lifecycle/imposed.ts";
 import { followImpliedSettings } from "../resources/no-longer-implied.ts";
 import { recordSecretWrite } from "../resources/secret.ts";
 import { advanceRollout } from "../rollout/advance.ts";
 import { recordMeasurements } from "../rollout/checking.ts";
-import { forgetAutoscalerOff } from "../size/bounds.ts";
+import { forgetAutoscalerOff, ownBounds } from "../size/bounds.ts";
 import { followOverride } from "../size/displaced.ts";
 import { sizeGoal } from "../size/goal.ts";
+import { headcount } from "../size/headcount.ts";
+import { usualSize } from "../size/setting.ts";
 import { followSleepers, sleepOf } from "../size/sleepers.ts";
 
 /**
@@ -64,13 +67,16 @@ function advanceLiveGroup(draft: Draft, manager: Manager): void {
   followSleepers(draft);
   forgetAutoscalerOff(draft);
   const turnover = turnoverOf(draft);
+  if (draft.record.intent.handover) forgoWhatOthersChanged(draft, headcount(draft, manager, turnover).total);
   followOverride(draft, manager, turnover);
 
   // Lost VMs and a rollout's steps are counted against the size that the group should have.
   const goal = sizeGoal(draft, manager, turnover);
+  noteImposedSize(draft, goal);
   updateRoster(draft, goal.present.total, goal.counts?.total);
   advanceRollout(draft, {
     size: Math.min(goal.counts?.running ?? Infinity, goal.ceiling ?? Infinity, manager.targetSize ?? 0),
+    usual: ownBounds(draft)?.max ?? usualSize(draft) ?? 0,
     sleep: sleepOf(draft, goal),
     requested: goal.requested,
   });
