@@ -1,5 +1,4 @@
 import type { InstanceSpec, RemovalMode, Spec } from "../manifest/types.ts";
-import type { Action } from "./calls.ts";
 import type { LiveGroup } from "./live-group.ts";
 import type { DeepReadonly } from "./readonly.ts";
 
@@ -43,8 +42,6 @@ export interface Loans {
   /** Only hooks and timeouts. */
   spec: Intent["spec"];
   live: LiveGroup;
-  /** The call that was in flight. */
-  action?: Action;
 }
 
 /** No user can give this name. */

@@ -36,7 +36,7 @@ export function outstandingLoans({ intent: { deletion } }: GroupRecord, now: num
 
 /** Forgets all that was asked for, so that no pending change goes with what is given back. */
 export function restoreAndOrphan(record: GroupRecord, times: Times): Verdict {
-  const { intent, calls, rollouts, live } = record;
+  const { intent, rollouts, live } = record;
   const outstanding = outstandingLoans(record, times.now);
   if (!outstanding && !hasBorrowed(live)) return orphanGroup(record, ", since it had borrowed nothing", times);
   if (!permits(intent, "Update")) {
@@ -53,19 +53,17 @@ export function restoreAndOrphan(record: GroupRecord, times: Times): Verdict {
   const pause = intent.pause && intent.pause.at > at ? intent.pause : { at, paused: false };
   record.intent = { ...newRecord(record.group).intent, at: intent.at, spec: loans.spec, pause, handover: { at } };
   record.live = loans.live;
-  record.calls = { ...calls, action: calls.action ?? loans.action };
   record.rollouts = { revisions: rollouts.revisions, begun };
   return accept([`Drover gives back ${describeLoans(loans.live)}, and then lets the group go`, ...notes].join("; "));
 }
 
 function loansOf(record: GroupRecord): Loans {
-  const { intent, live, calls } = record;
+  const { intent, live } = record;
   const { disruption, management } = intent.spec;
   // A VM that was drained is still handed back through its hook. No other update is waited for.
   const disrupted = Object.entries(live.disrupted).filter(([, { purpose }]) => purpose === "size" || disruption?.after);
   return {
     spec: { disruption, management: management?.timeouts && { timeouts: management.timeouts } },
-    action: calls.action,
     live: {
       ...newLiveGroup(),
       manager: { ...live.manager, confirmed: {} },

@@ -4,10 +4,8 @@ import { listOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
-import { untilStarted } from "../group/pool.ts";
 import type { LostVms } from "../group/roster.ts";
-import { inStandby } from "../group/vm.ts";
-import { type Budget, budgetFor, type Outages, trySpend } from "./budget.ts";
+import { awaitingBudget, budgetFor, type Outages, trySpend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { throughAfterHook } from "./follow.ts";
 import { tooManyUpdates, withoutReachedGoals } from "./repeats.ts";
@@ -165,13 +163,4 @@ function withoutDeclined(
   }
   if (order !== "update") willing.sort((a, b) => (refusalOf(a)?.until ?? 0) - (refusalOf(b)?.until ?? 0));
   return { willing, found: combine(...waits) };
-}
-
-function awaitingBudget(facts: Facts, disrupted: Disrupted, { down, limit }: Budget, vms: { name: string }[]): Found {
-  const reason = `${listOf([...down])} to come back (disruption.maxUnavailable is ${limit})`;
-  const message = `waiting for ${reason}`;
-  const asleep = facts.vms.filter((vm) => inStandby(vm) && down.has(vm.name) && !own(disrupted, vm.name));
-  const why =
-    asleep.length >= limit ? untilStarted(facts, asleep, message) : obstacle("wait", "DisruptionBudget", message);
-  return { ...why, ...waiting(vms, reason) };
 }

@@ -1,7 +1,10 @@
 import type { Share } from "../../manifest/types.ts";
 import type { Order, Purpose } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
+import { listOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
+import { type Found, obstacle, waiting } from "../group/findings.ts";
+import { untilStarted } from "../group/pool.ts";
 import { queuedVms } from "../group/resize-requests.ts";
 import type { LostVms } from "../group/roster.ts";
 import { isStateful } from "../group/traits.ts";
@@ -72,4 +75,19 @@ function vmsDown(facts: Facts, disrupted: Disrupted, order: Order, purpose: Purp
 function vmsMissing({ named, unnamed }: LostVms, order: Order): string[] {
   const length = order === "update" ? unnamed : 0;
   return [...named, ...Array.from({ length }, (_, index) => `missing VM ${index + 1}`)];
+}
+
+/** Why these VMs cannot go down now. */
+export function awaitingBudget(
+  facts: Facts,
+  disrupted: Disrupted,
+  { down, limit }: Budget,
+  vms: { name: string }[],
+): Found {
+  const reason = `${listOf([...down])} to come back (disruption.maxUnavailable is ${limit})`;
+  const message = `waiting for ${reason}`;
+  const asleep = facts.vms.filter((vm) => inStandby(vm) && down.has(vm.name) && !own(disrupted, vm.name));
+  const why =
+    asleep.length >= limit ? untilStarted(facts, asleep, message) : obstacle("wait", "DisruptionBudget", message);
+  return { ...why, ...waiting(vms, reason) };
 }

@@ -7,7 +7,7 @@ import type { Facts } from "../group/facts.ts";
 import { BATCH_LIMIT, combine, type Found, type Obstacle, type Proposal } from "../group/findings.ts";
 import { vmLink } from "../group/vm.ts";
 import type { Wave } from "./admit.ts";
-import { budgetFor, type Outages, trySpend } from "./budget.ts";
+import { awaitingBudget, budgetFor, type Outages, trySpend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { hookFor } from "./hooks.ts";
 import { type Disrupted, inStage, isDeparting } from "./stage.ts";
@@ -16,23 +16,28 @@ const MAX_MISSES = 3;
 
 /** The drained VMs that can go now. The budget is counted again, as others may have gone down since. */
 export function readyToOrder(facts: Facts, wave: Wave, outages: Outages): Candidate[] {
+  return withinBudget(facts, wave, outages).ready;
+}
+
+function withinBudget(facts: Facts, wave: Wave, outages: Outages): { ready: Candidate[]; found?: Found } {
   const cleared = wave.taken.filter(({ vm }) => {
     const disruption = own(outages.disrupted, vm.name);
     return disruption?.stage === "cleared" && (disruption.misses ?? 0) < MAX_MISSES;
   });
-  if (cleared.length === 0) return [];
+  if (cleared.length === 0) return { ready: [] };
   const budget = budgetFor(facts, outages, wave);
   // A VM that serves until its order is sent does not hold up another that is also waiting for one.
   for (const vm of facts.vms) {
     if (vm.ready && own(outages.disrupted, vm.name)?.stage === "cleared") budget.down.delete(vm.name);
   }
-  return cleared.filter(({ vm }) => trySpend(budget, vm));
+  const ready = cleared.filter(({ vm }) => trySpend(budget, vm));
+  return { ready, found: ready.length > 0 ? undefined : awaitingBudget(facts, outages.disrupted, budget, []) };
 }
 
 export function proposeOrders(facts: Facts, wave: Wave, outages: Outages): Found {
-  const ready = readyToOrder(facts, wave, outages);
+  const { ready, found = {} } = withinBudget(facts, wave, outages);
   const [first] = ready;
-  if (!first || wave.onHold) return {};
+  if (!first || wave.onHold) return found;
   // Only the instance itself can show a restart, so it is read before the order.
   if (wave.order === "update" && ready.some(({ vm }) => !vm.inspected)) return { lookAgainAt: [facts.now] };
   const alike = ready.filter(

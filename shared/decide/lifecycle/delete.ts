@@ -1,4 +1,5 @@
 import { announce } from "../../model/base-record.ts";
+import type { Action } from "../../model/calls.ts";
 import { departureOf, type Loans } from "../../model/intent.ts";
 import { newRecord } from "../../model/new-record.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
@@ -28,12 +29,14 @@ export function proposeDeletion(facts: Facts): Found {
 }
 
 /** All that is kept of a deleted group: enough to refuse a command that was sent before the delete, or to restore an orphan. */
-export function tombstone({ group, generation, outbox, intent }: ReadonlyRecord, now: number): GroupRecord {
+export function tombstone({ group, generation, outbox, intent, calls }: ReadonlyRecord, now: number): GroupRecord {
   const { at = now } = departureOf(intent) ?? {};
   const { orphan = true, loans } = intent.deletion ?? {};
   const gaveBack = ["gave back what it had borrowed", forgoneNote(intent.handover)].filter(Boolean).join("; ");
   const leftAs = intent.handover && !intent.deletion ? gaveBack : "left it as it was";
   const stone = { ...newRecord(group), generation, outbox: structuredClone(outbox) as GroupRecord["outbox"] };
+  // An orphan's last call may still be running when the group is taken up again.
+  stone.calls.action = structuredClone(calls.action) as Action | undefined;
   stone.intent.deletion = { at, orphan, finishedAt: now, loans: structuredClone(loans) as Loans | undefined };
   const cause = orphan
     ? { reason: "Orphaned", message: `Drover no longer manages the group, and ${leftAs}` }

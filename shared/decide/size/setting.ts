@@ -3,7 +3,7 @@ import { countOf } from "../../model/wording.ts";
 import { isInitOnly } from "../fields/named.ts";
 import type { Fields } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
-import { isStateful } from "../group/traits.ts";
+import { isStateful, namedInstances } from "../group/traits.ts";
 import type { SizeRange } from "../schedules/winning-schedule.ts";
 import { boundsUnder, MODE, ownBounds } from "./bounds.ts";
 import { openDemand } from "./demand.ts";
@@ -25,7 +25,9 @@ export function namedSize({ record: { intent, live } }: Facts): number | undefin
 
 /** The size outside any window, where no autoscaler decides it. */
 export function usualSize(facts: Facts): number | undefined {
-  return ownBounds(facts) ? undefined : (namedSize(facts) ?? facts.record.live.size.borrowed);
+  const size = ownBounds(facts) ? undefined : (namedSize(facts) ?? facts.record.live.size.borrowed);
+  // VMs that a window added may have been named since, and no size takes those away.
+  return size === undefined ? undefined : Math.max(size, namedInstances(facts.record).length);
 }
 
 /** What the manifest and its schedules ask for now. */

@@ -45,9 +45,9 @@ export class OutcomeWatch implements Watch {
     const running = awake(look.vms);
     if (command?.type === "rollout.restart") {
       const isCalledOff = subject.lately.some(({ ending }) => ending);
-      const hasBooted = ({ name, startCount, status }: VmTruth): boolean =>
+      const hasBooted = ({ name, startedAt, status }: VmTruth): boolean =>
         status !== "RUNNING" ||
-        this.scene.vms.get(name)?.startCount !== startCount ||
+        this.scene.vms.get(name)?.startedAt !== startedAt ||
         !running.some((vm) => vm.name === name);
       const stale = isCalledOff
         ? undefined
@@ -70,7 +70,10 @@ export class OutcomeWatch implements Watch {
     const isLatest = template !== undefined && template !== previous?.template && template === subject.asked.template;
     const isStillNamed =
       subject.asked.spec?.manager?.instanceTemplate !== undefined && !subject.asked.spec.management?.initOnly;
-    return isLatest && isStillNamed && !live.templates.includes(template)
+    return isLatest &&
+      isStillNamed &&
+      !subject.wasEditedSince(asked.since, "template") &&
+      !live.templates.includes(template)
       ? `the group has ${live.templates}`
       : undefined;
   }

@@ -59,7 +59,8 @@ export class RemovalWatch implements Watch {
   }
 
   private fault(asked: Asked, time: number, after: Aftermath): string | undefined {
-    const demand = demandAt(asked, time);
+    // A pause holds the schedules too.
+    const demand = demandAt(asked.paused ? { ...asked, spec: {} } : asked, time);
     const fixed = fixedSize(asked);
     if (demand?.by === "override" && demand.size === undefined) {
       const isOthers = !asked.paused && (this.hasOtherCause() || this.hasWindowMoved(asked, time));

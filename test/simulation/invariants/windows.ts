@@ -46,7 +46,10 @@ export class WindowWatch implements Watch {
     const { asked, record } = subject;
     const hasBudget =
       asked.spec?.disruption !== undefined || isStateful(asked) || live.manager?.status?.stateful?.hasStatefulConfig;
-    const isAnyDown = run.hasVmFaults || awake(vms.values()).some((vm) => !vm.healthy || vm.currentAction !== "NONE");
+    const isAnyDown =
+      run.hasVmFaults ||
+      this.scene.deletedByHand.size > 0 ||
+      awake(vms.values()).some((vm) => !vm.healthy || vm.currentAction !== "NONE");
     let openedAt = run.scheduler.now;
     while (openedAt > asked.since && demandAt(asked, openedAt)) openedAt -= MINUTE;
     const isDrift =
