@@ -6,6 +6,7 @@ import type {
   Answer,
   ComputeCall,
   DeletedResource,
+  ImageOptions,
   MetricsRange,
   SimulatorOptions,
   StoredResource,
@@ -104,6 +105,11 @@ export class ComputeSimulator {
   /** Deletes it even if a group uses it, which the API refuses to do. */
   deleteTemplate(project: string, name: string): void {
     this.world.resources.delete({ ...scopeAt(project, "global"), collection: "instanceTemplates", name });
+  }
+
+  addImage(project: string, name: string, options: ImageOptions = {}): void {
+    const ref = { ...scopeAt(project, "global"), collection: "images", name };
+    this.world.resources.put(ref, { ...structuredClone(options) });
   }
 
   /** Replaces any service of that name, so an empty list of groups frees them. */

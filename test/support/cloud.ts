@@ -1,4 +1,11 @@
-import type { Answer, TemplateOptions, VmEventKind, VmLogEntry, VmTruth } from "../../sandbox/compute/core/types.ts";
+import type {
+  Answer,
+  ImageOptions,
+  TemplateOptions,
+  VmEventKind,
+  VmLogEntry,
+  VmTruth,
+} from "../../sandbox/compute/core/types.ts";
 import type { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { type LogEntry, type SandboxFault, World, type WorldOptions } from "../../sandbox/world.ts";
@@ -20,6 +27,7 @@ export { dbGroup, group, PROJECT, REGION, webGroup, ZONE } from "./manifests.ts"
 
 /** A Monday, at noon. */
 export const START = "2027-01-04T12:00:00Z";
+export const IMAGE_PROJECT = "shop-images";
 export const COLLEAGUE = "alice@example.com";
 
 export interface CloudOptions extends Omit<WorldOptions, "startTime"> {
@@ -258,12 +266,15 @@ export class Cloud {
   // The world around Drover.
 
   addTemplate(name: string, script: TemplateScript = {}): void {
-    const { health, bootSeconds, errorPercent, project = PROJECT, properties } = script;
-    const labels = { ...script.labels };
-    if (health) labels["sandbox-health"] = health;
-    if (bootSeconds !== undefined) labels["sandbox-boot-seconds"] = String(bootSeconds);
-    if (errorPercent !== undefined) labels["sandbox-error-percent"] = String(errorPercent);
-    this.simulator.addTemplate(project, name, { labels, properties });
+    const { project = PROJECT, properties } = script;
+    this.simulator.addTemplate(project, name, { labels: labelsFor(script), properties });
+  }
+
+  /** Gives its link. */
+  addImage(name: string, script: Omit<TemplateScript, "properties"> & ImageOptions = {}): string {
+    const { project = IMAGE_PROJECT, family, diskSizeGb } = script;
+    this.simulator.addImage(project, name, { labels: labelsFor(script), family, diskSizeGb });
+    return `projects/${project}/global/images/${name}`;
   }
 
   /** How many VMs the group's load calls for. */
@@ -362,6 +373,14 @@ export class Cloud {
 
 export const keyOf = (manifest: Manifest): GroupKey => groupKey(manifest.metadata);
 export const isDown = (vm: VmTruth): boolean => !vm.healthy;
+
+function labelsFor({ health, bootSeconds, errorPercent, ...script }: TemplateScript): Record<string, string> {
+  const labels = { ...script.labels };
+  if (health) labels["sandbox-health"] = health;
+  if (bootSeconds !== undefined) labels["sandbox-boot-seconds"] = String(bootSeconds);
+  if (errorPercent !== undefined) labels["sandbox-error-percent"] = String(errorPercent);
+  return labels;
+}
 
 function verbOf({ method, path }: { method: string; path: string }): string {
   // After /compute/v1/projects/P/zones/Z/COLLECTION/NAME, or with `global` in place of the zone.

@@ -10,7 +10,8 @@ import {
   scopePath,
   urlOf,
 } from "../core/links.ts";
-import { defaultNetwork, newestImageOf } from "../core/resource-defaults.ts";
+import { isMachineType } from "../core/machine-types.ts";
+import { defaultNetwork } from "../core/resource-defaults.ts";
 import type { Json } from "../core/types.ts";
 import { listedRegions, zonesOf } from "../core/zones.ts";
 import type { Call, Routes } from "./call.ts";
@@ -36,9 +37,9 @@ function listPlaces(call: Call, kind: string, names: string[]): Json {
   return listOf(call, kind, places, ({ ref }) => place(ref));
 }
 
-function image(ref: Ref, family?: string): Json {
-  const guestOsFeatures = [{ type: "UEFI_COMPATIBLE" }];
-  return entry("image", ref, { family, status: "READY", diskSizeGb: "10", sourceType: "RAW", guestOsFeatures });
+function machineType({ ref }: Call): Json {
+  if (!isMachineType(ref.name)) throw notFound(pathOf(ref));
+  return entry("machineType", ref, { zone: ref.location, guestCpus: 2, memoryMb: 2048 });
 }
 
 function subnetwork({ world }: Call, ref: Ref): Json {
@@ -55,13 +56,6 @@ function listSubnetworks(call: Call): Json {
   return listOf(call, "subnetwork", items, ({ ref }) => subnetwork(call, ref));
 }
 
-// Clients try a name as an image before they try it as a family, and expect the first to fail.
-function imageByName({ ref }: Call): Json {
-  const isFamily = /-cloud$/.test(ref.project) && !/-v\d{8}$/.test(ref.name);
-  if (isFamily) throw notFound(pathOf(ref));
-  return image(ref);
-}
-
 export const catalogRoutes: Routes = {
   "GET project": ({ ref: { project } }) => ({
     kind: "compute#project",
@@ -76,11 +70,9 @@ export const catalogRoutes: Routes = {
   "GET zones": (call) => listPlaces(call, "zone", listedRegions.flatMap(zonesOf)),
   "GET regions/*": ({ ref }) => place(ref),
   "GET zones/*": ({ ref }) => place(ref),
-  "GET images/*": imageByName,
-  "GET imageFamilies/*": ({ ref }) => image({ ...ref, collection: "images", name: newestImageOf(ref.name) }, ref.name),
   "GET networks/*": ({ ref }) => entry("network", ref, { autoCreateSubnetworks: true }),
   "GET subnetworks": listSubnetworks,
   "GET subnetworks/*": (call) => subnetwork(call, call.ref),
-  "GET machineTypes/*": ({ ref }) => entry("machineType", ref, { zone: ref.location, guestCpus: 2, memoryMb: 2048 }),
+  "GET machineTypes/*": machineType,
   "GET diskTypes/*": ({ ref }) => entry("diskType", ref, scopeField(ref)),
 };

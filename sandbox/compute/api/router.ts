@@ -8,6 +8,7 @@ import { autoscalerRoutes } from "./autoscalers.ts";
 import type { Call, Routes } from "./call.ts";
 import { catalogRoutes } from "./catalog.ts";
 import { configRoutes } from "./configs.ts";
+import { imageRoutes } from "./images.ts";
 import { instanceRoutes } from "./instances.ts";
 import { managerRoutes } from "./managers.ts";
 import { memberRoutes } from "./members.ts";
@@ -25,6 +26,7 @@ const routes: Routes = {
   ...instanceRoutes,
   ...operationRoutes,
   ...storedRoutes,
+  ...imageRoutes,
   ...catalogRoutes,
 };
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { alreadyExists, inUse, invalid, parseBody } from "../core/errors.ts";
+import { ApiError, alreadyExists, inUse, invalid, parseBody } from "../core/errors.ts";
 import { mergePatch, objectsIn } from "../core/json.ts";
 import { linkTo, parseLink, pathOf, resourceName } from "../core/links.ts";
 import { collections } from "../core/resource-defaults.ts";
@@ -17,6 +17,13 @@ function view({ ref, body, users }: Resource): Json {
   return { ...body, users: [...users], ...(ref.collection === "addresses" && { status: "IN_USE" }) };
 }
 
+function checkTemplateQuota({ world, ref }: Call): void {
+  const quota = world.faults.all("template-quota").findLast(({ project = ref.project }) => project === ref.project);
+  if (!quota || [...world.resources.of("instanceTemplates").inScope(ref)].length < quota.limit) return;
+  const where = ref.kind === "global" ? "globally" : `in region ${ref.location}`;
+  throw new ApiError(403, `Quota 'INSTANCE_TEMPLATES' exceeded.  Limit: ${quota.limit}.0 ${where}.`, "quotaExceeded");
+}
+
 function insert(call: Call): Json {
   const { resources } = call.world;
   const ref = { ...call.ref, name: parseBody(resourceName, call.body.name) };
@@ -25,6 +32,7 @@ function insert(call: Call): Json {
     verb: "insert",
     prepare() {
       if (resources.of(ref.collection).get(ref)?.implied === false) throw alreadyExists(pathOf(ref));
+      if (ref.collection === "instanceTemplates") checkTemplateQuota(call);
       const resource = resources.build(ref, mergePatch({}, call.body));
       return { targetId: resource.id, apply: () => resources.of(ref.collection).set(ref, resource) };
     },

@@ -59,6 +59,8 @@ export const faultSchema = z.discriminatedUnion("type", [
     project: z.string().optional(),
     region: z.string().optional(),
   }),
+  // Instance templates in each project: global ones, and those of each region.
+  z.strictObject({ type: z.literal("template-quota"), limit: z.int().nonnegative(), project: z.string().optional() }),
   // No VM can be created or started in the zone, or in any zone if none is given.
   z.strictObject({ type: z.literal("stock-out"), zone: z.string().optional() }),
   // By default autohealing recreates the VM if the group has a health check. Otherwise it restarts.

@@ -71,6 +71,11 @@ function diskDefaults(ref: Ref, body: Json, random: Random): Json {
   };
 }
 
+function imageDefaults(_ref: Ref, body: Json): Json {
+  const defaults = { sourceType: "RAW", guestOsFeatures: [{ type: "UEFI_COMPATIBLE" }] };
+  return { ...defaults, ...body, diskSizeGb: String(body.diskSizeGb ?? 10), status: "READY" };
+}
+
 function addressDefaults(_ref: Ref, body: Json, random: Random): Json {
   const address = randomAddress(random, body.addressType === "INTERNAL");
   const labelFingerprint = random.fingerprint();
@@ -101,14 +106,11 @@ export const collections: Record<string, Collection> = {
   },
   disks: { kind: "disk", implied: () => ({}), withDefaults: diskDefaults },
   addresses: { kind: "address", implied: () => ({ addressType: "INTERNAL" }), withDefaults: addressDefaults },
+  images: { kind: "image", withDefaults: imageDefaults },
   targetPools: { kind: "targetPool", implied: () => ({ sessionAffinity: "NONE" }) },
   backendServices: { kind: "backendService" },
   subnetworks: { kind: "subnetwork" },
 };
-
-export function newestImageOf(family: string): string {
-  return `${family}-v20260101`;
-}
 
 export function defaultNetwork(project: string): string {
   return linkTo({ ...scopeAt(project, "global"), collection: "networks", name: "default" });

@@ -1,6 +1,6 @@
 import type { Clock } from "./clock.ts";
 import { notFound } from "./errors.ts";
-import { lastPart, linkTo, pathOf, type Ref, resourceName, scopeField } from "./links.ts";
+import { lastPart, linkTo, pathOf, projectNumber, type Ref, resourceName, scopeField } from "./links.ts";
 import type { Random } from "./random.ts";
 import { collections } from "./resource-defaults.ts";
 import { ScopedMap } from "./scoped-map.ts";
@@ -17,7 +17,10 @@ export interface Resource {
   users: Set<string>;
 }
 
-/** Templates, health checks, disks, addresses, target pools and backend services. */
+/** Nobody types such a name. A program works it out, and then asks whether it exists. */
+const ENDS_IN_HASH = /-[0-9a-f]{16}$/;
+
+/** Templates, images, health checks, disks, addresses, target pools and backend services. */
 export class Resources {
   private readonly byCollection = new Map<string, ScopedMap<Resource>>();
   private readonly deletedPaths = new Set<string>();
@@ -52,19 +55,29 @@ export class Resources {
   }
 
   mayImply(ref: Ref): boolean {
-    return !this.strict && resourceName.safeParse(ref.name).success && !this.deletedPaths.has(pathOf(ref));
+    const isTyped = resourceName.safeParse(ref.name).success && !ENDS_IN_HASH.test(ref.name);
+    return !this.strict && isTyped && !this.wasDeleted(ref);
+  }
+
+  wasDeleted(ref: Ref): boolean {
+    return this.deletedPaths.has(pathOf(ref));
+  }
+
+  /** A resource that has always been there, and is not stored. Reading it draws no random number. */
+  standIn(ref: Ref, fields: Json): Resource {
+    return this.build(ref, fields, { id: projectNumber(pathOf(ref)), createdAt: "2020-01-01T00:00:00.000-08:00" });
   }
 
   /** Builds the resource as the server would store it. */
-  build(ref: Ref, fields: Json): Resource {
+  build(ref: Ref, fields: Json, origin?: { id: string; createdAt: string }): Resource {
     const collection = collections[ref.collection];
     const existing = this.of(ref.collection).get(ref);
-    const id = existing?.id ?? this.random.id();
+    const id = existing?.id ?? origin?.id ?? this.random.id();
     const body = {
       ...(collection?.withDefaults?.(ref, fields, this.random) ?? fields),
       kind: `compute#${collection?.kind}`,
       id,
-      creationTimestamp: existing?.body.creationTimestamp ?? timestamp(this.clock.now),
+      creationTimestamp: existing?.body.creationTimestamp ?? origin?.createdAt ?? timestamp(this.clock.now),
       name: ref.name,
       selfLink: linkTo(ref),
       ...scopeField(ref),

@@ -8,7 +8,7 @@ export interface SimulatorOptions {
   seed?: number;
   /** How long an operation runs. The default is 2. */
   operationSeconds?: number;
-  /** Templates, health checks, disks and addresses must be created before they are named. */
+  /** Templates, images, health checks, disks and addresses must be created before they are named. */
   strict?: boolean;
   switches?: Partial<Switches>;
   /** Listeners run in the middle of a step: they may read ground truth, but must not call `request` or `advanceTo`. */
@@ -44,6 +44,14 @@ export interface TemplateOptions {
   labels?: Record<string, string>;
   /** Replace the defaults key by key. Without `disks`, the template gets a boot image of its own. */
   properties?: Json;
+}
+
+export interface ImageOptions {
+  /** It becomes the newest of this family. */
+  family?: string;
+  /** As a template's, and ahead of them. */
+  labels?: Record<string, string>;
+  diskSizeGb?: number;
 }
 
 /** `PENDING` is a member of the group for which no instance exists, yet or at the moment. */

@@ -1,7 +1,8 @@
 import { inUse, invalid } from "../core/errors.ts";
+import { imageBehind } from "../core/images.ts";
 import { objectsIn, valueAt } from "../core/json.ts";
 import { lastPart, linkTo, parseLink, pathOf, type Ref, regionOf, scopeAt } from "../core/links.ts";
-import { newestImageOf, randomAddress } from "../core/resource-defaults.ts";
+import { randomAddress } from "../core/resource-defaults.ts";
 import type { PreservedState } from "./config.ts";
 import type { Template } from "./template.ts";
 import type { Vm } from "./vm.ts";
@@ -38,9 +39,10 @@ export function policyRule(vm: Vm, { kind, device }: Holding): string | undefine
 const ruleFor = (vm: Vm, holding: Holding): string | undefined => holding.configRule ?? policyRule(vm, holding);
 
 /** A disk names the image that a family had at the time, never the family. */
-function originIn(fields: unknown): Origin | undefined {
+function originIn({ group, ref }: Vm, fields: unknown): Origin | undefined {
   const [image, snapshot] = [valueAt(fields, "sourceImage"), valueAt(fields, "sourceSnapshot")];
-  if (image) return { sourceImage: String(image).replace(/family\/(.+)$/, (_, family) => newestImageOf(family)) };
+  const newest = (): string => imageBehind(group.world.resources, String(image), ref.project).name;
+  if (image) return { sourceImage: String(image).replace(/family\/.+$/, newest) };
   return snapshot ? { sourceSnapshot: String(snapshot) } : undefined;
 }
 
@@ -52,7 +54,7 @@ function fromTemplate(vm: Vm, { properties }: Template): Holding[] {
       device: String(disk.deviceName),
       ref: shared === undefined ? undefined : { ...vm.ref, collection: "disks", name: shared },
       boot: disk.boot === true,
-      origin: shared === undefined ? originIn(disk.initializeParams) : undefined,
+      origin: shared === undefined ? originIn(vm, disk.initializeParams) : undefined,
       mode: String(disk.mode),
       throwaway: shared === undefined && disk.autoDelete !== false,
     };
@@ -136,7 +138,7 @@ export function takeHoldings(vm: Vm, plan: Map<string, Holding>, isNewInstance: 
 
 function originOf(vm: Vm, ref: Ref, held: Holding | undefined): Origin | undefined {
   if (held?.ref && pathOf(held.ref) === pathOf(ref)) return held.origin;
-  return originIn(vm.group.world.resources.named(ref).body);
+  return originIn(vm, vm.group.world.resources.named(ref).body);
 }
 
 /** Applies a changed stateful policy, which needs no update. */

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { imageBehind } from "../core/images.ts";
 import { isObject, objectsIn, omit, valueAt } from "../core/json.ts";
 import { parseLink, type Ref } from "../core/links.ts";
 import type { Json } from "../core/types.ts";
@@ -8,6 +9,8 @@ import type { World } from "./world.ts";
 export interface Template {
   ref: Ref;
   properties: Json;
+  /** The labels that say how its VMs behave: its own, and over them its boot image's. */
+  script: Json;
 }
 
 const DEFAULT_BOOT_SECONDS = 30;
@@ -16,8 +19,13 @@ const DEFAULT_ERROR_PERCENT = 0.1;
 /** Throws 404 if the template has been deleted. */
 export function templateAt(world: World, link: string): Template {
   const { ref, body } = world.resources.named(parseLink(link, "instanceTemplates", ""));
-  return { ref, properties: isObject(body.properties) ? body.properties : {} };
+  const properties = isObject(body.properties) ? body.properties : {};
+  const source = valueAt(bootDiskIn(properties), "initializeParams.sourceImage");
+  const image = source ? imageBehind(world.resources, String(source), ref.project).image : undefined;
+  return { ref, properties, script: Object.assign({}, properties.labels, image?.body.labels) };
 }
+
+const bootDiskIn = (properties: Json): Json | undefined => objectsIn(properties.disks).find((disk) => disk.boot);
 
 export function labelsOf({ properties }: Template): Record<string, string> {
   const labels = isObject(properties.labels) ? properties.labels : {};
@@ -31,7 +39,7 @@ export function metadataOf({ properties }: Template): Record<string, string> {
 
 // A label value cannot hold a dot, so 0_5 is read as 0.5.
 function numericLabel(template: Template, label: string, fallback: number): number {
-  const value = Number(String(valueAt(template.properties.labels, label)).replace("_", "."));
+  const value = Number(String(template.script[label]).replace("_", "."));
   return value >= 0 ? value : fallback;
 }
 
@@ -41,14 +49,13 @@ export const bootSeconds = (template: Template): number =>
 export const errorPercent = (template: Template): number =>
   numericLabel(template, "sandbox-error-percent", DEFAULT_ERROR_PERCENT);
 
-export const isFailing = (template: Template): boolean =>
-  valueAt(template.properties.labels, "sandbox-health") === "failing";
+export const isFailing = (template: Template): boolean => template.script["sandbox-health"] === "failing";
 
 /** The least that must be done to a VM to take it from one template to another. */
 export function actionBetween(from: Template, to: Template): Disruption {
   if (from.properties === to.properties) return "NONE";
   const differIn = (part: (template: Template) => unknown): boolean => !isDeepStrictEqual(part(from), part(to));
-  const bootDisk = ({ properties }: Template): unknown => objectsIn(properties.disks).find((disk) => disk.boot);
+  const bootDisk = ({ properties }: Template): unknown => bootDiskIn(properties);
   const fixedParts = ({ properties }: Template): unknown =>
     omit(properties, ["metadata", "labels", "tags", "disks", "machineType"]);
 
