@@ -34,7 +34,15 @@ export interface LiveGroup {
   /** When the last of them was told to. */
   stopOrderedAt?: number;
   /** While some VM lacks the all-instances config: the VMs that were there when it was first seen, until each is updated. */
-  allInstancesConfig?: { digest: string; seenAt: number; olderVms: string[] };
+  allInstancesConfig?: { digest: string; seenAt: number; olderVms: string[]; earlierKeys?: PropertyKeys };
+  /** VMs whose pending config Compute would not apply by a refresh. */
+  refreshRefused?: string[];
+}
+
+/** The keys of the all-instances configs that older VMs may hold. Absent where a look at a VM cannot tell which it has. */
+export interface PropertyKeys {
+  labels: string[];
+  metadata: string[];
 }
 
 /** VMs that the group should have, sleepers included, and how many of them run. */

@@ -3,6 +3,7 @@ import type { Json, VmTruth } from "../../sandbox/compute/core/types.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import { serverDefault } from "../../shared/manifest/server-defaults.ts";
 import type { InstanceSpec } from "../../shared/manifest/types.ts";
+import type { InstanceConfig } from "../../shared/model/compute.ts";
 import { type Asked, demandAt, fixedSize, isInitOnly, isStateful, permits } from "./asked.ts";
 import type { Scene } from "./invariants/watch.ts";
 import { awake, members } from "./live.ts";
@@ -18,13 +19,17 @@ const CLEARED = [
   "statefulPolicy.preservedState.disks",
 ];
 
-/** What holds whatever the clock and the VMs do: the group's fields, its template and its configs. */
-export function settingsShortfall(scene: Scene): string | undefined {
+/**
+ * What holds whatever the clock and the VMs do: the group's fields, its template and its configs. The updater may be
+ * kept off for a reason, unless status `claims` that all is as asked.
+ */
+export function settingsShortfall(scene: Scene, claims: boolean): string | undefined {
   const { subject, live } = scene;
   const { asked } = subject;
   const { manager } = live;
   if (!manager) return "the group does not exist";
   const fields = omit((asked.spec?.manager ?? {}) as Json, [...SIZES, "instanceTemplate", "versions"]);
+  if (!claims && mustKeepUpdaterOff(scene)) fields.updatePolicy = omit(fields.updatePolicy as Json, ["type"]);
   const policy = omit((asked.spec?.autoscaler?.autoscalingPolicy ?? {}) as Json, [
     "mode",
     "minNumReplicas",
@@ -37,6 +42,23 @@ export function settingsShortfall(scene: Scene): string | undefined {
     templateShortfall(scene) ??
     configShortfall(scene)
   );
+}
+
+/** The updater would take a VM that no step names: one whose config nobody asked to apply, or a stateful one in standby. */
+function mustKeepUpdaterOff({ subject: { asked }, live, vms }: Scene): boolean {
+  const { manager, configs, templates } = live;
+  const isHeld = asked.spec?.manager?.updatePolicy?.type === "PROACTIVE" && manager?.updatePolicy?.type !== "PROACTIVE";
+  if (!asked.spec?.rollout || !isHeld) return false;
+  const isLeftPending = ({ name, status }: InstanceConfig): boolean =>
+    !!status?.startsWith("UNAPPLIED") &&
+    !asked.instances[name] &&
+    (asked.removed[name] ?? "removeStateLater") === "removeStateLater";
+  const hasState = isStateful(asked) || configs.length > 0;
+  const isParkedBehind = ({ name, pool, template }: VmTruth): boolean =>
+    pool !== "running" &&
+    (manager?.standbyPolicy?.mode === "SCALE_OUT_POOL" ? configs.some((one) => one.name === name) : hasState) &&
+    (!templates.includes(template) || manager?.status?.allInstancesConfig?.effective === false);
+  return configs.some(isLeftPending) || members(vms.values()).some(isParkedBehind);
 }
 
 function difference(asked: Asked, path: string, wanted: unknown, actual: unknown): string | undefined {

@@ -91,5 +91,5 @@ function shortfall(scene: Scene): string | undefined {
     (vm) => (!vm.healthy && !isUnseen(vm.template)) || vm.currentAction !== "NONE",
   );
   if (unwell) return `${unwell.name} is ${unwell.status} and ${unwell.currentAction}, on ${unwell.template}`;
-  return settingsShortfall(scene) ?? vmShortfall(scene, false) ?? sizeShortfall(scene);
+  return settingsShortfall(scene, false) ?? vmShortfall(scene, false) ?? sizeShortfall(scene);
 }

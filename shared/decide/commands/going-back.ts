@@ -5,16 +5,31 @@ import { isActive, phaseOf, rollbackOf } from "../../model/rollout-state.ts";
 import { accept, refuse, type Times, type Verdict } from "../../model/verdict.ts";
 import { pendingRollout, rollBack } from "../rollout/transitions.ts";
 
-export function alreadyEnded({ rollouts }: GroupRecord, rollout: EndedRollout): Verdict {
+/** What is under way is no rollout, though it looks like one to whoever wants to stop it. */
+function catchUpHint({ live, intent, group }: GroupRecord): string | undefined {
+  const isCatchingUp =
+    live.allInstancesConfig && intent.spec.rollout && intent.spec.manager?.updatePolicy?.type === "PROACTIVE";
+  if (!isCatchingUp && !Object.values(live.disrupted).some(({ purpose }) => purpose === "catchUp")) return undefined;
+  return `VMs are being updated outside a rollout: drover pause ${group} stops that, and applying the earlier manifest takes it back`;
+}
+
+export function withCatchUpHint(record: GroupRecord, message: string): string {
+  const hint = catchUpHint(record);
+  return hint ? `${message}; ${hint}` : message;
+}
+
+export function alreadyEnded(record: GroupRecord, rollout: EndedRollout): Verdict {
+  const { rollouts } = record;
   const back = undoTarget(rollouts) ? "drover rollout undo goes back" : "there is no earlier one to go back to";
-  const hint = rollbackOf(rollout) ? "drover rollout retry tries it again" : back;
+  const hint = catchUpHint(record) ?? (rollbackOf(rollout) ? "drover rollout retry tries it again" : back);
   return refuse("NoRollout", `revision ${rollout.revision} has already ended as ${phaseOf(rollout).phase}; ${hint}`);
 }
 
 export function abort(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdict {
   const { stable, begun } = record.rollouts;
   if (!isActive(rollout)) {
-    return rollbackOf(rollout) ? accept("it is already rolled back", rollout.revision) : alreadyEnded(record, rollout);
+    if (!rollbackOf(rollout)) return alreadyEnded(record, rollout);
+    return accept(withCatchUpHint(record, "it is already rolled back"), rollout.revision);
   }
   if (!stable) return refuse("NoRollbackTarget", "the group has no earlier revision to go back to");
   const rollback = { kind: "abort", reason: "Aborted", message: `${nameOf(rollout.template)} was aborted` } as const;

@@ -8,8 +8,10 @@ import type { Snapshot } from "../group/observed.ts";
 import { isPaused } from "../group/permissions.ts";
 import { forgoneNote } from "../lifecycle/imposed.ts";
 import { bootDiskRefusal } from "../rollout/boot-disk.ts";
-import { unhonouredPolicy } from "../rollout/declared-policy.ts";
+import { catchUpCaveat } from "../rollout/catch-up.ts";
+import { rolloutCaveats } from "../rollout/caveats.ts";
 import { advance } from "../stages/advance.ts";
+import { want } from "../stages/want.ts";
 import { review } from "./review.ts";
 
 /** Whether the live group has to be read to judge the command. */
@@ -64,5 +66,9 @@ export function caveatOn(
 ): string | undefined {
   if (type === "group.delete") return forgoneNote(advance(next, snapshot, now).record.intent.handover);
   const releases = type === "group.apply" || type === "rollout.start" || type === "rollout.undo";
-  return releases && isActive(next.rollouts.current) ? unhonouredPolicy(advance(next, snapshot, now)) : undefined;
+  if (!releases || !(isActive(next.rollouts.current) || next.intent.spec.rollout)) return undefined;
+  const facts = advance(next, snapshot, now);
+  const wanted = want(facts);
+  const catchUp = wanted.kind === "group" ? catchUpCaveat(facts, wanted.catchUp) : undefined;
+  return [...rolloutCaveats(facts), ...(catchUp ? [catchUp] : [])].join("; ") || undefined;
 }

@@ -7,7 +7,7 @@ import { isActive, phaseOf, rollbackOf, standingOf } from "../../model/rollout-s
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
 import { isPaused } from "../group/permissions.ts";
 import { beginRollout, enterStep } from "../rollout/transitions.ts";
-import { abort, alreadyEnded, undo } from "./going-back.ts";
+import { abort, alreadyEnded, undo, withCatchUpHint } from "./going-back.ts";
 import { placeInSequence } from "./sequences.ts";
 
 type Steering = Exclude<RolloutCommand, { type: "rollout.start" | "rollout.restart" }>;
@@ -57,7 +57,7 @@ export function steerRollout(record: GroupRecord, command: Steering, times: Time
     intent.restartAbortedIn = record.generation;
     return accept("the restart was called off");
   }
-  if (!rollout) return refuse("NoRollout", "the group has had no rollout");
+  if (!rollout) return refuse("NoRollout", withCatchUpHint(record, "the group has had no rollout"));
   const meant = command.rollout ?? rollout.revision;
   if (meant > rollout.revision) return refuse("NoRollout", `there is no revision ${meant}; see drover history`);
   if (meant < rollout.revision || times.at < rollout.requestedAt) return superseded(`revision ${rollout.revision}`);

@@ -1,3 +1,4 @@
+import type { Cause } from "../../model/cause.ts";
 import type { IntentCommand } from "../../model/commands.ts";
 import type { ComputeCall } from "../../model/compute.ts";
 import type { Intent } from "../../model/intent.ts";
@@ -60,6 +61,8 @@ export interface Findings {
   /** The calls that could be made now. */
   proposals: Proposal[];
   obstacles: Obstacle[];
+  /** What was asked for and does not hold, though Drover has nothing more to do about it. */
+  unmet: Cause[];
   drift: FieldChange[];
   warnings: string[];
   /** Of two reasons for one VM, the later is shown. */
@@ -75,6 +78,7 @@ export function combine(...parts: (Found | undefined)[]): Findings {
     changes: parts.flatMap((part) => part?.changes ?? []),
     proposals: parts.flatMap((part) => part?.proposals ?? []),
     obstacles: parts.flatMap((part) => part?.obstacles ?? []),
+    unmet: parts.flatMap((part) => part?.unmet ?? []),
     drift: parts.flatMap((part) => part?.drift ?? []),
     warnings: parts.flatMap((part) => part?.warnings ?? []),
     waitingFor: parts.flatMap((part) => part?.waitingFor ?? []),

@@ -11,18 +11,29 @@ export function mustSurge({ intent }: ReadonlyRecord): boolean {
   return amountOf(maxUnavailable) === 0 && amountOf(maxSurge) !== 0;
 }
 
+/** What the manifest declares that no update by name can honour. */
+export function limitsIgnoredByName({ intent }: ReadonlyRecord): string[] {
+  const { maxSurge, maxUnavailable } = intent.spec.manager?.updatePolicy ?? {};
+  return [
+    ...(amountOf(maxSurge) ? ["updatePolicy.maxSurge"] : []),
+    ...(amountOf(maxUnavailable) === 0 ? ["updatePolicy.maxUnavailable of 0"] : []),
+  ];
+}
+
+export function vmsDownAtOnce({ record, vms }: Facts): number {
+  return Math.max(1, shareOf(record.intent.spec.disruption?.maxUnavailable ?? 1, vms.length, Math.floor));
+}
+
 /** What the manifest declares, and the strategy of the rollout under way cannot honour. */
-export function unhonouredPolicy({ record, vms }: Facts): string | undefined {
+export function unhonouredPolicy(facts: Facts): string | undefined {
+  const { record, vms } = facts;
   const { current } = record.rollouts;
   const { manager, disruption = {} } = record.intent.spec;
-  const { maxSurge, maxUnavailable } = manager?.updatePolicy ?? {};
-  const budget = Math.max(1, shareOf(disruption.maxUnavailable ?? 1, vms.length, Math.floor));
+  const { maxUnavailable } = manager?.updatePolicy ?? {};
+  const budget = vmsDownAtOnce(facts);
   const strategy = isActive(current) ? strategyOf(current) : undefined;
   if (strategy === "ordered") {
-    const ignored = [
-      ...(amountOf(maxSurge) ? ["updatePolicy.maxSurge"] : []),
-      ...(amountOf(maxUnavailable) === 0 ? ["updatePolicy.maxUnavailable of 0"] : []),
-    ];
+    const ignored = limitsIgnoredByName(record);
     const instead = `it replaces VMs by name, adds none, and takes ${countOf(budget)} down at a time`;
     return ignored.length > 0 ? `an ordered rollout cannot honour ${listOf(ignored)}: ${instead}` : undefined;
   }

@@ -43,12 +43,21 @@ function chooseStrategy(facts: Facts, rollout: ReadonlyRollout): Strategy {
   const recallsCanaries = record.rollouts.begun && releasesStable(record, rollout);
   const hasSteps = spec.rollout !== undefined || recallsCanaries || rollout.state === "forward";
   if (!hasSteps || !manager || isInPlace(facts, rollout)) return "direct";
+  return alwaysGoesByName(facts) || isMixed(facts, rollout) || sharesUpdater(facts, rollout)
+    ? "ordered"
+    : "proportional";
+}
+
+/** Whatever is pending, the group's nature or its manifest rules out Google's updater. */
+export function alwaysGoesByName(facts: Facts): boolean {
+  const { record, manager } = facts;
+  const { spec } = record.intent;
   const { before, after, minReady } = spec.disruption ?? {};
   const isPacedByName = minReady && !mustSurge(record);
-  const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager.standbyPolicy?.mode;
-  const refusesTwoVersions = shapeOf(facts) !== "EVEN" || standbyMode === "SCALE_OUT_POOL" || isBulk(manager);
-  const byName = isStateful(facts) || refusesTwoVersions || before || after || isPacedByName || isMixed(facts, rollout);
-  return byName || sharesUpdater(facts, rollout) ? "ordered" : "proportional";
+  const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager?.standbyPolicy?.mode;
+  const refusesTwoVersions =
+    shapeOf(facts) !== "EVEN" || standbyMode === "SCALE_OUT_POOL" || (manager && isBulk(manager));
+  return Boolean(isStateful(facts) || refusesTwoVersions || before || after || isPacedByName);
 }
 
 function sharesUpdater(facts: Facts, rollout: ReadonlyRollout): boolean {

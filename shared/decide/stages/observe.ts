@@ -1,6 +1,6 @@
 import { groupId, isZone } from "../../manifest/group-id.ts";
 import { sameResource } from "../../manifest/links.ts";
-import type { ManagedInstance, Manager, VmProperties } from "../../model/compute.ts";
+import type { ManagedInstance, Manager } from "../../model/compute.ts";
 import { own } from "../../model/own.ts";
 import type { Probe } from "../../model/probes.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
@@ -47,14 +47,11 @@ export function membersToInspect(
   return members.filter((member) => own(record.live.disrupted, vmName(member))?.order === "update");
 }
 
-/** The labels and metadata to look for on each instance. */
-export function propertiesToInspect(manager: Manager): VmProperties | undefined {
-  return hasPendingAllInstancesConfig(manager) ? manager.allInstancesConfig?.properties : undefined;
-}
-
 export function templatesToCheck(record: ReadonlyRecord, manager: Manager): string[] {
   const { current, stable } = record.rollouts;
   const ends = current && isRolling(record, manager) ? [rollbackOf(current) ? undefined : current, stable] : [];
+  // Whether a release that was taken back can be tried again.
+  if (current?.state === "ended" && rollbackOf(current)) ends.push(current);
   return [...ends.flatMap((end) => end?.template ?? []), ...templatesForBootDisks(record, manager)];
 }
 

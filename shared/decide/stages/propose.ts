@@ -15,6 +15,7 @@ import { proposeManager } from "../resources/manager.ts";
 import { secretFailure } from "../resources/secret.ts";
 import { proposeCatchUp } from "../rollout/catch-up.ts";
 import { heldDirectly } from "../rollout/halt.ts";
+import { proposeRecount } from "../rollout/recount.ts";
 import { inCharge, isTakingTemplate } from "../rollout/steer.ts";
 import { proposeRollout } from "../rollout/work.ts";
 import { proposeSize } from "../size/resize.ts";
@@ -65,6 +66,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     configs.found,
     size.found,
     catchUp.found,
+    proposeRecount(facts),
     restart.found,
     unfrozen.found,
     admission.found,

@@ -86,8 +86,8 @@ export function syncedCondition(facts: Facts, findings: Findings): { condition: 
   if (drift.length > 0) return unsynced("settled", { reason: "Drifted", message: describeDrift(drift) });
   const failed = failedTemplateInManifest(facts);
   if (failed) return unsynced("settled", { reason: "RolledBack", message: `${nameOf(failed)} was rolled back` });
-  const outOfDate = vmsOutOfDate(facts);
-  if (outOfDate) return unsynced("settled", outOfDate);
+  const unmet = findings.unmet[0] ?? vmsOutOfDate(facts);
+  if (unmet) return unsynced("settled", unmet);
   const message = "the group has all that was asked for";
   return { condition: { type: "Synced", status: "True", reason: "Synced", message }, activity: "settled" };
 }

@@ -62,7 +62,7 @@ export function awaitUpdater(facts: Facts): Found {
   const own = { ...facts, vms: vms.filter((vm) => !requested.has(vm)) };
   const mayMove = versionsOf(manager).length === 1 || hasPendingSplit(manager);
   const lacking = vmsLackingAllInstancesConfig(own);
-  const left = Math.max(mayMove ? pendingWork(own).versionMoves : 0, lacking.vms.length);
+  const left = Math.max(mayMove ? pendingWork(own).versionMoves : 0, lacking.vms.length + lacking.uncounted.length);
   if (left === 0) return {};
 
   const wasReadyOn = new Map(status.instances.filter(({ ready }) => ready).map((vm) => [vm.name, vm.template]));
@@ -71,6 +71,6 @@ export function awaitUpdater(facts: Facts): Found {
     (vm) =>
       vm.ready && wasReadyOn.get(vm.name) !== nameOf(vm.template) && !stale.has(vm) && !hasPendingTemplate(facts, vm),
   );
-  const message = `Google's updater has ${lacking.isExact ? "" : "up to "}${countOf(left)} still to update`;
+  const message = `Google's updater has ${lacking.isExact && lacking.uncounted.length === 0 ? "" : "up to "}${countOf(left)} still to update`;
   return { ...obstacle("wait", "Updating", message), memory: [{ progressed }] };
 }

@@ -4,7 +4,7 @@ import { listOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import { attachedAutoscaler, isStateful, updatePolicyOf } from "../group/traits.ts";
 import { leavesTemplateToOthers } from "../group/versions.ts";
-import { unhonouredPolicy } from "../rollout/declared-policy.ts";
+import { nextRolloutCannotSurge, rolloutCaveats } from "../rollout/caveats.ts";
 
 /** Things that are as asked, but may not be as expected. */
 export function standingWarnings(facts: Facts): string[] {
@@ -13,7 +13,8 @@ export function standingWarnings(facts: Facts): string[] {
   const warnings = [
     templateWarning(facts) ?? [],
     otherTemplatesWarning(facts) ?? [],
-    unhonouredPolicy(facts) ?? [],
+    rolloutCaveats(facts),
+    nextRolloutCannotSurge(facts) ?? [],
   ].flat();
   if (spec.disruption?.before && (spec.autoscaler || attachedAutoscaler(facts))) {
     warnings.push("Google's autoscaler deletes VMs without calling disruption hooks");

@@ -1,6 +1,6 @@
 import type { Cause } from "../../model/cause.ts";
 import { COMMANDS } from "../../model/commands.ts";
-import { departureOf } from "../../model/intent.ts";
+import { departureOf, unfinishedChange } from "../../model/intent.ts";
 import type { Receipt } from "../../model/receipt.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Rollout } from "../../model/rollout.ts";
@@ -70,10 +70,21 @@ function stateOfWork(record: GroupRecord | undefined, receipt: Receipt): Outcome
     return outcome("held", overall);
   }
   if (type?.startsWith("schedule.")) return sizeOutcome(record, receipt, overall);
-  if (revision === undefined) return overall;
+  if (revision === undefined) return (overall.state === "held" && doneOnVms(record, receipt)) || overall;
   if (rollout?.revision !== revision) return pastOutcome(record, receipt);
   const result = rolloutOutcome(rollout, receipt, overall);
   return result.state === "done" && overall.state === "failed" && lacksProof(record, receipt) ? overall : result;
+}
+
+/** A command for VMs is done once they show it, whatever else is held. */
+function doneOnVms({ intent, live, status }: GroupRecord, { type }: Receipt): Outcome | undefined {
+  const [ready] = status.conditions;
+  if (ready?.status !== "True" || Object.keys(live.disrupted).length > 0) return undefined;
+  const isDone =
+    type === "rollout.restart"
+      ? !intent.restart
+      : type?.startsWith("instance.") && !Object.values(intent.instances).some(unfinishedChange);
+  return isDone ? outcome("done", ready) : undefined;
 }
 
 /** The VMs are not ready, and no step has seen them ready on the template since the command. */

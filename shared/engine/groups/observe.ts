@@ -1,5 +1,6 @@
 import { isInDoubt, quietAt } from "../../decide/calls/action.ts";
 import { templatesToReview } from "../../decide/gate/foreseen.ts";
+import { propertiesToInspect } from "../../decide/group/all-instances-config.ts";
 import type { Snapshot, Trace } from "../../decide/group/observed.ts";
 import { withRunningTemplates } from "../../decide/group/running-template.ts";
 import { assembleVms, vmName } from "../../decide/group/vm.ts";
@@ -8,7 +9,6 @@ import {
   membersToInspect,
   needsConfigs,
   needsResizeRequests,
-  propertiesToInspect,
   templatesOfVms,
   templatesToCheck,
 } from "../../decide/stages/observe.ts";
@@ -48,7 +48,7 @@ export async function readGroup(compute: Compute, record: GroupRecord, forReview
     readTemplates(compute, [...paths]),
   ]);
   const toInspect = manager ? membersToInspect(record, manager, members) : [];
-  const instances = await inspect(compute, group, toInspect, manager && propertiesToInspect(manager));
+  const instances = await inspect(compute, group, toInspect, manager && propertiesToInspect(record, manager));
   const vms = manager ? withRunningTemplates(record, manager, assembleVms(manager, members, configs, instances)) : [];
   const snapshot = { manager, autoscaler, vms, resizeRequests, templates, answers: {} };
   const [ofVms, bootImages] = await Promise.all([

@@ -86,7 +86,7 @@ export class StatusWatch implements Watch {
     const isSynced = holds(status, "Synced");
     const mayDiffer = !isInCharge(asked) || (asked.spec?.management?.drift === "report" && subject.edits.length > 0);
     if ((mayDiffer && !isSynced) || subject.wasEditedSince(run.scheduler.now - EDIT_MAY_BE_UNSEEN_MS)) return;
-    const problem = settingsShortfall(this.scene) ?? (isSynced ? vmShortfall(this.scene, true) : undefined);
+    const problem = settingsShortfall(this.scene, isSynced) ?? (isSynced ? vmShortfall(this.scene, true) : undefined);
     if (problem) this.lie(`it is ${isSynced ? "Synced" : "settled"}, though ${problem}`);
   }
 
