@@ -12,6 +12,11 @@ export function changesIn(patch: InstancePatch): KeyChange[] {
   return changesUnder([], patch);
 }
 
+export function onlyRemoves(patch: InstancePatch): boolean {
+  const changes = changesIn(patch);
+  return changes.length > 0 && changes.every(({ value }) => value === null);
+}
+
 function changesUnder(parent: string[], patch: object): KeyChange[] {
   return Object.entries(patch).flatMap(([key, value]): KeyChange[] => {
     const path = [...parent, key];

@@ -197,11 +197,18 @@ function foldStatements(statements: Statement[]): Pick<Asked, "instances" | "rem
       delete instances[vm];
       continue;
     }
+    if (kind === "edit" && !instances[vm] && hasOnlyNulls(spec)) continue;
     instances[vm] =
       kind === "edit" ? mergePatch(instances[vm], withoutIdleRemovals(spec as Json, instances[vm])) : spec;
     delete removed[vm];
   }
   return { instances, removed };
+}
+
+/** Such an edit has nothing to say to a VM without a config. */
+function hasOnlyNulls(patch: unknown): boolean {
+  const values = isObject(patch) ? Object.values(patch).filter((value) => value !== undefined) : [];
+  return patch === null || (values.length > 0 && values.every(hasOnlyNulls));
 }
 
 /** Removing a key from a block that is not there does not make the block. */

@@ -1,6 +1,6 @@
 import type { InstancePatch, InstanceSpec } from "../../manifest/types.ts";
 import { isFields, valueAt } from "../../manifest/values.ts";
-import { changesIn, type KeyChange, withKeyChanges } from "../../model/instance-patch.ts";
+import { changesIn, type KeyChange, onlyRemoves, withKeyChanges } from "../../model/instance-patch.ts";
 import { type EditedKey, type Edits, type InstanceIntent, isWanted } from "../../model/intent.ts";
 import { RECEIPT_LIFETIME_MS } from "../../model/receipt.ts";
 
@@ -18,7 +18,8 @@ export function setWholeAt(instance: InstanceIntent | undefined): number {
 export function replacedConfig(last: InstanceIntent | undefined, spec: InstanceSpec, at: number): Config {
   const newer = last?.edits?.keys.filter((key) => key.at > at) ?? [];
   if (!last || newer.length === 0) return { at, spec };
-  return { at: last.at, spec: withKeyChanges(spec, replay(newer, last.spec)), edits: { since: at, keys: newer } };
+  const wantedAt = isWanted(last) ? Math.max(at, last.at) : at;
+  return { at: wantedAt, spec: withKeyChanges(spec, replay(newer, last.spec)), edits: { since: at, keys: newer } };
 }
 
 /** Undefined if newer commands have set all that the patch names. An instance that was removed starts empty. */
@@ -34,7 +35,8 @@ export function editedConfig(last: InstanceIntent | undefined, patch: InstancePa
   const added = changes.map((change) => editedKey(change, at));
   const older = keys.filter((key) => key.at <= at).filter(notOverwrittenBy(added));
   return {
-    at: Math.max(at, last?.at ?? at),
+    // Removing a key does not ask for the instance, so it outranks no removal.
+    at: last && onlyRemoves(patch) ? last.at : Math.max(at, last?.at ?? at),
     spec: withKeyChanges(spec, [...changes, ...replay(newer, spec)]),
     edits: withoutExpired({ since, keys: [...older, ...added, ...newer] }, at),
   };

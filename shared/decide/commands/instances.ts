@@ -2,6 +2,7 @@ import { groupId } from "../../manifest/group-id.ts";
 import type { InstanceSpec, RemovalMode } from "../../manifest/types.ts";
 import type { CommandOf } from "../../model/commands.ts";
 import { digest, sameJson } from "../../model/digest.ts";
+import { onlyRemoves } from "../../model/instance-patch.ts";
 import {
   type InstanceIntent,
   inState,
@@ -32,9 +33,16 @@ export function editInstances(record: GroupRecord, command: CommandOf<"instance.
   const changed = Object.entries(command.instances).flatMap(([name, patch]): Changed[] => {
     const last = own(record.intent.instances, name);
     const config = editedConfig(last, patch, at);
-    return config ? [[name, granted(put(record, last, config), keepsGrant(last, config.spec))]] : [];
+    if (!config) return [];
+    if (onlyRemoves(patch) && !(last && isWanted(last))) return [[name, stillUnwanted(last, config)]];
+    return [[name, granted(put(record, last, config), keepsGrant(last, config.spec))]];
   });
   return setInstances(record, command, changed);
+}
+
+/** There is no key to remove, so nothing is asked for. The edit is kept for an older put that is still on its way. */
+function stillUnwanted(last: InstanceIntent | undefined, { at, edits }: Config): InstanceIntent {
+  return last ? { ...last, edits } : { state: "removed", removal: "removeStateLater", at, spec: {}, edits };
 }
 
 /** Another's change that was granted goes on under an edit that leaves the disks and addresses as they are. */
@@ -52,15 +60,20 @@ function setInstances(
   const { intent, live } = record;
   const all = Object.keys(command.instances);
   if (newer.length === 0) return superseded("a newer command");
-  for (const [name, instance] of newer) intent.instances[name] = granted(instance, command.allowDestroy);
+  for (const [name, instance] of newer) {
+    intent.instances[name] = granted(instance, command.allowDestroy && isWanted(instance));
+  }
+  const wanted = newer.filter(([, instance]) => isWanted(instance));
+  const absent = newer.flatMap(([name, instance]) => (isWanted(instance) ? [] : name));
   const members = new Set(record.status.instances.map(({ name }) => name));
-  const added = newer.filter(([name]) => !members.has(name)).length;
+  const added = wanted.filter(([name]) => !members.has(name)).length;
   if (added > 0) {
     // New VMs may leave the group with as many too many, which is this command's doing and not drift.
     delete live.size.confirmed;
     if (command.allowDestroy) intent.mayShrink = widened(intent.mayShrink, added);
   }
-  return accept(`put ${countOf(newer.length, "instance")}${leftOut(all.length - newer.length)}`);
+  const idle = absent.length > 0 ? `; Drover has no config for ${listOf(absent)}, so there was nothing to remove` : "";
+  return accept(`put ${countOf(wanted.length, "instance")}${idle}${leftOut(all.length - newer.length)}`);
 }
 
 export function removeInstances(record: GroupRecord, command: CommandOf<"instance.remove">, { at }: Times): Verdict {
@@ -140,8 +153,9 @@ function put(record: GroupRecord, last: InstanceIntent | undefined, { at, spec, 
 
 function removing(last: InstanceIntent, mode: RemovalMode | undefined, at: number): InstanceIntent {
   const removal = mode ?? last.spec.onRemove ?? "removeStateLater";
+  const keys = last.edits?.keys.filter((key) => key.at > at) ?? [];
   return inState(
-    { ...last, at, spec: withoutMetadataValues(last.spec), edits: undefined },
+    { ...last, at, spec: withoutMetadataValues(last.spec), edits: keys.length > 0 ? { since: at, keys } : undefined },
     { state: "removing", removal, retired: unfinishedChange(last)?.retired?.slice() },
   );
 }

@@ -1,6 +1,7 @@
 import { digest } from "../../model/digest.ts";
 import type { Change, VmEffect } from "../../model/plan.ts";
 import { countOf, listOf, namesOf } from "../../model/wording.ts";
+import { wasInvalid } from "../calls/next-call.ts";
 import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Facts } from "../group/facts.ts";
 import { BATCH_LIMIT, combine, type Found, obstacle, waiting } from "../group/findings.ts";
@@ -8,14 +9,34 @@ import { lossesOnUpdate, preservedOn } from "../group/losses.ts";
 import { untilStarted } from "../group/pool.ts";
 import { hasPendingTemplate } from "../group/versions.ts";
 import { vmLink } from "../group/vm.ts";
-import { exceeds } from "../group/vm-action.ts";
+import { exceeds, stronger } from "../group/vm-action.ts";
 import { capOf, configsOf, type OnVm } from "./assess.ts";
 import { updatesWaitFor } from "./blocked.ts";
 import { withinGrants } from "./grants.ts";
 import { protect } from "./protect.ts";
 
 /** Writes and erases configs, then puts them into effect: at once where that disturbs nothing, or else in waves. */
-export function proposeUpdates(facts: Facts, updates: OnVm[]): Demanding {
+export function proposeUpdates(facts: Facts, assessed: OnVm[]): Demanding {
+  const refused = new Set(facts.record.live.refreshRefused);
+  const updates = assessed.map((one) => (refused.has(one.name) ? beyondRefresh(one) : one));
+  const { demands, found } = proposeSteps(facts, updates);
+  const refreshRefused = namesOf(updates).filter((name) => refused.has(name));
+  const memory = [{ live: { refreshRefused: refreshRefused.length > 0 ? refreshRefused : undefined } }];
+  return { demands, found: combine({ memory }, found) };
+}
+
+function mayExceedRefresh(update: OnVm): boolean {
+  return exceeds(capOf(update), "REFRESH");
+}
+
+/** Compute still chooses the least that will do, so a VM that only shared the refused call is just refreshed. */
+function beyondRefresh(update: OnVm): OnVm {
+  return mayExceedRefresh(update)
+    ? { ...update, action: stronger(update.action, capOf(update)), disruptive: true }
+    : update;
+}
+
+function proposeSteps(facts: Facts, updates: OnVm[]): Demanding {
   const parts = [updates.filter(({ removal }) => !removal), updates.filter(({ removal }) => removal)];
   const granted = parts.map((part) => withinGrants(part, describe));
   const allowed = granted.flatMap((part) => part.allowed);
@@ -49,7 +70,12 @@ export function proposeUpdates(facts: Facts, updates: OnVm[]): Demanding {
       write(allowed),
       erase(allowed),
       onWaking(facts, sleeping),
-      refresh(gentle),
+      // A call that is refused for good for one VM's cap must not hold up those that may go further.
+      refresh(facts, gentle.filter(mayExceedRefresh)),
+      refresh(
+        facts,
+        gentle.filter((one) => !mayExceedRefresh(one)),
+      ),
     ),
   };
 }
@@ -111,8 +137,8 @@ function onWaking(facts: Facts, sleeping: OnVm[]): Found {
   return { ...untilStarted(facts, sleeping, message), ...waiting(sleeping, "the VM to wake") };
 }
 
-/** The cap on this call makes sure that it restarts nothing, whatever else may be pending. */
-function refresh(updates: OnVm[]): Found {
+/** The cap on this call makes sure that it restarts nothing. If Compute says that more is needed, the VMs go in waves. */
+function refresh({ record, now }: Facts, updates: OnVm[]): Found {
   const [first] = updates;
   if (!first) return {};
   const batch = updates.filter(({ least }) => least === first.least).slice(0, BATCH_LIMIT);
@@ -122,7 +148,12 @@ function refresh(updates: OnVm[]): Found {
     minimalAction: first.least,
     mostDisruptiveAllowedAction: "REFRESH",
   } as const;
-  return { proposals: [{ kind: "refresh", summary: `refresh ${listOf(namesOf(batch))}`, call }] };
+  if (mayExceedRefresh(first) && wasInvalid(record.calls.attempts[digest(call)])) {
+    const refreshRefused = [...(record.live.refreshRefused ?? []), ...namesOf(batch)];
+    return { memory: [{ live: { refreshRefused } }], lookAgainAt: [now] };
+  }
+  const advice = "if it needs more than a refresh, raise the instance's mostDisruptiveAllowedAction";
+  return { proposals: [{ kind: "refresh", summary: `refresh ${listOf(namesOf(batch))}`, call, advice }] };
 }
 
 function inWaves(facts: Facts, updates: OnVm[]): Demand {
