@@ -95,6 +95,8 @@ export interface Status {
   conditions: Condition[];
   /** VMs by bare template name. */
   templatesInUse: Record<string, number>;
+  /** Of the templates that were looked for, those that do not exist. */
+  missingTemplates?: string[];
   size?: SizeStatus;
   drift?: Drift;
   warnings: string[];

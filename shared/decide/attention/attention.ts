@@ -4,7 +4,7 @@ import type { Happening } from "../../model/events.ts";
 import { isTombstone } from "../../model/intent.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { autoscalerOff } from "./autoscaler-off.ts";
-import type { Concern } from "./concern.ts";
+import { type Concern, withRevertExplained } from "./concern.ts";
 import { releaseConcern } from "./release.ts";
 import { healthUnknown, somethingMissing, vmsDown, vmsStopped } from "./vms.ts";
 import { failedWork, heldWork } from "./work.ts";
@@ -39,5 +39,6 @@ function concernsOf(record: ReadonlyRecord): Concern[] {
   );
   return (isPast ? [...present, release] : [release, ...present])
     .filter((concern) => concern !== undefined)
+    .map((concern) => withRevertExplained(record, concern))
     .sort((a, b) => byUrgency(a.level, b.level));
 }

@@ -1,5 +1,6 @@
 import type { Attention, Notice } from "../../model/attention.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
+import { describeDrift } from "../status/drift.ts";
 
 /** One reason to look at a group. Without `notice`, it was announced where it arose. */
 export interface Concern extends Attention {
@@ -21,4 +22,16 @@ export function resumeGroup(record: ReadonlyRecord): string {
   const { drift } = record.status;
   const reverts = drift && drift.repairedAt === undefined && record.intent.spec.management?.drift !== "report";
   return command(record, "resume", ...(reverts ? ["--revert"] : []));
+}
+
+/** `--revert` can delete VMs, so advice that has it says what it undoes, and has a look come first. */
+export function withRevertExplained(record: ReadonlyRecord, concern: Concern): Concern {
+  const { drift } = record.status;
+  if (!drift || !concern.next.includes(command(record, "resume", "--revert"))) return concern;
+  const undoes = `drover resume --revert undoes what others changed (${describeDrift(drift.fields)})`;
+  return {
+    ...concern,
+    message: `${concern.message}; ${undoes}; to keep that, apply a manifest that has it, and then resume`,
+    next: [...new Set([command(record, "get"), ...concern.next])],
+  };
 }

@@ -4,7 +4,7 @@ import { type Cause, causeOf } from "../../model/cause.ts";
 import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
-import type { ForwardRollout, ReturningRollout, Rollback } from "../../model/rollout.ts";
+import type { ForwardRollout, ReadonlyRollout, ReturningRollout, Rollback } from "../../model/rollout.ts";
 import { listOf, namesOf } from "../../model/wording.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { type Concern, command, resumeGroup, steering } from "./concern.ts";
@@ -23,7 +23,7 @@ export function releaseConcern(record: ReadonlyRecord): Concern | undefined {
     case "returning":
       return whileReturning(record, rollout);
     case "ended":
-      return rollout.result.kind === "success" ? undefined : rolledBack(record, rollout.template, rollout.result);
+      return rollout.result.kind === "success" ? undefined : rolledBack(record, rollout, rollout.result);
   }
 }
 
@@ -106,10 +106,22 @@ function whileReturning(record: ReadonlyRecord, rollout: DeepReadonly<ReturningR
   return concern(record, "warning", cause, isStopped ? [steering(record, "abort")] : []);
 }
 
-function rolledBack(record: ReadonlyRecord, template: string, rollback: Rollback): Concern {
-  const message = `${whyBack(template, rollback)}; the group is back on ${nameOf(record.rollouts.stable?.template ?? "")}`;
-  const retry = mayUpdate(record) && !isPaused(record) ? [steering(record, "retry")] : [];
-  return { level: "warning", reason: "RolledBack", message, next: [command(record, "rollout status"), ...retry] };
+/** It stays until the next release. Where a retry is unwanted or cannot work, that can be of the template that runs. */
+function rolledBack(record: ReadonlyRecord, rollout: ReadonlyRollout, rollback: Rollback): Concern {
+  const { intent, status, rollouts } = record;
+  const stable = rollouts.stable?.template ?? "";
+  const back = `${whyBack(rollout.template, rollback)}; the group is back on ${nameOf(stable)}`;
+  const advise = (message: string, step: string): Concern => {
+    const steps = mayUpdate(record) && !isPaused(record) ? [step] : [];
+    return { level: "warning", reason: "RolledBack", message, next: [command(record, "rollout status"), ...steps] };
+  };
+  const named = nameOf(intent.spec.manager?.instanceTemplate ?? "");
+  const isWithdrawn = named === nameOf(stable) && (intent.templateAt ?? 0) > rollout.requestedAt;
+  const isGone = status.missingTemplates?.includes(rollout.template);
+  if (!isWithdrawn && !isGone) return advise(back, steering(record, "retry"));
+  const why = isGone ? `${nameOf(rollout.template)} no longer exists` : "the manifest has gone back too";
+  const clears = `a release of ${nameOf(stable)} clears this, and replaces no VM`;
+  return advise(`${back}; ${why}, so ${clears}`, command(record, "rollout start", "--template", stable));
 }
 
 function whyBack(template: string, { kind, message }: Rollback): string {

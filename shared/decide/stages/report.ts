@@ -41,6 +41,7 @@ export function report(facts: Facts, { wanted, findings, sent, outsideChange }: 
   const instances = vmStatuses(facts, findings);
   const templatesInUse = new Map<string, number>();
   for (const { template } of instances) templatesInUse.set(template, (templatesInUse.get(template) ?? 0) + 1);
+  const missingTemplates = Object.keys(facts.templates).filter((path) => facts.templates[path] === null);
 
   const status = {
     generation: record.generation,
@@ -49,6 +50,7 @@ export function report(facts: Facts, { wanted, findings, sent, outsideChange }: 
     rests: withRest(record, activity),
     notices: record.status.notices,
     templatesInUse: Object.fromEntries(templatesInUse),
+    missingTemplates: missingTemplates.length > 0 ? missingTemplates : undefined,
     size: size?.status ?? record.status.size,
     drift: drift.status,
     warnings: [...findings.warnings, ...standingWarnings(facts)],

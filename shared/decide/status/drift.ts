@@ -11,10 +11,14 @@ const FIELDS_KEPT = 50;
 /** One metadata value can be 256 KiB, and the record has no room for many of those twice more. */
 const CHARACTERS_KEPT = 4096;
 
-export function describeDrift(fields: FieldChange[]): string {
+export function describeDrift(fields: readonly FieldChange[]): string {
   const brief = (value: unknown): string => (JSON.stringify(value) ?? "unset").slice(0, 80);
+  // Only three are named, and putting the size back can cost VMs.
+  const isSize = ({ path }: FieldChange): number => Number(/Size$|NumReplicas$/.test(path));
   return listOf(
-    fields.map(({ path, from, to }) => `${path} is ${brief(from)}, not ${brief(to)}`),
+    fields
+      .toSorted((a, b) => isSize(b) - isSize(a))
+      .map(({ path, from, to }) => `${path} is ${brief(from)}, not ${brief(to)}`),
     3,
   );
 }
