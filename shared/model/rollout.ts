@@ -104,6 +104,8 @@ export interface ForwardRollout extends RolloutBase {
   approvedAt?: number;
   /** Highest size of the group since the rollout began to change it, and at least 2 if it is usually larger. */
   peakSize?: number;
+  /** The size below which an autoscaler must not take the group, for the sake of the step. */
+  neededSize?: number;
   /** The canary size at which Google's updater was halted. */
   pinned?: number;
   canaries: Record<string, Canary>;

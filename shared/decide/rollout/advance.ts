@@ -17,7 +17,7 @@ import { hasVersions, steadyVersions, versionsOf } from "../group/versions.ts";
 import { vmsOn } from "../group/vm.ts";
 import { announceRollout } from "./announce.ts";
 import { illHealth, watchCanaries } from "./canaries.ts";
-import { type Capacity, canariesWanted, peakSizeOf } from "./capacity.ts";
+import { type Capacity, canariesWanted, peakSizeOf, sizeNeeded } from "./capacity.ts";
 import { failedCheck, isChecked, nextCheckAt } from "./checking.ts";
 import {
   countUnknownHealth,
@@ -143,6 +143,7 @@ function advanceForward(draft: Draft, rollout: ForwardRollout, capacity: Capacit
   const { hold, gapMs } = takeLook(draft, rollout, capacity);
   const setback = hold ? standStill(draft, rollout, capacity.size, hold) : goOn(draft, rollout, capacity.size, gapMs);
   pinWhileHeld(draft, rollout, capacity);
+  rollout.neededSize = sizeNeeded(draft, rollout, capacity.size);
   if (hold) confirmHalt(draft, rollout, hold, capacity);
   if (!setback) return;
   const { record, now } = draft;

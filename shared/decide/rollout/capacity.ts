@@ -1,6 +1,10 @@
 import type { Cause } from "../../model/cause.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ForwardRollout } from "../../model/rollout.ts";
+import { isHeld } from "../../model/rollout-state.ts";
+import { runningByApproval, sizeBeyondCanaries } from "../group/approval.ts";
+import type { Facts } from "../group/facts.ts";
+import { isPaused } from "../group/permissions.ts";
 import type { Requested } from "../group/resize-requests.ts";
 import { hasCanaries, wantedAt } from "./steps/sequence.ts";
 
@@ -36,13 +40,16 @@ export function lacksVms(rollout: DeepReadonly<ForwardRollout>, size: number): b
   return hasCanaries(rollout.progress) && canariesWanted(rollout, size) === 0 && !rollout.controls.forced;
 }
 
-/** The fewest VMs, up to `most`, among which the step allows this many canaries. */
-export function sizeAllowing(
-  { progress }: DeepReadonly<ForwardRollout>,
-  canaries: number,
-  most: number,
-): number | undefined {
-  for (let size = canaries; size <= most; size++) if (wantedAt(progress, size) >= canaries) return size;
+/**
+ * The size that an autoscaler must keep for the step. It needs a second VM to try its template on. A rollout that is
+ * held takes no canary back as the group scales in, so the group stays large enough for them to be only their share.
+ */
+export function sizeNeeded(facts: Facts, rollout: DeepReadonly<ForwardRollout>, size: number): number | undefined {
+  if (!facts.record.rollouts.begun || size === 0) return undefined;
+  if (lacksVms(rollout, size)) return rollout.controls.hold || isPaused(facts.record) ? undefined : 2;
+  if (!isHeld(rollout) || sizeBeyondCanaries(facts) === 0) return undefined;
+  const canaries = runningByApproval(facts).unapproved.length;
+  for (let least = canaries; least <= size; least++) if (wantedAt(rollout.progress, least) >= canaries) return least;
   return undefined;
 }
 

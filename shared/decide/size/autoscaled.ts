@@ -1,11 +1,9 @@
 import { digest } from "../../model/digest.ts";
 import type { Counts } from "../../model/live-group.ts";
-import { isHeld } from "../../model/rollout-state.ts";
 import type { Fields } from "../fields/paths.ts";
-import { runningByApproval, sizeBeyondCanaries, surplusCanaries } from "../group/approval.ts";
+import { sizeBeyondCanaries, surplusCanaries } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
-import { isPaused, repairsDrift } from "../group/permissions.ts";
-import { lacksVms, sizeAllowing } from "../rollout/capacity.ts";
+import { repairsDrift } from "../group/permissions.ts";
 import type { SizeRange } from "../schedules/winning-schedule.ts";
 import { askedScaling, holdsAutoscalerOff, liveScaling, MAX, MIN, MODE } from "./bounds.ts";
 import type { Headcount } from "./headcount.ts";
@@ -57,22 +55,9 @@ function scalesInTo(facts: Facts, overlay: Fields, max: number): boolean {
 
 /** An autoscaler scales in without notice, and Compute may then keep only the canaries. So its minimum is above them. */
 function withRoomForApprovedVm(facts: Facts, present: Headcount, overlay: Fields, { min, max }: SizeRange): Fields {
-  const least = Math.min(
-    Math.max(Math.min(sizeBeyondCanaries(facts), present.total), sizeForStep(facts, present)),
-    max,
-  );
+  const { current } = facts.record.rollouts;
+  const forStep = current?.state === "forward" ? (current.neededSize ?? 0) : 0;
+  const least = Math.min(Math.max(Math.min(sizeBeyondCanaries(facts), present.total), forStep), max);
   const standing = isLeftStanding(facts, MIN, min) ? Number(liveScaling(facts)[MIN]) : min;
   return least > standing ? new Map(overlay).set(MIN, least) : overlay;
-}
-
-/**
- * A step needs a second VM to try its template on. A rollout that is held takes no canary back as the group scales in,
- * so the group stays large enough for them to be no more than their share.
- */
-function sizeForStep(facts: Facts, present: Headcount): number {
-  const { current, begun } = facts.record.rollouts;
-  if (current?.state !== "forward" || !begun || present.total === 0) return 0;
-  if (lacksVms(current, present.total)) return current.controls.hold || isPaused(facts.record) ? 0 : 2;
-  if (!isHeld(current) || sizeBeyondCanaries(facts) === 0) return 0;
-  return sizeAllowing(current, runningByApproval(facts).unapproved.length, present.total) ?? 0;
 }
