@@ -33,6 +33,9 @@ export interface Compute {
   listDisks(scope: string, names: string[]): Promise<DiskFacts[]>;
   /** `path` is `projects/...`, global or regional. */
   getTemplate(path: string): Promise<TemplateFacts | undefined>;
+  /** A template, an image, the newest image of a family or a machine type, whole. */
+  getResource(path: string): Promise<object | undefined>;
+  /** For an operation on a template, `location` is its region or `global`. */
   getOperation(group: GroupId, name: string): Promise<Operation | undefined>;
   /** In the group's location: those with this `requestId`, or without one, all that target the group. */
   listOperations(group: GroupId, requestId?: string): Promise<Operation[]>;

@@ -35,6 +35,10 @@ export const MAX_PACKED_INTENT_BYTES = 8 * MIB;
 /** The same as JSON, which every pass holds in memory several times. */
 export const MAX_INTENT_BYTES = 32 * MIB;
 
+/** Compute's limits on a VM's metadata: one value, and all keys and values together. */
+export const MAX_METADATA_VALUE_BYTES = 256 * KIB;
+export const MAX_METADATA_BYTES = 512 * KIB;
+
 export const MAX_NATIVE_SCHEDULES = 128;
 
 /** Compute Engine's ceilings on VMs in one group, by `listManagedInstancesResults`. */

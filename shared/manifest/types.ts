@@ -13,6 +13,7 @@ export interface Manifest {
 }
 
 export interface Spec {
+  template?: TemplateSpec;
   manager?: ManagerSpec;
   autoscaler?: AutoscalerSpec;
   instances?: Record<string, InstanceSpec>;
@@ -20,6 +21,19 @@ export interface Spec {
   disruption?: DisruptionSpec;
   schedules?: ScheduleSpec[];
   management?: ManagementSpec;
+}
+
+/** What a manifest and a release can both set in a template. */
+export interface ReleasableValues {
+  image?: Reference;
+  machineType?: string;
+  metadata?: Record<string, string>;
+}
+
+/** A template that Drover makes: a copy of `from` with these changes. */
+export interface TemplateSpec extends ReleasableValues {
+  from: Reference;
+  labels?: Record<string, string>;
 }
 
 /** A number of VMs, or a share of the group such as `25%`. */

@@ -11,7 +11,8 @@ export interface Attention extends Cause {
 }
 
 /** The kinds of trouble that have no event of their own, and are announced as `group.needsAttention`. */
-export type Notice = "groupMissing" | "vmsMissing" | "vmsStopped" | "healthUnknown" | "autoscalerOff" | "changeHeld";
+export type Notice =
+  "groupMissing" | "vmsMissing" | "vmsStopped" | "healthUnknown" | "autoscalerOff" | "changeHeld" | "baseMissing";
 
 const URGENCY: Record<AttentionLevel, number> = { critical: 2, warning: 1 };
 

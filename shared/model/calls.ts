@@ -22,6 +22,8 @@ export interface CallError {
 export interface Action {
   requestId: string;
   method: ComputeCall["method"];
+  /** What it makes or deletes, if that is a template. */
+  template?: string;
   digest: string;
   summary: string;
   /** When its request id was first used, and when this try was decided. */

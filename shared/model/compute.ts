@@ -128,7 +128,7 @@ export interface Operation {
 
 export type Body = Record<string, unknown>;
 
-/** A mutation of one group or its autoscaler. `instances` are links of the form `zones/Z/instances/NAME`. */
+/** A mutation of one group, its autoscaler or a template of its own. `instances` are links of the form `zones/Z/instances/NAME`. */
 export type ComputeCall =
   | { method: "insert" | "patch"; body: Body }
   | { method: "delete" }
@@ -148,7 +148,10 @@ export type ComputeCall =
       instances: string[];
     }
   | { method: "insertAutoscaler" | "patchAutoscaler"; name: string; body: Body }
-  | { method: "deleteAutoscaler"; name: string };
+  | { method: "deleteAutoscaler"; name: string }
+  /** `template` is a `projects/...` path. */
+  | { method: "insertTemplate"; template: string; body: Body }
+  | { method: "deleteTemplate"; template: string };
 
 export function takesRequestId(method: ComputeCall["method"]): boolean {
   return method !== "applyUpdatesToInstances" && method !== "deletePerInstanceConfigs";

@@ -34,6 +34,8 @@ export interface Happening {
   message: string;
   revision?: number;
   template?: string;
+  /** What the revision changes, if Drover made its template. */
+  change?: string;
   instances?: string[];
 }
 

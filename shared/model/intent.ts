@@ -1,6 +1,7 @@
 import type { InstanceSpec, RemovalMode, Spec } from "../manifest/types.ts";
 import type { LiveGroup } from "./live-group.ts";
 import type { DeepReadonly } from "./readonly.ts";
+import type { Releases } from "./releases.ts";
 
 /** Each `at` is the publish time of the command that last set that part. */
 export interface Intent {
@@ -22,6 +23,7 @@ export interface Intent {
   /** A command was accepted while Compute could not be read. Each pass reviews the intent until it finds no fault. */
   unreviewed?: boolean;
   templateAt?: number;
+  releases?: Releases;
   /** By name. */
   sequences?: Record<string, Sequence>;
   restart?: Restart;

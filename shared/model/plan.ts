@@ -1,12 +1,13 @@
 import type { GroupKey } from "../manifest/group-id.ts";
 import type { Cause } from "./cause.ts";
+import type { LayersView } from "./releases.ts";
 import type { FieldChange } from "./status.ts";
 
 export type VmEffect = "create" | "refresh" | "restart" | "replace" | "delete" | "stop" | "suspend" | "start";
 
 /** One difference between what is wanted and what is there. */
 export interface Change {
-  resource: "manager" | "autoscaler" | "size" | "instances" | "rollout";
+  resource: "manager" | "autoscaler" | "size" | "instances" | "rollout" | "template";
   action: "create" | "update" | "delete";
   summary: string;
   fields?: FieldChange[];
@@ -23,4 +24,6 @@ export interface GroupPlan {
   /** Why an apply would be refused. */
   refusals: Cause[];
   warnings: string[];
+  /** What the template would be made of, if Drover makes it. */
+  template?: LayersView;
 }

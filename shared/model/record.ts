@@ -4,6 +4,7 @@ import type { Calls } from "./calls.ts";
 import type { Intent } from "./intent.ts";
 import type { LiveGroup } from "./live-group.ts";
 import type { DeepReadonly } from "./readonly.ts";
+import type { TemplateCopy } from "./releases.ts";
 import type { Rollouts } from "./rollout.ts";
 import type { Status } from "./status.ts";
 
@@ -19,6 +20,8 @@ export interface GroupRecord extends BaseRecord {
   /** What holds only for the group that exists now. */
   live: LiveGroup;
   rollouts: Rollouts;
+  /** The templates that Drover makes for the group, by path. They outlast the group until they are deleted. */
+  copies?: Record<string, TemplateCopy>;
   /** What people are shown. */
   status: Status;
 }

@@ -35,6 +35,8 @@ export interface Summary extends Schedulable, Partial<Glance> {
   group: GroupKey;
   stateful: boolean;
   deleted: boolean;
+  /** Its manifest has `spec.template`, whose base no project-wide list shows. */
+  hasBase?: boolean;
   seen?: string;
   attention?: AttentionLevel;
 }
@@ -60,6 +62,7 @@ export function summarize(record: GroupRecord): Summary {
     cost: costOf(record, stateful, priority > 0),
     stateful,
     deleted: isTombstone(record),
+    ...(record.intent.spec.template && { hasBase: true }),
     seen: status.seen,
     attention: status.attention?.level,
     ...(status.observedAt !== undefined && glanceAt(record)),

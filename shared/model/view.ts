@@ -6,6 +6,7 @@ import type { Autoscaler, Manager } from "./compute.ts";
 import { isWanted } from "./intent.ts";
 import type { Measurement } from "./probes.ts";
 import type { GroupRecord } from "./record.ts";
+import type { LayersView } from "./releases.ts";
 import type { Revision, Strategy } from "./rollout.ts";
 import type { Phase } from "./rollout-state.ts";
 import type { Activity, Condition, FieldChange, SizeStatus, VmStatus } from "./status.ts";
@@ -39,6 +40,8 @@ export interface RolloutView {
   reason: string;
   message: string;
   template: string;
+  /** For a template of Drover's, such as `image web-104 → web-105`. */
+  change?: string;
   rollbackTarget?: string;
   strategy?: Strategy;
   /** Counted from 1. */
@@ -52,6 +55,8 @@ export interface RolloutView {
 }
 
 export type RevisionView = Omit<Revision, "startedAt" | "finishedAt" | "strategy"> & {
+  /** `changes` in words. */
+  change?: string;
   startedAt: string;
   finishedAt?: string;
 };
@@ -64,6 +69,7 @@ export interface GroupView extends Manifest {
     paused: boolean;
     conditions: Condition[];
     rollout?: RolloutView;
+    template?: LayersView;
     templatesInUse: Record<string, number>;
     size?: Omit<SizeStatus, "next"> & { next?: { at: string; description: string } };
     drift?: {

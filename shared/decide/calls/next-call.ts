@@ -50,6 +50,7 @@ export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId:
   const action = {
     ...(repeats ? repeat : { requestId: freshId, decidedAt: now }),
     method: proposal.call.method,
+    ...("template" in proposal.call && { template: proposal.call.template }),
     digest: key,
     summary: proposal.summary,
     orderedAt: now,

@@ -16,8 +16,8 @@ export function groupOfLink(project: string, link: string): GroupKey {
 }
 
 /**
- * Groups that differ from the project's lists, and those whose hourly turn it is. The lists omit per-instance configs,
- * and show a VM's ill health only as its repair.
+ * Groups that differ from the project's lists, and those whose hourly turn it is. The lists omit per-instance configs
+ * and templates, and show a VM's ill health only as its repair.
  */
 export function groupsToRead(
   summaries: Summary[],
@@ -31,8 +31,10 @@ export function groupsToRead(
   const autoscalerOf = new Map(autoscalers.map((autoscaler) => [groupOfLink(project, autoscaler.target), autoscaler]));
   const differs = ({ group, seen }: Summary): boolean =>
     listingDigest(managerOf.get(group), autoscalerOf.get(group)) !== seen;
-  const hasTurn = ({ group, stateful, repaired }: Summary): boolean =>
-    (stateful || !repaired) && round !== undefined && (numberFor(group) + round) % SCANS_PER_HOUR === 0;
+  const hasTurn = ({ group, stateful, repaired, hasBase }: Summary): boolean =>
+    (stateful || !repaired || hasBase === true) &&
+    round !== undefined &&
+    (numberFor(group) + round) % SCANS_PER_HOUR === 0;
   return summaries.filter((summary) => hasTurn(summary) || differs(summary));
 }
 

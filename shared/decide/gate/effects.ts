@@ -83,6 +83,8 @@ function directEffects(call: ComputeCall, facts: Facts): Partial<Effects> {
     case "startInstances":
     case "resumeInstances":
     case "deleteAutoscaler":
+    case "insertTemplate":
+    case "deleteTemplate":
       return {};
   }
 }

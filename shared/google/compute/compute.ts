@@ -4,9 +4,9 @@ import {
   type DiskFacts,
   type InstanceFacts,
   type Operation,
-  type TemplateFacts,
   type VmProperties,
 } from "../../model/compute.ts";
+import { type Template, templateFacts } from "../../model/template.ts";
 import { messageOf, refusalOf, succeeded } from "../http/api-call.ts";
 import type { Transport } from "../http/transport.ts";
 import { explainOperation, withActAsAdvice } from "./act-as.ts";
@@ -35,15 +35,6 @@ interface Disk {
   name: string;
   sourceImage?: string;
   sourceSnapshot?: string;
-}
-
-interface Template {
-  properties?: {
-    scheduling?: { maxRunDuration?: object; terminationTime?: string; provisioningModel?: string };
-    disks?: (TemplateFacts["disks"][number] & {
-      initializeParams?: { diskName?: string; sourceImage?: string; sourceSnapshot?: string };
-    })[];
-  };
 }
 
 /** Warnings with which a list admits that it left something out. */
@@ -151,6 +142,7 @@ export function computeAdapter(transport: Transport): Compute {
       })),
     listDisks: (scope, names) => listNamed([...scope.split("/"), "disks"], names, diskFacts),
 
+    getResource: (path) => get(path.split("/")),
     async getTemplate(path) {
       const template = await get<Template>(path.split("/"));
       return template && templateFacts(template);
@@ -188,18 +180,4 @@ function propertiesOf({ labels = {}, metadata }: Instance, keysOf: VmProperties)
 
 function diskFacts({ name, sourceImage, sourceSnapshot }: Disk): DiskFacts {
   return { name, image: sourceImage ?? sourceSnapshot };
-}
-
-function templateFacts({ properties }: Template): TemplateFacts {
-  const disks = (properties?.disks ?? []).map(({ deviceName, boot, mode, source, initializeParams }) => ({
-    deviceName,
-    boot,
-    mode,
-    source,
-    diskName: initializeParams?.diskName,
-    image: initializeParams?.sourceImage ?? initializeParams?.sourceSnapshot,
-  }));
-  const { maxRunDuration, terminationTime, provisioningModel } = properties?.scheduling ?? {};
-  const limitsRun = maxRunDuration || terminationTime || provisioningModel === "RESERVATION_BOUND";
-  return limitsRun ? { disks, limitsRun: true } : { disks };
 }

@@ -11,7 +11,8 @@ export function toApiRequest({ path, ...request }: ComputeRequest): ApiRequest {
 }
 
 export function inLocation({ project, location }: Omit<GroupId, "name">, ...rest: string[]): string[] {
-  return ["projects", project, isZone(location) ? "zones" : "regions", location, ...rest];
+  const scope = location === "global" ? [location] : [isZone(location) ? "zones" : "regions", location];
+  return ["projects", project, ...scope, ...rest];
 }
 
 export function onManager(group: GroupId, ...rest: string[]): string[] {
@@ -73,5 +74,9 @@ function requestFor(group: GroupId, call: ComputeCall): ComputeRequest {
       };
     case "deleteAutoscaler":
       return { method: "DELETE", path: [...autoscalers, call.name] };
+    case "insertTemplate":
+      return { method: "POST", path: call.template.split("/").slice(0, -1), body: call.body };
+    case "deleteTemplate":
+      return { method: "DELETE", path: call.template.split("/") };
   }
 }

@@ -16,6 +16,7 @@ export const SUMMARY_FIELDS = [
   "cost",
   "stateful",
   "deleted",
+  "hasBase",
   "seen",
   "attention",
   "activity",

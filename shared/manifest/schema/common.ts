@@ -19,6 +19,17 @@ export const METADATA_KEY: KeyRule = {
 export const metadataValue = text(256 * 1024);
 export const vmMetadata = map(METADATA_KEY, metadataValue);
 
+export const vmLabels = map(
+  {
+    noun: "label key",
+    pattern: /^[\p{Ll}\p{Lo}][-_\p{Ll}\p{Lo}\p{N}]{0,62}$/u,
+    rule: "up to 63 lower-case letters, digits, hyphens and underscores, starting with a letter",
+  },
+  text(63),
+);
+
+export const machineType = matching(/^[a-z][-a-z0-9]{0,62}$/, "a machine type such as n2-standard-4");
+
 export const vmAction = choice("NONE", "REFRESH", "RESTART", "REPLACE");
 
 export const autoDelete = choice("NEVER", "ON_PERMANENT_INSTANCE_DELETION").describe(

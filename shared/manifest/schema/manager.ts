@@ -2,7 +2,17 @@ import * as z from "zod";
 import { block, list, map, options } from "../blocks.ts";
 import { choice, flag, matching, text, whole } from "../scalars.ts";
 import type { ManagerSpec } from "../types.ts";
-import { autoDelete, description, fixedOrPercent, INTERFACE_KEY, plainKey, vmAction, vmMetadata } from "./common.ts";
+import {
+  autoDelete,
+  description,
+  fixedOrPercent,
+  INTERFACE_KEY,
+  machineType,
+  plainKey,
+  vmAction,
+  vmLabels,
+  vmMetadata,
+} from "./common.ts";
 import { healthCheck, resourcePolicy, targetPool, template, zone } from "./references.ts";
 
 const version = block({
@@ -41,15 +51,6 @@ const statefulPolicy = options({
   }).describe("What every VM keeps when it is recreated."),
 });
 
-const vmLabels = map(
-  {
-    noun: "label key",
-    pattern: /^[\p{Ll}\p{Lo}][-_\p{Ll}\p{Lo}\p{N}]{0,62}$/u,
-    rule: "up to 63 lower-case letters, digits, hyphens and underscores, starting with a letter",
-  },
-  text(63),
-);
-
 const allInstancesConfig = options({
   properties: options({
     metadata: vmMetadata.describe("Metadata for every VM."),
@@ -80,9 +81,7 @@ const distributionPolicy = options({
 });
 
 const instanceSelection = options({
-  machineTypes: list(matching(/^[a-z][-a-z0-9]{0,62}$/, "a machine type such as n2-standard-4")).describe(
-    "Machine types of equal preference.",
-  ),
+  machineTypes: list(machineType).describe("Machine types of equal preference."),
   rank: whole().describe("Lower ranks are tried first."),
   minCpuPlatform: text(63).describe("The oldest CPU platform to use, such as Intel Ice Lake."),
 });
