@@ -9,7 +9,7 @@ import { awaitingBudget, budgetFor, type Outages, trySpend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { throughAfterHook } from "./follow.ts";
 import { tooManyUpdates, withoutReachedGoals } from "./repeats.ts";
-import { awaitingNewOrder, type Disrupted, hasBeenOrdered, orderHasLapsed } from "./stage.ts";
+import { awaitingNewOrder, hasBeenOrdered, orderHasLapsed } from "./stage.ts";
 
 /** A demand with the VMs that are now taken for it. */
 export interface Wave extends Demand {
