@@ -47,3 +47,8 @@ export interface Attempt {
   /** Set when the next try is a repeat of this one, not a new attempt. */
   repeat?: { requestId: string; decidedAt: number };
 }
+
+/** Compute turned the call down for a value in it. */
+export function wasInvalid(attempt: Attempt | undefined): boolean {
+  return attempt?.outcome === "failed" && attempt.reason === "invalid";
+}

@@ -1,6 +1,6 @@
 import type { Attention, Notice } from "../../model/attention.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
-import { describeDrift } from "../status/drift.ts";
+import { describeDrift } from "../group/drift.ts";
 
 /** One reason to look at a group. Without `notice`, it was announced where it arose. */
 export interface Concern extends Attention {

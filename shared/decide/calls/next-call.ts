@@ -1,4 +1,4 @@
-import type { Action, Attempt } from "../../model/calls.ts";
+import { type Action, type Attempt, wasInvalid } from "../../model/calls.ts";
 import { digest } from "../../model/digest.ts";
 import { SECOND } from "../../time/duration.ts";
 import type { Facts } from "../group/facts.ts";
@@ -57,11 +57,6 @@ export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId:
     sendBy: now + SEND_WITHIN_MS,
   };
   return { chosen: { proposal, action }, attempts, found: combine(found, { lookAgainAt: [now + FIRST_LOOK_MS] }) };
-}
-
-/** Compute turned the call down for a value in it. */
-export function wasInvalid(attempt: Attempt | undefined): boolean {
-  return attempt?.outcome === "failed" && attempt.reason === "invalid";
 }
 
 /** Why the call must not be tried again now. */

@@ -6,6 +6,7 @@ import type { GroupPlan } from "../../model/plan.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { brokenComputeRules, notAmong, refusalFor } from "../gate/compute-rules.ts";
 import { foreseenRefusals } from "../gate/foreseen.ts";
+import { describeDrift } from "../group/drift.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Findings } from "../group/findings.ts";
 import type { Snapshot } from "../group/observed.ts";
@@ -15,7 +16,6 @@ import { throughGate } from "../stages/gate.ts";
 import { withMemory } from "../stages/next-record.ts";
 import { propose } from "../stages/propose.ts";
 import { want } from "../stages/want.ts";
-import { describeDrift } from "../status/drift.ts";
 import { standingWarnings } from "../status/warnings.ts";
 
 /** This is the review, so it does not matter whether one is owed. */

@@ -1,6 +1,7 @@
 import { digest } from "../../model/digest.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { FieldChange } from "../../model/status.ts";
+import { listOf } from "../../model/wording.ts";
 import { repairsDrift } from "./permissions.ts";
 
 export interface Difference {
@@ -21,4 +22,16 @@ export function classify(
 ): Difference {
   if (confirmed !== digest(wanted)) return { drift: [], shouldFix: true };
   return { drift: [change], shouldFix: repairsDrift(record), confirmed };
+}
+
+export function describeDrift(fields: readonly FieldChange[]): string {
+  const brief = (value: unknown): string => (JSON.stringify(value) ?? "unset").slice(0, 80);
+  // Only three are named, and putting the size back can cost VMs.
+  const isSize = ({ path }: FieldChange): number => Number(/Size$|NumReplicas$/.test(path));
+  return listOf(
+    fields
+      .toSorted((a, b) => isSize(b) - isSize(a))
+      .map(({ path, from, to }) => `${path} is ${brief(from)}, not ${brief(to)}`),
+    3,
+  );
 }

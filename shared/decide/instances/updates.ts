@@ -1,7 +1,7 @@
+import { wasInvalid } from "../../model/calls.ts";
 import { digest } from "../../model/digest.ts";
 import type { Change, VmEffect } from "../../model/plan.ts";
 import { countOf, listOf, namesOf } from "../../model/wording.ts";
-import { wasInvalid } from "../calls/next-call.ts";
 import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Facts } from "../group/facts.ts";
 import { BATCH_LIMIT, combine, type Found, obstacle, waiting } from "../group/findings.ts";

@@ -1,9 +1,9 @@
 import { amountOf } from "../../manifest/rules/manager.ts";
 import type { FixedOrPercent, UpdatePolicy } from "../../manifest/types.ts";
+import { wasInvalid } from "../../model/calls.ts";
 import type { Version } from "../../model/compute.ts";
 import { digest, sameJson } from "../../model/digest.ts";
 import type { FieldChange } from "../../model/status.ts";
-import { wasInvalid } from "../calls/next-call.ts";
 import { withChanges } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
 import { updatePolicyOf, zoneCountOf } from "../group/traits.ts";

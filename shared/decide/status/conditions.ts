@@ -4,13 +4,13 @@ import { isActive, isHeld, phaseOf, rollbackOf, standingOf, strategyOf } from ".
 import type { Activity, Condition } from "../../model/status.ts";
 import { countOf, listOf } from "../../model/wording.ts";
 import { CALL_FAILED } from "../calls/next-call.ts";
+import { describeDrift } from "../group/drift.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Findings, Obstacle } from "../group/findings.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { queuedVms } from "../group/resize-requests.ts";
 import { manifestVersions } from "../group/versions.ts";
 import { describeError, inStandby, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
-import { describeDrift } from "./drift.ts";
 import { vmsOutOfDate } from "./out-of-date.ts";
 
 /** Whether the VMs that the group should have are there and well, going by the VMs themselves. */

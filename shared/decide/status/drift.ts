@@ -2,26 +2,14 @@ import { sameJson } from "../../model/digest.ts";
 import type { Happening } from "../../model/events.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { Drift, FieldChange, OutsideChange } from "../../model/status.ts";
-import { listOf } from "../../model/wording.ts";
 import { HOUR } from "../../time/duration.ts";
 import { CLOCK_SKEW_MS } from "../calls/action.ts";
+import { describeDrift } from "../group/drift.ts";
 import type { Facts } from "../group/facts.ts";
 
 const FIELDS_KEPT = 50;
 /** One metadata value can be 256 KiB, and the record has no room for many of those twice more. */
 const CHARACTERS_KEPT = 4096;
-
-export function describeDrift(fields: readonly FieldChange[]): string {
-  const brief = (value: unknown): string => (JSON.stringify(value) ?? "unset").slice(0, 80);
-  // Only three are named, and putting the size back can cost VMs.
-  const isSize = ({ path }: FieldChange): number => Number(/Size$|NumReplicas$/.test(path));
-  return listOf(
-    fields
-      .toSorted((a, b) => isSize(b) - isSize(a))
-      .map(({ path, from, to }) => `${path} is ${brief(from)}, not ${brief(to)}`),
-    3,
-  );
-}
 
 /** Status keeps the latest drift, also once it is repaired. It is announced when it is new. */
 export function reportDrift(
