@@ -1,5 +1,13 @@
 import type { GroupKey } from "../manifest/group-id.ts";
-import type { InstancePatch, InstanceSpec, Manifest, Policy, Reference, RemovalMode } from "../manifest/types.ts";
+import type {
+  InstancePatch,
+  InstanceSpec,
+  Manifest,
+  Policy,
+  Reference,
+  ReleasableValues,
+  RemovalMode,
+} from "../manifest/types.ts";
 import type { Duration } from "../time/duration.ts";
 
 interface Addressed {
@@ -34,7 +42,8 @@ export type InstanceCommand =
   | (Addressed & { type: "instance.remove"; names: string[]; onRemove?: RemovalMode; allowDestroy?: boolean });
 
 export type RolloutCommand =
-  | (Addressed & Sequenced & { type: "rollout.start"; template: Reference; ignoreFreeze?: boolean })
+  /** Has either `template`, or values for a template that Drover makes. */
+  | (Addressed & Sequenced & ReleasableValues & { type: "rollout.start"; template?: Reference; ignoreFreeze?: boolean })
   /** `step` is the gate's number, counted from 1. */
   | (AboutRollout & { type: "rollout.promote"; full?: boolean; step?: number })
   | (AboutRollout & { type: "rollout.pause" })

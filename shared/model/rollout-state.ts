@@ -30,6 +30,7 @@ type StandingKind = (ForwardRollout | ReturningRollout)["standing"]["kind"];
 const PHASES: Record<StandingKind, Phase> = {
   moving: "Progressing",
   halting: "Progressing",
+  preparing: "Progressing",
   gate: "AwaitingApproval",
   paused: "Paused",
   notPermitted: "Paused",

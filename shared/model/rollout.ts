@@ -2,6 +2,7 @@ import type { Step } from "../manifest/steps.ts";
 import type { Cause } from "./cause.ts";
 import type { Measurement } from "./probes.ts";
 import type { DeepReadonly } from "./readonly.ts";
+import type { FieldChange } from "./status.ts";
 
 /** Templates in the record are `projects/...` paths. */
 export interface Rollouts {
@@ -26,6 +27,8 @@ export interface Revision extends Cause {
   /** 0 is what the group ran when Drover adopted it. */
   revision: number;
   template: string;
+  /** Only for a template of Drover's: how it differs from the revision that had last finished. */
+  changes?: FieldChange[];
   startedAt: number;
   finishedAt?: number;
   outcome: "InProgress" | "Succeeded" | "Adopted" | "Superseded" | "Failed" | "Aborted" | "Undone";
@@ -140,8 +143,11 @@ export interface Standing<Kind extends string> extends Cause {
   lacks?: "template" | "rollbackTarget";
 }
 
-/** What can keep a rollout from moving, and its clocks from running. A `blocked` one goes on when Compute lets it. */
-export type HoldKind = "paused" | "notPermitted" | "blocked" | "frozen" | "asleep";
+/**
+ * What can keep a rollout from moving, and its clocks from running. A `blocked` one goes on when Compute lets it, and a
+ * `preparing` one once Drover has made its template.
+ */
+export type HoldKind = "paused" | "notPermitted" | "blocked" | "frozen" | "asleep" | "preparing";
 
 /** What the current step waits for, beyond its VMs and checks. */
 export type StepWait =

@@ -4,6 +4,7 @@ import type { Happening } from "../../model/events.ts";
 import { isTombstone } from "../../model/intent.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { autoscalerOff } from "./autoscaler-off.ts";
+import { baseMissing } from "./base.ts";
 import { type Concern, withRevertExplained } from "./concern.ts";
 import { releaseConcern } from "./release.ts";
 import { healthUnknown, somethingMissing, vmsDown, vmsStopped } from "./vms.ts";
@@ -34,9 +35,16 @@ function concernsOf(record: ReadonlyRecord): Concern[] {
   if (isTombstone(record)) return [];
   const release = record.intent.deletion ? undefined : releaseConcern(record);
   const isPast = record.rollouts.current?.state === "ended";
-  const present = [vmsDown, failedWork, somethingMissing, autoscalerOff, heldWork, vmsStopped, healthUnknown].map(
-    (find) => find(record),
-  );
+  const present = [
+    vmsDown,
+    failedWork,
+    somethingMissing,
+    autoscalerOff,
+    heldWork,
+    vmsStopped,
+    healthUnknown,
+    baseMissing,
+  ].map((find) => find(record));
   return (isPast ? [...present, release] : [release, ...present])
     .filter((concern) => concern !== undefined)
     .map((concern) => withRevertExplained(record, concern))

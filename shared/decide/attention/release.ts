@@ -5,8 +5,11 @@ import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ForwardRollout, ReadonlyRollout, ReturningRollout, Rollback } from "../../model/rollout.ts";
+import { withChange } from "../../model/template-changes.ts";
 import { listOf, namesOf } from "../../model/wording.ts";
+import { copyAt } from "../group/copies.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
+import { currentChanges } from "../rollout/history.ts";
 import { type Concern, command, resumeGroup, steering } from "./concern.ts";
 
 /** A release that failed, was taken back, or waits for a person. One that waits for the clock needs nobody. */
@@ -85,6 +88,7 @@ function whileForward(
       return standing.lacks || doubt ? waiting(standing, abort) : undefined;
     case "moving":
     case "halting":
+    case "preparing":
     case "frozen":
     case "asleep":
       return undefined;
@@ -101,7 +105,7 @@ function whileReturning(record: ReadonlyRecord, rollout: DeepReadonly<ReturningR
   if (!rollback) return controls.hold && concern(record, "warning", controls.hold, resumeOrAbort(record));
   const isStopped = standing.kind === "paused" || standing.kind === "notPermitted";
   const state = isStopped ? `its rollback is held (${standing.message})` : "it is being rolled back";
-  const cause = { reason: rollback.reason, message: `${whyBack(template, rollback)}; ${state}` };
+  const cause = { reason: rollback.reason, message: `${whyBack(record, template, rollback)}; ${state}` };
   // Asked for again, an abort lifts the rollout's hold and goes through the group's pause.
   return concern(record, "warning", cause, isStopped ? [steering(record, "abort")] : []);
 }
@@ -110,20 +114,23 @@ function whileReturning(record: ReadonlyRecord, rollout: DeepReadonly<ReturningR
 function rolledBack(record: ReadonlyRecord, rollout: ReadonlyRollout, rollback: Rollback): Concern {
   const { intent, status, rollouts } = record;
   const stable = rollouts.stable?.template ?? "";
-  const back = `${whyBack(rollout.template, rollback)}; the group is back on ${nameOf(stable)}`;
+  const back = `${whyBack(record, rollout.template, rollback)}; the group is back on ${nameOf(stable)}`;
   const advise = (message: string, step: string): Concern => {
     const steps = mayUpdate(record) && !isPaused(record) ? [step] : [];
     return { level: "warning", reason: "RolledBack", message, next: [command(record, "rollout status"), ...steps] };
   };
   const named = nameOf(intent.spec.manager?.instanceTemplate ?? "");
   const isWithdrawn = named === nameOf(stable) && (intent.templateAt ?? 0) > rollout.requestedAt;
-  const isGone = status.missingTemplates?.includes(rollout.template);
+  const isGone = status.missingTemplates?.includes(rollout.template) && !copyAt(record, rollout.template);
   if (!isWithdrawn && !isGone) return advise(back, steering(record, "retry"));
   const why = isGone ? `${nameOf(rollout.template)} no longer exists` : "the manifest has gone back too";
   const clears = `a release of ${nameOf(stable)} clears this, and replaces no VM`;
   return advise(`${back}; ${why}, so ${clears}`, command(record, "rollout start", "--template", stable));
 }
 
-function whyBack(template: string, { kind, message }: Rollback): string {
-  return kind === "failure" ? `${nameOf(template)} failed: ${message}` : message;
+function whyBack(record: ReadonlyRecord, template: string, { kind, message }: Rollback): string {
+  const changes = currentChanges(record);
+  return kind === "failure"
+    ? `${withChange(nameOf(template), changes)} failed: ${message}`
+    : withChange(message, changes);
 }

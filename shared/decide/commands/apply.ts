@@ -18,8 +18,10 @@ import { leavesTemplateToOthers } from "../group/versions.ts";
 import { implicationsOf } from "../resources/implied.ts";
 import { supersede } from "../rollout/history.ts";
 import { beginRollout } from "../rollout/transitions.ts";
+import { takeTemplate, templateSetAt } from "../templates/request.ts";
 import { applyInstances } from "./instances.ts";
 import { updaterLeftRunning } from "./letting-go.ts";
+import { forgetManifestTemplate, releaseManifest } from "./releases.ts";
 import { placeInSequence } from "./sequences.ts";
 
 type Apply = CommandOf<"group.apply">;
@@ -27,7 +29,9 @@ type Apply = CommandOf<"group.apply">;
 export function applyManifest(record: GroupRecord, command: Apply, times: Times): Verdict {
   const { intent } = record;
   const { manifest, allowDestroy } = command;
-  const { instances: _instances, ...spec } = manifest.spec;
+  const { instances: _instances, ...named } = manifest.spec;
+  // A group whose template Drover makes is Drover's, even if the manifest names no other field of it.
+  const spec = named.template ? { ...named, manager: named.manager ?? {} } : named;
   const place = placeInSequence(intent, command, times.at);
   if ("refusal" in place) return place.refusal;
   if (place.rank < intent.at) return superseded("a newer apply");
@@ -113,18 +117,20 @@ function moveTemplate(record: GroupRecord, previous: Spec, rank: number, { at, n
   const { intent, rollouts } = record;
   const { current: rollout, stable } = rollouts;
   const [before, after] = [previous, intent.spec].map((spec) => templateIn(spec, record));
+  if (intent.spec.template) return releaseManifest(record, previous, rank, at);
+  forgetManifestTemplate(record);
   if (!intent.spec.manager?.instanceTemplate) {
     supersede(rollouts, now, "the manifest no longer names one template");
     record.rollouts = { revisions: rollouts.revisions };
     return undefined;
   }
-  if (!after || sameResource(before, after) || rank < (intent.templateAt ?? rank)) return undefined;
+  if (!after || sameResource(before, after) || rank < (templateSetAt(intent) ?? rank)) return undefined;
   const rollback = sameResource(after, rollout?.template) ? rollbackOf(rollout) : undefined;
   if (rollback && !sameResource(after, stable?.template) && permits(intent, "Update")) {
     const fix = "run drover rollout retry and then apply again, or name another template";
     return refuse("RolledBack", `${nameOf(after)} was rolled back (${rollback.message}); ${fix}`);
   }
-  intent.templateAt = Math.max(at, intent.templateAt ?? at);
+  takeTemplate(record, at);
   const running = isActive(rollout) ? undefined : stable?.template;
   // Others may have moved the group on from a rollout that succeeded, so that one no longer answers for its template.
   const tried = hasSucceeded(rollout) ? undefined : rollout?.template;
@@ -140,7 +146,9 @@ function templateIn(spec: Spec, record: GroupRecord): string | undefined {
 /** The rollout whose fate is this apply's: one of its template that is under way, or that failed. */
 function revisionOf(record: GroupRecord): number | undefined {
   const { current: rollout, revisions } = record.rollouts;
-  if (!rollout || !sameResource(rollout.template, templateIn(record.intent.spec, record))) return undefined;
+  const { spec, releases } = record.intent;
+  const template = spec.template ? releases?.manifestTemplate : templateIn(spec, record);
+  if (!rollout || releases?.request || !sameResource(rollout.template, template)) return undefined;
   const outcome = revisions.find(({ revision }) => revision === rollout.revision)?.outcome;
   return outcome === "InProgress" || outcome === "Failed" ? rollout.revision : undefined;
 }

@@ -7,6 +7,7 @@ import { hasBegun } from "../../model/rollout-state.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
 import { isPaused, permits } from "../group/permissions.ts";
 import { supersede } from "../rollout/history.ts";
+import { templateSetAt } from "../templates/request.ts";
 import { NOT_PUT_BACK, orphanGroup, restoreAndOrphan } from "./orphan.ts";
 
 export function deleteGroup(record: GroupRecord, command: CommandOf<"group.delete">, times: Times): Verdict {
@@ -15,7 +16,7 @@ export function deleteGroup(record: GroupRecord, command: CommandOf<"group.delet
   if (at < intent.at) return superseded("a newer apply");
   // A delete takes every part of the intent with it, so it loses to a newer command for any of them.
   const partsSetAt = [
-    intent.templateAt,
+    templateSetAt(intent),
     record.rollouts.current?.requestedAt,
     intent.override?.at,
     ...Object.values(intent.instances).map((one) => one.at),
@@ -41,11 +42,13 @@ export function deleteGroup(record: GroupRecord, command: CommandOf<"group.delet
 
 /** An apply calls off a delete that has not been sent. After one that has, or a handover, it starts afresh. */
 export function withDeletionCalledOff(record: GroupRecord, now: number): GroupRecord {
-  const { group, generation, outbox, calls, live, rollouts } = record;
+  const { group, generation, outbox, calls, live, rollouts, copies, status } = record;
   const { deletion, ...intent } = record.intent;
   const departure = departureOf(record.intent);
   if (!departure) return record;
-  if (deletion && !isTombstone(record) && calls.action?.method !== "delete") return { ...record, intent };
+  // Drover's templates are deleted after the group.
+  const wasSent = calls.action?.method === "delete" || (copies && !status.manager);
+  if (deletion && !isTombstone(record) && !wasSent) return { ...record, intent };
 
   // Should the group survive, what Drover had taken over, taken down or half released must still be put right.
   const blank = newRecord(group);
@@ -55,6 +58,7 @@ export function withDeletionCalledOff(record: GroupRecord, now: number): GroupRe
     ...blank,
     generation,
     outbox,
+    copies,
     intent: { ...blank.intent, at: departure.at },
     calls: { ...blank.calls, action: calls.action, ownOperations: calls.ownOperations },
     live: { ...withoutConfirmations(live), roster: blank.live.roster, creating: undefined },

@@ -1,9 +1,11 @@
 import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { GroupRecord } from "../../model/record.ts";
-import type { EndedRollout, Revision, Rollout, Rollouts } from "../../model/rollout.ts";
+import type { EndedRollout, Revision, Rollout } from "../../model/rollout.ts";
 import { isActive, phaseOf, rollbackOf } from "../../model/rollout-state.ts";
 import { accept, refuse, type Times, type Verdict } from "../../model/verdict.ts";
+import { undoTarget } from "../rollout/history.ts";
 import { pendingRollout, rollBack } from "../rollout/transitions.ts";
+import { removedTemplate } from "./releases.ts";
 
 /** What is under way is no rollout, though it looks like one to whoever wants to stop it. */
 function catchUpHint({ live, intent, group }: GroupRecord): string | undefined {
@@ -60,6 +62,9 @@ export function undo(record: GroupRecord, rollout: Rollout, toRevision: number |
     return isActive(rollout) ? abort(record, rollout, times) : accept(`the group already runs ${name}`);
   }
 
+  const removed = removedTemplate(record, target);
+  if (removed) return removed;
+
   const cause = { reason: "Undone", message: `${nameOf(stable.template)} was undone, back to ${name}` };
   // Only a revision that finished is ever Undone, so that undo cannot be used to ship an untried one.
   rollouts.revisions = rollouts.revisions.map((one): Revision => {
@@ -75,13 +80,4 @@ export function undo(record: GroupRecord, rollout: Rollout, toRevision: number |
   const afresh = { ...pendingRollout(rollout.revision, rollout.template, times.at, []), steeredAt: times.at };
   rollBack(record, afresh, { kind: "undo", ...cause }, times.now);
   return accept(`going back to ${name}`, rollout.revision);
-}
-
-function undoTarget({ revisions, stable }: Rollouts, toRevision?: number): Revision | undefined {
-  const finished = revisions.filter(({ outcome }) => ["Succeeded", "Adopted", "Undone"].includes(outcome));
-  if (toRevision !== undefined) return finished.find(({ revision }) => revision === toRevision);
-  return finished.findLast(
-    ({ revision, template, outcome }) =>
-      outcome !== "Undone" && revision < (stable?.revision ?? 0) && !sameResource(template, stable?.template),
-  );
 }

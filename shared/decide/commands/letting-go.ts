@@ -2,6 +2,7 @@ import type { Spec } from "../../manifest/types.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { hasBegun, isHeld, standingOf, strategyOf } from "../../model/rollout-state.ts";
 import { refuse, type Verdict } from "../../model/verdict.ts";
+import { namesOneTemplate } from "../group/copies.ts";
 import { permits } from "../group/permissions.ts";
 
 /**
@@ -10,7 +11,7 @@ import { permits } from "../group/permissions.ts";
  */
 export function updaterLeftRunning({ intent, rollouts }: GroupRecord, spec: Spec): Verdict | undefined {
   const { current } = rollouts;
-  if (!current || spec.manager?.instanceTemplate || permits({ ...intent, spec }, "Update")) return undefined;
+  if (!current || namesOneTemplate(spec) || permits({ ...intent, spec }, "Update")) return undefined;
   const standing = standingOf(current);
   const standsStill = standing === "gate" || (isHeld(current) && standing !== "halting");
   if (!hasBegun(rollouts) || strategyOf(current) !== "proportional" || standsStill) return undefined;

@@ -17,6 +17,8 @@ import { withMemory } from "../stages/next-record.ts";
 import { propose } from "../stages/propose.ts";
 import { want } from "../stages/want.ts";
 import { standingWarnings } from "../status/warnings.ts";
+import { layersOf } from "../templates/layers.ts";
+import { withReleaseStarted } from "../templates/start.ts";
 
 /** This is the review, so it does not matter whether one is owed. */
 function rehearse(record: GroupRecord, snapshot: Snapshot, now: number): { facts: Facts; findings: Findings } {
@@ -39,11 +41,12 @@ function storedBreaches(previous: GroupRecord | undefined, snapshot: Snapshot, n
  * `previous` broke too is only a warning, so a manifest that was once accepted still is.
  */
 export function review(
-  record: GroupRecord,
+  asked: GroupRecord,
   snapshot: Snapshot,
   now: number,
   previous?: GroupRecord,
 ): GroupPlan & { drift?: string } {
+  const { record } = withReleaseStarted(asked, snapshot, now);
   const { facts, findings } = rehearse(record, snapshot, now);
   const { changes, drift } = findings;
   const refusals = findings.obstacles.filter(({ kind }) => kind === "refusal").map(causeOf);
@@ -63,6 +66,7 @@ export function review(
     changes: writes ? changes : [],
     refusals: writes ? [...refusals, ...foreseenRefusals(facts, record), ...fresh.map(refusalFor)] : whenWatching,
     warnings,
+    template: layersOf(record),
     ...(drift.length > 0 && { drift: describeDrift(drift) }),
   };
 }

@@ -5,21 +5,31 @@ import type { GroupRecord } from "../../model/record.ts";
 import type { ActiveRollout, Rollout } from "../../model/rollout.ts";
 import { isActive, phaseOf, rollbackOf, standingOf } from "../../model/rollout-state.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
+import { namesOneTemplate } from "../group/copies.ts";
 import { isPaused } from "../group/permissions.ts";
 import { beginRollout, enterStep } from "../rollout/transitions.ts";
+import { takeTemplate, templateSetAt } from "../templates/request.ts";
 import { abort, alreadyEnded, undo, withCatchUpHint } from "./going-back.ts";
+import { clearedNote, PAUSED_BY_USER, releaseValues, steerRequest } from "./releases.ts";
 import { placeInSequence } from "./sequences.ts";
 
 type Steering = Exclude<RolloutCommand, { type: "rollout.start" | "rollout.restart" }>;
 
 export function startRollout(record: GroupRecord, command: CommandOf<"rollout.start">, { at, now }: Times): Verdict {
   const { intent, rollouts, live } = record;
-  if (!intent.spec.manager?.instanceTemplate) {
-    return refuse("NoTemplate", "a rollout needs spec.manager.instanceTemplate in the group's manifest");
+  if (!namesOneTemplate(intent.spec)) {
+    return refuse(
+      "NoTemplate",
+      "a rollout needs spec.manager.instanceTemplate or spec.template in the group's manifest",
+    );
   }
   const place = placeInSequence(intent, command, at);
   if ("refusal" in place) return place.refusal;
-  if (place.rank < (intent.templateAt ?? at)) return superseded("a newer template");
+  if (command.template === undefined) {
+    intent.sequences = place.sequences;
+    return releaseValues(record, command, place.rank, at);
+  }
+  if (place.rank < (templateSetAt(intent) ?? at)) return superseded("a newer template");
 
   const template = resourcePath("instanceTemplates", command.template, groupId(record.group));
   const same = sameResource(template, rollouts.current?.template) ? rollouts.current : undefined;
@@ -28,7 +38,8 @@ export function startRollout(record: GroupRecord, command: CommandOf<"rollout.st
   if (rollback && !isStable) {
     return refuse("RolledBack", `${nameOf(template)} was rolled back (${rollback.message}); use drover rollout retry`);
   }
-  intent.templateAt = Math.max(at, intent.templateAt ?? at);
+  const cleared = clearedNote(record, template);
+  takeTemplate(record, at);
   intent.sequences = place.sequences;
   // A start from before a retry of its template outranks older releases, but has nothing to add to the retry.
   if (same && place.rank < same.requestedAt) {
@@ -40,7 +51,10 @@ export function startRollout(record: GroupRecord, command: CommandOf<"rollout.st
   const started = existing ?? beginRollout(record, template, at, now);
   if (command.ignoreFreeze && isActive(started)) started.controls.ignoreFreeze = true;
   const { revision } = started;
-  return accept(`revision ${revision} ${existing ? "already has" : "rolls out"} ${nameOf(template)}`, revision);
+  return accept(
+    `revision ${revision} ${existing ? "already has" : "rolls out"} ${nameOf(template)}${cleared}`,
+    revision,
+  );
 }
 
 export function restartVms({ intent }: GroupRecord, { at }: Times): Verdict {
@@ -51,6 +65,8 @@ export function restartVms({ intent }: GroupRecord, { at }: Times): Verdict {
 export function steerRollout(record: GroupRecord, command: Steering, times: Times): Verdict {
   const { intent } = record;
   const rollout = record.rollouts.current;
+  const ofRequest = steerRequest(record, command, times);
+  if (ofRequest) return ofRequest;
   if (command.type === "rollout.abort" && intent.restart && !isActive(rollout)) {
     if (times.at < intent.restart.at) return superseded("a newer restart");
     delete intent.restart;
@@ -90,7 +106,7 @@ function ifNewest(rollout: Rollout, { at }: Times, act: () => Verdict): Verdict 
 }
 
 function pause({ controls, revision }: ActiveRollout): Verdict {
-  controls.hold ??= { reason: "PausedByUser", message: "paused until drover rollout resume" };
+  controls.hold ??= { ...PAUSED_BY_USER };
   return accept("the rollout is pausing", revision);
 }
 

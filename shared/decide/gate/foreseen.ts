@@ -32,7 +32,8 @@ export function foreseenRefusals(facts: Facts, record = facts.record): Cause[] {
   const sleeper = record.intent.spec.schedules?.find(({ standby, disabled }) => standby && !disabled);
   const refusal = sleeper && standbyRefusal(facts);
   const sleepless = refusal ? [{ reason: "StandbyRefused", message: `schedule ${sleeper.name}: ${refusal}` }] : [];
-  return [...unknownTemplates(record, facts), ...shared, ...sleepless];
+  const unreleased = facts.releaseRefusal ? [facts.releaseRefusal] : [];
+  return [...unreleased, ...unknownTemplates(record, facts), ...shared, ...sleepless];
 }
 
 /** A template that names a read-write disk gives it to every VM, unless the VM's config has its own. */

@@ -1,4 +1,5 @@
 import type { GroupId } from "../../manifest/group-id.ts";
+import type { Cause } from "../../model/cause.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
 import type { Snapshot } from "./observed.ts";
 
@@ -11,6 +12,8 @@ export interface Facts extends Readonly<Snapshot> {
   readonly failedOrderAt?: number;
   /** The group was there at the last look, and someone else has deleted it. */
   readonly vanished?: boolean;
+  /** Why the release that was asked for cannot start. */
+  readonly releaseRefusal?: Cause;
 }
 
 /** What `advance` works on. Its record is the pass's own copy, and a function that takes a draft may change that. */

@@ -13,11 +13,12 @@ export const BATCH_LIMIT = 1000;
 
 /**
  * When several calls are possible, the first of these goes first. A `halt` stops a release or takes it back, and a
- * `keep` makes Compute preserve a disk or an address.
+ * `keep` makes Compute preserve a disk or an address. A `tidy` deletes a template that nothing needs.
  */
 export const CALL_ORDER = [
   "halt",
   "keep",
+  "template",
   "versions",
   "manager",
   "autoscaler",
@@ -25,6 +26,7 @@ export const CALL_ORDER = [
   "size",
   "wave",
   "refresh",
+  "tidy",
 ] as const;
 
 export interface Proposal {

@@ -25,7 +25,10 @@ export function leavesTemplateToOthers(spec: DeepReadonly<Spec>): boolean {
 }
 
 export function manifestVersions({ record, group }: Facts): WantedVersions {
-  return versionsOf(record.intent.spec.manager).map((version) => ({
+  const { spec, releases } = record.intent;
+  // Until the manifest's template has a name, its base stands in for it in the rules between fields.
+  const own = spec.template && { instanceTemplate: releases?.manifestTemplate ?? spec.template.from };
+  return versionsOf(own ?? spec.manager).map((version) => ({
     ...version,
     instanceTemplate: resourcePath("instanceTemplates", version.instanceTemplate, group),
   }));
@@ -37,6 +40,7 @@ export function steadyVersions(facts: Facts): WantedVersions | undefined {
   const { current, stable } = rollouts;
   if (current?.state === "pending" || current?.state === "direct") return [{ instanceTemplate: current.template }];
   if (leavesTemplateToOthers(intent.spec) && !isActive(current)) return undefined;
+  if (!stable && intent.spec.template) return undefined;
   return stable ? [{ name: stable.versionName, instanceTemplate: stable.template }] : manifestVersions(facts);
 }
 

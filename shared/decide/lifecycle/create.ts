@@ -50,6 +50,10 @@ export function proposeCreation(facts: Facts): Found {
   }
   const drift = facts.vanished ? [{ path: "manager", to: group.name }] : [];
   if (!shouldCreate(record)) return { drift };
+  if (record.intent.spec.template && !steadyVersions(facts)) {
+    const { reason, message } = facts.releaseRefusal ?? { reason: "NoTemplate", message: "it has no template yet" };
+    return combine({ drift }, obstacle("failure", reason, `cannot create the group: ${message}`));
+  }
   const configs = configWork(facts);
   return combine(
     { drift },

@@ -29,7 +29,10 @@ export function proposeDeletion(facts: Facts): Found {
 }
 
 /** All that is kept of a deleted group: enough to refuse a command that was sent before the delete, or to restore an orphan. */
-export function tombstone({ group, generation, outbox, intent, calls }: ReadonlyRecord, now: number): GroupRecord {
+export function tombstone(
+  { group, generation, outbox, intent, calls, copies }: ReadonlyRecord,
+  now: number,
+): GroupRecord {
   const { at = now } = departureOf(intent) ?? {};
   const { orphan = true, loans } = intent.deletion ?? {};
   const gaveBack = ["gave back what it had borrowed", forgoneNote(intent.handover)].filter(Boolean).join("; ");
@@ -37,6 +40,8 @@ export function tombstone({ group, generation, outbox, intent, calls }: Readonly
   const stone = { ...newRecord(group), generation, outbox: structuredClone(outbox) as GroupRecord["outbox"] };
   // An orphan's last call may still be running when the group is taken up again.
   stone.calls.action = structuredClone(calls.action) as Action | undefined;
+  // Its templates are tidied away if it is.
+  stone.copies = structuredClone(copies) as GroupRecord["copies"];
   stone.intent.deletion = { at, orphan, finishedAt: now, loans: structuredClone(loans) as Loans | undefined };
   const cause = orphan
     ? { reason: "Orphaned", message: `Drover no longer manages the group, and ${leftAs}` }

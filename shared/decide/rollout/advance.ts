@@ -182,6 +182,7 @@ function standStill(
       for (const canary of Object.values(rollout.canaries)) delete canary.unreadySince;
       return undefined;
     case "blocked":
+    case "preparing":
     case "frozen":
       return judgeWhileHeld(draft, rollout);
   }

@@ -1,9 +1,11 @@
 import { nameOf } from "../../manifest/links.ts";
 import { announce } from "../../model/base-record.ts";
-import { type Cause, causeOf } from "../../model/cause.ts";
+import type { Cause } from "../../model/cause.ts";
 import type { EventType } from "../../model/events.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { type Phase, phaseOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
+import { describeChanges, withChange } from "../../model/template-changes.ts";
+import { currentChanges } from "./history.ts";
 
 const ANNOUNCED_AS: Record<Phase, EventType> = {
   Progressing: "rollout.resumed",
@@ -19,7 +21,16 @@ const ANNOUNCED_AS: Record<Phase, EventType> = {
 
 export function announceRollout(record: GroupRecord, now: number, type: EventType, cause: Cause): void {
   const { revision, template = "" } = record.rollouts.current ?? {};
-  announce(record, now, { type, ...causeOf(cause), revision, template: nameOf(template) });
+  const changes = currentChanges(record);
+  const [message, change] = [withChange(cause.message, changes), describeChanges(changes)];
+  announce(record, now, {
+    type,
+    reason: cause.reason,
+    message,
+    revision,
+    template: nameOf(template),
+    ...(change && { change }),
+  });
 }
 
 /** Announces the current rollout's phase, unless that is what it was `before`. */

@@ -104,7 +104,7 @@ export function catchUpCaveat(facts: Facts, catchUp: CatchUp | undefined): strin
   if (!takesDown) return undefined;
   return (
     `VMs that go by name cannot honour ${listOf(ignored)}: no VM is added, and ${countOf(vmsDownAtOnce(facts))} ` +
-    "at a time can be down; to keep capacity, release the change in a new template, or set " +
+    "at a time can be down; to keep capacity, release the change in spec.template.metadata, or set " +
     "updatePolicy.minimalAction to REFRESH if the VMs need no restart for it"
   );
 }
@@ -191,7 +191,7 @@ function staysOpportunistic(facts: Facts, behind: Vm[]): Found {
 function unguarded(facts: Facts, behind: Vm[]): Found {
   const warning =
     `the change to allInstancesConfig goes to ${countOf(behind.length)}, and no step or check guards it; ` +
-    "to release it in steps, put it in a new template";
+    "to release it in steps, put it in spec.template.metadata";
   const freeze = openFreeze(facts);
   const warnings = [warning];
   if (freeze) warnings.push(`the change to allInstancesConfig waits: ${freeze.message}`);

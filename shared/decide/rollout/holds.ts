@@ -2,6 +2,7 @@ import { nameOf } from "../../manifest/links.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ForwardRollout, HoldKind, ReturningRollout, Standing } from "../../model/rollout.ts";
 import { rollbackOf } from "../../model/rollout-state.ts";
+import { whileUnmade } from "../group/copies.ts";
 import type { Facts } from "../group/facts.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
 import { waitsForRequests } from "../group/resize-requests.ts";
@@ -44,6 +45,8 @@ export function holdOn(facts: Facts, rollout: Stepped, { size, sleep, requested 
   if (hold) return held("paused", hold.reason, hold.message);
   const refusal = bootDiskRefusal(facts);
   if (returning) return refusal ? held("blocked", refusal.reason, refusal.message) : {};
+  const unmade = whileUnmade(facts, rollout.template);
+  if (unmade) return held(unmade.kind === "wait" ? "preparing" : "blocked", unmade.reason, unmade.message);
   if (templates[rollout.template] === null) {
     return lacking(
       "template",

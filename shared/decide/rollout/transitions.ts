@@ -16,7 +16,7 @@ import type {
 import { phaseOf, rollbackOf, strategyOf } from "../../model/rollout-state.ts";
 import { announcePhase, announceRollout } from "./announce.ts";
 import { NO_PROGRESS_YET } from "./deadline.ts";
-import { addRevision, closeRevision, nextRevision, supersede } from "./history.ts";
+import { addRevision, changesOf, closeRevision, nextRevision, supersede } from "./history.ts";
 
 // Every change of a rollout's state is made here. docs/architecture.md draws them.
 
@@ -26,17 +26,21 @@ export function pendingRollout(revision: number, template: string, requestedAt: 
 }
 
 /** Any state → pending. A newer template begins at step one, and keeps the rollback target. */
-export function beginRollout(
-  { intent, rollouts }: GroupRecord,
-  template: string,
-  at: number,
-  now: number,
-): PendingRollout {
+export function beginRollout(record: GroupRecord, template: string, at: number, now: number): PendingRollout {
+  const { intent, rollouts } = record;
   const revision = nextRevision(rollouts);
   supersede(rollouts, now, `replaced by revision ${revision}`);
   const rollout = pendingRollout(revision, template, at, intent.spec.rollout?.steps ?? []);
   rollouts.current = rollout;
-  addRevision(rollouts, { revision, template, startedAt: now, outcome: "InProgress", ...causeOf(phaseOf(rollout)) });
+  const changes = changesOf(record, template);
+  addRevision(rollouts, {
+    revision,
+    template,
+    changes,
+    startedAt: now,
+    outcome: "InProgress",
+    ...causeOf(phaseOf(rollout)),
+  });
   return rollout;
 }
 

@@ -4,6 +4,7 @@ import type { Change } from "../../model/plan.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ForwardRollout } from "../../model/rollout.ts";
 import { isHeld } from "../../model/rollout-state.ts";
+import { withChange } from "../../model/template-changes.ts";
 import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import { runningByApproval } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
@@ -14,6 +15,7 @@ import { isStateful, updatePolicyOf } from "../group/traits.ts";
 import { hasOnlyTemplate, templateIsInPlace } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { stronger } from "../group/vm-action.ts";
+import { currentChanges } from "./history.ts";
 import { updateSpares } from "./pool.ts";
 import { vmsToRollBack } from "./returning.ts";
 import { commandBehind, inCharge, keepsNames, steppedRollout } from "./steer.ts";
@@ -106,7 +108,7 @@ function describeRollout(facts: Facts): Found {
     .map((position) => describeStep(position, counts.size));
   const summary = returning
     ? `roll back to ${nameOf(to)} (${rollout.strategy})`
-    : `roll out ${nameOf(to)} (${rollout.strategy}): ${route.join(", ")}`;
+    : withChange(`roll out ${nameOf(to)} (${rollout.strategy}): ${route.join(", ")}`, currentChanges(facts.record));
   const running = inDisruptionOrder(
     facts,
     facts.vms.filter((vm) => vm.pool === "running"),

@@ -1,4 +1,5 @@
 import { groupId } from "../../manifest/group-id.ts";
+import { causeOf } from "../../model/cause.ts";
 import type { Manager } from "../../model/compute.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { hasFailed, settleAction } from "../calls/action.ts";
@@ -22,6 +23,9 @@ import { sizeGoal } from "../size/goal.ts";
 import { headcount } from "../size/headcount.ts";
 import { usualSize } from "../size/setting.ts";
 import { followSleepers, sleepOf } from "../size/sleepers.ts";
+import { forgetRemoved } from "../templates/removal.ts";
+import { noteSetback } from "../templates/setbacks.ts";
+import { startRelease } from "../templates/start.ts";
 
 /**
  * What has happened: how the last call ended, and where clocks, stages and verdicts now stand. It is the only stage
@@ -30,8 +34,11 @@ import { followSleepers, sleepOf } from "../size/sleepers.ts";
 export function advance(previous: GroupRecord, snapshot: Snapshot, now: number, trace?: Trace): Facts {
   const record = structuredClone(previous);
   const { calls } = record;
+  const { action } = calls;
+  const started = startRelease(record, snapshot, now);
   const draft: Draft = {
     ...snapshot,
+    releaseRefusal: started && !started.accepted ? causeOf(started) : undefined,
     record,
     group: groupId(record.group),
     now,
@@ -43,6 +50,8 @@ export function advance(previous: GroupRecord, snapshot: Snapshot, now: number, 
   if (trace && calls.action && settleAction(calls, calls.action, trace, now) === "accepted") {
     record.status.progressAt = now;
   }
+  if (trace && action?.template) noteSetback(draft, action);
+  forgetRemoved(draft);
 
   if (record.intent.deletion) return draft;
   if (snapshot.manager) advanceLiveGroup(draft, snapshot.manager);

@@ -21,7 +21,7 @@ export function withMemory(facts: Facts, memories: Memory[]): Facts {
 export function withCall(facts: Facts, { chosen, attempts }: NextCall): Facts {
   const { record } = facts;
   const calls = { ...record.calls, attempts, action: chosen?.action };
-  if (!chosen) return { ...facts, record: { ...record, calls } };
+  if (!chosen || chosen.proposal.kind === "tidy") return { ...facts, record: { ...record, calls } };
   const awaited = chosen.action.method === "insert" ? "create" : (record.status.awaited ?? "update");
   const live = withOrders(facts, chosen.proposal);
   return { ...facts, record: { ...record, calls, live, status: { ...record.status, awaited } } };

@@ -21,6 +21,8 @@ import { proposeRollout } from "../rollout/work.ts";
 import { proposeSize } from "../size/resize.ts";
 import { awaitUpdater } from "../status/out-of-date.ts";
 import { sizeWarnings } from "../status/size.ts";
+import { proposeCopies } from "../templates/making.ts";
+import { proposeRemoval } from "../templates/removal.ts";
 import { outsideFreeze } from "./gate.ts";
 import type { Wanted, WantedGroup } from "./want.ts";
 
@@ -32,10 +34,12 @@ export function propose(wanted: Wanted, facts: Facts): Findings {
 
 function proposeWork(wanted: Wanted, facts: Facts): Findings {
   switch (wanted.kind) {
-    case "deletion":
-      return combine(proposeDeletion(facts));
+    case "deletion": {
+      const findings = combine(proposeDeletion(facts));
+      return findings.changes.length > 0 ? findings : combine(findings, proposeRemoval(facts));
+    }
     case "creation":
-      return combine(proposeCreation(facts));
+      return combine(proposeCopies(facts), proposeCreation(facts));
     case "group": {
       const findings = withinHandover(facts, proposeForGroup(wanted, facts));
       return combine(findings, finishedWork(findings));
@@ -61,6 +65,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     secretFailure(facts),
     wanted.configs.found,
     { warnings: goal.warnings },
+    proposeCopies(facts),
     rollout.found,
     heldDirectly(facts),
     configs.found,
@@ -80,6 +85,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     }),
     proposeAutoscaler(facts, goal.overlay, serves),
     awaitUpdater(facts),
+    proposeRemoval(facts),
     { warnings: sizeWarnings(facts, goal) },
   );
 }

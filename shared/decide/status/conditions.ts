@@ -76,7 +76,8 @@ export function syncedCondition(facts: Facts, findings: Findings): { condition: 
   }
   if (isActive(rollout) && strategyOf(rollout) !== "direct") {
     if (standing === "stalled") return unsynced("failed", phaseOf(rollout));
-    if (!isResizing && (isHeld(rollout) || standing === "gate")) return unsynced("held", phaseOf(rollout));
+    if (!isResizing && standing !== "preparing" && (isHeld(rollout) || standing === "gate"))
+      return unsynced("held", phaseOf(rollout));
     return unsynced("working", wait ?? phaseOf(rollout));
   }
   if (wait) return unsynced("working", wait);

@@ -1,17 +1,19 @@
 import { nameOf, resourcePath, sameResource } from "../../manifest/links.ts";
 import { hasBegun, isActive, rollbackOf } from "../../model/rollout-state.ts";
 import { listOf } from "../../model/wording.ts";
+import { copyAt } from "../group/copies.ts";
 import type { Facts } from "../group/facts.ts";
 import { attachedAutoscaler, isStateful, updatePolicyOf } from "../group/traits.ts";
 import { leavesTemplateToOthers } from "../group/versions.ts";
 import { nextRolloutCannotSurge, rolloutCaveats } from "../rollout/caveats.ts";
+import { unreleasedManifest } from "../templates/layers.ts";
 
 /** Things that are as asked, but may not be as expected. */
 export function standingWarnings(facts: Facts): string[] {
   const { intent, rollouts } = facts.record;
   const { spec } = intent;
   const warnings = [
-    templateWarning(facts) ?? [],
+    templateWarning(facts) ?? unreleasedManifest(facts.record) ?? [],
     otherTemplatesWarning(facts) ?? [],
     rolloutCaveats(facts),
     nextRolloutCannotSurge(facts) ?? [],
@@ -26,14 +28,16 @@ export function standingWarnings(facts: Facts): string[] {
   return warnings;
 }
 
-function templateWarning({ record: { intent, rollouts }, group }: Facts): string | undefined {
+function templateWarning({ record, group }: Facts): string | undefined {
+  const { intent, rollouts } = record;
   const { current, stable } = rollouts;
   const named = intent.spec.manager?.instanceTemplate;
   if (!named || !current || leavesTemplateToOthers(intent.spec)) return undefined;
   const wanted = resourcePath("instanceTemplates", named, group);
   const rollback = rollbackOf(current);
   const target = (rollback && stable?.template) || current.template;
-  if (sameResource(wanted, target)) return undefined;
+  // Values that are released over the manifest's template are how CI works.
+  if (sameResource(wanted, target) || sameResource(wanted, copyAt(record, target)?.origin)) return undefined;
   const why = sameResource(wanted, current.template)
     ? `that was rolled back (${rollback?.reason}), and stays so until rollout retry or a new template`
     : "a rollout command set that, and apply leaves it until the manifest's template changes";

@@ -3,6 +3,7 @@ import { causeOf } from "../../model/cause.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Rollout } from "../../model/rollout.ts";
 import { hasFailed, hasSucceeded, phaseOf, rollbackOf, strategyOf } from "../../model/rollout-state.ts";
+import { describeChanges } from "../../model/template-changes.ts";
 import {
   type CheckView,
   type GroupView,
@@ -15,9 +16,11 @@ import { isoTime } from "../../model/wording.ts";
 import { durationMs } from "../../time/duration.ts";
 import { attentionOf } from "../attention/attention.ts";
 import { isPaused } from "../group/permissions.ts";
+import { currentChanges } from "../rollout/history.ts";
 import type { StepBehaviour } from "../rollout/steps/behaviour.ts";
 import { describeStep, isMerged, type Position, positionsIn, stepAt, wantedAt } from "../rollout/steps/sequence.ts";
 import { typeOf } from "../rollout/steps/table.ts";
+import { layersOf } from "../templates/layers.ts";
 
 function optionalTime(at: number | undefined): string | undefined {
   return at === undefined ? undefined : isoTime(at);
@@ -34,6 +37,7 @@ export function describeGroup(record: GroupRecord): GroupView {
       paused: isPaused(record),
       conditions,
       rollout: record.rollouts.current && describeRollout(record, record.rollouts.current),
+      template: layersOf(record),
       templatesInUse,
       size: size && { ...size, next: size.next && { ...size.next, at: isoTime(size.next.at) } },
       drift: drift && {
@@ -59,6 +63,7 @@ export function describeHistory({ rollouts: { revisions, current } }: GroupRecor
     return {
       ...revision,
       template: nameOf(revision.template),
+      change: describeChanges(revision.changes),
       startedAt: isoTime(revision.startedAt),
       finishedAt: optionalTime(revision.finishedAt),
       ...causeOf(isCurrent ? phaseOf(current) : revision),
@@ -74,6 +79,7 @@ function describeRollout(record: GroupRecord, rollout: Rollout): RolloutView {
     revision: rollout.revision,
     ...phaseOf(rollout),
     template: nameOf(rollout.template),
+    change: describeChanges(currentChanges(record)),
     rollbackTarget: stable && !hasSucceeded(rollout) ? nameOf(stable.template) : undefined,
     strategy,
     step: step + 1,

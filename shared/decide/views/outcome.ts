@@ -31,7 +31,10 @@ function replacedBy(what: string): Outcome {
 }
 
 /** How far the work that a command asked for has got. */
-export function outcomeOf(record: GroupRecord | undefined, receipt: Receipt): Outcome {
+export function outcomeOf(record: GroupRecord | undefined, given: Receipt): Outcome {
+  // A release that was accepted while Compute could not be read got its revision later.
+  const late = record?.intent.releases?.lateVerdicts?.find(({ generation }) => generation === given.generation);
+  const receipt = { ...given, ...late?.verdict };
   const result = stateOfWork(record, receipt);
   const isBad = (result.state === "held" || result.state === "failed") && record && wasJudgedBad(record, receipt);
   return isBad ? { ...result, releaseFailed: true } : result;
@@ -59,6 +62,7 @@ function stateOfWork(record: GroupRecord | undefined, receipt: Receipt): Outcome
 
   const overall = overallOutcome(record);
   if (type === "group.pause") return isPaused(record) ? haltOutcome(record, receipt, overall) : replacedBy("a resume");
+  if (intent.releases?.request?.generations.includes(generation) && overall.state !== "done") return overall;
   if (type === "rollout.pause") {
     if (!rollout || rollout.revision !== revision) return replacedBy("a newer rollout");
     if (isActive(rollout) && !rollout.controls.hold) return replacedBy("a newer rollout command");
@@ -163,7 +167,8 @@ function rolloutOutcome(rollout: Rollout, receipt: Receipt, overall: Outcome): O
   const cause = phaseOf(rollout);
   if (standing === "stalled") return outcome("failed", cause);
   if (standing === "halting") return overall;
-  if (standing === "moving") return isDirect || overall.state === "failed" ? overall : outcome("working", cause);
+  if (standing === "moving" || standing === "preparing")
+    return isDirect || overall.state === "failed" ? overall : outcome("working", cause);
   // Whether it has ended or is held, the calls that make it so may still be on their way.
   if (overall.state === "working") return overall;
   if (standing) return outcome(isApply && standing === "notPermitted" ? "done" : "held", cause);

@@ -1,7 +1,9 @@
 import { changeIntent, groupOf } from "../../decide/commands/change-intent.ts";
 import { deploymentRefusal } from "../../decide/commands/deployment.ts";
 import { caveatOn, needsReview, objection } from "../../decide/commands/objections.ts";
-import type { Cause } from "../../model/cause.ts";
+import { withOwnRelease } from "../../decide/commands/releases.ts";
+import { lacksBase } from "../../decide/templates/recipe.ts";
+import { type Cause, causeOf } from "../../model/cause.ts";
 import type { IntentCommand } from "../../model/commands.ts";
 import { ComputeError } from "../../model/compute.ts";
 import { toCloudEvent } from "../../model/events.ts";
@@ -35,7 +37,7 @@ export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRec
 
 /** When Compute cannot be read the command is accepted, and the passes that follow review it. */
 async function review(
-  { compute, store, now }: Ports,
+  { compute, store, messenger, now }: Ports,
   command: IntentCommand,
   { previous, next }: { previous?: GroupRecord; next: GroupRecord },
 ): Promise<Cause | Passed<GroupRecord> | undefined> {
@@ -44,8 +46,18 @@ async function review(
   if (!needsReview(previous, command)) return undefined;
   try {
     const snapshot = await readGroup(compute, next, true);
-    const refusal = objection(command, { previous, next }, snapshot, now());
-    return refusal ?? { record: next, caveat: caveatOn(command, next, snapshot, now()) };
+    const { record, verdict } = withOwnRelease(command, next, snapshot, now());
+    const refusal =
+      verdict?.accepted === false ? causeOf(verdict) : objection(command, { previous, next: record }, snapshot, now());
+    // A refusal saves nothing, so it takes a pass to raise attention for a base that is gone.
+    if (refusal && previous && lacksBase(previous, snapshot)) await messenger.wake([GROUPS.wakeup(next.group, "scan")]);
+    return (
+      refusal ?? {
+        record,
+        answer: verdict?.accepted ? verdict : undefined,
+        caveat: caveatOn(command, record, snapshot, now()),
+      }
+    );
   } catch (error) {
     if (!(error instanceof ComputeError)) throw error;
     if (command.type !== "group.resume") return { record: { ...next, intent: { ...next.intent, unreviewed: true } } };

@@ -12,27 +12,35 @@ import {
   templatesOfVms,
   templatesToCheck,
 } from "../../decide/stages/observe.ts";
+import { surplusToRead } from "../../decide/templates/removal.ts";
 import { type GroupId, groupId } from "../../manifest/group-id.ts";
 import { nameOf, zoneOf } from "../../manifest/links.ts";
+import { parseLink } from "../../manifest/parse-link.ts";
 import { type InstanceFacts, type ManagedInstance, takesRequestId, type VmProperties } from "../../model/compute.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Compute } from "../ports.ts";
+import { lookUp, readReleases } from "./look-up.ts";
 
 export async function traceAction(
   compute: Compute,
   { calls: { action }, group }: GroupRecord,
   now: number,
 ): Promise<Trace> {
-  if (action?.operation) return { operation: await compute.getOperation(groupId(group), action.operation) };
+  // A template's operations are where the template is.
+  const place = action?.template
+    ? { ...groupId(group), location: parseLink(action.template)?.location ?? "global" }
+    : groupId(group);
+  if (action?.operation) return { operation: await compute.getOperation(place, action.operation) };
   if (!action || !isInDoubt(action) || now < quietAt(action)) return {};
   const requestId = takesRequestId(action.method) ? action.requestId : undefined;
-  return { candidates: await compute.listOperations(groupId(group), requestId) };
+  return { candidates: await compute.listOperations(place, requestId) };
 }
 
 /** Reads the group whole, or throws. `forReview` also reads the templates that the record would use. */
-export async function readGroup(compute: Compute, record: GroupRecord, forReview = false): Promise<Snapshot> {
-  const group = groupId(record.group);
+export async function readGroup(compute: Compute, stored: GroupRecord, forReview = false): Promise<Snapshot> {
+  const group = groupId(stored.group);
   const manager = await compute.getManager(group);
+  const { planned: record, ...own } = await readReleases(compute, stored, manager);
   const { autoscaler: named } = record.intent.spec;
   const attached = manager?.status?.autoscaler;
   const autoscalerName = attached ? nameOf(attached) : named && (named.name ?? group.name);
@@ -45,22 +53,30 @@ export async function readGroup(compute: Compute, record: GroupRecord, forReview
     manager ? compute.listManagedInstances(group) : [],
     manager && needsConfigs(record, manager) ? compute.listInstanceConfigs(group) : [],
     manager && needsResizeRequests(record, manager) ? compute.listResizeRequests(group) : undefined,
-    readTemplates(compute, [...paths]),
+    readTemplates(compute, [...paths], own.templates),
   ]);
   const toInspect = manager ? membersToInspect(record, manager, members) : [];
   const instances = await inspect(compute, group, toInspect, manager && propertiesToInspect(record, manager));
   const vms = manager ? withRunningTemplates(record, manager, assembleVms(manager, members, configs, instances)) : [];
-  const snapshot = { manager, autoscaler, vms, resizeRequests, templates, answers: {} };
-  const [ofVms, bootImages] = await Promise.all([
+  const snapshot = { ...own, manager, autoscaler, vms, resizeRequests, templates, answers: {} };
+  const surplus = forReview ? [] : surplusToRead(record, snapshot);
+  const [ofVms, bootImages, lookups] = await Promise.all([
     readTemplates(compute, templatesOfVms(record, snapshot)),
     readImages(compute, bootDisksToRead(record, snapshot)),
+    lookUp(compute, surplus, own.lookups),
   ]);
-  return { ...snapshot, templates: { ...templates, ...ofVms }, bootImages };
+  return { ...snapshot, templates: { ...templates, ...ofVms }, bootImages, lookups };
 }
 
-async function readTemplates(compute: Compute, paths: string[]): Promise<Snapshot["templates"]> {
-  const read = paths.map(async (path) => [path, (await compute.getTemplate(path)) ?? null] as const);
-  return Object.fromEntries(await Promise.all(read));
+async function readTemplates(
+  compute: Compute,
+  paths: string[],
+  known: Snapshot["templates"] = {},
+): Promise<Snapshot["templates"]> {
+  const read = paths
+    .filter((path) => known[path] === undefined)
+    .map(async (path) => [path, (await compute.getTemplate(path)) ?? null] as const);
+  return { ...known, ...Object.fromEntries(await Promise.all(read)) };
 }
 
 /** One list for each zone or region that has any of the disks. */

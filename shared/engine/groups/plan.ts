@@ -1,5 +1,7 @@
 import { changeIntent } from "../../decide/commands/change-intent.ts";
 import { review } from "../../decide/commands/review.ts";
+import { clearedValues } from "../../decide/templates/layers.ts";
+import { withReleaseStarted } from "../../decide/templates/start.ts";
 import { formatProblem } from "../../manifest/problems.ts";
 import { blindChecks, endlessWindows } from "../../manifest/rules/pitfalls.ts";
 import type { Manifest } from "../../manifest/types.ts";
@@ -31,12 +33,14 @@ export async function planApply(
     };
   }
   const snapshot = await readGroup(compute, record, true);
-  const { group, changes, refusals, warnings } = review(record, snapshot, now, previous);
+  const { group, changes, refusals, warnings, template } = review(record, snapshot, now, previous);
+  const cleared = clearedValues(previous, withReleaseStarted(record, snapshot, now).record);
+  if (cleared) warnings.push(cleared);
   const put = Object.entries(record.intent.instances)
     .filter(([name, one]) => isWanted(one) && !sameJson(one.spec, own(manifest.spec.instances, name)))
     .map(([name]) => name);
   if (put.length > 0)
     warnings.push(`instance put set ${listOf(put)}, which apply leaves until the manifest changes them`);
   warnings.push(...[...endlessWindows(manifest.spec), ...blindChecks(manifest.spec)].map(formatProblem));
-  return { group, changes, refusals, warnings };
+  return { group, changes, refusals, warnings, ...(template && { template }) };
 }

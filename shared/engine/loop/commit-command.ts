@@ -68,9 +68,17 @@ async function tryToCommit<Saved extends BaseRecord, Command>(
     return "answered";
   }
 
-  const { record = next, caveat } = reviewed ?? {};
-  const message = caveat ? `${verdict.message}; ${caveat}` : verdict.message;
-  const receipt = { ...found.free, ...verdict, message, reason: "Accepted", at: now(), generation: record.generation };
+  const { record = next, answer = verdict, caveat } = reviewed ?? {};
+  const message = caveat ? `${answer.message}; ${caveat}` : answer.message;
+  const receipt = {
+    ...found.free,
+    ...verdict,
+    ...answer,
+    message,
+    reason: "Accepted",
+    at: now(),
+    generation: record.generation,
+  };
   const version = await records.save(record, stored?.version, receipt);
   if (!version) return "lostRace";
   ports.log.info({ ...kind.subject(key), command: heading.type, id: heading.id, reason: "Accepted" }, message);

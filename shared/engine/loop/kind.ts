@@ -59,5 +59,7 @@ export interface CommandHandling<Saved, Command> {
 export interface Passed<Saved> {
   /** The record to save. */
   record: Saved;
+  /** In place of the verdict's, where it took the review to work them out. */
+  answer?: { message: string; revision?: number };
   caveat?: string;
 }

@@ -285,7 +285,7 @@ describe.each(Object.keys(SWITCHES))("with %s switches", (switches) => {
       const { changes, warnings, refusals } = await plan(cloud, manifest({ manager: tagged("b", PROACTIVE) }));
 
       expect(changes.flatMap(({ vms = [] }) => vms.map(({ effect }) => effect))).toEqual(Array(12).fill("replace"));
-      expect(warnings.join("\n")).toMatch(/12 VMs.*no step or check guards.*new template/);
+      expect(warnings.join("\n")).toMatch(/12 VMs.*no step or check guards.*spec.template.metadata/);
       expect(warnings.join("\n")).toMatch(/frozen until 2027-01-04T18:00/);
       expect(refusals).toEqual([]);
     });
