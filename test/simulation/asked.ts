@@ -168,7 +168,7 @@ function applied(before: Asked, spec: Spec, publishedAt: number, isNumbered: boo
   const at = Math.max(publishedAt, lastApplyAt);
   const wasOwn = permits(before, "Update");
   const [last, named] = [before.spec?.instances ?? {}, spec.instances ?? {}];
-  const kept = wasOwn ? before.statements : before.statements.filter(({ vm }) => !last[vm]);
+  const kept = wasOwn ? before.statements : before.statements.filter(({ vm }) => !last[vm] && !before.removed[vm]);
   const statements: Statement[] = [
     ...kept,
     { vm: "", at, kind: "remove" },

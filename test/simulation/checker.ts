@@ -57,6 +57,7 @@ interface Watched {
   updates: Map<string, Call | undefined>;
   resize?: Call;
   deletion?: Call;
+  /** The call that Compute is answering at this moment. */
   arriving?: Call;
   lastMutation?: { call: string; operation: Operation & { selfLink: string } };
 }
@@ -138,7 +139,7 @@ export class Checker {
   updaterMoved(move: UpdaterMove): void {
     this.run.trace(() => `  the updater takes ${move.vm} from ${move.from} to ${move.to} by ${move.action}`);
     const watched = this.groups.get(move.group);
-    watched?.updates.set(move.vm, watched.scene.lastPatch);
+    watched?.updates.set(move.vm, watched.arriving?.verb === "patch" ? watched.arriving : watched.scene.lastPatch);
     for (const watch of watched?.watches ?? []) watch.moved?.(move);
   }
 
@@ -181,10 +182,12 @@ export class Checker {
     this.noteChange(call);
     this.run.count("mutation");
     this.run.trace(() => `${invocation.name} CALLS ${call} ${requestId.slice(0, 8)} -> ${status}`);
-    if (!operation) return;
     const watched = this.targetOf(request);
-    this.checkNotRepeated(watched, call, operation);
-    this.noteTaken(watched);
+    if (operation) {
+      this.checkNotRepeated(watched, call, operation);
+      this.noteTaken(watched);
+    }
+    watched.arriving = undefined;
   }
 
   saved(invocation: Invocation, record: GroupRecord, receipt: Receipt | undefined): void {

@@ -28,8 +28,9 @@ const NEEDS_ANOTHER_MANIFEST = [
   "UnknownTemplate",
 ];
 
-/** Compute's refusals that no review can foresee, since they depend on the size that the group has by then. */
-const DEPENDS_ON_SIZE = /can grow only from 0|the least count that Compute takes here/;
+/** The same, where no review can foresee it: it depends on the group's size by then, a colleague's config or a template. */
+const FOUND_LATE =
+  /can grow only from 0|the least count that Compute takes|A stateful .*group|keeps Google's updater from/;
 
 /** Once the faults have ended, does what Drover's status asks of a person, and nothing else. */
 export class Operator {
@@ -58,7 +59,7 @@ export class Operator {
     if (status.paused || asked.ending) return;
     if (says("CallFailed", "VmFailed")) this.replaceLostState();
     this.startStoppedVms(told);
-    if (says(...NEEDS_ANOTHER_MANIFEST) || DEPENDS_ON_SIZE.test(told)) this.simplify(status);
+    if (says(...NEEDS_ANOTHER_MANIFEST) || FOUND_LATE.test(told)) this.simplify(status);
     else if (says("NeedsAllowDestroy")) this.allowDestroying();
     else if (!permits(asked, "Update") && status.activity !== "settled") this.apply({});
     else if (says("Asleep", "Frozen")) this.liftLastingWindows();
@@ -126,7 +127,8 @@ export class Operator {
     const names = Object.keys({ ...asked.instances, ...asked.removed });
     if (names.length > 0)
       this.send({ type: "instance.remove", names, onRemove: "removeStateLater", allowDestroy: true });
-    if (rollout?.reason === "StatefulBootDisk") this.send({ type: "rollout.abort" });
+    if (rollout?.reason === "StatefulBootDisk" || (kept && rollout?.phase === "Paused"))
+      this.send({ type: "rollout.abort" });
     this.player.apply(
       this.scene.subject,
       { manager, rollout: {}, disruption: { maxUnavailable: "50%" } },

@@ -5,6 +5,7 @@ import { serverDefault } from "../../manifest/server-defaults.ts";
 import type { ManagerSpec, Problem, Spec } from "../../manifest/types.ts";
 import type { Cause } from "../../model/cause.ts";
 import { isWanted } from "../../model/intent.ts";
+import { own } from "../../model/own.ts";
 import type { Change } from "../../model/plan.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { listOf, namesOf } from "../../model/wording.ts";
@@ -55,6 +56,10 @@ function comingSpec(facts: Facts): Spec {
   const { autoscaler, schedules } = record.intent.spec as Spec;
   const unscaled = record.intent.retired.includes(WHOLE_AUTOSCALER);
   const named = Object.entries(record.intent.instances).filter(([, instance]) => isWanted(instance));
+  // Any config that stays makes the group stateful, whoever wrote it.
+  const others = facts.vms.filter(
+    ({ name, config }) => config && own(record.intent.instances, name)?.state !== "removing",
+  );
   const fields = wantedManagerFields(facts);
   const changes = facts.manager
     ? compareOwnedFields(facts, "manager", fields, new Map()).changes
@@ -64,7 +69,10 @@ function comingSpec(facts: Facts): Spec {
   return {
     manager: { ...manager, targetSize: usualSize(record, facts.manager) },
     autoscaler: unscaled ? undefined : (autoscaler ?? attachedAutoscaler(facts)),
-    instances: Object.fromEntries(named.map(([name, { spec }]) => [name, spec])),
+    instances: Object.fromEntries([
+      ...others.map(({ name }) => [name, {}]),
+      ...named.map(([name, { spec }]) => [name, spec]),
+    ]),
     schedules,
   };
 }

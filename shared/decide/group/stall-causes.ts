@@ -1,6 +1,7 @@
 import { listOf } from "../../model/wording.ts";
 import type { Facts } from "./facts.ts";
 import { lostVms } from "./roster.ts";
+import { updaterIsRunning } from "./updater.ts";
 import { describeDownVm, hasUnknownHealth } from "./vm.ts";
 
 /** Adds to the message of a deadline or a timeout what is in the way. `obstacle` is the first that a pass found. */
@@ -16,7 +17,7 @@ export function withStallCauses(facts: Facts, message: string, obstacle: { messa
     .sort((a, b) => Number(!a.error) - Number(!b.error))
     .map(describeDownVm);
   let told = message;
-  for (const causes of [hooks, missing, [obstacle?.message], down, [standingDrift(facts)]]) {
+  for (const causes of [hooks, missing, [obstacle?.message], down, [cappedUpdater(facts), standingDrift(facts)]]) {
     const untold = causes.flatMap((cause) => (cause && !told.includes(cause) ? [cause] : []));
     if (untold.length > 0) told += `; ${listOf(untold, 2)}`;
   }
@@ -28,4 +29,11 @@ function standingDrift({ record }: Facts): string | undefined {
   const { drift } = record.status;
   if (!drift || drift.repairedAt !== undefined || record.intent.spec.management?.drift !== "report") return undefined;
   return "drift is only reported, and may be in the way: to repair it, apply the manifest or put the instance again";
+}
+
+/** Compute only lists an error for each VM that would need more, and goes on as if it had work. */
+function cappedUpdater(facts: Facts): string | undefined {
+  const most = facts.manager?.updatePolicy?.mostDisruptiveAllowedAction ?? "REPLACE";
+  if (most === "REPLACE" || !updaterIsRunning(facts)) return undefined;
+  return `updatePolicy.mostDisruptiveAllowedAction is ${most}, which keeps Google's updater from any change that needs more`;
 }

@@ -144,7 +144,7 @@ export class Author {
       [9, "sick"],
       [7, "buggy"],
       [1, "missing"],
-      [1, "clashing"],
+      [3, "clashing"],
     ]);
     templates.push(`${kind}-${++this.count}`);
     return `${kind}-${this.count}`;

@@ -48,7 +48,31 @@ export class ExposureWatch implements Watch {
     violate(isBad(template) ? "a bad template stays within its step" : "a gate holds", `${template} is on ${reached}`);
   }
 
-  called({ verb, body, asked }: Call): void {
+  called(call: Call): void {
+    this.checkTemplate(call);
+    this.checkShrink(call);
+  }
+
+  /** No source says which VMs a smaller size deletes, so it may not be able to leave only unapproved ones. */
+  private checkShrink({ verb, size = 0, look }: Call): void {
+    const { approved, run, violate } = this.scene;
+    if (verb !== "resize" || !look || size === 0 || size >= look.targetSize || run.hasStaleReads) return;
+    const running = awake(look.vms).filter((vm) => vm.template === vm.intendedTemplate);
+    const onTrial = running.filter(({ template }) => this.isKeptFromSome(template));
+    if (onTrial.length >= size && running.some((vm) => vm.healthy && approved.has(vm.template))) {
+      violate(
+        "approved VMs run first",
+        `a resize to ${size} lets Compute keep only ${onTrial.map(({ name }) => name)}`,
+      );
+    }
+  }
+
+  private isKeptFromSome(template: string): boolean {
+    const takesAll = (step: Step): boolean => "canary" in step && step.canary === "100%";
+    return this.limitOf(template) < Math.min(this.largest, 3) && !this.stepsSince(template).flat().some(takesAll);
+  }
+
+  private checkTemplate({ verb, body, asked }: Call): void {
     const clashing = /clashing-\d+/.exec(JSON.stringify(body.versions ?? []))?.[0];
     const vms = asked.spec?.manager?.targetSize ?? 0;
     const isNew = clashing && !this.scene.live.templates.includes(clashing) && !this.scene.approved.has(clashing);
@@ -85,8 +109,7 @@ export class ExposureWatch implements Watch {
       running.length > 0 &&
       running.every((vm) => vm.template === template) &&
       this.triedBeside.has(template) &&
-      this.limitOf(template) < Math.min(this.largest, 3) &&
-      !this.stepsSince(template).some((steps) => steps.some((step) => "canary" in step && step.canary === "100%"));
+      this.isKeptFromSome(template);
     const couldAct =
       run.isCalm && !run.hasVmFaults && isInCharge(subject.asked) && !this.scene.subject.hasAccepted("rollout.pause");
     if (this.alone.hasRunFor(PUT_RIGHT_WITHIN_MS, isAlone && couldAct, run.scheduler.now)) {

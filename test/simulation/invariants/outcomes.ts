@@ -48,6 +48,7 @@ export class OutcomeWatch implements Watch {
       const hasBooted = ({ name, startedAt, status }: VmTruth): boolean =>
         status !== "RUNNING" ||
         this.scene.vms.get(name)?.startedAt !== startedAt ||
+        (startedAt ?? 0) > (asked.by?.at ?? Infinity) ||
         !running.some((vm) => vm.name === name);
       const stale = isCalledOff
         ? undefined

@@ -9,9 +9,21 @@ const HALT_LANDS_WITHIN_MS = 5 * MINUTE;
 
 const hasRollout = (asked: Asked): boolean => !!asked.spec?.rollout && permits(asked, "Update") && !asked.ending;
 
+const isFrozenAround = (asked: Asked, time: number): boolean =>
+  [-1, 1].every((side) => isFrozen(asked, time + side * CLOCKS_DIFFER_BY_MS));
+
 /** In a group with `rollout`, the updater replaces a VM only to change its template, and in a freeze only to go back. */
 export class UpdaterWatch implements Watch {
   constructor(private readonly scene: Scene) {}
+
+  /** Google gives it to every VM that is made or updated, so in a proactive group it is a release. */
+  called({ verb, body, asked, decidedAt }: Call): void {
+    const isProactive = asked.spec?.manager?.updatePolicy?.type === "PROACTIVE" && !asked.spec.management?.initOnly;
+    const isGuarded = hasRollout(asked) && isProactive;
+    if (verb === "patch" && body.allInstancesConfig && isGuarded && isFrozenAround(asked, decidedAt)) {
+      this.scene.violate("a freeze holds", "the all-instances config was changed");
+    }
+  }
 
   moved({ vm, from, to, action }: UpdaterMove): void {
     const { run, subject, lastPatch, vms, violate } = this.scene;
@@ -51,8 +63,7 @@ export class UpdaterWatch implements Watch {
     const { vm, kind, template } = entry;
     const { subject, vms, violate } = this.scene;
     if (!isOrder(entry, call) || (kind !== "recreated" && kind !== "restarted")) return;
-    const times = [-1, 1].map((side) => call.decidedAt + side * CLOCKS_DIFFER_BY_MS);
-    if (!hasRollout(call.asked) || !times.every((time) => isFrozen(call.asked, time))) return;
+    if (!hasRollout(call.asked) || !isFrozenAround(call.asked, call.decidedAt)) return;
     // A config or a restart may go ahead in a freeze, and takes the group's template with it.
     const hasOtherWork = subject.timeline.some(
       ({ by, instances }) => by?.command.type === "rollout.restart" || Object.keys(instances).length > 0,
