@@ -36,20 +36,24 @@ async function requestsOfTheAdapters() {
   const prober = proberAdapter({ transport, postWebhook: async () => 200, webhookHosts: [] });
   for (const location of ["us-central1-a", "us-central1"]) {
     const group = { project: "shop-prod", location, name: "web" };
+    const global = { ...group, location: "global" };
+    const template = `projects/shop-prod/${location === "us-central1" ? "regions/us-central1" : "global"}/instanceTemplates/v1`;
+    const looked = ["global/images/web-1", "global/images/family/web", "zones/us-central1-a/machineTypes/e2-small"];
     const calls = {
+      getResource: [[template], ...looked.map((path) => [`projects/shop-prod/${path}`])],
       getManager: [[group]],
       getAutoscaler: [[group, "web"]],
-      getOperation: [[group, "operation-1"]],
+      getOperation: [group, global].map((place) => [place, "operation-1"]),
       getTemplate: [["projects/shop-prod/global/instanceTemplates/v1"]],
       listManagedInstances: [[group]],
       listInstanceConfigs: [[group]],
       listResizeRequests: [[group]],
       listInstances: [["shop-prod", "us-central1-a", ["web-0"]]],
       listDisks: [[locationPath(group), ["web-0"]]],
-      listOperations: [[group]],
+      listOperations: [[group], [global]],
       listManagers: [["shop-prod"]],
       listAutoscalers: [["shop-prod"]],
-      send: MUTATIONS.map((method) => [group, { method, name: "web" }, "request-1"]),
+      send: MUTATIONS.map((method) => [group, { method, name: "web", template }, "request-1"]),
     };
     for (const method of Object.keys(compute)) for (const args of calls[method]) await compute[method](...args);
   }
@@ -74,6 +78,8 @@ function partsOf({ method, path, query }) {
 
 function permissionFor(request) {
   if (request.service === "monitoring") return "monitoring.timeSeries.list";
+  if (request.path.includes("/images/family/")) return "compute.images.getFromFamily";
+  if (request.path.includes("/global/operations")) return `compute.globalOperations.${partsOf(request).verb}`;
   const { isRegional, collection, verb } = partsOf(request);
   const resource =
     {
