@@ -111,7 +111,10 @@ function takeMore(facts: Facts, wave: Wave, outages: Outages): { taken: Candidat
   if (slots <= 0 || queue.length === 0) return { taken: [], found: {} };
   const nextInLine = queue.slice(0, slots).map(({ vm }) => vm);
 
-  const lastWave = Object.entries(outages.disrupted).filter(([, { purpose }]) => purpose === wave.purpose);
+  // A VM that never came back from its last sleep must not keep the others from the next. The budget still counts it.
+  const lastWave = Object.entries(outages.disrupted).filter(
+    ([, { purpose, order }]) => purpose === wave.purpose && order !== "start",
+  );
   if (lastWave.length > 0 && wave.order !== "start") {
     return { taken: [], found: waiting(nextInLine, `its turn, after ${listOf(lastWave.map(([name]) => name))}`) };
   }

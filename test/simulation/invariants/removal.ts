@@ -1,6 +1,6 @@
 import { sameJson } from "../../../shared/model/digest.ts";
 import { MINUTE, SECOND } from "../../../shared/time/duration.ts";
-import { type Asked, demandAt, fixedSize } from "../asked.ts";
+import { type Asked, demandAt, fixedSize, isStateful } from "../asked.ts";
 import { awake, members } from "../live.ts";
 import type { Call, Scene, Watch } from "./watch.ts";
 
@@ -64,7 +64,9 @@ export class RemovalWatch implements Watch {
     const fixed = fixedSize(asked);
     if (demand?.by === "override" && demand.size === undefined) {
       const isOthers = !asked.paused && (this.hasOtherCause() || this.hasWindowMoved(asked, time));
-      return isOthers && (!after.takesRunning || after.running >= (demand.min ?? 0))
+      // No override takes a stateful group beyond its own size.
+      const floor = Math.min(demand.min ?? 0, isStateful(asked) ? (fixed ?? Infinity) : Infinity);
+      return isOthers && (!after.takesRunning || after.running >= floor)
         ? undefined
         : "under an override that only keeps VMs";
     }

@@ -144,7 +144,7 @@ test.each([
 
 describe("a window that never closes", () => {
   const scheduled = (times, options = {}) => web({ schedules: [{ name: "nights", size: 1, ...times }], ...options });
-  const ENDLESS = { start: "0 19 * * *", end: "0 19 * * *" };
+  const ENDLESS = { start: "0 19 * * *", end: "0 19 * * *", size: 2 };
 
   test.each([
     ["0 19 * * *", "0 19 * * *"],
@@ -192,7 +192,7 @@ describe("a window that never closes", () => {
     await cloud.apply(manifest);
     await cloud.settle();
 
-    expect(cloud.templatesOf("web")).toEqual({ v2: 1 });
+    expect(cloud.templatesOf("web")).toEqual({ v2: 2 });
     const put = await cloud.send({ type: "instance.put", group: "web", instances: { extra: {} }, allowDestroy: true });
     expect(put.reason).toBe("Accepted");
   });
