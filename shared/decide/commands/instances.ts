@@ -19,6 +19,9 @@ import { retire, stateFields } from "../fields/named.ts";
 import { isPaused, permits } from "../group/permissions.ts";
 import { type Config, editedConfig, replacedConfig, setWholeAt } from "./instance-edits.ts";
 
+/** In place of a digest, while an apply can still grant the removal that it began. A put makes the instance its own again. */
+const DROPPED = "dropped";
+
 type Changed = [name: string, instance: InstanceIntent];
 
 export function putInstances(record: GroupRecord, command: CommandOf<"instance.put">, { at }: Times): Verdict {
@@ -127,7 +130,10 @@ export function applyInstances(
     const latest = wasPermitted && isWanted(last) && at >= last.at ? removing(last, undefined, at) : last;
     if (!wasPermitted) delete instances[name];
     else
-      instances[name] = latest.state === "removing" ? granted(latest, allowDestroy) : { ...latest, applied: undefined };
+      instances[name] =
+        latest.state === "removing"
+          ? { ...granted(latest, allowDestroy), applied: DROPPED }
+          : { ...latest, applied: undefined };
     changed ||= latest.at === at;
     if (latest.at === at && removalOf(latest) === "deleteInstance") delete record.live.size.confirmed;
   }
@@ -145,7 +151,7 @@ function put(record: GroupRecord, last: InstanceIntent | undefined, { at, spec, 
     at,
     spec,
     edits,
-    applied: last?.applied,
+    applied: last?.applied === DROPPED ? undefined : last?.applied,
     retired: retired.length > 0 ? retired : undefined,
     mayDestroy: isRepeat ? unfinished?.mayDestroy : undefined,
   };

@@ -13,14 +13,15 @@ function slotsIn(...states: (State | undefined)[]): string[] {
   );
 }
 
-/** What the manifest tells Compute to delete with the VM is no loss when the VM is deleted. */
+/** Deleting a VM loses nothing that the manifest deletes with it, and releases no address that a config names. */
 function slotsAsked(asked: Asked, vm: string, isDeleted: boolean): string[] {
   const policy = isInitOnly(asked, "manager.statefulPolicy") ? undefined : asked.spec?.manager?.statefulPolicy;
   const states = [asked.instances[vm]?.preservedState, policy?.preservedState];
   const isDoomed = (slot: string): boolean =>
     valueAt(states.map((state) => valueAt(state, slot)).find(Boolean), "autoDelete") ===
     "ON_PERMANENT_INSTANCE_DELETION";
-  return slotsIn(...states).filter((slot) => !isDeleted || !isDoomed(slot));
+  const isNamedAddress = (slot: string): boolean => !slot.startsWith("disks.") && slotsIn(states[0]).includes(slot);
+  return slotsIn(...states).filter((slot) => !isDeleted || !(isDoomed(slot) || isNamedAddress(slot)));
 }
 
 /** When Drover, or the updater that it set going, replaces or deletes a VM, Compute preserves all that was asked for. */

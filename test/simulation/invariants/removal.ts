@@ -65,7 +65,7 @@ export class RemovalWatch implements Watch {
     if (demand?.by === "override" && demand.size === undefined) {
       const isOthers = !asked.paused && (this.hasOtherCause() || this.hasWindowMoved(asked, time));
       // No override takes a stateful group beyond its own size.
-      const floor = Math.min(demand.min ?? 0, isStateful(asked) ? (fixed ?? Infinity) : Infinity);
+      const floor = Math.min(demand.min ?? fixed ?? 0, isStateful(asked) ? (fixed ?? Infinity) : Infinity);
       return isOthers && (!after.takesRunning || after.running >= floor)
         ? undefined
         : "under an override that only keeps VMs";
@@ -75,13 +75,13 @@ export class RemovalWatch implements Watch {
       if (after.takesRunning && after.running < demand.size && !isShrinking)
         return `though ${demand.by} asks for ${demand.size}`;
       // In standby the rest sleep, so only a smaller usual size deletes one.
-      const mayDelete = !demand.standby || (fixed === undefined ? this.mayHaveGrown() : after.total >= fixed);
+      const mayDelete = !demand.standby || (fixed === undefined ? this.mayHaveGrown(after) : after.total >= fixed);
       return after.deletes && !mayDelete ? "though they should only sleep" : undefined;
     }
     // The end of an override gets through a pause, and goes back to the size from before.
     const size = asked.paused ? this.sizeBeforePause(asked) : fixed;
     if (size !== undefined) return after.total < size ? `though its size is ${size}` : undefined;
-    return this.mayHaveGrown() ? undefined : "though nothing sets a size";
+    return this.mayHaveGrown(after) ? undefined : "though nothing sets a size";
   }
 
   private sizeBeforePause(asked: Asked): number | undefined {
@@ -92,21 +92,18 @@ export class RemovalWatch implements Watch {
   }
 
   /** Drover may be taking back what a window added, or what a colleague did meanwhile. */
-  private mayHaveGrown(): boolean {
+  private mayHaveGrown({ total }: Aftermath): boolean {
     const { subject } = this.scene;
     const hadOtherSize = subject.timeline.some(({ spec }) => spec?.autoscaler) || subject.lately.some(fixedSize);
-    return this.mostBorrowed > 1 || hadOtherSize || subject.wasEditedSince(0, "resize");
+    return this.mostBorrowed > Math.min(1, total) || hadOtherSize || subject.wasEditedSince(0, "resize");
   }
 
-  /** `--min` is a floor under the schedules, so one that opens or closes meanwhile still acts above it. */
+  /** `--min` and `--wake` are floors under the schedules, so one that opens or closes meanwhile still acts above them. */
   private hasWindowMoved(asked: Asked, time: number): boolean {
     const scheduled = (at: number): unknown => demandAt({ ...asked, override: undefined }, at);
     const from = this.scene.subject.rest.at;
     const minutes = Array.from({ length: Math.ceil((time - from) / MINUTE) + 1 }, (_, index) => from + index * MINUTE);
-    return (
-      asked.override?.min !== undefined &&
-      minutes.some((at) => !sameJson(scheduled(Math.min(at, time)), scheduled(from)))
-    );
+    return minutes.some((at) => !sameJson(scheduled(Math.min(at, time)), scheduled(from)));
   }
 
   /** Beside the override, something else asks for a smaller group. */

@@ -54,6 +54,9 @@ export class WindowWatch implements Watch {
     while (openedAt > asked.since && demandAt(asked, openedAt)) openedAt -= MINUTE;
     const isDrift =
       (asked.spec?.management?.drift === "report" || asked.paused) && subject.wasEditedSince(openedAt - 2 * MINUTE);
-    return !live.manager || (hasBudget && isAnyDown) || isDrift || record?.status.activity === "failed";
+    // Compute stops only a VM that runs.
+    const noneRuns =
+      demandAt(asked, run.scheduler.now)?.standby && awake(vms.values()).every((vm) => vm.status !== "RUNNING");
+    return !live.manager || noneRuns || (hasBudget && isAnyDown) || isDrift || record?.status.activity === "failed";
   }
 }
