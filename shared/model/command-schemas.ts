@@ -7,6 +7,7 @@ import { plainName } from "../manifest/schema/common.ts";
 import { instancePatchesSchema, instancesSchema, removalMode } from "../manifest/schema/instances.ts";
 import { manifestSchema } from "../manifest/schema/manifest.ts";
 import { resourceName, template } from "../manifest/schema/references.ts";
+import { releasable } from "../manifest/schema/template.ts";
 import { SECOND } from "../time/duration.ts";
 import type { Command, CommandOf } from "./commands.ts";
 
@@ -79,9 +80,10 @@ export const COMMAND_SCHEMAS: { [Type in Command["type"]]: () => z.ZodType<Comma
     onRemove: removalMode.optional(),
     allowDestroy,
   }),
-  "rollout.start": command("rollout.start", "Rolls out a template.", {
+  "rollout.start": command("rollout.start", "Rolls out a template, or an image, a machine type or metadata.", {
     group,
-    template: template.describe("The template: a name or a link."),
+    template: template.describe("An existing template: a name or a link.").optional(),
+    ...releasable,
     ...sequenced,
     ignoreFreeze: option("Goes ahead during a freeze."),
   }),

@@ -8,6 +8,7 @@ import { ruleProblems } from "../manifest/rules/all.ts";
 import { exactlyOne } from "../manifest/rules/finding.ts";
 import { instanceFindings } from "../manifest/rules/instances.ts";
 import { ceilingFindings } from "../manifest/rules/size.ts";
+import { metadataFindings } from "../manifest/rules/template.ts";
 import { mustBe } from "../manifest/scalars.ts";
 import { checkSchema } from "../manifest/schema/check.ts";
 import type { Problem } from "../manifest/types.ts";
@@ -87,7 +88,7 @@ function commandProblems(command: Command): Problem[] {
     case "group.delete":
       return command.restore && !command.orphan ? [RESTORE_ALONE] : [];
     case "rollout.start":
-      return sequenceProblems(command);
+      return [...releaseProblems(command), ...sequenceProblems(command)];
     case "instance.edit":
       return Object.keys(command.instances).length === 0 ? [namesNoVm("instances")] : [];
     case "instance.put":
@@ -100,6 +101,15 @@ function commandProblems(command: Command): Problem[] {
     default:
       return [];
   }
+}
+
+function releaseProblems({ template, image, machineType, metadata = {} }: CommandOf<"rollout.start">): Problem[] {
+  const hasValues = image !== undefined || machineType !== undefined || Object.keys(metadata).length > 0;
+  if (hasValues === (template === undefined)) return [...metadataFindings(metadata, ["metadata"])];
+  const message = hasValues
+    ? "cannot go with image, machineType or metadata; keep one or the other, or put the base in spec.template.from"
+    : "is missing; name a template, or an image, a machineType or metadata to release";
+  return [{ path: ["template"], message }];
 }
 
 function sequenceProblems({ sequence, sequenceName, resetSequence }: Sequenced): Problem[] {

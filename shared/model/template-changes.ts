@@ -1,4 +1,5 @@
 import { nameOf } from "../manifest/links.ts";
+import type { LayersView, ValuesView } from "./releases.ts";
 import type { FieldChange } from "./status.ts";
 import { listOf } from "./wording.ts";
 
@@ -38,4 +39,21 @@ function describeChange({ path, from, to }: FieldChange): string {
   if (before === after) return `${key} changed`;
   if (after === undefined) return `${key} removed`;
   return before === undefined ? `${key} ${after}` : `${key} ${before} → ${after}`;
+}
+
+/** What a template of Drover's is made of, from the bottom layer up. */
+export function layerLines({ name, from, manifest, released }: LayersView): string[] {
+  const layers = Object.entries({ manifest, released }).map(([layer, values]) => [layer, describeValues(values)]);
+  return [`${name}, a copy of ${from}`, ...layers.flatMap(([layer, values]) => (values ? `${layer}: ${values}` : []))];
+}
+
+function describeValues({ image, machineType, metadata = {}, labels = {} }: ValuesView): string {
+  const pairs = (kind: string, map: Record<string, string>): string[] =>
+    Object.entries(map).map(([key, value]) => `${kind} ${key}=${shownValue(kind, value)}`);
+  return [
+    ...(image ? [`image ${nameOf(image)}`] : []),
+    ...(machineType ? [`machine type ${machineType}`] : []),
+    ...pairs("metadata", metadata),
+    ...pairs("label", labels),
+  ].join(", ");
 }

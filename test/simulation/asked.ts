@@ -1,8 +1,8 @@
-import { isObject, mergePatch } from "../../sandbox/compute/core/json.ts";
+import { isObject, mergePatch, valueAt } from "../../sandbox/compute/core/json.ts";
 import type { Json } from "../../sandbox/compute/core/types.ts";
 import { openWindow } from "../../shared/decide/schedules/windows.ts";
 import { winningSchedule } from "../../shared/decide/schedules/winning-schedule.ts";
-import type { InstanceSpec, Policy, RemovalMode, Spec } from "../../shared/manifest/types.ts";
+import type { InstanceSpec, Policy, RemovalMode, Spec, TemplateSpec } from "../../shared/manifest/types.ts";
 import type { IntentCommand } from "../../shared/model/commands.ts";
 import { sameJson } from "../../shared/model/digest.ts";
 import { durationMs } from "../../shared/time/duration.ts";
@@ -27,6 +27,10 @@ export interface Asked {
   /** Absent where that depends on how a release fares. */
   template?: string;
   templateAt: number;
+  /** How many commands have asked Drover to make a template. */
+  releases: number;
+  /** What the last of them named, until another command takes that back or may have overtaken it. */
+  values?: Partial<TemplateSpec>;
   paused: boolean;
   override?: { size?: number; min?: number; wake?: boolean; until: number };
   ending?: "delete" | "orphan";
@@ -48,6 +52,7 @@ export const NOTHING_ASKED: Asked = {
   instances: {},
   removed: {},
   templateAt: 0,
+  releases: 0,
   paused: false,
   statements: [],
 };
@@ -115,9 +120,44 @@ export function demandAt({ spec = {}, override }: Asked, time: number): Demand |
 
 /** `answer` is what the receipt said. */
 export function afterCommand(before: Asked, sent: Sent, answer: string, now: number): Asked {
-  const changes = changesBy(before, sent, answer);
+  const changes = { ...changesBy(before, sent, answer), ...releasedBy(before, sent, answer) };
   const asked = { ...before, ...changes, since: now, by: sent };
   return changes.statements ? { ...asked, ...foldStatements(changes.statements) } : asked;
+}
+
+/** Only a receipt can name a template that Drover makes, so `values` are there to hold that template to. */
+function releasedBy(before: Asked, { command, at }: Sent, answer: string): Partial<Asked> {
+  const template = /revision \d+ (?:rolls out|already has) ([-\w]+)/.exec(answer)?.[1];
+  const release = (values: Asked["values"]): Partial<Asked> => ({
+    template,
+    templateAt: Math.max(at, before.templateAt),
+    releases: before.releases + 1,
+    values: at >= before.templateAt ? values : undefined,
+  });
+  if (command.type === "rollout.start" && command.template === undefined) {
+    const { image, machineType, metadata } = command;
+    const asked = release({ image, machineType, metadata });
+    return /the newest image of family/.test(answer)
+      ? { ...asked, template: before.template, values: before.values }
+      : asked;
+  }
+  if (command.type === "group.apply") {
+    const [last, named] = [before.spec, command.manifest.spec].map((spec) => spec?.template);
+    if (named && sameJson(last, named)) return { template: before.template, templateAt: before.templateAt };
+    if (named) return release(changedIn(named as unknown as Json, last));
+    const isKept =
+      !last && sameJson(before.spec?.manager?.instanceTemplate, command.manifest.spec.manager?.instanceTemplate);
+    return isKept ? {} : { values: undefined };
+  }
+  if (!/^rollout\.(start|abort|undo|retry)$/.test(command.type)) return {};
+  return answer.includes("release was called off") ? { template: undefined, values: undefined } : { values: undefined };
+}
+
+function changedIn(named: Json, last: unknown): Json {
+  const changed = Object.entries(named).filter(([key, value]) => !sameJson(value, valueAt(last, key)));
+  return Object.fromEntries(
+    changed.map(([key, value]) => [key, isObject(value) ? changedIn(value, valueAt(last, key)) : value]),
+  );
 }
 
 function changesBy(before: Asked, { command, at }: Sent, answer: string): Partial<Asked> {
@@ -128,7 +168,7 @@ function changesBy(before: Asked, { command, at }: Sent, answer: string): Partia
     stating(Object.entries(specs).map(([vm, spec]) => ({ vm, kind, spec })));
   switch (command.type) {
     case "group.apply":
-      return applied(before, command.manifest.spec, at, command.sequence !== undefined);
+      return applied(before, withManager(command.manifest.spec), at, command.sequence !== undefined);
     case "group.delete":
       return { ending: command.orphan || !permits(before, "Delete") ? "orphan" : "delete" };
     case "group.pause":
@@ -159,6 +199,9 @@ function changesBy(before: Asked, { command, at }: Sent, answer: string): Partia
       return {};
   }
 }
+
+/** A group whose template Drover makes is Drover's. */
+const withManager = (spec: Spec): Spec => (spec.template ? { manager: {}, ...spec } : spec);
 
 /** An apply moves the template, and each named VM, only where it differs from the last manifest. */
 function applied(before: Asked, spec: Spec, publishedAt: number, isNumbered: boolean): Partial<Asked> {

@@ -22,6 +22,7 @@ import { PreservationWatch } from "./invariants/preservation.ts";
 import { RemovalWatch } from "./invariants/removal.ts";
 import { RestartWatch } from "./invariants/restarts.ts";
 import { StatusWatch } from "./invariants/status.ts";
+import { TemplateWatch } from "./invariants/templates.ts";
 import { UpdaterWatch } from "./invariants/updater.ts";
 import type { Call, Look, Scene, Watch } from "./invariants/watch.ts";
 import { WindowWatch } from "./invariants/windows.ts";
@@ -29,7 +30,7 @@ import { InjectedError, type Invocation } from "./invocation.ts";
 import { Live } from "./live.ts";
 import type { Run } from "./run.ts";
 import type { Subject } from "./subject.ts";
-import { COLLEAGUES_TEMPLATE } from "./templates.ts";
+import { COLLEAGUES_TEMPLATE, stemOf } from "./templates.ts";
 import { type Invariant, Violation } from "./violation.ts";
 
 const WATCHES = [
@@ -44,6 +45,7 @@ const WATCHES = [
   RemovalWatch,
   RestartWatch,
   StatusWatch,
+  TemplateWatch,
   UpdaterWatch,
   WindowWatch,
 ];
@@ -67,7 +69,14 @@ const isUp = ({ instanceStatus, currentAction, instanceHealth }: ManagedInstance
   ["NONE", "VERIFYING", "REFRESHING"].includes(currentAction ?? "") &&
   (instanceHealth?.[0]?.detailedHealthState ?? "HEALTHY") === "HEALTHY";
 
+/** The name of the template that it makes or deletes. */
+function templateOf({ method, path, body }: ApiRequest): string | undefined {
+  if (!path.includes("/instanceTemplates")) return undefined;
+  return method === "POST" ? (body as { name: string }).name : nameOf(path);
+}
+
 function verbOf({ method, path }: ApiRequest): string {
+  if (path.includes("/instanceTemplates")) return method === "POST" ? "insertTemplate" : "deleteTemplate";
   const [collection, , custom] = path.split("/").slice(7);
   const verb = custom ?? { POST: "insert", PATCH: "patch", DELETE: "delete" }[method as string] ?? method;
   return collection === "autoscalers" ? `${verb}Autoscaler` : verb;
@@ -159,7 +168,14 @@ export class Checker {
       decidedAt: this.run.scheduler.now,
     };
     const size = request.query?.size === undefined ? undefined : Number(request.query.size);
-    const call = { ...decision, verb: verbOf(request), body, size, names: links.map(nameOf) };
+    const call = {
+      ...decision,
+      verb: verbOf(request),
+      body,
+      size,
+      names: links.map(nameOf),
+      template: templateOf(request),
+    };
     for (const watch of watched.watches) watch.called?.(call);
     for (const name of call.names) watched.orders.set(name, call);
     if (call.verb === "resize") watched.resize = call;
@@ -176,7 +192,10 @@ export class Checker {
     if (!isMutation(request)) return;
 
     const { requestId = "", ...query } = request.query ?? {};
-    const resource = request.path.split("/").slice(7).join("/");
+    const resource = request.path
+      .split("/")
+      .slice(request.path.includes("/global/") ? 6 : 7)
+      .join("/");
     const call = `${request.method} ${resource} ${JSON.stringify([query, request.body])}`;
     const operation = status === 200 ? (body as Operation & { selfLink: string }) : undefined;
     this.noteChange(call);
@@ -273,8 +292,14 @@ export class Checker {
     return { at: this.run.scheduler.now, vms: [...vms.values()], targetSize, down: new Set([...down, ...missing]) };
   }
 
-  private targetOf({ path, query, body }: ApiRequest): Watched {
-    const names = [...path.split("/"), query?.autoscaler, (body as { name?: string } | undefined)?.name];
+  private targetOf(request: ApiRequest): Watched {
+    const { path, query, body } = request;
+    const names = [
+      ...path.split("/"),
+      stemOf(templateOf(request) ?? ""),
+      query?.autoscaler,
+      (body as { name?: string } | undefined)?.name,
+    ];
     const watched = [...this.groups.values()].find(({ scene: { subject } }) =>
       names.some((name) => name === subject.id.name || name === `${subject.id.name}-scaler`),
     );

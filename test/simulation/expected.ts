@@ -7,7 +7,7 @@ import type { InstanceConfig } from "../../shared/model/compute.ts";
 import { type Asked, demandAt, fixedSize, isInitOnly, isStateful, permits } from "./asked.ts";
 import type { Scene } from "./invariants/watch.ts";
 import { awake, members } from "./live.ts";
-import { COLLEAGUES_TEMPLATE } from "./templates.ts";
+import { COLLEAGUES_TEMPLATE, FAMILY } from "./templates.ts";
 
 // Each function gives the first way in which the simulator's group differs from what was asked for, if it does.
 
@@ -40,6 +40,7 @@ export function settingsShortfall(scene: Scene, claims: boolean): string | undef
     difference(asked, "autoscaler.autoscalingPolicy", policy, live.autoscaler?.autoscalingPolicy) ??
     leftover(scene, manager) ??
     templateShortfall(scene) ??
+    valuesShortfall(scene) ??
     configShortfall(scene)
   );
 }
@@ -105,6 +106,21 @@ function templateShortfall({ subject, live, failed }: Scene): string | undefined
   return String(templates.toSorted()) === String(wanted.toSorted())
     ? undefined
     : `the group has ${templates}, not ${wanted}`;
+}
+
+/** A family's image is left out, since it depends on when the release began. */
+function valuesShortfall({ subject, live, failed }: Scene): string | undefined {
+  const { values } = subject.asked;
+  const [template] = live.templates;
+  if (!values || !template || failed.size > 0 || isInitOnly(subject.asked, "manager.instanceTemplate"))
+    return undefined;
+  const { properties } = live.template(template) ?? {};
+  const metadata = Object.fromEntries((properties?.metadata?.items ?? []).map(({ key, value }) => [key, value]));
+  const actual = { ...properties, metadata, image: properties?.disks?.[0]?.initializeParams?.sourceImage };
+  const named = Object.entries(values).filter(
+    ([key, value]) => key !== "from" && value !== undefined && value !== FAMILY,
+  );
+  return difference(subject.asked, template, Object.fromEntries(named), actual);
 }
 
 function configShortfall({ subject, vms, live }: Scene): string | undefined {

@@ -4,6 +4,7 @@ import { HOUR, MINUTE } from "../../shared/time/duration.ts";
 import { permits } from "./asked.ts";
 import { settingsShortfall, sizeShortfall, vmShortfall } from "./expected.ts";
 import { NO_FAULTS } from "./fault-rates.ts";
+import { templatesLeftBehind } from "./invariants/templates.ts";
 import type { Scene } from "./invariants/watch.ts";
 import { awake } from "./live.ts";
 import { Operator } from "./operator.ts";
@@ -72,6 +73,8 @@ function firstUnfinished(scene: Scene): [Invariant, string] | undefined {
   const problem = shortfall(scene);
   // Status never excuses anything. It only tells a forgotten command from work that is stuck.
   if (problem && isAtRest) return ["no accepted command is lost", `${key}: ${problem}`];
+  const leftBehind = isAtRest && templatesLeftBehind(scene);
+  if (leftBehind) return ["a template lasts as long as it is needed", `${key}: ${leftBehind}`];
   if (!problem && isAtRest) return undefined;
   const said = conditions.map(({ reason, message }) => `${reason}: ${message}`).join("; ");
   return ["each group converges", `${key}: ${problem ?? "done"}, and is ${activity} (${said})`];

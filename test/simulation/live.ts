@@ -3,6 +3,8 @@ import type { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
 import { type GroupId, locationPath, managerPath } from "../../shared/manifest/group-id.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import type { Autoscaler, InstanceConfig, Manager } from "../../shared/model/compute.ts";
+import type { Template } from "../../shared/model/template.ts";
+import { stemOf } from "./templates.ts";
 
 /** What the simulator holds for one group. No fault touches these reads. */
 export class Live {
@@ -32,6 +34,20 @@ export class Live {
   /** The templates of its versions. */
   get templates(): string[] {
     return (this.manager?.versions ?? []).map(({ instanceTemplate }) => nameOf(instanceTemplate));
+  }
+
+  /** The templates in its project that are named after it. */
+  get copies(): string[] {
+    const { items = [] } = this.peek<{ items?: { name: string }[] }>("GET", this.templatesPath) ?? {};
+    return items.map(({ name }) => name).filter((name) => stemOf(name) === this.id.name);
+  }
+
+  template(name: string): Template | undefined {
+    return this.peek("GET", `${this.templatesPath}/${name}`);
+  }
+
+  private get templatesPath(): string {
+    return `projects/${this.id.project}/global/instanceTemplates`;
   }
 
   get isScaling(): boolean {

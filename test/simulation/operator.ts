@@ -10,7 +10,7 @@ import { editGroup } from "./colleague.ts";
 import type { Scene } from "./invariants/watch.ts";
 import { awake, members } from "./live.ts";
 import type { Player } from "./player.ts";
-import { isBad, isSick } from "./templates.ts";
+import { isBad, isClashing, isSick } from "./templates.ts";
 
 /** Causes that the manifest has, and that only another manifest can remove. */
 const NEEDS_ANOTHER_MANIFEST = [
@@ -21,16 +21,19 @@ const NEEDS_ANOTHER_MANIFEST = [
   "FixedField",
   "GroupNotFound",
   "KeySetTwice",
+  "NoEffect",
   "SharedDisk",
   "StandbyRefused",
   "StatefulBootDisk",
   "StatefulGroup",
+  "UnknownImage",
+  "UnknownMachineType",
   "UnknownTemplate",
 ];
 
 /** The same, where no review can foresee it: it depends on the group's size by then, a colleague's config or a template. */
 const FOUND_LATE =
-  /can grow only from 0|the least count that Compute takes|A stateful .*group|keeps Google's updater from/;
+  /can grow only from 0|the least count that Compute takes|A stateful .*group|keeps Google's updater from|; use drover rollout retry/;
 
 /** Once the faults have ended, does what Drover's status asks of a person, and nothing else. */
 export class Operator {
@@ -103,7 +106,7 @@ export class Operator {
 
   /** A template that nothing could judge has reached VMs, or is the only one that there is to go back to. */
   private replaceBrokenVms(status: GroupView["status"]): void {
-    const cannotWork = (template: string): boolean => isSick(template) || template.startsWith("clashing");
+    const cannotWork = (template: string): boolean => isSick(template) || isClashing(template);
     const templates = [...this.scene.live.templates, ...[...this.scene.vms.values()].map(({ template }) => template)];
     if (status.activity === "failed" && templates.some(cannotWork)) this.simplify(status);
   }

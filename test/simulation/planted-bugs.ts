@@ -68,6 +68,13 @@ const AT_PORTS = {
   "no-send-by": noSendBy,
   "forgetting-restarts": savingWrongly((record) => delete record.intent.restart),
   "forgetting-pauses": savingWrongly(({ intent }) => delete intent.pause),
+  "deleting-recent-templates": savingWrongly(({ rollouts }) => {
+    rollouts.revisions = rollouts.revisions.slice(-2);
+  }),
+  "forgetting-templates": savingWrongly(({ copies = {}, rollouts: { current, stable } }) => {
+    for (const path of Object.keys(copies))
+      if (path !== current?.template && path !== stable?.template) delete copies[path];
+  }),
   "opening-gates": savingWrongly(({ rollouts: { current } }) => {
     if (current?.state === "forward" && current.wait.kind === "approval") enterStep(current, current.progress.step + 1);
   }),

@@ -9,7 +9,15 @@ import type { Deed, Move } from "./histories/history.ts";
 import { manifestFor } from "./histories/manifests.ts";
 import type { Run } from "./run.ts";
 import { Subject } from "./subject.ts";
-import { addTemplate, COLLEAGUES_TEMPLATE, PROJECT, TEMPLATE_NAME } from "./templates.ts";
+import {
+  addImage,
+  addTemplate,
+  COLLEAGUES_TEMPLATE,
+  forgetCopies,
+  IMAGE_NAME,
+  PROJECT,
+  TEMPLATE_NAME,
+} from "./templates.ts";
 
 const FAULTS_OF_GROUPS = ["crash-vm", "vm-health", "health-signal-loss", "stale-read"];
 
@@ -22,7 +30,8 @@ export class Player {
 
   constructor(run: Run) {
     this.run = run;
-    this.provideTemplates(COLLEAGUES_TEMPLATE);
+    forgetCopies();
+    this.provideTemplates(`${COLLEAGUES_TEMPLATE} good-image-0`);
   }
 
   /** `group` is `location/name`. */
@@ -63,6 +72,7 @@ export class Player {
     else if ("colleague" in deed) editGroup(run, subject, deed.colleague);
     else if ("fault" in deed) this.inject(subject, deed.fault);
     else if ("faultRates" in deed) run.setFaultRates({ ...NO_FAULTS, ...deed.faultRates });
+    else if ("image" in deed) this.provideTemplates(deed.image);
     else if ("upgrade" in deed) run.deployment.upgradeSoon();
     else if ("exists" in deed) {
       this.provideTemplates(JSON.stringify(deed.exists));
@@ -94,6 +104,10 @@ export class Player {
   private provideTemplates(text: string): void {
     for (const [name] of text.matchAll(TEMPLATE_NAME)) {
       if (!this.templates.has(name)) addTemplate(this.run.simulator, name, this.run.sharedImage);
+      this.templates.add(name);
+    }
+    for (const [name] of text.matchAll(IMAGE_NAME)) {
+      if (!this.templates.has(name)) addImage(this.run.simulator, name);
       this.templates.add(name);
     }
   }

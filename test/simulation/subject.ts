@@ -8,6 +8,10 @@ import { isActive } from "../../shared/model/rollout-state.ts";
 import { type Asked, afterCommand, NOTHING_ASKED, type Sent } from "./asked.ts";
 import type { Edit } from "./histories/history.ts";
 
+/** The group has been deleted, and its templates are still to go. */
+const isTidyingUp = ({ intent, copies, status }: GroupRecord): boolean =>
+  !!intent.deletion && !!copies && !status.manager;
+
 /** A group under test, and all that people have done to it. */
 export class Subject {
   readonly key: string;
@@ -73,7 +77,11 @@ export class Subject {
   accept(sent: Sent, answer: string, now: number): void {
     const { record } = this;
     const isOver =
-      record && (isTombstone(record) || record.intent.handover || record.calls.action?.method === "delete");
+      record &&
+      (isTombstone(record) ||
+        record.intent.handover ||
+        record.calls.action?.method === "delete" ||
+        isTidyingUp(record));
     const before = sent.command.type === "group.apply" && isOver ? NOTHING_ASKED : this.asked;
     const asked = afterCommand(before, sent, answer, now);
     // An abort is for the rollout that it finds, so a release that was published before it, and comes late, still goes.

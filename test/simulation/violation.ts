@@ -11,6 +11,7 @@ export const INVARIANTS = [
   "no VM goes unless a size asks for it",
   "a sleep leaves a VM serving",
   "no VM gets a template that cannot work",
+  "a template lasts as long as it is needed",
   "the disruption budget holds",
   "no VM goes down undrained",
   "no VM restarts twice for one change",

@@ -9,6 +9,7 @@ import { notPermitted } from "../gate/not-permitted.ts";
 import { onlyOverride } from "../gate/only-override.ts";
 import { paused } from "../gate/paused.ts";
 import { reviewed } from "../gate/reviewed.ts";
+import { templateMade } from "../gate/template-made.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Findings, Obstacle, Proposal } from "../group/findings.ts";
 import type { Wanted, WantedGroup } from "./want.ts";
@@ -32,6 +33,7 @@ export const GATE_RULES = {
   notPermitted,
   onlyOverride,
   reviewed,
+  templateMade,
   approvedFirst,
   frozen,
   keep,

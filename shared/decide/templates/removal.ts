@@ -15,7 +15,7 @@ import { isAbsent } from "./making.ts";
 import { retryTime, standingSetback } from "./setbacks.ts";
 
 export const REVISIONS_WITH_TEMPLATES = 10;
-const MAX_DELETE_TRIES = 3;
+const MAX_DELETE_TRIES = 5;
 const IN_USE = ["resourceInUseByAnotherResource", "RESOURCE_IN_USE_BY_ANOTHER_RESOURCE"];
 
 type Held = Pick<Snapshot, "manager" | "vms">;

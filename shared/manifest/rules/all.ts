@@ -10,10 +10,12 @@ import { rolloutFindings } from "./rollout.ts";
 import { scheduleFindings } from "./schedules.ts";
 import { poolFindings, sizeFindings } from "./size.ts";
 import { statefulFindings } from "./stateful.ts";
+import { templateFindings } from "./template.ts";
 
 /** Paths are relative to `spec`. */
 export function specFindings(spec: Spec, group: GroupId): Finding[] {
   return [
+    ...templateFindings(spec, group),
     ...managerFindings(spec),
     ...locationFindings(spec, group),
     ...sizeFindings(spec, group),

@@ -14,14 +14,17 @@ export function repairsAreOff(manager: ManagerSpec | undefined): boolean {
   return manager?.instanceLifecyclePolicy?.defaultActionOnFailure === "DO_NOTHING";
 }
 
-export function* managerFindings({ manager, management }: Spec): Findings {
+export function* managerFindings({ manager, management, template }: Spec): Findings {
   if (management?.policies && !management.policies.includes("Observe")) {
     const path = ["management", "policies"];
     yield { path, message: "needs Observe, because Drover reads a group before anything else", absent: [path] };
   }
   if (!manager) return;
 
-  yield* exactlyOne(manager, ["instanceTemplate", "versions"], ["manager"]);
+  // The rule is withheld where a `template` was typed that could not be read.
+  for (const finding of template ? [] : exactlyOne(manager, ["instanceTemplate", "versions"], ["manager"])) {
+    yield finding.absent ? { ...finding, absent: [...finding.absent, ["template"]] } : finding;
+  }
   if (manager.versions) yield* versionFindings(manager.versions, manager);
   if (manager.updatePolicy) yield* updatePolicyFindings(manager.updatePolicy);
   if ((manager.autoHealingPolicies?.length ?? 0) > 1) {

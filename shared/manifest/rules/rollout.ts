@@ -6,12 +6,12 @@ import { recurrenceFindings } from "./schedules.ts";
 
 const STEPS = ["rollout", "steps"];
 
-export function* rolloutFindings({ rollout, manager }: Spec): Findings {
+export function* rolloutFindings({ rollout, manager, template }: Spec): Findings {
   if (!rollout) return;
-  if (!manager) {
+  if (!manager && !template) {
     const message = "needs manager.instanceTemplate, the template to roll out";
-    yield { path: ["rollout"], message, absent: [["manager"]] };
-  } else if (manager.versions) {
+    yield { path: ["rollout"], message, absent: [["manager"], ["template"]] };
+  } else if (manager?.versions) {
     const message = "cannot go with manager.versions, a split that stays as written; use manager.instanceTemplate";
     yield { path: ["rollout"], message };
   }

@@ -12,6 +12,7 @@ import { managerSchema } from "./manager.ts";
 import { recurrenceFields } from "./recurrence.ts";
 import { location, projectId, resourceName, secret } from "./references.ts";
 import { rolloutSchema } from "./rollout.ts";
+import { templateSchema } from "./template.ts";
 
 const schedule: z.ZodType<ScheduleSpec> = block({
   name: plainName.describe("Names the schedule in status and previews."),
@@ -42,6 +43,7 @@ export const specSchema: z.ZodType<Spec> = options({
   manager: managerSchema.describe("The InstanceGroupManager. Omit it to leave an existing one to others."),
   autoscaler: autoscalerSchema.describe("The group's Autoscaler."),
   instances: instancesSchema,
+  template: templateSchema.describe("A template that Drover makes, in place of manager.instanceTemplate."),
   rollout: rolloutSchema.describe("How a template change reaches the VMs."),
   disruption: disruptionSchema.describe("Governs every restart, stop and delete that Drover orders by name."),
   schedules: list(schedule).describe("Sizes by time. Of overlapping ones, the one that keeps most VMs running wins."),

@@ -1,4 +1,4 @@
-import { isObject } from "../../../sandbox/compute/core/json.ts";
+import { isObject, valueAt } from "../../../sandbox/compute/core/json.ts";
 import { defaultSwitches, type Switches } from "../../../sandbox/compute/core/switches.ts";
 import type { Json } from "../../../sandbox/compute/core/types.ts";
 import { sameJson } from "../../../shared/model/digest.ts";
@@ -7,6 +7,7 @@ import { Dice } from "../dice.ts";
 import { drawFaultRates } from "../fault-rates.ts";
 import type { Player } from "../player.ts";
 import type { Subject } from "../subject.ts";
+import { FAMILY } from "../templates.ts";
 import { drawCommandType, drawFlags } from "./commands.ts";
 import type { Deed, History, Move } from "./history.ts";
 import { drawEdit, drawFault } from "./incidents.ts";
@@ -68,11 +69,27 @@ export class Author {
         [2, () => ({ colleague: drawEdit(setting, subject) })],
         [subject.asked.spec?.autoscaler ? 4 : 0, () => ({ load: dice.pick([0, 1, dice.between(0, cast.scale + 3)]) })],
       ])();
+      if (JSON.stringify(deed).includes(FAMILY) && dice.chance(0.7)) yield { image: this.image(cast) };
+      if (!forLastRelease && dice.chance(0.01)) yield* this.manyReleases(cast);
       const longest = dice.pick([200, 20 * SECOND, MINUTE, 3 * MINUTE, 10 * MINUTE, 10 * MINUTE, 30 * MINUTE]);
       const isLast = index === length - 1;
       const lastWait = dice.chance(0.25) ? 100 * MINUTE : dice.between(1, 25) * MINUTE;
       yield { ...deed, group: cast.group, wait: isLast ? lastWait : dice.between(1, longest) };
     }
+  }
+
+  /** Enough to push templates out of the last ten revisions. */
+  private *manyReleases({ group }: Cast): Generator<Move> {
+    const wait = this.dice.pick([5 * SECOND, MINUTE, 5 * MINUTE]);
+    for (let left = this.dice.between(10, 13); left > 0; left--) {
+      yield { group, send: { type: "rollout.start", metadata: { build: String(++this.count) } }, wait };
+    }
+  }
+
+  private image(cast: Cast): string {
+    return this.template(cast)
+      .replace(/^(missing|clashing)/, "good")
+      .replace("-", "-image-");
   }
 
   private cast(name: string): Cast {
@@ -95,8 +112,9 @@ export class Author {
     const setting = (): Setting => ({ ...this.setting(player, cast), template: () => this.firstTemplate(cast) });
     yield { group, load: dice.pick([0, cast.scale, cast.scale]) };
     if (cast.adopted) {
-      const { manager } = drawSpec({ ...setting(), adopted: false }, id);
-      yield { group, exists: { targetSize: cast.scale, ...(manager as Json) }, wait: SETTING_UP_MS };
+      const { manager, template } = drawSpec({ ...setting(), adopted: false }, id);
+      const base = template ? { instanceTemplate: valueAt(template, "from") } : {};
+      yield { group, exists: { targetSize: cast.scale, ...base, ...(manager as Json) }, wait: SETTING_UP_MS };
     }
     const spec = drawSpec(setting(), id);
     // Some faults begin while the group is still being created.

@@ -27,6 +27,8 @@ export type Deed =
   /** A `vm` is given by its place among the group's. */
   | { fault: { type: Fault["type"]; vm?: number } & Json }
   | { faultRates: Partial<FaultRates> }
+  /** It joins the family. */
+  | { image: string }
   | { load: number }
   | { upgrade: "soon" };
 

@@ -26,6 +26,7 @@ export function drawFault({ dice, scale, forLastRelease }: Setting, isCalm: bool
     [2, { type: "api-error", count, method: dice.pick(["GET", "PATCH", "POST"]) }],
     [1, { type: "rate-quota", perMinute: dice.between(0, 30) }],
     [1, { type: "operation-quota", limit: 0 }],
+    [forLastRelease ? 0 : 2, { type: "template-quota", limit: 0 }],
   ];
   return dice.weighted(isCalm ? toVms : [...toVms, ...toCalls]);
 }

@@ -1,6 +1,7 @@
 import type { VmTruth } from "../../../sandbox/compute/core/types.ts";
 import { MINUTE } from "../../../shared/time/duration.ts";
 import type { Dice } from "../dice.ts";
+import { FAMILY, IMAGES } from "../templates.ts";
 
 /** What the author of a history knows while it writes a move. */
 export interface Setting {
@@ -58,6 +59,16 @@ function disk({ dice, regional, vms }: Setting, keys: string[]): string {
   return zone ? `zones/${zone}/disks/${name}` : `regions/us-central1/disks/${name}`;
 }
 
+/** As good or as bad as a template would be. */
+function image({ dice, template }: Setting): string {
+  const [kind, number] = template().split("-");
+  if (kind === "missing" || kind === "clashing") return `projects/debian-cloud/global/images/missing-${number}x`;
+  return dice.chance(0.2) ? FAMILY : `${IMAGES}/${kind}-image-${number}`;
+}
+
+/** Now and then, a key that the all-instances config or a per-instance config may have too. */
+const releasedKey: Source<string> = ({ dice }) => dice.pick(dice.chance(0.1) ? ["tag", "role"] : ["build", "channel"]);
+
 /**
  * Values by the end of a path. Choices, flags, numbers and durations that are not here are drawn from the schema
  * alone. Text has to be here, since only a person knows what it may name.
@@ -68,7 +79,14 @@ export const VALUES: Record<string, Source<unknown>> = {
   id: ({ commands }) => `build-${commands}`,
 
   instanceTemplate: ({ template }) => template(),
-  template: ({ template }) => template(),
+  "start.template": ({ template }) => template(),
+  "template.from": ({ template }) => template(),
+  image,
+  machineType: ({ dice }) =>
+    dice.chance(0.05) ? "n2-standard-3" : dice.pick(["n2-standard-4", "e2-medium", "e2-small"]),
+  "template.metadata.*": ({ fresh }) => String(fresh()),
+  "template.labels.*": ({ fresh }) => String(fresh()),
+  "start.metadata.*": ({ fresh }) => String(fresh()),
   "versions.*.name": (_setting, keys) => `version-${keys.at(-2)}`,
   "manager.targetSize": (setting, keys) => (setting.dice.chance(0.03) ? 0 : size(setting, keys)),
   "targetSize.fixed": oneOf(1, 1, 2),
@@ -180,6 +198,9 @@ export const KEYS: Record<string, Source<string>> = {
   instances: vmName,
   "preservedState.metadata": oneOf("setting", "setting", "role", "0"),
   "properties.metadata": oneOf("tag", "flavour"),
+  "template.metadata": releasedKey,
+  "start.metadata": releasedKey,
+  "template.labels": oneOf("track", "track", "tier"),
   "properties.labels": oneOf("tier", "team"),
   "statefulPolicy.preservedState.disks": ({ dice }) => (dice.chance(0.05) ? "boot" : "data"),
   disks: oneOf("data", "data", "logs"),
@@ -233,6 +254,7 @@ export const FORMS: Record<string, { all: string[]; pick: Source<string[]> }> = 
     [1, "duration", "min"],
     [1, "duration", "max"],
   ),
+  "rollout.start": forms([10, "template"], [4, "image"], [2, "metadata"], [1, "machineType"], [1, "image", "metadata"]),
   "schedule.override": forms([2, "size"], [1, "min"], [1, "wake"]),
 };
 
@@ -249,6 +271,9 @@ const alwaysIfLarge =
 /** The chance that a field which may be left out is there. The default is a quarter. */
 export const CHANCES: Record<string, number | Source<number>> = {
   "spec.manager": ({ adopted }) => (adopted ? 0.8 : 1),
+  "spec.template": 0.2,
+  "template.image": 0.8,
+  "template.metadata": 0.5,
   "manager.targetSize": 0.75,
   // A few hundred VMs, one at a time, would take longer than a run lasts.
   updatePolicy: alwaysIfLarge(0.55),
@@ -319,6 +344,10 @@ export const CHANCES: Record<string, number | Source<number>> = {
 export const CHANGE_WEIGHTS: Record<string, number> = {
   "spec.manager": 0,
   "manager.instanceTemplate": 60,
+  "spec.template": 3,
+  "template.from": 10,
+  "template.image": 40,
+  "template.metadata.*": 8,
   "manager.targetSize": 12,
   allInstancesConfig: 14,
   "properties.metadata.*": 5,
@@ -337,7 +366,7 @@ export const CHANGE_WEIGHTS: Record<string, number> = {
 /** How often each command is sent. The default is 2. */
 export const COMMAND_WEIGHTS: Record<string, number> = {
   "group.apply": 30,
-  "rollout.start": 9,
+  "rollout.start": 12,
   "rollout.promote": 3,
   "rollout.pause": 3,
   "rollout.resume": 1,

@@ -4,8 +4,8 @@ import { MINUTE } from "../../../shared/time/duration.ts";
 import { type Asked, hasHealthCheck, isInCharge } from "../asked.ts";
 import type { Edit } from "../histories/history.ts";
 import { awake } from "../live.ts";
-import { isBad, isSick } from "../templates.ts";
-import { type Call, type Scene, Stopwatch, type Watch } from "./watch.ts";
+import { isBad, isBuggy, isClashing, isSick, stemOf } from "../templates.ts";
+import { type Call, type Scene, Stopwatch, templatesIn, type Watch } from "./watch.ts";
 
 /** Time for Drover to notice, and for a VM to be replaced. */
 const PUT_RIGHT_WITHIN_MS = 25 * MINUTE;
@@ -73,7 +73,7 @@ export class ExposureWatch implements Watch {
   }
 
   private checkTemplate({ verb, body, asked }: Call): void {
-    const clashing = /clashing-\d+/.exec(JSON.stringify(body.versions ?? []))?.[0];
+    const clashing = templatesIn(body).find(isClashing);
     const vms = asked.spec?.manager?.targetSize ?? 0;
     const isNew = clashing && !this.scene.live.templates.includes(clashing) && !this.scene.approved.has(clashing);
     if (
@@ -119,7 +119,10 @@ export class ExposureWatch implements Watch {
 
   private since(template: string): Asked[] {
     const { timeline } = this.scene.subject;
-    const first = timeline.findIndex(({ by }) => JSON.stringify(by?.command ?? {}).includes(`"${template}"`));
+    // A release that was accepted while Compute could not be read may have led to any template of Drover's.
+    const mayMake = (one: Asked): boolean => one.releases > 0 && (one.template ?? template) === template;
+    const names = ({ by }: Asked): boolean => JSON.stringify(by?.command ?? {}).includes(`"${template}"`);
+    const first = timeline.findIndex(stemOf(template) ? mayMake : names);
     return first < 0 ? [] : timeline.slice(first);
   }
 
@@ -155,7 +158,5 @@ export class ExposureWatch implements Watch {
 /** Whether the manifest has what it takes to tell that the template is bad. */
 function catches(asked: Asked, template: string): boolean {
   if (isSick(template)) return hasHealthCheck(asked) && !asked.spec?.management?.initOnly;
-  return (
-    template.startsWith("buggy") && (asked.spec?.rollout?.checks?.some(({ max, dryRun }) => max && !dryRun) ?? false)
-  );
+  return isBuggy(template) && (asked.spec?.rollout?.checks?.some(({ max, dryRun }) => max && !dryRun) ?? false);
 }

@@ -70,7 +70,8 @@ export class OutcomeWatch implements Watch {
     const { template } = asked;
     const isLatest = template !== undefined && template !== previous?.template && template === subject.asked.template;
     const isStillNamed =
-      subject.asked.spec?.manager?.instanceTemplate !== undefined && !subject.asked.spec.management?.initOnly;
+      (subject.asked.spec?.template ?? subject.asked.spec?.manager?.instanceTemplate) !== undefined &&
+      !subject.asked.spec?.management?.initOnly;
     return isLatest &&
       isStillNamed &&
       !subject.wasEditedSince(asked.since, "template") &&

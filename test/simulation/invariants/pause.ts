@@ -29,8 +29,10 @@ export class PauseWatch implements Watch {
     if (asked.ending === "orphan") return;
     if (asked.paused && !this.passesPause(call)) violate("a pause holds", what);
     const isCreating = this.createdAt !== undefined && (this.createdAt >= subject.rest.at || !subject.lately[0]?.spec);
-    const isPermitted =
-      verb === "insert" ? permits(asked, "Create") : permits(asked, "Update") || isCreating || asked.ending;
+    const creates =
+      verb === "insert" ||
+      (verb.endsWith("Template") && !this.scene.live.manager && !asked.ending && !permits(asked, "Update"));
+    const isPermitted = creates ? permits(asked, "Create") : permits(asked, "Update") || isCreating || asked.ending;
     const isHalt = steers(call) && subject.lately.some((one) => permits(one, "Update"));
     if (!isPermitted && !isHalt) violate("the policies hold", what);
   }

@@ -33,7 +33,9 @@ function reasonsToRun(template: string, timeline: Asked[]): number {
   );
   const named = since.flatMap((text) => text.match(TEMPLATE_NAME) ?? []);
   const changes = named.filter((name, index) => name !== template && name !== named[index - 1]).length;
-  return 1 + changes + since.filter((text) => /rollout\.(retry|undo)|group\.delete/.test(text)).length;
+  const releases =
+    (timeline.at(-1)?.releases ?? 0) - (timeline[Math.max(0, texts.length - since.length - 1)]?.releases ?? 0);
+  return 1 + changes + releases + since.filter((text) => /rollout\.(retry|undo)|group\.delete/.test(text)).length;
 }
 
 /** Changes that are a reason to restart a VM, and that its template, metadata, labels and disks do not show. */

@@ -1,4 +1,6 @@
+import { objectsIn } from "../../../sandbox/compute/core/json.ts";
 import type { UpdaterMove, VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
+import { nameOf } from "../../../shared/manifest/links.ts";
 import type { CloudEvent } from "../../../shared/model/events.ts";
 import type { WebhookBody } from "../../../shared/model/probes.ts";
 import type { GroupRecord } from "../../../shared/model/record.ts";
@@ -26,6 +28,8 @@ export interface Call {
   size?: number;
   /** The VMs that it names. */
   names: string[];
+  /** The template that it makes or deletes. */
+  template?: string;
   asked: Asked;
   decidedAt: number;
   look?: Look;
@@ -65,6 +69,10 @@ export interface Watch {
   stateDeleted?(name: string): void;
   eachMinute?(): void;
 }
+
+/** Those that a call gives the group. */
+export const templatesIn = (body: Call["body"]): string[] =>
+  objectsIn(body.versions).map(({ instanceTemplate }) => nameOf(String(instanceTemplate)));
 
 export const takesDown = ({ kind }: VmLogEntry): boolean =>
   ["restarted", "recreated", "deleted", "stopped", "suspended"].includes(kind);
