@@ -1,11 +1,13 @@
-# A stateless service. A new template reaches one VM, then half of them, then the rest,
+# A stateless service. A new image reaches one VM, then half of them, then the rest,
 # and goes back by itself if those VMs are unhealthy or serve errors.
 apiVersion: drover/v1
 kind: Group
 metadata: {name: web, project: shop-prod, location: us-central1, labels: {team: shop}}
 spec:
+  template:
+    from: web-base
+    image: projects/shop-images/global/images/web-104
   manager:
-    instanceTemplate: web-v1
     targetSize: 6
     namedPorts: [{name: http, port: 8080}]
     autoHealingPolicies: [{healthCheck: web-alive, initialDelaySec: 120}]

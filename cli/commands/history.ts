@@ -14,8 +14,11 @@ export async function history(context: Context, typed: string): Promise<ExitCode
   const { group, record } = await findGroup(context, typed);
   context.output.result({ group, revisions: describeHistory(record) }, ({ revisions }, style) => {
     if (revisions.length === 0) return `${group} has no revisions yet.`;
-    const rows = revisions.map((revision) => row(revision, style));
-    return table(["REVISION", "TEMPLATE", "STARTED", "TOOK", "OUTCOME", "WHY"], rows, style);
+    const hasChanges = revisions.some(({ change }) => change);
+    const withChange = (cells: string[], change = "-"): string[] =>
+      hasChanges ? cells.toSpliced(2, 0, change) : cells;
+    const rows = revisions.map((revision) => withChange(row(revision, style), revision.change));
+    return table(withChange(["REVISION", "TEMPLATE", "STARTED", "TOOK", "OUTCOME", "WHY"], "CHANGE"), rows, style);
   });
   return EXIT.ok;
 }

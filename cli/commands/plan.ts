@@ -35,10 +35,12 @@ export async function plan(
 
   const plans = await pMap(manifests, planGroup, FLEET_CONCURRENCY);
   for (const note of notes) context.output.note(note);
+  const templates = plans.flatMap(({ group, template }) => (template ? { group, ...template } : []));
   const report: PlanReport = {
     changes: plans.flatMap(({ group, changes }) => changes.map((change) => ({ group, ...change }))),
     refusals: plans.flatMap(({ group, refusals }) => refusals.map((refusal) => ({ group, ...refusal }))),
     warnings: plans.flatMap(({ group, warnings }) => warnings.map((message) => ({ group, message }))),
+    ...(templates.length > 0 && { templates }),
   };
   context.output.result(report, (shown, style) => renderPlan(groups, shown, style));
   return report.refusals.some(isHardRefusal) ? EXIT.failed : EXIT.ok;

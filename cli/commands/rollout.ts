@@ -1,19 +1,24 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
+import type { ReleasableValues } from "../../shared/manifest/types.ts";
 import type { RolloutCommand, Sequenced } from "../../shared/model/commands.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { Context } from "../context/context.ts";
-import { EXIT, type ExitCode } from "../errors/errors.ts";
+import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
 import { type FoundGroup, findGroup } from "../groups/find-group.ts";
 import { deadlineOf, EXIT_FOR, follow, type WaitOptions } from "../groups/follow.ts";
 import { submit } from "../groups/submit.ts";
+import { splitPair } from "../input/instance-flags.ts";
 import { renderOutcome } from "../views/outcome.ts";
 import { renderRollout } from "../views/rollout.ts";
 
 export type SteeringVerb = "promote" | "pause" | "resume" | "abort" | "retry" | "undo";
 
 interface StartOptions extends WaitOptions, Sequenced {
-  template: string;
+  template?: string;
+  image?: string;
+  machineType?: string;
+  metadata?: string[];
   ignoreFreeze?: boolean;
 }
 
@@ -24,10 +29,28 @@ interface SteerOptions extends WaitOptions {
 }
 
 export async function start(context: Context, typed: string, options: StartOptions): Promise<ExitCode> {
+  const { sequence, sequenceName, resetSequence, ignoreFreeze } = options;
+  const release = { ...releasedBy(options), sequence, sequenceName, resetSequence, ignoreFreeze };
   const { backend, group } = await findGroup(context, typed);
-  const { template, sequence, sequenceName, resetSequence, ignoreFreeze } = options;
-  const release = { template, sequence, sequenceName, resetSequence, ignoreFreeze };
   return submit(context, [{ type: "rollout.start", group, ...release }], options, backend);
+}
+
+function releasedBy({
+  template,
+  image,
+  machineType,
+  metadata,
+}: StartOptions): ReleasableValues & { template?: string } {
+  const hasValues = [image, machineType, metadata].some((value) => value !== undefined);
+  if (template === undefined && !hasValues) {
+    throw new InputError("Say what to release, with --image, --metadata, --machine-type or --template.");
+  }
+  if (template !== undefined && hasValues) {
+    const fix = "To change a copy of that template, name it in spec.template.from.";
+    throw new InputError(`--template cannot go with --image, --metadata or --machine-type. ${fix}`);
+  }
+  const items = metadata?.map((text) => splitPair("--metadata", text));
+  return { template, image, machineType, metadata: items && Object.fromEntries(items) };
 }
 
 export async function restart(context: Context, typed: string, options: WaitOptions): Promise<ExitCode> {

@@ -32,18 +32,18 @@ export interface Scene {
 
 /** A Monday morning. */
 export const OPENING_TIME = "2027-01-04T09:00:00Z";
-export const TEMPLATE_LABELS = { "shop-prod/web-v3": { "sandbox-error-percent": "8" } };
+export const IMAGE_LABELS = { "shop-images/web-106": { "sandbox-error-percent": "8" } };
 
 const isServing = (vm: VmTruth): boolean => vm.healthy;
-const runs = (template: string) => (vm: VmTruth) => vm.template === template;
+const runs = (image: string) => (vm: VmTruth) => vm.image === image;
 const hasNewSetting = (vm: VmTruth): boolean => vm.metadata["max-connections"] === "500";
 const tally = (frames: VmTruth[][], test: (vm: VmTruth) => boolean): number[] =>
   frames.map((vms) => vms.filter(test).length);
 
-function allServe(template: string, { before, after }: Recording): Finding {
-  const serving = after.filter(runs(template)).filter(isServing).length;
+function allServe(image: string, { before, after }: Recording): Finding {
+  const serving = after.filter(runs(image)).filter(isServing).length;
   return {
-    text: `${serving} of ${countOf(after.length)} serve ${template}`,
+    text: `${serving} of ${countOf(after.length)} serve ${image}`,
     asExpected: serving === before.length && after.length === before.length,
   };
 }
@@ -65,24 +65,24 @@ function keptState({ before, after }: Recording): Finding {
 export const SCENES: Scene[] = [
   {
     title: "A good release",
-    story: "web-v2 goes to one VM, then to half, then to all, while Drover watches its error rate.",
+    story: "Image web-105 goes to one VM, then to half, then to all, while Drover watches its error rate.",
     setting: "web.yaml",
     change: "changes/web-good-release.yaml",
     until: "rollout.succeeded",
-    isChanged: runs("web-v2"),
-    findings: (recording) => [allServe("web-v2", recording), keptCapacity(recording)],
+    isChanged: runs("web-105"),
+    findings: (recording) => [allServe("web-105", recording), keptCapacity(recording)],
   },
   {
     title: "A bad release",
-    story: "web-v3 passes its health check, but 8% of its requests fail. Nobody is watching.",
+    story: "Image web-106 passes its health check, but 8% of its requests fail. Nobody is watching.",
     setting: "changes/web-good-release.yaml",
     change: "changes/web-bad-release.yaml",
     until: "rollout.rolledBack",
-    isChanged: runs("web-v3"),
+    isChanged: runs("web-106"),
     findings(recording) {
-      const most = Math.max(...tally(recording.frames, runs("web-v3")));
-      const reach = { text: `web-v3 reached ${countOf(most)}`, asExpected: most === 1 };
-      return [reach, allServe("web-v2", recording), keptCapacity(recording)];
+      const most = Math.max(...tally(recording.frames, runs("web-106")));
+      const reach = { text: `web-106 reached ${countOf(most)}`, asExpected: most === 1 };
+      return [reach, allServe("web-105", recording), keptCapacity(recording)];
     },
   },
   {

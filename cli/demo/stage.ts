@@ -8,7 +8,7 @@ import { TOPICS } from "../../shared/model/commands.ts";
 import { DAY, MINUTE, SECOND } from "../../shared/time/duration.ts";
 import { CliError } from "../errors/errors.ts";
 import { refuseProblems } from "../input/files.ts";
-import { type Finding, OPENING_TIME, type Scene, TEMPLATE_LABELS } from "./scenes.ts";
+import { type Finding, IMAGE_LABELS, OPENING_TIME, type Scene } from "./scenes.ts";
 import { type Moment, Timeline } from "./timeline.ts";
 
 export interface SceneReport {
@@ -32,9 +32,9 @@ export class Stage {
   constructor(examples: URL) {
     this.examples = examples;
     this.world = new World({ startTime: Date.parse(OPENING_TIME), onVmChange: () => this.onVmChange() });
-    for (const [template, labels] of Object.entries(TEMPLATE_LABELS)) {
-      const [project = "", name = ""] = template.split("/");
-      this.world.simulator.addTemplate(project, name, { labels });
+    for (const [image, labels] of Object.entries(IMAGE_LABELS)) {
+      const [project = "", name = ""] = image.split("/");
+      this.world.simulator.addImage(project, name, { labels });
     }
   }
 

@@ -61,7 +61,7 @@ function parseAttachment(flag: string, text: string, known: string[]) {
   return { name, value, settings };
 }
 
-function splitPair(flag: string, text: string): [string, string] {
+export function splitPair(flag: string, text: string): [string, string] {
   const at = text.indexOf("=");
   if (at < 1) throw new InputError(`${flag} has "${text}", but needs NAME=VALUE.`);
   return [text.slice(0, at), text.slice(at + 1)];

@@ -4,6 +4,7 @@ import {
   defineChange,
   GROUP_HELP,
   type Invoke,
+  repeated,
   timeoutOption,
   wholeNumber,
   withSequenceOptions,
@@ -16,12 +17,22 @@ export function registerRollout(program: Command, invoke: Invoke): void {
     program,
     "rollout",
     "Start, follow and steer rollouts",
-    "rollout start web --template web-v2 --wait",
+    "rollout start web --metadata app-tag=2.0.1 --wait",
   );
 
-  const start = defineChange(rollout, "start", "Roll a template out", "rollout start web --template web-v2 --wait")
+  const start = defineChange(
+    rollout,
+    "start",
+    "Release an image, metadata, a machine type or a template",
+    "rollout start web --image projects/shop-images/global/images/web-105 --wait",
+    "rollout start web --metadata app-tag=2.0.1 --machine-type n2-standard-8",
+    "rollout start web --template web-v2",
+  )
     .argument("<GROUP>", GROUP_HELP)
-    .requiredOption("--template <template>", "an instance template's name or link");
+    .option("--image <image>", "the boot disk's image or image family: a name or a link")
+    .option("--metadata <key=value>", "set a metadata item; may repeat", repeated)
+    .option("--machine-type <type>", "such as n2-standard-8")
+    .option("--template <template>", "in place of those, an existing template's name or link");
   withSequenceOptions(start)
     .option("--ignore-freeze", "go ahead during a freeze window")
     .action((group, options) => invoke(async (context) => (await load()).start(context, group, options)));

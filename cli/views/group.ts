@@ -1,5 +1,6 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import type { Condition } from "../../shared/model/status.ts";
+import { layerLines } from "../../shared/model/template-changes.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import type { LiveView } from "../terminal/live.ts";
 import { type Style, styleOf } from "../terminal/style.ts";
@@ -26,6 +27,7 @@ export function renderGroup(view: GroupView, style: Style): string {
   const sections: Section[] = [
     ...status.conditions.map((condition): Section => [condition.type, renderCondition(condition, style)]),
     ["Size", status.size && renderSize(status.size)],
+    ["Template", status.template && layerLines(status.template).join("\n")],
     ["VMs", renderTemplates(status.instances, style)],
     ["Read", status.observedAt && shortTime(status.observedAt)],
     ["Rollout", status.rollout && renderRollout(status.rollout, style)],

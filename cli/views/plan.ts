@@ -1,6 +1,8 @@
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import type { Cause } from "../../shared/model/cause.ts";
 import type { Change } from "../../shared/model/plan.ts";
+import type { LayersView } from "../../shared/model/releases.ts";
+import { layerLines } from "../../shared/model/template-changes.ts";
 import { countOf, listOf } from "../../shared/model/wording.ts";
 import type { Style, Tone } from "../terminal/style.ts";
 import { indent, MAX_LISTED } from "../terminal/words.ts";
@@ -10,6 +12,8 @@ export interface PlanReport {
   changes: (Change & { group: GroupKey })[];
   refusals: (Cause & { group: GroupKey })[];
   warnings: { group: GroupKey; message: string }[];
+  /** Of the groups whose templates Drover makes. */
+  templates?: (LayersView & { group: GroupKey })[];
 }
 
 const SIGNS: Record<Change["action"], [string, Tone]> = {
@@ -32,7 +36,12 @@ export function renderPlan(groups: GroupKey[], report: PlanReport, style: Style)
       ...own(report.warnings).map(({ message }) => style.yellow(`warning: ${message}`)),
       ...own(report.refusals).map((refusal) => renderRefusal(refusal, style)),
     ];
-    return lines.length > 0 ? [`${style.bold(group)}\n${indent(lines.join("\n"))}`] : [];
+    // Released values are not in the manifest, so they are shown even when nothing changes.
+    const layers = own(report.templates ?? [])
+      .filter(({ released }) => lines.length > 0 || Object.values(released).some(Boolean))
+      .map((template) => style.dim(`template ${layerLines(template).join("\n    ")}`));
+    const block = [...layers, ...lines];
+    return block.length > 0 ? [`${style.bold(group)}\n${indent(block.join("\n"))}`] : [];
   });
   return [...blocks, conclusion(groups, report)].join("\n\n");
 }

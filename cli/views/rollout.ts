@@ -20,6 +20,7 @@ export function renderRollout(rollout: RolloutView, style: Style): string {
   const checkRows = checks.map((check) => checkRow(check, style));
   const lines = [
     heading.trimEnd(),
+    rollout.change,
     message,
     isUnderWay(rollout) && progress,
     ...steps.map((step) => renderStep(step, style)),
@@ -50,11 +51,11 @@ function checkRow(check: CheckView, style: Style): string[] {
 }
 
 export function rolloutLines(rollout: RolloutView, style: Style): string[] {
-  const { revision, template, phase, step, steps, message, checks } = rollout;
+  const { revision, template, change, phase, step, steps, message, checks } = rollout;
   const current = isUnderWay(rollout) ? steps.find(({ state }) => state === "current") : undefined;
   const where = current ? `, step ${step} of ${steps.length}, ${current.label}` : "";
   return [
-    `revision ${revision} to ${template} ${phase}${where}: ${message}`,
+    `revision ${revision} to ${template}${change ? ` (${change})` : ""} ${phase}${where}: ${message}`,
     ...checks.filter((check) => check.measurements.length > 0).map((check) => checkRow(check, style).join(" ")),
   ];
 }

@@ -1,11 +1,13 @@
-# ../web.yaml with a template that passes its health check but fails requests.
-# In the sandbox, first give web-v3 the label sandbox-error-percent: see docs/sandbox.md.
+# ../web.yaml with an image that passes its health check but fails requests.
+# In the sandbox, first give web-106 the label sandbox-error-percent: see docs/sandbox.md.
 apiVersion: drover/v1
 kind: Group
 metadata: {name: web, project: shop-prod, location: us-central1, labels: {team: shop}}
 spec:
+  template:
+    from: web-base
+    image: projects/shop-images/global/images/web-106
   manager:
-    instanceTemplate: web-v3
     targetSize: 6
     namedPorts: [{name: http, port: 8080}]
     autoHealingPolicies: [{healthCheck: web-alive, initialDelaySec: 120}]

@@ -1,10 +1,12 @@
-# ../web.yaml with a new template.
+# ../web.yaml with a new image.
 apiVersion: drover/v1
 kind: Group
 metadata: {name: web, project: shop-prod, location: us-central1, labels: {team: shop}}
 spec:
+  template:
+    from: web-base
+    image: projects/shop-images/global/images/web-105
   manager:
-    instanceTemplate: web-v2
     targetSize: 6
     namedPorts: [{name: http, port: 8080}]
     autoHealingPolicies: [{healthCheck: web-alive, initialDelaySec: 120}]

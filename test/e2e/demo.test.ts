@@ -13,8 +13,9 @@ test("the demo tells four stories, in plain text when piped", async () => {
   const { code, stdout } = await drover("demo", { env: noSandbox });
 
   expect(code).toBe(0);
-  expect(stdout).toContain("✓ 6 of 6 VMs serve web-v2");
-  expect(stdout).toContain("✓ web-v3 reached 1 VM");
+  expect(stdout).toContain("✓ 6 of 6 VMs serve web-105");
+  expect(stdout).toContain("image web-104 → web-105");
+  expect(stdout).toContain("✓ web-106 reached 1 VM");
   expect(stdout).toContain("✓ restarted in the order db-2, db-1, db-0");
   expect(stdout).toContain("✓ 26 VM-hours not run");
   expect(stdout).not.toContain("\u001b");
@@ -42,5 +43,5 @@ test("a scene that ends otherwise is reported as such", async () => {
   const report = await new Stage(pathToFileURL(`${examples}/`)).play(SCENES[1]);
 
   expect(report.asExpected).toBe(false);
-  expect(report.findings).toContainEqual({ text: "web-v3 reached 6 VMs", asExpected: false });
+  expect(report.findings).toContainEqual({ text: "web-106 reached 6 VMs", asExpected: false });
 });

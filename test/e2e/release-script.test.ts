@@ -46,6 +46,20 @@ test("a good build passes, an older one steps aside, and a bad one fails the job
   expect(sandbox.templatesOf(WEB)).toEqual({ v2: 4 });
 });
 
+test("it releases an image or a tag, and leaves the group with no warning", async () => {
+  const { sandbox, release } = await pipeline([{ canary: 1 }]);
+
+  expect(await release("projects/shop-images/global/images/web-105", 20)).toMatchObject({ code: 0 });
+  expect(await release("app-tag=2.0.1", 21)).toEqual({
+    code: 0,
+    output: expect.stringContaining("app-tag=2.0.1 is live"),
+  });
+
+  const vm = { image: "web-105", metadata: { "app-tag": "2.0.1" } };
+  expect(sandbox.world.simulator.vmsOf(WEB)).toMatchObject([vm, vm, vm, vm]);
+  expect((await sandbox.run("get web -o json")).json().status.warnings).toEqual([]);
+});
+
 test("a build that waits for approval frees the runner", async () => {
   const { sandbox, release } = await pipeline([{ canary: 1 }, { approve: true }]);
 

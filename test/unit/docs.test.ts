@@ -39,8 +39,8 @@ function manifestProblems(yaml: string): string[] {
 }
 
 function completed(fragment: unknown, location: string) {
-  const { spec } = fragment as { spec: { manager?: { versions?: unknown } } };
-  const manager = { ...(!spec.manager?.versions && { instanceTemplate: "v1" }), ...spec.manager };
+  const { spec } = fragment as { spec: { template?: unknown; manager?: { versions?: unknown } } };
+  const manager = { ...(!spec.manager?.versions && !spec.template && { instanceTemplate: "v1" }), ...spec.manager };
   const metadata = { name: "sample", project: "shop-prod", location };
   return { apiVersion: "drover/v1", kind: "Group", metadata, spec: { ...spec, manager } };
 }
@@ -63,7 +63,7 @@ function commandLines(script: string): string[][] {
   const commands: string[][] = [[]];
   for (const token of tokens) {
     if (/^(#|\d?[<>|&;\n()])/.test(token)) commands.push([]);
-    else commands.at(-1)?.push(token.replace(/["']/g, "").replace(/\$\{?\w+\}?/g, "1"));
+    else if (token !== '"$@"') commands.at(-1)?.push(token.replace(/["']/g, "").replace(/\$\{?\w+\}?/g, "1"));
   }
   return commands.flatMap((words) => {
     const start = words.findIndex((word) => !/^(\w+=.*|npx|if|until|\$|!)$/.test(word));

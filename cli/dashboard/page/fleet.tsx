@@ -101,7 +101,7 @@ function Fleet({ groups, lastTick, now }: FleetReply): JSX.Element {
 
 function searchable({ group, labels, templatesInUse, rollout }: GroupRow): (string | undefined)[] {
   const pairs = Object.entries(labels).map((pair) => pair.join("="));
-  return [group, rollout?.phase, ...pairs, ...Object.keys(templatesInUse)];
+  return [group, rollout?.phase, rollout?.change, ...pairs, ...Object.keys(templatesInUse)];
 }
 
 const COLUMNS: Record<string, (row: GroupRow) => JSX.Element> = {
@@ -141,7 +141,7 @@ const COLUMNS: Record<string, (row: GroupRow) => JSX.Element> = {
       <div>
         <Badge tone={PHASE_TONES[rollout.phase]}>{inWords(rollout.phase)}</Badge>
         <small>
-          {rollout.template}
+          {rollout.change ?? rollout.template}
           {current && `, step ${rollout.step} of ${rollout.steps.length}`}
         </small>
       </div>

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { type GroupKey, groupId } from "../../../shared/manifest/group-id.ts";
 import type { Condition } from "../../../shared/model/status.ts";
+import { layerLines } from "../../../shared/model/template-changes.ts";
 import { listOf } from "../../../shared/model/wording.ts";
 import { MAX_LISTED } from "../../terminal/words.ts";
 import type { GroupReply, GroupStatus } from "../replies.ts";
@@ -100,6 +101,7 @@ function Overview({ row, description, status }: GroupReply): JSX.Element {
           <dt>Templates</dt>
           <dd>
             <TemplateBar row={row} />
+            {status.template && layerLines(status.template).map((line) => <small key={line}>{line}</small>)}
           </dd>
         </div>
       </dl>

@@ -13,10 +13,13 @@ export function HistoryTab({ history }: GroupReply): JSX.Element {
 }
 
 const COLUMNS: Record<string, (revision: RevisionView) => JSX.Element | string> = {
-  Template: ({ revision, template }) => (
-    <div class="nowrap">
-      <b>{template}</b>
-      <small>Revision {revision}</small>
+  Template: ({ revision, template, change }) => (
+    <div class={change ? undefined : "nowrap"}>
+      <b>{change ?? template}</b>
+      <small>
+        Revision {revision}
+        {change && ` · ${template}`}
+      </small>
     </div>
   ),
   Outcome: ({ outcome }) => <Badge tone={OUTCOME_TONES[outcome]}>{inWords(outcome)}</Badge>,

@@ -17,11 +17,11 @@ export function RolloutTab({ row, status: { rollout } }: GroupReply): JSX.Elemen
   if (!rollout) {
     return (
       <Empty title="No rollout yet">
-        Apply a new template, or run <code>drover rollout start {row.group} --template NAME</code>.
+        Apply a new template, or run <code>drover rollout start {row.group} --image IMAGE</code>.
       </Empty>
     );
   }
-  const { revision, template, rollbackTarget, phase, strategy, message, steps, vms, checks } = rollout;
+  const { revision, template, change, rollbackTarget, phase, strategy, message, steps, vms, checks } = rollout;
   const verb = row.paused ? undefined : NEXT_VERBS[phase];
 
   return (
@@ -29,11 +29,14 @@ export function RolloutTab({ row, status: { rollout } }: GroupReply): JSX.Elemen
       <section class="card stack">
         <div class="heading">
           <div class="title">
-            <h2>{rollbackTarget && rollbackTarget !== template ? `${rollbackTarget} → ${template}` : template}</h2>
+            <h2>
+              {change ?? (rollbackTarget && rollbackTarget !== template ? `${rollbackTarget} → ${template}` : template)}
+            </h2>
             <Badge tone={PHASE_TONES[phase]}>{inWords(phase)}</Badge>
           </div>
           <span class="muted">
             Revision {revision}
+            {change && ` · ${template}`}
             {strategy && ` · ${strategy}`}
             {phase === "Progressing" && ` · ${whole(vms.ready)} of ${whole(vms.wanted)} new VMs ready`}
           </span>
