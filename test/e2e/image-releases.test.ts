@@ -24,7 +24,8 @@ test("plan, get and history say what a release changes", async () => {
 
   expect(planned.stdout).toMatch(/\+ make template web-\w+ from web-base \(image web-104 → web-105\)/);
   expect(started.code).toBe(0);
-  for (const { stdout } of [started, got, history]) expect(stdout).toContain("machine type e2-small → n2-standard-8");
+  for (const said of [started.stderr, got.stdout, history.stdout])
+    expect(said).toContain("machine type e2-small → n2-standard-8");
   for (const { stdout } of [got, again]) {
     expect(stdout).toMatch(/manifest: image web-104\n +released: machine type n2-standard-8, metadata app-tag=2.0.1/);
   }
