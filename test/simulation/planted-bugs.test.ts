@@ -1,17 +1,18 @@
 import { expect, test } from "vitest";
 import { PLANTED_BUGS } from "./planted-bugs.ts";
-import { simulate } from "./simulate.ts";
+import { PLANTED_HISTORIES } from "./planted-histories.ts";
+import { replay } from "./simulate.ts";
 
-const MAX_SEEDS = 300;
+/** A history's seed decides which calls its faults strike, and any change to the engine moves those. */
+const MAX_TRIES = 60;
 
-/** The first seed that breaks an invariant with the bug, and none without it. */
-async function seedThatCatches(plant) {
-  for (let seed = 1; seed <= MAX_SEEDS; seed++) {
-    if ((await simulate({ seed, plant })).violation && !(await simulate({ seed })).violation) return seed;
+test.each(Object.keys(PLANTED_BUGS))("the planted bug %s is caught", { timeout: 600_000 }, async (name) => {
+  const history = PLANTED_HISTORIES[name];
+  for (let seed = history.seed; seed < history.seed + MAX_TRIES; seed++) {
+    if (!(await replay({ ...history, seed }, { plant: PLANTED_BUGS[name] })).violation) continue;
+
+    expect((await replay({ ...history, seed })).violation).toBeUndefined();
+    return;
   }
-  return undefined;
-}
-
-test.each(Object.keys(PLANTED_BUGS))("the planted bug %s is caught", { timeout: 900_000 }, async (name) => {
-  expect(await seedThatCatches(PLANTED_BUGS[name])).toBeDefined();
+  expect.fail("no invariant was broken");
 });
