@@ -130,6 +130,19 @@ test("the rollout at its gate is aborted, and only its canary is replaced", asyn
   expect(await statusOf(WEB)).toMatchObject({ activity: "settled", rollout: { phase: "RolledBack" } });
 });
 
+test("a release of an image overtakes the rollout at its gate, and goes back to the old stable template", async () => {
+  const { cloud, statusOf } = await upgraded();
+
+  await cloud.send({ type: "rollout.start", group: WEB, image: cloud.addImage("web-105") });
+  await cloud.advance("1h");
+  expect((await statusOf(WEB)).rollout).toMatchObject({ change: "image v1 → web-105", phase: "AwaitingApproval" });
+  expect(cloud.vms(WEB).filter(({ image }) => image === "web-105")).toHaveLength(1);
+  await cloud.send({ type: "rollout.abort", group: WEB });
+  await cloud.advance("1h");
+
+  expect(cloud.templatesOf(WEB)).toEqual({ v1: 4 });
+});
+
 test("the stateful group takes a change to one VM, which alone restarts and keeps its disk", async () => {
   const { cloud, statusOf } = await upgraded();
   const preservedState = { ...stored[DB].instances["db-7"].spec.preservedState, metadata: { cache: "2g" } };

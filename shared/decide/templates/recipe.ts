@@ -4,7 +4,7 @@ import type { Manager } from "../../model/compute.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ReleaseRequest, TemplateValues } from "../../model/releases.ts";
-import { hasBegun, hasFailed, isActive, rollbackOf } from "../../model/rollout-state.ts";
+import { hasBegun, hasFailed, isActive, rollbackOf, standingOf } from "../../model/rollout-state.ts";
 import { baseInManifest, copyAt } from "../group/copies.ts";
 import type { Snapshot } from "../group/observed.ts";
 import { leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
@@ -24,7 +24,10 @@ export function recipeOf(record: ReadonlyRecord, request: DeepReadonly<ReleaseRe
   const { spec } = record.intent;
   const before = finishedTemplate(record, manager);
   const named = spec.template?.from ?? before ?? record.rollouts.current?.template ?? spec.manager?.instanceTemplate;
-  const kept = valuesWhere(releasedValues(record), (key) => !request.manifestKeys?.includes(key));
+  // A hotfix does not take a release that the freeze holds along with it.
+  const leavesFrozen = request.ignoreFreeze && standingOf(record.rollouts.current) === "frozen";
+  const earlier = leavesFrozen ? releasedIn(copyAt(record, before)) : releasedValues(record);
+  const kept = valuesWhere(earlier, (key) => !request.manifestKeys?.includes(key));
   // In a group that does not exist yet, the first release may not have been made either.
   const unfinished = spec.template || before ? undefined : copyAt(record, named);
   return {

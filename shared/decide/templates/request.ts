@@ -36,13 +36,12 @@ export function joinRequest(record: GroupRecord, at: number): ReleaseRequest {
   const { intent, generation } = record;
   const { refused, manifestKeys } = intent.releases?.request ?? {};
   if (refused) closeRequest(record, superseded("a newer release"));
-  const { generations = [], values = {}, at: earlier = at, ignoreFreeze } = intent.releases?.request ?? {};
+  const { generations = [], values = {}, at: earlier = at } = intent.releases?.request ?? {};
   const request = {
     generations: [...generations, generation],
     at: Math.max(at, earlier),
     values,
     manifestKeys,
-    ignoreFreeze,
   };
   intent.releases = { ...intent.releases, request };
   return request;

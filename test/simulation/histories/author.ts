@@ -117,8 +117,11 @@ export class Author {
       yield { group, exists: { targetSize: cast.scale, ...base, ...(manager as Json) }, wait: SETTING_UP_MS };
     }
     const spec = drawSpec(setting(), id);
+    const lacksQuota = spec.template !== undefined && dice.chance(0.15);
+    if (lacksQuota) yield { fault: { type: "template-quota", limit: 0 } };
     // Some faults begin while the group is still being created.
     yield { group, apply: spec, flags: { allowDestroy: true }, wait: dice.chance(0.12) ? 5 * SECOND : SETTING_UP_MS };
+    if (lacksQuota) yield { fault: { type: "clear" }, wait: SETTING_UP_MS };
   }
 
   private command(setting: Setting, subject: Subject): Deed {

@@ -197,6 +197,17 @@ describe("a release of values", () => {
     expect(tallyOf(cloud)).toEqual({ "web-105": 3 });
   });
 
+  test("as a hotfix takes no frozen release through the freeze", async () => {
+    const freeze = [{ start: "5 12 * * *", duration: "6h" }];
+    const cloud = await shopWith(madeGroup({}, { rollout: { ...QUICK, freeze } }));
+    await cloud.advance("10m");
+    await release(cloud, { image: image("web-105") });
+
+    await release(cloud, { metadata: { tag: "fix" }, ignoreFreeze: true });
+
+    expect(tallyOf(cloud, imageAndTag)).toEqual({ "web-104 fix": 3 });
+  });
+
   test("a manifest's own change that fails is not tried again by the same manifest", async () => {
     const cloud = await shopWith(madeGroup());
     const bad = madeGroup({ image: image("web-106") });
