@@ -1,3 +1,4 @@
+import { omit, valueAt } from "../../sandbox/compute/core/json.ts";
 import type { Answer, UpdaterMove, VmChange, VmLogEntry } from "../../sandbox/compute/core/types.ts";
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { ApiRequest } from "../../shared/google/http/transport.ts";
@@ -310,7 +311,7 @@ export class Checker {
   /** A template that the group is made with, or given with no steps to take, needs no approval. */
   private noteTaken({ scene, arriving: call }: Watched): void {
     if (call?.verb !== "patch" && call?.verb !== "insert") return;
-    if (call.verb === "patch") scene.lastPatch = call;
+    if (call.verb === "patch" && !onlyHalts(call)) scene.lastPatch = call;
     if (call.verb === "patch" && call.asked.spec?.rollout) return;
     const versions = (call.body.versions ?? []) as { instanceTemplate: string }[];
     if (call.verb === "patch" && scene.subject.lately.some(({ spec }) => spec?.rollout) && versions.length > 1) return;
@@ -333,7 +334,7 @@ export class Checker {
     const isSettled = status.activity === "settled" && status.generation === generation && !calls.action;
     if (!isSettled || !live.manager?.status?.isStable || (lastMutation && this.isRunning(lastMutation.operation)))
       return;
-    subject.rest = { at: this.run.scheduler.now, index: subject.timeline.length - 1 };
+    subject.rest = { at: status.observedAt ?? this.run.scheduler.now, index: subject.timeline.length - 1 };
     this.run.deployment.noteRest();
   }
 
@@ -378,6 +379,13 @@ export class Checker {
       for (const { watches } of this.groups.values()) for (const watch of watches) watch.stateDeleted?.(deleted.name);
     }
   }
+}
+
+/** It sets nothing going, so what the updater does next is still the work of the patch before. */
+function onlyHalts({ body }: Call): boolean {
+  return (
+    Object.keys(omit(body, ["fingerprint"])).length === 1 && valueAt(body, "updatePolicy.type") === "OPPORTUNISTIC"
+  );
 }
 
 function callBehind(

@@ -8,7 +8,7 @@ export function permits({ spec }: ReadonlyRecord["intent"], policy: Policy): boo
 
 /** Setting up a group that Drover has just made is still part of creating it. */
 export function isPermitted({ intent, live }: ReadonlyRecord, policy: Policy): boolean {
-  return permits(intent, policy === "Update" && live.creating ? "Create" : policy);
+  return permits(intent, policy) || (policy === "Update" && live.creating === true && permits(intent, "Create"));
 }
 
 export function mayUpdate(record: ReadonlyRecord): boolean {

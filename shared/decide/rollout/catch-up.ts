@@ -126,7 +126,7 @@ function lacks(facts: Facts, { changesAllInstancesConfig }: CatchUp, vm: Vm): st
 /** A label needs no restart, so where no VM may go down and no action is named, a refresh gives it. */
 function leastAction(facts: Facts, catchUp: CatchUp, vm: Vm): VmAction {
   const { record, manager } = facts;
-  const least = updatePolicyOf(facts).minimalAction ?? "REPLACE";
+  const least = stronger("REFRESH", updatePolicyOf(facts).minimalAction ?? "REPLACE");
   if (hasPendingTemplate(facts, vm)) return stronger("RESTART", least);
   const mayRefresh = mustSurge(record) && !record.intent.spec.manager?.updatePolicy?.minimalAction;
   const lacksOnlyLabels = (): boolean =>

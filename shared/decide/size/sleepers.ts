@@ -7,7 +7,7 @@ import { namesOf } from "../../model/wording.ts";
 import { MINUTE } from "../../time/duration.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { isPaused, repairsDrift } from "../group/permissions.ts";
-import { inStandby } from "../group/vm.ts";
+import { inStandby, type Vm } from "../group/vm.ts";
 import { isSleeping, type SizeGoal } from "./goal.ts";
 
 /** A stop that was given up as lost may only have been slow. Remembering it holds nothing up, so this is generous. */
@@ -41,7 +41,7 @@ export function followSleepers(draft: Draft): void {
  * Google's updater replaces a VM in standby under a new name. That leaves the size of the pool as it was, where a
  * deletion lowers it. `awaited` are the old names that hold a place until its new VM is listed.
  */
-function replacedSleepers({ record: { live, status }, manager, vms }: Facts): {
+function replacedSleepers({ record: { intent, live, status }, manager, vms }: Facts): {
   successors: string[];
   awaited: string[];
 } {
@@ -59,10 +59,17 @@ function replacedSleepers({ record: { live, status }, manager, vms }: Facts): {
   const vacated = gone.slice(0, Math.max(0, placesInStandby(manager) - placesOfOthers - stillAsleep));
 
   const known = new Set(namesOf(status.instances));
-  const newestLast = standby
-    .filter((name) => !asleep.has(name))
-    .sort((a, b) => Number(known.has(b)) - Number(known.has(a)));
-  const successors = newestLast.slice(placesOfOthers, placesOfOthers + vacated.length);
+  const isInFullPool = ({ pool }: Vm): boolean => {
+    const size = pool === "stopped" ? "targetStoppedSize" : "targetSuspendedSize";
+    return (manager?.[size] ?? 0) <= (intent.spec.manager?.[size] ?? 0);
+  };
+  const othersFirst = vms
+    .filter((vm) => inStandby(vm) && !asleep.has(vm.name))
+    .sort(
+      (a, b) =>
+        Number(known.has(b.name)) - Number(known.has(a.name)) || Number(isInFullPool(b)) - Number(isInFullPool(a)),
+    );
+  const successors = namesOf(othersFirst.slice(placesOfOthers, placesOfOthers + vacated.length));
   return { successors, awaited: vacated.slice(successors.length) };
 }
 

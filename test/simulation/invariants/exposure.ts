@@ -1,7 +1,7 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
 import type { Step } from "../../../shared/manifest/steps.ts";
 import { MINUTE } from "../../../shared/time/duration.ts";
-import { type Asked, hasHealthCheck, isInCharge } from "../asked.ts";
+import { type Asked, fixedSize, hasHealthCheck, isInCharge } from "../asked.ts";
 import type { Edit } from "../histories/history.ts";
 import { awake } from "../live.ts";
 import { isBad, isBuggy, isClashing, isSick, stemOf } from "../templates.ts";
@@ -58,7 +58,10 @@ export class ExposureWatch implements Watch {
     const { approved, run, violate } = this.scene;
     if (verb !== "resize" || !look || size === 0 || size >= look.targetSize || run.hasStaleReads) return;
     const running = awake(look.vms).filter((vm) => vm.template === vm.intendedTemplate);
-    const onTrial = running.filter(({ template }) => this.isKeptFromSome(template));
+    // A group that was never meant to be larger has its steps counted against that size.
+    const wasLarger = (template: string): boolean =>
+      this.since(template).some((one) => (fixedSize(one) ?? Infinity) > size);
+    const onTrial = running.filter(({ template }) => this.isKeptFromSome(template) && wasLarger(template));
     if (onTrial.length >= size && running.some((vm) => vm.healthy && approved.has(vm.template))) {
       violate(
         "approved VMs run first",

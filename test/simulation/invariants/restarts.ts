@@ -1,4 +1,4 @@
-import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
+import type { UpdaterMove, VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
 import { canonicalJson, sameJson } from "../../../shared/model/digest.ts";
 import type { Asked } from "../asked.ts";
 import type { Edit } from "../histories/history.ts";
@@ -60,6 +60,11 @@ export class RestartWatch implements Watch {
 
   edited(edit: Edit): void {
     if (edit.kind === "config") this.historyOf(edit.vm).excuses += 1;
+  }
+
+  moved({ vm, from, to, action }: UpdaterMove): void {
+    // A change with no boot, which `changed` does not see.
+    if (from !== to && (action === "REFRESH" || action === "NONE")) this.historyOf(vm).excuses += 1;
   }
 
   happened(entry: VmLogEntry, call: Call | undefined): void {

@@ -1,0 +1,187 @@
+import { expect, test } from "vitest";
+import { MINUTE } from "../../shared/time/duration.ts";
+import { replay } from "./simulate.ts";
+
+// Histories that seeds have found. Each breaks an invariant if its fault comes back. A run begins at 12:00.
+
+const GATED = { steps: [{ canary: 1 }, { approve: true }] };
+const PROACTIVE = { type: "PROACTIVE" };
+const DESTROY = { allowDestroy: true };
+const ROLE = { preservedState: { metadata: { role: "first" } }, onRemove: "removeStateNow" };
+const HEALING = [{ healthCheck: "alive", initialDelaySec: 120 }];
+const numbered = (more) => ({ instanceTemplate: "good-0", baseInstanceName: "app-###", ...more });
+const after = (minutes, deed) => ({ ...deed, wait: minutes * MINUTE });
+const window = (minute, more) => ({ name: `from-${minute}`, start: `${minute} 12 * * *`, duration: "15m", ...more });
+
+test.each([
+  [
+    "a standby pool that grows during a wave does not get the template on trial",
+    [
+      after(8, { exists: { instanceTemplate: "good-1", targetSize: 6 } }),
+      { apply: { manager: numbered({ targetStoppedSize: 2 }), rollout: GATED, disruption: { minReady: "30s" } } },
+    ],
+  ],
+  [
+    "a config for a VM in the standby pool says who must start it",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 2, targetStoppedSize: 1 }) } }),
+      { send: { type: "instance.put", instances: { "app-003": ROLE } } },
+    ],
+  ],
+  [
+    "a smaller standby pool deletes no named VM",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 2, targetStoppedSize: 2 }) } }),
+      { apply: { manager: { targetStoppedSize: 1 }, instances: { "app-003": ROLE, "app-004": ROLE } }, flags: DESTROY },
+    ],
+  ],
+  [
+    "maxSurge does not go back to its default beside RECREATE",
+    [
+      after(8, {
+        exists: numbered({ targetSize: 2, updatePolicy: { replacementMethod: "RECREATE", maxSurge: { fixed: 0 } } }),
+      }),
+      after(8, { apply: { manager: numbered({ updatePolicy: { maxSurge: { fixed: 0 } } }) } }),
+      after(8, { apply: { manager: { updatePolicy: null } } }),
+    ],
+  ],
+  [
+    "work that waits behind reported drift says so",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 2 }), management: { drift: "report" } } }),
+      after(8, { colleague: { kind: "template" } }),
+      { send: { type: "instance.put", instances: { "app-001": ROLE } } },
+    ],
+  ],
+  [
+    "going back to a template that was only patched in does not claim every VM",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 3 }) } }),
+      after(8, { apply: { manager: { instanceTemplate: "good-1" } } }),
+      after(8, { apply: { manager: { instanceTemplate: "good-2" }, rollout: GATED } }),
+      { apply: { manager: { instanceTemplate: "good-1" } } },
+    ],
+  ],
+  [
+    "a delete goes ahead once a disk that was named with an address is preserved",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 2 }) } }),
+      after(1, { send: { type: "group.pause" } }),
+      after(1, {
+        send: {
+          type: "instance.put",
+          instances: {
+            "app-001": {
+              preservedState: {
+                disks: { logs: { source: "app-001-logs" } },
+                internalIPs: { nic0: { ipAddress: { address: "app-001-ip" } } },
+              },
+            },
+          },
+        },
+      }),
+      { send: { type: "group.delete", ...DESTROY } },
+    ],
+  ],
+  [
+    "an apply just after an orphan does not repeat the call in flight",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 2 }) } }),
+      after(0.1, { apply: { manager: { description: "slow" } } }),
+      after(0.1, { send: { type: "group.delete", orphan: true } }),
+      { apply: {} },
+    ],
+    { operationSeconds: 75 },
+  ],
+  [
+    "VMs that a window added stay once they are named",
+    [
+      after(8, { exists: numbered({ targetSize: 1 }) }),
+      after(8, { apply: { manager: numbered(), schedules: [window(10, { size: 3 })] } }),
+      { send: { type: "instance.put", instances: { "app-001": ROLE, "app-002": ROLE, "app-003": ROLE } } },
+    ],
+  ],
+  [
+    "a rollout that the update policy's cap stops says so",
+    [
+      after(8, {
+        apply: {
+          manager: numbered({
+            targetSize: 3,
+            updatePolicy: { minimalAction: "RESTART", mostDisruptiveAllowedAction: "RESTART" },
+          }),
+          rollout: GATED,
+        },
+      }),
+      { apply: { manager: { instanceTemplate: "good-1" } } },
+    ],
+  ],
+  [
+    "a label reaches the VMs where the update policy allows no action",
+    [
+      after(8, {
+        apply: {
+          manager: numbered({
+            targetSize: 2,
+            updatePolicy: { ...PROACTIVE, minimalAction: "NONE", mostDisruptiveAllowedAction: "NONE" },
+          }),
+          rollout: GATED,
+        },
+      }),
+      { apply: { manager: { allInstancesConfig: { properties: { labels: { team: "web" } } } } } },
+    ],
+  ],
+  [
+    "a window begins beside a VM that never woke from the last",
+    [
+      after(20.1, {
+        apply: {
+          manager: numbered({ targetSize: 3, autoHealingPolicies: HEALING }),
+          schedules: [window(5, { standby: "stop" }), window(50, { standby: "stop" })],
+        },
+      }),
+      { fault: { type: "vm-quota", limit: 2 } },
+      after(60, { fault: { type: "crash-vm", vm: 0, heal: "autohealing" } }),
+    ],
+  ],
+  [
+    "an instance that is put after an apply dropped it outlasts the next apply",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 2 }), instances: { "app-001": ROLE } } }),
+      after(1, { send: { type: "group.pause" } }),
+      after(1, { apply: { instances: null } }),
+      after(1, { send: { type: "instance.put", instances: { "app-001": ROLE } } }),
+      { apply: { manager: { description: "again" } } },
+    ],
+  ],
+  [
+    "Update is enough for a group that is still being set up",
+    [
+      after(1.5, { apply: { manager: numbered(), autoscaler: { autoscalingPolicy: { maxNumReplicas: 2 } } } }),
+      { apply: { manager: { instanceTemplate: "good-1" }, management: { policies: ["Observe", "Update"] } } },
+    ],
+    { operationSeconds: 75 },
+  ],
+  [
+    "the VMs that replace sleepers are told from those that replace the pool",
+    [
+      after(10, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 5,
+            targetStoppedSize: 1,
+            updatePolicy: { ...PROACTIVE, maxUnavailable: { fixed: 6 } },
+          },
+          schedules: [window(5, { standby: "suspend" })],
+        },
+      }),
+      { apply: { manager: { instanceTemplate: "good-1" } } },
+    ],
+  ],
+])("%s", async (_title, moves, conditions = {}) => {
+  const outcome = await replay({ seed: 1, ...conditions, moves });
+
+  expect(outcome.violation).toBeUndefined();
+  expect(Object.keys(outcome.tally).filter((kind) => kind.startsWith("refused"))).toEqual([]);
+});
