@@ -185,4 +185,18 @@ describeWithTools(["chromium"], "the dashboard, in Chromium", () => {
     await shows(page.getByRole("banner"), "Out of date");
     await shows(page.getByRole("table"), "web");
   });
+
+  test("says what a release of an image changes, and shows released metadata as text", async () => {
+    const { cloud, page } = await open([web("v1")], `${WEB}/rollout`);
+    const image = "projects/shop-images/global/images/web-105";
+
+    await cloud.send({ type: "rollout.start", group: WEB, image, metadata: { tag: "<b>2</b>" } });
+    await cloud.advance("3m");
+
+    const change = "image v1 → web-105, metadata tag <b>2</b>";
+    await page.getByRole("heading", { name: change }).waitFor();
+    await page.getByText("released: image web-105, metadata tag=<b>2</b>").waitFor();
+    await page.getByRole("link", { name: "History" }).click();
+    await page.getByRole("cell", { name: change }).waitFor();
+  });
 });
