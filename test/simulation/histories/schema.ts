@@ -53,8 +53,8 @@ export function leavesOf(given: Schema, path: string): string[] {
 /** The leaves of the schema that this value has. */
 export function leavesIn(value: unknown, given: Schema, path: string): string[] {
   const schema = plainForm(given);
+  if (schema.enum && value !== undefined) return [`${path}=${value}`];
   if (value === null || value === undefined) return [];
-  if (schema.enum) return [`${path}=${value}`];
   const entry = entrySchema(schema);
   if (!entry && !schema.properties) return [path];
   return Object.entries(value).flatMap(([key, item]) => {

@@ -132,6 +132,8 @@ export const VALUES: Record<string, Source<unknown>> = {
   "externalIPs.*.ipAddress.address": (_setting, keys) => `${vmIn(keys)}-public`,
   literal: ({ fresh }) => `10.0.0.${1 + (fresh() % 250)}`,
   "instances.*.minimalAction": oneOf("NONE", "REFRESH", "RESTART", "RESTART", "RESTART", "REPLACE"),
+  "edit.instances.*.minimalAction": oneOf("NONE", "REFRESH", "RESTART", "RESTART", "REPLACE", null),
+  "edit.instances.*.preservedState.disks.*.mode": oneOf("READ_WRITE", "READ_WRITE", "READ_ONLY", null),
   "names.*": vmName,
   "order.*": vmName,
   "disruption.maxUnavailable": (setting) => (isLarge(setting) ? "50%" : setting.dice.pick([1, 1, 2, "25%"])),
