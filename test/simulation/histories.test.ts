@@ -8,7 +8,6 @@ const GATED = { steps: [{ canary: 1 }, { approve: true }] };
 const PROACTIVE = { type: "PROACTIVE" };
 const DESTROY = { allowDestroy: true };
 const ROLE = { preservedState: { metadata: { role: "first" } }, onRemove: "removeStateNow" };
-const HEALING = [{ healthCheck: "alive", initialDelaySec: 120 }];
 const numbered = (more) => ({ instanceTemplate: "good-0", baseInstanceName: "app-###", ...more });
 const after = (minutes, deed) => ({ ...deed, wait: minutes * MINUTE });
 const window = (minute, more) => ({ name: `from-${minute}`, start: `${minute} 12 * * *`, duration: "15m", ...more });
@@ -129,19 +128,6 @@ test.each([
         },
       }),
       { apply: { manager: { allInstancesConfig: { properties: { labels: { team: "web" } } } } } },
-    ],
-  ],
-  [
-    "a window begins beside a VM that never woke from the last",
-    [
-      after(20.1, {
-        apply: {
-          manager: numbered({ targetSize: 3, autoHealingPolicies: HEALING }),
-          schedules: [window(5, { standby: "stop" }), window(50, { standby: "stop" })],
-        },
-      }),
-      { fault: { type: "vm-quota", limit: 2 } },
-      after(60, { fault: { type: "crash-vm", vm: 0, heal: "autohealing" } }),
     ],
   ],
   [

@@ -189,4 +189,31 @@ export const PLANTED_HISTORIES: Record<string, History> = {
       { apply: { manager: { allInstancesConfig: { properties: { labels: { tier: "6" } } } } } },
     ],
   },
+  "deleting-recent-templates": {
+    seed: 1,
+    moves: [
+      { apply: { manager: { instanceTemplate: "good-0", targetSize: 1 } }, wait: 480000 },
+      { send: { type: "rollout.start", metadata: { build: "1" } }, wait: 180000 },
+      { send: { type: "rollout.start", metadata: { build: "2" } }, wait: 180000 },
+      { send: { type: "rollout.start", metadata: { build: "3" } }, wait: 180000 },
+      { send: { type: "rollout.start", metadata: { build: "4" } }, wait: 180000 },
+    ],
+  },
+  "forgetting-templates": {
+    seed: 1,
+    moves: [
+      { apply: { manager: { instanceTemplate: "good-0", targetSize: 1 } }, wait: 480000 },
+      { send: { type: "rollout.start", metadata: { build: "1" } }, wait: 180000 },
+      { send: { type: "rollout.start", metadata: { build: "2" } }, wait: 180000 },
+      { send: { type: "group.delete", allowDestroy: true } },
+    ],
+  },
+  "gate-without-templateMade": {
+    seed: 9106,
+    moves: [
+      { group: "us-central1/app", apply: { template: { from: "good-0" } } },
+      { fault: { type: "operation-quota", limit: 0 }, group: "us-central1/app" },
+      { group: "us-central1/app", send: { type: "rollout.start" }, wait: 300000 },
+    ],
+  },
 };

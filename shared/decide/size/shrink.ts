@@ -84,7 +84,7 @@ function spareVms(facts: Facts, { present }: SizeGoal, grant: Grant, isHarmless:
     return vm.config || preservedOn(vm).length > 0 ? 3 : 2;
   };
   // Health plays no part for a VM with data: it can change between the plan and the apply.
-  const use = (vm: Vm): number => Number(vm.ready || !isHarmless(vm));
+  const use = (vm: Vm): number => (isHarmless(vm) ? Number(vm.pool === "running") + Number(vm.ready) : 2);
   const spare = facts.vms.filter((vm) => (vm.pool === "running" || sleepers.has(vm)) && !isSpokenFor(facts.record, vm));
   const ranked = inDisruptionOrder(facts, evenlyByZone(spare))
     .map((vm) => ({ vm, loss: loss(vm), use: use(vm) }))

@@ -64,8 +64,9 @@ export class RemovalWatch implements Watch {
     const fixed = fixedSize(asked);
     if (demand?.by === "override" && demand.size === undefined) {
       const isOthers = !asked.paused && (this.hasOtherCause() || this.hasWindowMoved(asked, time));
+      const hasState = isStateful(asked) || this.scene.live.configs.length > 0;
       // No override takes a stateful group beyond its own size.
-      const floor = Math.min(demand.min ?? fixed ?? 0, isStateful(asked) ? (fixed ?? Infinity) : Infinity);
+      const floor = Math.min(demand.min ?? fixed ?? 0, hasState ? (fixed ?? Infinity) : Infinity);
       return isOthers && (!after.takesRunning || after.running >= floor)
         ? undefined
         : "under an override that only keeps VMs";
@@ -111,7 +112,7 @@ export class RemovalWatch implements Watch {
     const { subject } = this.scene;
     const isChanged = subject.latestCommands.some(({ type }) => /^(group\.(apply|resume)|instance\.)/.test(type));
     const repairs = subject.asked.spec?.management?.drift !== "report";
-    return isChanged || (repairs && subject.wasEditedSince(subject.rest.at - 15 * MINUTE, "resize"));
+    return isChanged || (repairs && subject.wasEditedSince(subject.rest.at - 15 * MINUTE, "resize", "deleteVm"));
   }
 }
 

@@ -33,8 +33,9 @@ function reasonsToRun(template: string, timeline: Asked[]): number {
   );
   const named = since.flatMap((text) => text.match(TEMPLATE_NAME) ?? []);
   const changes = named.filter((name, index) => name !== template && name !== named[index - 1]).length;
-  const releases =
-    (timeline.at(-1)?.releases ?? 0) - (timeline[Math.max(0, texts.length - since.length - 1)]?.releases ?? 0);
+  const releases = timeline.filter(
+    (asked, index) => index >= texts.length - since.length && asked.releases > (timeline[index - 1]?.releases ?? 0),
+  ).length;
   return 1 + changes + releases + since.filter((text) => /rollout\.(retry|undo)|group\.delete/.test(text)).length;
 }
 
@@ -92,7 +93,9 @@ export class RestartWatch implements Watch {
     const { subject, violate } = this.scene;
     const { timeline } = subject;
     const asked = timeline.filter(({ by }) => by?.command.type === "rollout.restart").length;
-    if (history.idleRestarts > asked + history.excuses + unseenChanges(name, subject)) {
+    // A stale read can show the group with a template that it has just given up.
+    const misled = Number(this.scene.run.hasStaleReads);
+    if (history.idleRestarts > asked + misled + history.excuses + unseenChanges(name, subject)) {
       violate("no VM restarts twice for one change", `${name} booted again on ${vm.template}, with nothing new`);
     }
     const moves = history.movedTo.filter((template) => template === vm.template).length;

@@ -86,3 +86,15 @@ test("a window that opens while the group grows leaves the VM that serves", asyn
   expect(states(cloud)).toEqual(["v1 RUNNING", ...times(3, "v1 TERMINATED")]);
   expect(serving.min).toBe(1);
 });
+
+test("a VM that never came back from one night does not keep the others up the next", async () => {
+  const cloud = await sandboxWith(webGroup({ location: ZONE, size: 3, schedules: nights() }));
+  await cloud.advance("18h");
+  await cloud.advanceUntil(() => cloud.vms("web").every(({ status }) => status === "RUNNING"));
+  cloud.addFault({ type: "stock-out" });
+  cloud.addFault({ type: "crash-vm", group: "web", vm: cloud.vms("web")[0].name, heal: "autohealing" });
+
+  await cloud.advance("13h");
+
+  expect(cloud.vms("web").filter(({ status }) => status === "TERMINATED")).toHaveLength(2);
+});
