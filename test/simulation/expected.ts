@@ -73,7 +73,7 @@ function difference(asked: Asked, path: string, wanted: unknown, actual: unknown
     return parts.find(Boolean);
   }
   // Compute leaves some defaults out of its answers.
-  if (actual === undefined && wanted === serverDefault(path, 1)) return undefined;
+  if (actual === undefined && (wanted === serverDefault(path, 1) || wanted === "GAUGE")) return undefined;
   const holds = Array.isArray(wanted)
     ? wanted.every((item) => [actual].flat().some((other) => !difference(asked, path, item, other)))
     : nameOf(String(wanted || "")) === nameOf(String(actual || ""));

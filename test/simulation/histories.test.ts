@@ -165,6 +165,74 @@ test.each([
       { apply: { manager: { instanceTemplate: "good-1" } } },
     ],
   ],
+  [
+    "sleepers that a scale-out takes from the pool leave none behind",
+    [
+      after(12, {
+        apply: {
+          manager: numbered({ targetSize: 4, standbyPolicy: { mode: "SCALE_OUT_POOL" } }),
+          schedules: [window(5, { standby: "stop" })],
+        },
+      }),
+      { colleague: { kind: "resize", size: 2 } },
+    ],
+  ],
+  [
+    "a sleeping group is not made EVEN before it wakes",
+    [
+      after(10, {
+        group: "us-central1/app",
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 3, distributionPolicy: { targetShape: "ANY" } },
+          schedules: [window(5, { standby: "stop" })],
+        },
+      }),
+      { apply: { manager: { distributionPolicy: { targetShape: "EVEN" } }, schedules: null } },
+    ],
+  ],
+  [
+    "an initOnly minimalAction does not decide how VMs are updated",
+    [
+      after(8, { exists: numbered({ targetSize: 2 }) }),
+      {
+        apply: {
+          manager: numbered({ instanceTemplate: "good-1", updatePolicy: { minimalAction: "REFRESH" } }),
+          rollout: GATED,
+          disruption: { minReady: "30s" },
+          management: { initOnly: ["manager.updatePolicy.minimalAction"] },
+        },
+      },
+    ],
+    { sharedImage: true, flipped: ["updateRewritesTemplateMetadata"] },
+  ],
+  [
+    "a release without steps is made though its template has drifted",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 1 }), management: { drift: "report" } } }),
+      after(1, { send: { type: "group.pause" } }),
+      after(15, { colleague: { kind: "template" } }),
+      after(1, { apply: { manager: { instanceTemplate: "good-1" }, rollout: GATED } }),
+      after(1, { apply: { manager: { instanceTemplate: "good-0" } } }),
+      { send: { type: "group.resume", revert: true }, wait: 3 * MINUTE },
+    ],
+  ],
+  [
+    "a sleep that a lost VM holds up times out beside a held rollout",
+    [
+      after(8, {
+        apply: {
+          manager: numbered({ targetSize: 3 }),
+          instances: { "app-001": ROLE },
+          rollout: GATED,
+          management: { drift: "report" },
+        },
+      }),
+      after(8, {
+        apply: { manager: { instanceTemplate: "good-1" }, schedules: [window(20, { size: 0, duration: "12h" })] },
+      }),
+      after(60, { colleague: { kind: "deleteVm", vm: "app-001" } }),
+    ],
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

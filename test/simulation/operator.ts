@@ -33,7 +33,7 @@ const NEEDS_ANOTHER_MANIFEST = [
 
 /** The same, where no review can foresee it: it depends on the group's size by then, a colleague's config or a template. */
 const FOUND_LATE =
-  /can grow only from 0|the least count that Compute takes|A stateful .*group|keeps Google's updater from|; use drover rollout retry/;
+  /can grow only from 0|the least count that Compute takes|A stateful .*group|keeps Google's updater from|read-only disk cannot|; use drover rollout retry/;
 
 /** Once the faults have ended, does what Drover's status asks of a person, and nothing else. */
 export class Operator {
@@ -56,7 +56,7 @@ export class Operator {
     const { status } = describeGroup(record);
     const causes = [...status.conditions, status.rollout, this.lastRefusal()];
     const reasons = causes.map((cause) => cause?.reason ?? "");
-    const told = causes.map((cause) => cause?.message).join("; ");
+    const told = [...causes, status.attention].map((cause) => cause?.message).join("; ");
     const says = (...some: string[]): boolean => some.some((reason) => reasons.includes(reason));
     if (status.paused) this.send({ type: "group.resume", revert: true });
     if (status.paused || asked.ending) return;

@@ -5,9 +5,11 @@ import { isStateful } from "./traits.ts";
 
 /** Only VMs that the group once had can be lost: growth that is held up must not hold up a rollback. */
 export function updateRoster(draft: Draft, present: number, wanted: number | undefined): void {
-  const { intent, live } = draft.record;
+  const { intent, live, status } = draft.record;
   const isNamed = (name: string): boolean => (own(intent.instances, name)?.state ?? "removed") !== "removed";
-  const names = [...new Set([...live.roster.names, ...draft.vms.map((vm) => vm.name)])].filter(isNamed);
+  // A VM may be named, and lost, between two looks.
+  const seen = [...status.instances, ...draft.vms].map((vm) => vm.name);
+  const names = [...new Set([...live.roster.names, ...seen])].filter(isNamed);
   const highestCount = Math.min(wanted ?? 0, Math.max(live.roster.highestCount ?? 0, present));
   live.roster = wanted !== undefined && isStateful(draft) ? { names, highestCount } : { names };
 }

@@ -4,6 +4,7 @@ import type { ManagerSpec, UpdatePolicy } from "../../manifest/types.ts";
 import type { Autoscaler } from "../../model/compute.ts";
 import { isWanted } from "../../model/intent.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
+import { isInitOnly, UPDATE_POLICY } from "../fields/named.ts";
 import type { Facts } from "./facts.ts";
 
 const DEFAULT_REGIONAL_ZONES = 3;
@@ -34,8 +35,16 @@ export function isStateful({ record, manager, vms }: Facts): boolean {
 }
 
 /** The live policy with the manifest's on top. */
-export function updatePolicyOf({ record, manager }: Facts): UpdatePolicy {
-  return { ...manager?.updatePolicy, ...record.intent.spec.manager?.updatePolicy };
+export function updatePolicyOf(facts: Facts): UpdatePolicy {
+  return { ...facts.manager?.updatePolicy, ...keptUpdatePolicy(facts) };
+}
+
+/** The fields of the manifest's policy that the group will have: once it exists, none that is `initOnly`. */
+export function keptUpdatePolicy({ record: { intent }, manager }: Facts): UpdatePolicy {
+  const named = Object.entries(intent.spec.manager?.updatePolicy ?? {});
+  return Object.fromEntries(
+    named.filter(([field]) => !manager || !isInitOnly(intent.spec, `${UPDATE_POLICY}.${field}`)),
+  );
 }
 
 export function shapeOf({ record, manager }: Facts): string {

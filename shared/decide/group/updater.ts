@@ -3,6 +3,7 @@ import type { Manager, Version } from "../../model/compute.ts";
 import { sameJson } from "../../model/digest.ts";
 import { UPDATE_POLICY } from "../fields/named.ts";
 import type { Facts } from "./facts.ts";
+import { keptUpdatePolicy } from "./traits.ts";
 import { versionsOf } from "./versions.ts";
 import type { Vm } from "./vm.ts";
 
@@ -23,9 +24,10 @@ export function isProactive(manager: Manager | undefined): boolean {
 }
 
 /** The policy that the group has when nothing has borrowed it. */
-export function wantsProactive({ record, manager }: Facts): boolean {
+export function wantsProactive(facts: Facts): boolean {
+  const { record, manager } = facts;
   const borrowed = record.live.manager.borrowed[`${UPDATE_POLICY}.type`];
-  return (record.intent.spec.manager?.updatePolicy?.type ?? borrowed ?? manager?.updatePolicy?.type) === "PROACTIVE";
+  return (keptUpdatePolicy(facts).type ?? borrowed ?? manager?.updatePolicy?.type) === "PROACTIVE";
 }
 
 export function updaterIsRunning(facts: Facts): boolean {

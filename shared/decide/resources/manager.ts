@@ -21,6 +21,7 @@ import { restatePercentages } from "./restate.ts";
 import { compareVersions } from "./versions.ts";
 
 const ZONES = "manager.distributionPolicy.zones";
+const SHAPE = "manager.distributionPolicy.targetShape";
 const PORTS = "manager.namedPorts";
 const TYPE = `${UPDATE_POLICY}.type`;
 const STARTS_UPDATER = [VERSIONS, TYPE, ALL_INSTANCES_CONFIG];
@@ -204,7 +205,8 @@ function waitsForShrink(facts: Facts, wanted: WantedManager, { path }: FieldChan
 
 /** Sleepers swell the pools' sizes, and a group that evens out its zones refuses to start VMs by name. */
 function waitsForSleepers({ sleeping }: WantedManager, { path, to }: FieldChange): boolean {
-  return sleeping && (POOL_SIZES.includes(path) || (path === REDISTRIBUTION && to !== "NONE"));
+  const evensOut = (path === REDISTRIBUTION && to !== "NONE") || (path === SHAPE && (to ?? "EVEN") === "EVEN");
+  return sleeping && (POOL_SIZES.includes(path) || evensOut);
 }
 
 /** Without a grant, only the changes that lose nothing go. */

@@ -17,7 +17,7 @@ export interface VersionsComparison {
   isInPlace: boolean;
 }
 
-/** A rollout that is `steering` puts its versions back even where drift is only reported. */
+/** A rollout that is `steering`, or has no steps, puts its versions back even where drift is only reported. */
 export function compareVersions(
   facts: Facts,
   manager: Manager,
@@ -50,7 +50,8 @@ export function compareVersions(
   }
   const lastConfirmed = standIn ? undefined : confirmedVersions;
   const { drift, shouldFix, confirmed } = classify(record, change, lastConfirmed, unnamed);
-  const changes = shouldFix || (steering && !isPaused(record)) ? [change] : [];
+  const isReleasing = steering || record.rollouts.current?.state === "direct";
+  const changes = shouldFix || (isReleasing && !isPaused(record)) ? [change] : [];
   return { changes, drift, confirmed, standIns, isInPlace: false };
 }
 

@@ -103,7 +103,9 @@ function standAside(facts: Facts): Steering {
 function proportionalVersions(facts: Facts, rollout: SteppedRollout, stable: StableRevision): WantedVersions {
   const old = { name: stable.versionName, instanceTemplate: stable.template };
   if (rollout.state === "returning") return [old];
-  const fresh = { name: `revision-${rollout.revision}`, instanceTemplate: rollout.template };
+  // Under another name, the updater would replace VMs that an earlier rollout of this template has left.
+  const kept = facts.vms.find((vm) => sameResource(vm.intended, rollout.template) && vm.versionName !== old.name);
+  const fresh = { name: kept?.versionName || `revision-${rollout.revision}`, instanceTemplate: rollout.template };
   const { size, wanted } = rollout.progress.counts;
   const fixed = Math.min(wanted, rollout.pinned ?? wanted, pacedCount(facts, rollout));
   if (isFinalStep(rollout.progress) && fixed >= size && (size > 0 || rollout.controls.forced)) return [fresh];

@@ -30,28 +30,30 @@ export function followSleepers(draft: Draft): void {
     if (order === "start" || !members.has(name)) return false;
     return now < lateUntil || (stage === "ordered" && (order === "stop" || order === "suspend"));
   };
-  const { successors, awaited } = replacedSleepers(draft);
   const staying = live.asleep.filter((name) => standby.has(name) || mayYetStop(name));
+  const { successors, awaited } = replacedSleepers(draft, new Set(staying));
   live.asleep = [...staying, ...successors, ...awaited];
   if (now < lateUntil && staying.some((name) => !standby.has(name))) lookAgainAt(draft, lateUntil);
   if (awaited.length > 0) lookAgainAt(draft, now + LOOK_FOR_SUCCESSOR_EVERY_MS);
 }
 
 /**
- * Google's updater replaces a VM in standby under a new name. That leaves the size of the pool as it was, where a
- * deletion lowers it. `awaited` are the old names that hold a place until its new VM is listed.
+ * Google's updater replaces a VM in standby under a new name, and so does a scale-out that takes one. That leaves the
+ * size of the pool as it was, where a deletion or a start lowers it. `awaited` are the old names that hold a place until its new VM is listed.
  */
-function replacedSleepers({ record: { intent, live, status }, manager, vms }: Facts): {
+function replacedSleepers(
+  { record: { intent, live, status }, manager, vms }: Facts,
+  staying: Set<string>,
+): {
   successors: string[];
   awaited: string[];
 } {
   if (!status.manager || live.asleep.length === 0) return { successors: [], awaited: [] };
-  const members = new Set(namesOf(vms.filter((vm) => vm.pool !== "leaving")));
   const wasOrderedTo = (name: string, order: Order): boolean => {
     const disruption = own(live.disrupted, name);
     return disruption?.stage === "ordered" && disruption.order === order;
   };
-  const gone = live.asleep.filter((name) => !members.has(name) && !wasOrderedTo(name, "delete"));
+  const gone = live.asleep.filter((name) => !staying.has(name) && !wasOrderedTo(name, "delete"));
   const asleep = new Set(live.asleep);
   const standby = namesOf(vms.filter(inStandby));
   const stillAsleep = standby.filter((name) => asleep.has(name) && !wasOrderedTo(name, "start")).length;

@@ -1,6 +1,6 @@
 import type { Happening } from "../../model/events.ts";
 import { own } from "../../model/own.ts";
-import { hasBegun, standingOf } from "../../model/rollout-state.ts";
+import { hasBegun, isHeld, standingOf } from "../../model/rollout-state.ts";
 import { type Activity, type Condition, type Obstacle, type Status, workActivityOf } from "../../model/status.ts";
 import { type Duration, durationMs, MINUTE, SECOND } from "../../time/duration.ts";
 import { hasOwnTimeLimit } from "../disruption/stage.ts";
@@ -90,13 +90,14 @@ function limitOf(facts: Facts): Duration {
   return intent.spec.management?.timeouts?.[workOf(facts)] ?? DEFAULT_TIMEOUT;
 }
 
-/** A rollout has its own deadline. A timeout cancels nothing. */
+/** A rollout has its own deadline, except while it is held. A timeout cancels nothing. */
 function isOverdue(facts: Facts, progressAt: number): boolean {
   const { rollouts, live, status } = facts.record;
   // Asking again a hook that has said no is not a fresh start, and must not announce the timeout again.
   const isAskedAgain = (name: string): boolean => workActivityOf(status) === "failed" && !!own(live.declined, name);
   const isInOwnTime = Object.entries(live.disrupted).some(([name, one]) => hasOwnTimeLimit(one) && !isAskedAgain(name));
-  return !hasBegun(rollouts) && !isInOwnTime && facts.now - progressAt >= durationMs(limitOf(facts));
+  const hasDeadline = hasBegun(rollouts) && rollouts.current !== undefined && !isHeld(rollouts.current);
+  return !hasDeadline && !isInOwnTime && facts.now - progressAt >= durationMs(limitOf(facts));
 }
 
 function timedOut(facts: Facts, waitingOn: Condition, obstacle: Obstacle | undefined): Condition {

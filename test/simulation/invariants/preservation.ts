@@ -1,5 +1,6 @@
 import { valueAt } from "../../../sandbox/compute/core/json.ts";
 import type { VmLogEntry } from "../../../sandbox/compute/core/types.ts";
+import { nameOf } from "../../../shared/manifest/links.ts";
 import { type Asked, isInitOnly } from "../asked.ts";
 import type { Call, Scene, Watch } from "./watch.ts";
 
@@ -30,14 +31,18 @@ export class PreservationWatch implements Watch {
 
   happened({ vm, kind, cause }: VmLogEntry, call: Call | undefined): void {
     if (!call || (kind !== "recreated" && kind !== "deleted")) return;
-    const { live, subject, violate } = this.scene;
+    const { live, subject, vms, violate } = this.scene;
     const stillAsked = slotsAsked(subject.asked, vm, kind === "deleted");
     const asked = slotsAsked(call.asked, vm, kind === "deleted").filter((slot) => stillAsked.includes(slot));
     // A VM that was made after the call has held nothing that the call could have known of.
     if (asked.length === 0 || !call.look?.vms.some(({ name }) => name === vm)) return;
     const config = call.asked.instances[vm] && live.configs.find(({ name }) => name === vm);
     const held = slotsIn(live.manager?.statefulPolicy?.preservedState, config?.preservedState);
-    const lost = asked.find((slot) => !held.includes(slot));
+    // The manifest's disk is not at stake while the VM has another in its place.
+    const hasAnother = ([device, { source }]: [string, { source: string }]): boolean =>
+      (vms.get(vm)?.disks[device] ?? nameOf(source)) !== nameOf(source);
+    const swapped = Object.entries(call.asked.instances[vm]?.preservedState?.disks ?? {}).filter(hasAnother);
+    const lost = asked.find((slot) => !held.includes(slot) && !swapped.some(([device]) => slot === `disks.${device}`));
     if (lost) violate("state is preserved before its VM goes", `${vm} was ${kind} by ${cause} without its ${lost}`);
   }
 }

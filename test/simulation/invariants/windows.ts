@@ -48,7 +48,7 @@ export class WindowWatch implements Watch {
       asked.spec?.disruption !== undefined || isStateful(asked) || live.manager?.status?.stateful?.hasStatefulConfig;
     const isAnyDown =
       run.hasVmFaults ||
-      this.scene.deletedByHand.size > 0 ||
+      Object.keys(asked.instances).some((name) => !vms.has(name)) ||
       awake(vms.values()).some((vm) => !vm.healthy || vm.currentAction !== "NONE");
     let openedAt = run.scheduler.now;
     while (openedAt > asked.since && demandAt(asked, openedAt)) openedAt -= MINUTE;
