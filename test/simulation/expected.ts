@@ -74,8 +74,11 @@ function difference(asked: Asked, path: string, wanted: unknown, actual: unknown
   }
   // Compute leaves some defaults out of its answers.
   if (actual === undefined && (wanted === serverDefault(path, 1) || wanted === "GAUGE")) return undefined;
+  const held = [actual ?? []].flat();
+  const matches = (item: unknown, other: unknown): boolean => !difference(asked, path, item, other);
   const holds = Array.isArray(wanted)
-    ? wanted.every((item) => [actual].flat().some((other) => !difference(asked, path, item, other)))
+    ? wanted.every((item) => held.some((other) => matches(item, other))) &&
+      held.every((other) => wanted.some((item) => matches(item, other)))
     : nameOf(String(wanted || "")) === nameOf(String(actual || ""));
   return holds ? undefined : `${path} is ${JSON.stringify(actual)}, not ${JSON.stringify(wanted)}`;
 }

@@ -31,9 +31,9 @@ const NEEDS_ANOTHER_MANIFEST = [
   "UnknownTemplate",
 ];
 
-/** The same, where no review can foresee it: it depends on the group's size by then, a colleague's config or a template. */
+/** The same, where no review can foresee it: it depends on the group's size by then, on others' keys or on a template. */
 const FOUND_LATE =
-  /can grow only from 0|the least count that Compute takes|A stateful .*group|keeps Google's updater from|read-only disk cannot|; use drover rollout retry/;
+  /can grow only from 0|the least count that Compute takes|keeps Google's updater from|read-only disk cannot|; use drover rollout retry/;
 
 /** Once the faults have ended, does what Drover's status asks of a person, and nothing else. */
 export class Operator {
@@ -62,7 +62,10 @@ export class Operator {
     if (status.paused || asked.ending) return;
     if (says("CallFailed", "VmFailed")) this.replaceLostState();
     this.startStoppedVms(told);
-    if (says(...NEEDS_ANOTHER_MANIFEST) || FOUND_LATE.test(told)) this.simplify(status);
+    // A config that is being removed, or that a colleague wrote, can outlast the review.
+    const hasStrayConfig =
+      /A stateful .*group/.test(told) && this.scene.live.configs.some(({ name }) => !asked.instances[name]);
+    if (says(...NEEDS_ANOTHER_MANIFEST) || FOUND_LATE.test(told) || hasStrayConfig) this.simplify(status);
     else if (says("NeedsAllowDestroy")) this.allowDestroying();
     else if (!permits(asked, "Update") && status.activity !== "settled") this.apply({});
     else if (says("Asleep", "Frozen")) this.liftLastingWindows();

@@ -2,7 +2,7 @@ import type { History } from "./histories/history.ts";
 
 /**
  * For each planted bug, a short history that shows it. Seeds find some of them only once in thousands, which is too long
- * for a test, so these are kept: `--plant NAME --seed N --shrink` prints one.
+ * for a test, so these are kept. `--plant NAME --seed N --shrink` prints one.
  */
 export const PLANTED_HISTORIES: Record<string, History> = {
   "no-compare-and-swap": {

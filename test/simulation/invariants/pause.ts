@@ -39,14 +39,15 @@ export class PauseWatch implements Watch {
 
   private passesPause(call: Call): boolean {
     const { verb, body } = call;
-    const hasAccepted = (pattern: RegExp): boolean =>
-      this.scene.subject.timeline.some(({ by }) => pattern.test(by?.command.type ?? ""));
+    const { latestCommands, lately, rest } = this.scene.subject;
+    const hasAccepted = (pattern: RegExp): boolean => latestCommands.some(({ type }) => pattern.test(type));
     const policy = Object.keys(body.autoscalingPolicy ?? {});
     const setsBounds =
       verb === "patchAutoscaler" &&
       Object.keys(omit(body, ["name"])).length === 1 &&
       policy.every((key) => BOUNDS.includes(key));
-    if (setsBounds || FOR_SIZE.includes(verb)) return hasAccepted(/^schedule\./);
+    if (setsBounds || FOR_SIZE.includes(verb))
+      return hasAccepted(/^schedule\./) || (lately[0]?.override?.until ?? 0) > rest.at;
     if (verb === "applyUpdatesToInstances") return hasAccepted(/abort|undo/);
     return steers(call);
   }

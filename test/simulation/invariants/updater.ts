@@ -76,8 +76,8 @@ export class UpdaterWatch implements Watch {
   }
 
   private ignoresFreeze(): boolean {
-    return this.scene.subject.timeline.some(
-      ({ by }) => by?.command.type === "rollout.start" && by.command.ignoreFreeze,
+    return this.scene.subject.latestCommands.some(
+      (command) => command.type === "rollout.start" && command.ignoreFreeze,
     );
   }
 
