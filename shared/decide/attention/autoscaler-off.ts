@@ -1,6 +1,7 @@
-import { groupId, isZone } from "../../manifest/group-id.ts";
+import { groupId } from "../../manifest/group-id.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { countOf } from "../../model/wording.ts";
+import { gcloudCommand } from "../group/gcloud.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { MODE } from "../size/bounds.ts";
 import { sizeDemand } from "../size/demand.ts";
@@ -46,9 +47,7 @@ export function autoscalerOff(record: ReadonlyRecord): Concern | undefined {
 
 /** No command of Drover's changes a setting for good: only a manifest does, and that is in the user's hands. */
 function turnOn({ group }: ReadonlyRecord): string {
-  const { project, location, name } = groupId(group);
-  const scope = `--${isZone(location) ? "zone" : "region"} ${location} --project ${project}`;
-  return `gcloud compute instance-groups managed update-autoscaling ${name} --mode on ${scope}`;
+  return gcloudCommand(groupId(group), "update-autoscaling", "--mode", "on");
 }
 
 /** A window or an override sets the size itself. One that only bounds the autoscaler does not. */

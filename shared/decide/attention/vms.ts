@@ -6,6 +6,7 @@ import type { ReadonlyRecord } from "../../model/record.ts";
 import { hasSucceeded } from "../../model/rollout-state.ts";
 import { type VmStatus, workActivityOf } from "../../model/status.ts";
 import { countOf, listOf, namesOf } from "../../model/wording.ts";
+import { isInitOnly } from "../fields/named.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { namedInstances } from "../group/traits.ts";
 import { type Concern, command, resumeGroup, steering } from "./concern.ts";
@@ -74,13 +75,19 @@ export function vmsStopped(record: ReadonlyRecord): Concern | undefined {
   );
   if (stopped.length === 0) return undefined;
   const which = `${countOf(stopped.length, "named VM")} (${listOf(namesOf(stopped), 3)})`;
+  const size = isInitOnly(intent.spec, "manager.targetSize") ? undefined : intent.spec.manager?.targetSize;
+  const members = (status.manager?.targetSize ?? 0) + live.asleep.length;
+  const isFull = size !== undefined && members >= Math.max(size, named.size);
+  const fix = isFull
+    ? `and other VMs fill the group's size; to start that, raise spec.manager.targetSize to ${members + stopped.length}`
+    : "so it takes someone to start that";
   return {
     notice: "vmsStopped",
     level: 2 * stopped.length >= status.instances.length ? "critical" : "warning",
     reason: "VmsStopped",
-    message: `no schedule will wake ${which}, stopped outside Drover, so it takes someone to start that`,
+    message: `no schedule will wake ${which}, stopped outside Drover, ${fix}`,
     next: [
-      ...(mayUpdate(record) ? [command(record, "schedule override", "--wake", "--for", "1h")] : []),
+      ...(mayUpdate(record) && !isFull ? [command(record, "schedule override", "--wake", "--for", "1h")] : []),
       command(record, "instance list"),
     ],
   };

@@ -2,7 +2,7 @@ import type { Manager } from "../../model/compute.ts";
 import { isDeparting } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
 import { vmsOfRequests } from "../group/resize-requests.ts";
-import { isStateful } from "../group/traits.ts";
+import { isStateful, namedInstances } from "../group/traits.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import type { Turnover } from "../instances/work.ts";
 import { sizeDemand } from "./demand.ts";
@@ -29,7 +29,8 @@ export function headcount(facts: Facts, manager: Manager, { joining, going }: Tu
     size + uncounted + joining - going.filter((vm) => vm.pool === "running").length - vmsOfRequests(facts).length;
   const doomed = new Set(going);
   const standby = facts.vms.filter((vm) => inStandby(vm) && !doomed.has(vm));
-  const shortfall = isStateful(facts) ? Math.max(namedSize ?? 0, askedByOverride(facts, awake, standby)) - awake : 0;
+  const asked = Math.min(askedByOverride(facts, awake, standby), roomFor(facts, namedSize));
+  const shortfall = isStateful(facts) ? Math.max(namedSize ?? 0, asked) - awake : 0;
   const sleepers = sleepersAmong(facts, standby, shortfall);
   const awaited = sleepersBeingReplaced(facts);
   const total = awake + sleepers.length + awaited;
@@ -43,6 +44,11 @@ function askedByOverride({ record, now }: Facts, awake: number, standby: Vm[]): 
   const asleep = new Set(record.live.asleep);
   const woken = standby.filter((vm) => vm.config || asleep.has(vm.name));
   return demand.size ?? demand.min ?? awake + woken.length;
+}
+
+/** A VM that an override started beyond the group's own size would be a surplus, and one would be deleted for it. */
+function roomFor({ record }: Facts, namedSize: number | undefined): number {
+  return Math.max(namedSize ?? record.live.size.borrowed ?? Infinity, namedInstances(record).length);
 }
 
 /** They have left, and the VMs that take their places are not listed yet. */

@@ -60,7 +60,7 @@ test("an autoscaler that was left off has attention through the stopgap, and its
   await cloud.advance("13h");
   await cloud.apply(manifest);
   await cloud.advance("10m");
-  const turnOn = `gcloud compute instance-groups managed update-autoscaling web --mode on --region ${REGION} --project shop-prod`;
+  const turnOn = `gcloud compute instance-groups managed update-autoscaling web --project shop-prod --region ${REGION} --mode on`;
   expect(cloud.statusOf("web").attention.next[0]).toBe(turnOn);
 
   await cloud.send({ type: "schedule.override", group: "web", min: 3, for: "12h" });
@@ -74,4 +74,45 @@ test("an autoscaler that was left off has attention through the stopgap, and its
   await cloud.advance("24h");
   expect(cloud.autoscalerOf("web").autoscalingPolicy.mode).toBe("ON");
   expect([cloud.vms("web").length, cloud.statusOf("web").attention]).toEqual([3, undefined]);
+});
+
+describe("a stopped named VM whose place another VM has taken", () => {
+  const manifest = (targetSize) => dbGroup({ size: 2, manager: { targetSize } });
+
+  async function withStandIn() {
+    const cloud = await sandboxWith(manifest(3));
+    await cloud.send({ type: "group.pause", group: "db" });
+    cloud.edit("db", "stopInstances", { instances: [`zones/${ZONE}/instances/db-0`] });
+    await cloud.advance("5m");
+    cloud.edit("db", "resize?size=3");
+    await cloud.advance("10m");
+    await cloud.send({ type: "group.resume", group: "db" });
+    await cloud.advance("30m");
+    cloud.forget();
+    return cloud;
+  }
+
+  test.each([{ wake: true }, { min: 4 }, { size: 4 }])(
+    "costs no VM under the override %j, or after it",
+    async (asked) => {
+      const cloud = await withStandIn();
+
+      await cloud.send({ type: "schedule.override", group: "db", for: "1h", ...asked });
+      await cloud.advance("2h");
+
+      expect([cloud.vmLog("db", "deleted"), running(cloud), cloud.statusOf("db").activity]).toEqual([[], 3, "settled"]);
+    },
+  );
+
+  test("is started by the size that attention advises", async () => {
+    const cloud = await withStandIn();
+    const { message, next } = cloud.statusOf("db").attention;
+    expect(message).toContain("raise spec.manager.targetSize to 4");
+    expect(next.join()).not.toContain("--wake");
+
+    await cloud.apply(manifest(4));
+    await cloud.advance("20m");
+
+    expect([running(cloud), cloud.vms("db").length, cloud.statusOf("db").attention]).toEqual([4, 4, undefined]);
+  });
 });
