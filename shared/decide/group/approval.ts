@@ -51,6 +51,13 @@ export function surplusCanaries(facts: Facts): number {
   return Math.max(0, unapproved.length - allowed - serving);
 }
 
+/** On the way back Compute deletes the outgoing VMs first, even if they are all that serves. */
+export function onlyOutgoingVmsServe(facts: Facts): boolean {
+  if (facts.record.rollouts.current?.state !== "returning") return false;
+  const { approved, unapproved } = runningByApproval(facts);
+  return approved.length > 0 && !approved.some((vm) => vm.ready) && unapproved.some((vm) => vm.ready);
+}
+
 /** The fewest VMs among which one is sure to be approved, whichever Compute keeps. 0 if no step keeps any back. */
 export function sizeBeyondCanaries(facts: Facts): number {
   const { current, begun } = facts.record.rollouts;

@@ -5,7 +5,7 @@ import { own } from "../../model/own.ts";
 import { countOf } from "../../model/wording.ts";
 import { MINUTE } from "../../time/duration.ts";
 import type { Demand, Demanding } from "../disruption/demand.ts";
-import { surplusCanaries } from "../group/approval.ts";
+import { onlyOutgoingVmsServe, surplusCanaries } from "../group/approval.ts";
 import { classify } from "../group/drift.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Found, type Proposal } from "../group/findings.ts";
@@ -151,7 +151,9 @@ function closeGap(facts: Facts, manager: Manager, wanted: WantedSize, counts: Co
   const resized = surplus !== 0 && !shrinksByName ? resize(manager, wanted, -surplus, mayResize) : undefined;
 
   // Compute would choose among all the VMs, so the canaries that a smaller group cannot keep are named.
-  const canaries = resized && totalMayMove ? Math.min(surplus, surplusCanaries(facts)) : 0;
+  // That lowers the size too, and beside surge VMs Compute then chooses more to delete.
+  const mayName = totalMayMove && (present.readsAgree || !onlyOutgoingVmsServe(facts));
+  const canaries = resized && mayName ? Math.min(surplus, surplusCanaries(facts)) : 0;
   const canariesFirst = canaries > 0 ? [{ ...shrink(facts, manager, goal, canaries, grant).demand, serves }] : [];
 
   const wakesAll = (demand: Demand): boolean => demand.order === "start" && counts.running === counts.total;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { dbGroup, REGION, ZONE } from "../../support/cloud.ts";
+import { dbGroup, REGION, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { DESTROY, DRAIN, describeBothWays, statuses } from "../../support/stateful.ts";
 import { controls, GATED, given, WAYS } from "../rollouts/support.ts";
 
@@ -246,4 +246,45 @@ test("a shrink in the middle of an undo does not delete the VMs that are still s
   await cloud.advance("30m");
 
   expect([soonAfter > 0, templates()]).toEqual([true, { v1: 6 }]);
+});
+
+describe("an override during an undo whose VMs are not ready", () => {
+  async function shrunkTo(size, v1) {
+    const cloud = await sandboxWith(
+      webGroup({
+        size: 4,
+        rollout: { steps: [{ canary: 1 }, { bake: "5m" }] },
+        manager: { autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 900 }] },
+      }),
+    );
+    await cloud.send({ type: "rollout.start", group: "web", template: "v2" });
+    await cloud.settle();
+    cloud.addTemplate("v1", v1);
+    await cloud.send({ type: "rollout.undo", group: "web" });
+    await cloud.advance("2m");
+    const healthy = cloud.track("web", (vms) => vms.filter(serves).length);
+    await cloud.send({ type: "schedule.override", group: "web", size, for: "8h" });
+    await cloud.advance("1h");
+    return { cloud, healthy };
+  }
+
+  test.each([1, 2])("leaves a VM serving on the way to %i, if they are slow", async (size) => {
+    const { cloud, healthy } = await shrunkTo(size, { bootSeconds: 600 });
+
+    expect(healthy.min).toBeGreaterThan(0);
+    expect(cloud.templatesOf("web")).toEqual({ v1: size });
+  });
+
+  test("says what it waits for, if they are sick", async () => {
+    const { cloud, healthy } = await shrunkTo(1, { health: "failing" });
+
+    expect(healthy.min).toBeGreaterThan(0);
+    expect(cloud.statusOf("web").attention.message).toContain("waits for an approved VM to be ready");
+  });
+
+  test("does not wait for a size of 0", async () => {
+    const { cloud } = await shrunkTo(0, { health: "failing" });
+
+    expect(cloud.vms("web")).toEqual([]);
+  });
 });
