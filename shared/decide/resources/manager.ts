@@ -1,6 +1,7 @@
 import { nameOf } from "../../manifest/links.ts";
 import type { NamedPort } from "../../manifest/types.ts";
 import type { ComputeCall, Manager } from "../../model/compute.ts";
+import { digest } from "../../model/digest.ts";
 import type { Change } from "../../model/plan.ts";
 import { rollbackOf } from "../../model/rollout-state.ts";
 import type { FieldChange } from "../../model/status.ts";
@@ -9,7 +10,7 @@ import { UPDATE_POLICY } from "../fields/named.ts";
 import { type Fields, isWithin, mergePatch, withChanges } from "../fields/paths.ts";
 import { ALL_INSTANCES_CONFIG } from "../group/all-instances-config.ts";
 import type { Facts } from "../group/facts.ts";
-import { combine, type Found, obstacle, type Proposal, ungranted } from "../group/findings.ts";
+import { combine, type Found, obstacle, type Proposal, ungranted, untilWindowEnds } from "../group/findings.ts";
 import { stateLosses } from "../group/losses.ts";
 import { isPaused } from "../group/permissions.ts";
 import { isStateful, updatePolicyOf } from "../group/traits.ts";
@@ -88,7 +89,11 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
   const withSteering = goingBy("withSteering");
   // A rollout lists its own changes.
   const afterShrink = goingBy("afterShrink").filter(({ path }) => !steering || (path !== VERSIONS && path !== TYPE));
-  const granted = withinGrant(facts, manager, goingBy("patch"));
+  // Sleepers swell a pool that was as asked, which looks like drift. What was never in place is an apply's change.
+  const afterSleep = goingBy("afterSleep").filter(
+    ({ path, to }) => facts.record.live.manager.confirmed[path] !== digest(to) && !(path in owned.ownership.borrowed),
+  );
+  const granted = withinGrant(facts, manager, goingBy("patch"), afterSleep);
   const isDeleting = (change: FieldChange): boolean => isStateful(facts) && shrinksPool(change);
   const patches = [
     ...urgentPatches(facts, manager, wanted, goingBy(steering ? "steering" : "patch"), scale),
@@ -130,6 +135,7 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
         .map(describe),
     },
     granted.found,
+    untilWaking(facts, manager, afterSleep),
     { proposals: patches.map(({ proposal }) => proposal) },
   );
 }
@@ -209,10 +215,35 @@ function waitsForSleepers({ sleeping }: WantedManager, { path, to }: FieldChange
   return sleeping && (POOL_SIZES.includes(path) || evensOut);
 }
 
-/** Without a grant, only the changes that lose nothing go. */
-function withinGrant(facts: Facts, manager: Manager, changes: FieldChange[]): { changes: FieldChange[]; found: Found } {
+function untilWaking(facts: Facts, manager: Manager, changes: FieldChange[]): Found {
+  const fields = changes.map((change) => withoutSleepers(facts, change)).filter(({ from, to }) => from !== to);
+  if (fields.length === 0) return {};
+  const change = { ...describe(fields), loses: lossesOf(facts, manager, fields) };
+  return combine(
+    facts.record.intent.mayDestroy ? { changes: [change] } : ungranted(change),
+    untilWindowEnds("Asleep", `will ${change.summary} once the group's VMs wake`),
+  );
+}
+
+/** A pool's size as it will be once they have woken. */
+function withoutSleepers({ record, vms }: Facts, change: FieldChange): FieldChange {
+  if (!POOL_SIZES.includes(change.path)) return change;
+  const otherPool = change.path === "manager.targetStoppedSize" ? "suspended" : "stopped";
+  const elsewhere = new Set(vms.filter(({ pool }) => pool === otherPool).map(({ name }) => name));
+  const sleepers = record.live.asleep.filter((name) => !elsewhere.has(name)).length;
+  return { ...change, from: Math.max(0, Number(change.from ?? 0) - sleepers), to: change.to ?? 0 };
+}
+
+/** Without a grant, only the changes that lose nothing go. It lasts for those that come `later`. */
+function withinGrant(
+  facts: Facts,
+  manager: Manager,
+  changes: FieldChange[],
+  later: FieldChange[],
+): { changes: FieldChange[]; found: Found } {
   const loses = lossesOf(facts, manager, changes);
-  const grantEnds: Found = loses.length === 0 ? { memory: [{ intent: { mayDestroy: undefined } }] } : {};
+  const isSpent = loses.length === 0 && lossesOf(facts, manager, later).length === 0;
+  const grantEnds: Found = isSpent ? { memory: [{ intent: { mayDestroy: undefined } }] } : {};
   if (changes.length === 0) return { changes, found: grantEnds };
   const change = { ...describe(changes), loses };
   if (loses.length === 0 || facts.record.intent.mayDestroy) {

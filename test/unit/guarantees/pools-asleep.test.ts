@@ -1,0 +1,48 @@
+import { expect, test } from "vitest";
+import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
+import { dbGroup, sandboxWith } from "../../support/cloud.ts";
+import { DESTROY, statuses } from "../../support/stateful.ts";
+
+// Each story begins at noon.
+const schedules = [{ name: "nights", start: "0 19 * * *", duration: "12h", size: 1, standby: "stop" }];
+const withPool = (targetStoppedSize) => dbGroup({ schedules, manager: { targetStoppedSize } });
+
+async function atNight() {
+  const cloud = await sandboxWith(withPool(1));
+  await cloud.advance("8h");
+  return cloud;
+}
+
+test.each([
+  [0, DESTROY, { RUNNING: 3 }],
+  [2, {}, { RUNNING: 3, TERMINATED: 2 }],
+])("a pool's new size of %i is held while VMs sleep, and is made on waking", async (size, flags, expected) => {
+  const cloud = await atNight();
+
+  const receipt = await cloud.apply(withPool(size), flags);
+  await cloud.advance("1h");
+  expect(cloud.statusOf("db")).toMatchObject({
+    activity: "held",
+    conditions: [{ type: "Ready" }, { type: "Synced", status: "False", reason: "Asleep" }],
+  });
+  expect(cloud.statusOf("db").attention).toBeUndefined();
+  expect(outcomeOf(cloud.recordOf("db"), receipt).state).not.toBe("done");
+
+  await cloud.advance("12h");
+  expect([statuses(cloud, "db"), cloud.statusOf("db").activity]).toEqual([expected, "settled"]);
+});
+
+test("a smaller pool needs its grant at night too", async () => {
+  const cloud = await atNight();
+
+  expect(await cloud.apply(withPool(0))).toMatchObject({ accepted: false, reason: "NeedsAllowDestroy" });
+});
+
+test("a group with a pool that merely sleeps is settled", async () => {
+  const cloud = await atNight();
+
+  await cloud.apply(withPool(1));
+  await cloud.advance("1h");
+
+  expect([statuses(cloud, "db"), cloud.statusOf("db").activity]).toEqual([{ RUNNING: 1, TERMINATED: 3 }, "settled"]);
+});
