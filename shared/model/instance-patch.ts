@@ -12,8 +12,9 @@ export function changesIn(patch: InstancePatch): KeyChange[] {
   return changesUnder([], patch);
 }
 
+/** An empty map, such as `preservedState.disks`, sets nothing. An empty entry in one does: it preserves an address. */
 export function onlyRemoves(patch: InstancePatch): boolean {
-  const changes = changesIn(patch);
+  const changes = changesIn(patch).filter(({ path, value }) => path.length > 2 || !isFields(value));
   return changes.length > 0 && changes.every(({ value }) => value === null);
 }
 

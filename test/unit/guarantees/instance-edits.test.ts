@@ -132,3 +132,21 @@ test("the times of keys are forgotten once no older command can arrive", async (
   expect(cloud.recordOf("db").intent.instances["db-0"].edits.keys).toHaveLength(1);
   expect(stateOf(cloud).metadata).toEqual({ role: "replica", a: "1", b: "1" });
 });
+
+test("an empty map beside a removal does not bring a deleted instance back", async () => {
+  const cloud = await sandboxWith(dbGroup());
+  await cloud.send({
+    type: "instance.remove",
+    group: "db",
+    names: ["db-2"],
+    onRemove: "deleteInstance",
+    allowDestroy: true,
+  });
+  await cloud.settle();
+
+  const preservedState = { metadata: { role: null }, disks: {} };
+  await cloud.send({ type: "instance.edit", group: "db", instances: { "db-2": { preservedState } } });
+  await cloud.advance("30m");
+
+  expect(cloud.vms("db").map(({ name }) => name)).toEqual(["db-0", "db-1"]);
+});
