@@ -54,7 +54,9 @@ export function restoreAndOrphan(record: GroupRecord, times: Times): Verdict {
   record.intent = { ...newRecord(record.group).intent, at: intent.at, spec: loans.spec, pause, handover: { at } };
   record.live = loans.live;
   record.rollouts = { revisions: rollouts.revisions, begun };
-  return accept([`Drover gives back ${describeLoans(loans.live)}, and then lets the group go`, ...notes].join("; "));
+  // What others have changed since shows only in the live group.
+  const plan = "it gives back what is still as it left it, and then lets the group go";
+  return accept([`Drover had borrowed ${describeLoans(loans.live)}`, plan, ...notes].join("; "));
 }
 
 function loansOf(record: GroupRecord): Loans {

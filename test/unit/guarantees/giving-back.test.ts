@@ -33,7 +33,7 @@ test.each([20, 1])("--restore leaves the size of %i that the next owner chose, a
   const { receipt, outcome } = await restore(cloud);
 
   expect(cloud.vms("web")).toHaveLength(size);
-  expect(receipt.message).toContain("the size (3 VMs)");
+  expect(receipt.message).toContain("had borrowed the size (3 VMs); it gives back what is still as it left it");
   for (const { message } of [receipt, outcome]) expect(message).toContain(`stays as it is: the size (${size} VM`);
 });
 
