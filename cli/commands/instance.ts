@@ -12,7 +12,7 @@ import { findGroup } from "../groups/find-group.ts";
 import type { WaitOptions } from "../groups/follow.ts";
 import { refuseInvalid, submit } from "../groups/submit.ts";
 import { readConfigs } from "../input/instance-file.ts";
-import { type InstanceFlags, patchFromFlags } from "../input/instance-flags.ts";
+import { commaWarnings, type InstanceFlags, patchFromFlags } from "../input/instance-flags.ts";
 import { MAX_LISTED } from "../terminal/words.ts";
 import { renderVmTable } from "../views/vms.ts";
 
@@ -42,6 +42,7 @@ export async function put(context: Context, typed: string, names: string[], opti
     const without = [...configs].flatMap(([name, config]) => (setsMetadata(config, key) ? [] : [name]));
     if (without.length > 0) context.output.note(notRemoved(key, without), "yellow");
   }
+  for (const warning of commaWarnings(options.metadata)) context.output.note(warning, "yellow");
   const { allowDestroy } = options;
   const patch = patchFromFlags(options);
   const putOver = (whole: Map<string, InstanceSpec>): IntentCommand => {

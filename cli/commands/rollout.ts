@@ -8,7 +8,7 @@ import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
 import { type FoundGroup, findGroup } from "../groups/find-group.ts";
 import { deadlineOf, EXIT_FOR, follow, type WaitOptions } from "../groups/follow.ts";
 import { submit } from "../groups/submit.ts";
-import { splitPair } from "../input/instance-flags.ts";
+import { commaWarnings, splitPair } from "../input/instance-flags.ts";
 import { renderOutcome } from "../views/outcome.ts";
 import { renderRollout } from "../views/rollout.ts";
 
@@ -31,6 +31,7 @@ interface SteerOptions extends WaitOptions {
 export async function start(context: Context, typed: string, options: StartOptions): Promise<ExitCode> {
   const { sequence, sequenceName, resetSequence, ignoreFreeze } = options;
   const release = { ...releasedBy(options), sequence, sequenceName, resetSequence, ignoreFreeze };
+  for (const warning of commaWarnings(options.metadata)) context.output.note(warning, "yellow");
   const { backend, group } = await findGroup(context, typed);
   return submit(context, [{ type: "rollout.start", group, ...release }], options, backend);
 }

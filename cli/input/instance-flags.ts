@@ -66,3 +66,13 @@ export function splitPair(flag: string, text: string): [string, string] {
   if (at < 1) throw new InputError(`${flag} has "${text}", but needs NAME=VALUE.`);
   return [text.slice(0, at), text.slice(at + 1)];
 }
+
+/** gcloud reads `a=1,b=2` as two items. Here it is one, since a value may have commas. */
+export function commaWarnings(metadata: string[] = []): string[] {
+  return metadata.flatMap((text) => {
+    const [key, value] = splitPair("--metadata", text);
+    const next = /,([\w-]+)=/.exec(value)?.[1];
+    if (!next) return [];
+    return `warning: ",${next}=" is part of the value of "${key}". To set several items, repeat --metadata.`;
+  });
+}

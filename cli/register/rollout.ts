@@ -4,6 +4,7 @@ import {
   defineChange,
   GROUP_HELP,
   type Invoke,
+  once,
   repeated,
   timeoutOption,
   wholeNumber,
@@ -29,9 +30,9 @@ export function registerRollout(program: Command, invoke: Invoke): void {
     "rollout start web --template web-v2",
   )
     .argument("<GROUP>", GROUP_HELP)
-    .option("--image <image>", "the boot disk's image or image family: a name or a link")
+    .option("--image <image>", "the boot disk's image or image family: a name or a link", once)
     .option("--metadata <key=value>", "set a metadata item; may repeat", repeated)
-    .option("--machine-type <type>", "such as n2-standard-8")
+    .option("--machine-type <type>", "such as n2-standard-8", once)
     .option("--template <template>", "in place of those, an existing template's name or link");
   withSequenceOptions(start)
     .option("--ignore-freeze", "go ahead during a freeze window")

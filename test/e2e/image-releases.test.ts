@@ -33,9 +33,19 @@ test("plan, get and history say what a release changes", async () => {
   expect(cli.world.simulator.vmsOf(WEB).map(({ metadata }) => metadata["app-tag"])).toEqual(Array(6).fill("2.0.1"));
 });
 
+test("gcloud's list of metadata items is one value, with a warning", async () => {
+  const cli = await cliSandbox();
+  await cli.run("apply -f examples/web.yaml");
+
+  const { stderr } = await cli.run("rollout start web --metadata a=1,b=2");
+
+  expect(stderr).toContain('",b=" is part of the value of "a"');
+});
+
 test.each([
   ["", "Say what to release"],
   ["--template v2 --image web-105", "cannot go with"],
+  ["--image web-104 --image web-105", "Give it once"],
   ["--metadata app-tag", "needs NAME=VALUE"],
   ["--image debian-cloud/debian-12", "projects/PROJECT/global/images/family/NAME"],
 ])("rollout start %s is bad input", async (flags, advice) => {
