@@ -41,7 +41,7 @@ export interface TemplateCopy {
   /** It is this template with `values` laid over it. */
   from: string;
   values: TemplateValues;
-  /** The keys of `values` that releases set. The rest are the manifest's. */
+  /** The keys of `values` that releases set, and that the manifest has not changed since. */
   released: string[];
   /** Where a line of copies began: a template that Drover did not make. */
   origin: string;

@@ -25,6 +25,8 @@ export type Phase =
   | "RolledBack"
   | "Failed";
 
+export const PAUSED_BY_USER = { reason: "PausedByUser", message: "paused until drover rollout resume" };
+
 type StandingKind = (ForwardRollout | ReturningRollout)["standing"]["kind"];
 
 const PHASES: Record<StandingKind, Phase> = {

@@ -34,6 +34,8 @@ export interface Revision extends Cause {
   outcome: "InProgress" | "Succeeded" | "Adopted" | "Superseded" | "Failed" | "Aborted" | "Undone";
   /** How it succeeded. With `direct`, its template may never have run. */
   strategy?: Strategy;
+  /** It had been judged bad when it was superseded. */
+  blamed?: boolean;
 }
 
 /** `direct` patches the template in and leaves the VMs to `updatePolicy`. */

@@ -60,14 +60,19 @@ export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId:
 }
 
 /** Why the call must not be tried again now. */
-function backoffOf({ summary, advice }: Proposal, attempt: Attempt | undefined, now: number): Found | undefined {
+function backoffOf(
+  { summary, advice, adviceIfDenied }: Proposal,
+  attempt: Attempt | undefined,
+  now: number,
+): Found | undefined {
   if (!attempt) return undefined;
   const { outcome, count, notBefore, reason, message = "it was accepted, and does not show yet" } = attempt;
   if (notBefore > now) {
     const why = `${summary}: ${message}${reason ? ` (${reason})` : ""}`;
+    const fix = reason === "forbidden" ? adviceIfDenied : wasInvalid(attempt) && advice;
     const held =
       outcome === "failed"
-        ? obstacle("failure", CALL_FAILED, `could not ${why}${advice && wasInvalid(attempt) ? `; ${advice}` : ""}`)
+        ? obstacle("failure", CALL_FAILED, `could not ${why}${fix ? `; ${fix}` : ""}`)
         : obstacle("wait", "Retrying", `waiting to ${why}`);
     return { ...held, lookAgainAt: [notBefore] };
   }

@@ -5,7 +5,7 @@ import type { CommandOf, IntentCommand, RolloutCommand } from "../../model/comma
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Revision } from "../../model/rollout.ts";
-import { isActive } from "../../model/rollout-state.ts";
+import { isActive, PAUSED_BY_USER } from "../../model/rollout-state.ts";
 import { describeKey, withChange } from "../../model/template-changes.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
 import { listOf } from "../../model/wording.ts";
@@ -18,8 +18,6 @@ import { withReleaseStarted } from "../templates/start.ts";
 import { differingKeys, releasedIn, valuesIn, valuesWhere } from "../templates/values.ts";
 
 // What commands do to the request for a template of Drover's. `templates/start.ts` makes a rollout of it.
-
-export const PAUSED_BY_USER = { reason: "PausedByUser", message: "paused until drover rollout resume" };
 
 /** An older command loses only the keys that a newer one set. */
 export function releaseValues(
@@ -50,6 +48,10 @@ export function releaseManifest(record: GroupRecord, previous: Spec, rank: numbe
   if (changed.includes("image")) delete intent.releases?.pinnedImage;
   const won = claimKeys(intent, changed, rank, at);
   if (won.length === 0 && rollouts.current) return;
+  // In every copy, so that a rollback to one does not bring back a value that the manifest has overruled.
+  for (const copy of Object.values(record.copies ?? {})) {
+    copy.released = copy.released.filter((key) => !won.includes(key));
+  }
   const request = joinRequest(record, at);
   request.values = valuesWhere(request.values, (key) => !won.includes(key));
   request.manifestKeys = [...new Set([...(request.manifestKeys ?? []), ...won])];

@@ -3,14 +3,14 @@ import { nameOf, resourcePath, sameResource } from "../../manifest/links.ts";
 import type { CommandOf, RolloutCommand } from "../../model/commands.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { ActiveRollout, Rollout } from "../../model/rollout.ts";
-import { isActive, phaseOf, rollbackOf, standingOf } from "../../model/rollout-state.ts";
+import { isActive, PAUSED_BY_USER, phaseOf, rollbackOf, standingOf } from "../../model/rollout-state.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
 import { namesOneTemplate } from "../group/copies.ts";
 import { isPaused } from "../group/permissions.ts";
 import { beginRollout, enterStep } from "../rollout/transitions.ts";
 import { takeTemplate, templateSetAt } from "../templates/request.ts";
 import { abort, alreadyEnded, undo, withCatchUpHint } from "./going-back.ts";
-import { clearedNote, PAUSED_BY_USER, releaseValues, steerRequest } from "./releases.ts";
+import { clearedNote, releaseValues, steerRequest } from "./releases.ts";
 import { placeInSequence } from "./sequences.ts";
 
 type Steering = Exclude<RolloutCommand, { type: "rollout.start" | "rollout.restart" }>;

@@ -25,6 +25,16 @@ export function baseInManifest({ intent: { spec }, group }: ReadonlyRecord): str
   return spec.template && resourcePath("instanceTemplates", spec.template.from, groupId(group));
 }
 
+export function namedInManifest({ intent: { spec }, group }: ReadonlyRecord): string | undefined {
+  const named = spec.manager?.instanceTemplate;
+  return named && resourcePath("instanceTemplates", named, groupId(group));
+}
+
+/** The template itself, unless it is a copy: then the one that its line of copies began with. */
+export function originOf(record: ReadonlyRecord, template: string): string {
+  return copyAt(record, template)?.origin ?? template;
+}
+
 /** Why the template cannot be used yet. Undefined unless it is a copy that is still to be made. */
 export function whileUnmade({ record, unmade = {}, group }: Facts, template: string): Obstacle | undefined {
   const [path, state] = Object.entries(unmade).find(([one]) => sameResource(one, template)) ?? [];

@@ -37,6 +37,8 @@ export interface Proposal {
   fallbacks?: ComputeCall[];
   /** What a person can do if Compute calls every one invalid. */
   advice?: string;
+  /** The same for a call that Drover lacks a permission for. */
+  adviceIfDenied?: string;
   /** The command whose work this is, where that may take it through a pause. */
   serves?: IntentCommand["type"];
   /** Disrupted VMs that count as ordered down once this is sent. */

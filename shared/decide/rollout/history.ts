@@ -2,7 +2,7 @@ import { sameResource } from "../../manifest/links.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
 import type { Revision, Rollouts, StableRevision } from "../../model/rollout.ts";
-import { isActive, rollbackOf } from "../../model/rollout-state.ts";
+import { hasFailed, isActive, rollbackOf } from "../../model/rollout-state.ts";
 import { copyAt } from "../group/copies.ts";
 
 const REVISIONS_KEPT = 50;
@@ -27,7 +27,7 @@ export function closeRevision(
   rollouts: Rollouts,
   number: number,
   finishedAt: number,
-  end: Pick<Revision, "outcome" | "reason" | "message" | "strategy">,
+  end: Pick<Revision, "outcome" | "reason" | "message" | "strategy" | "blamed">,
 ): void {
   rollouts.revisions = rollouts.revisions.map((one) =>
     one.revision === number && one.outcome === "InProgress" ? { ...one, ...end, finishedAt } : one,
@@ -37,7 +37,8 @@ export function closeRevision(
 export function supersede(rollouts: Rollouts, now: number, message: string): void {
   const { current } = rollouts;
   if (!isActive(current) || rollbackOf(current)) return;
-  closeRevision(rollouts, current.revision, now, { outcome: "Superseded", reason: "Superseded", message });
+  const blame = hasFailed(current) && { blamed: true };
+  closeRevision(rollouts, current.revision, now, { outcome: "Superseded", reason: "Superseded", message, ...blame });
 }
 
 /** The revision that an undo goes back to. */

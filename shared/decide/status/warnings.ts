@@ -1,7 +1,7 @@
 import { nameOf, resourcePath, sameResource } from "../../manifest/links.ts";
 import { hasBegun, isActive, rollbackOf } from "../../model/rollout-state.ts";
 import { listOf } from "../../model/wording.ts";
-import { copyAt } from "../group/copies.ts";
+import { copyAt, originOf } from "../group/copies.ts";
 import type { Facts } from "../group/facts.ts";
 import { attachedAutoscaler, isStateful, updatePolicyOf } from "../group/traits.ts";
 import { leavesTemplateToOthers } from "../group/versions.ts";
@@ -37,7 +37,10 @@ function templateWarning({ record, group }: Facts): string | undefined {
   const rollback = rollbackOf(current);
   const target = (rollback && stable?.template) || current.template;
   // Values that are released over the manifest's template are how CI works.
-  if (sameResource(wanted, target) || sameResource(wanted, copyAt(record, target)?.origin)) return undefined;
+  const origin = copyAt(record, target)?.origin;
+  if (sameResource(wanted, target) || sameResource(wanted, origin)) return undefined;
+  // The manifest may itself name a copy, as `drover import` writes it.
+  if (sameResource(originOf(record, wanted), origin) && !sameResource(wanted, current.template)) return undefined;
   const why = sameResource(wanted, current.template)
     ? `that was rolled back (${rollback?.reason}), and stays so until rollout retry or a new template`
     : "a rollout command set that, and apply leaves it until the manifest's template changes";

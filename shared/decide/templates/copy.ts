@@ -84,14 +84,25 @@ export function isMadeFor(group: GroupKey, template: Template): boolean {
   return template.description === markOf(group);
 }
 
-/** Values come with what they were and become. Any other property that differs is only named. */
-export function changesBetween(before: TemplateProperties, after: TemplateProperties, project: string): FieldChange[] {
-  const [old, fresh] = [essenceOf(before, project), essenceOf(after, project)];
-  const ofValues = differingKeys(old.values, fresh.values).map((key) => ({
-    path: key,
-    from: shownValue(key, old.values[key]),
-    to: shownValue(key, fresh.values[key]),
-  }));
+/** A template, and the values in it that a manifest or a release set. */
+interface Compared {
+  properties: TemplateProperties;
+  given: TemplateValues;
+}
+
+/**
+ * Values come with what they were and become. Any other property that differs is only named, and so is the base's own
+ * metadata, which may hold passwords.
+ */
+export function changesBetween(before: Compared, after: Compared, project: string): FieldChange[] {
+  const [old, fresh] = [essenceOf(before.properties, project), essenceOf(after.properties, project)];
+  const ofValues = differingKeys(old.values, fresh.values).map((key) => {
+    const isPrivate = (values: TemplateValues, { given }: Compared): boolean =>
+      key.startsWith("metadata.") && values[key] !== given[key];
+    if (isPrivate(fresh.values, after)) return { path: key };
+    const from = isPrivate(old.values, before) ? undefined : shownValue(key, old.values[key]);
+    return { path: key, from, to: shownValue(key, fresh.values[key]) };
+  });
   const others = Object.keys({ ...old.rest, ...fresh.rest }).filter(
     (key) => digest(old.rest[key]) !== digest(fresh.rest[key]),
   );

@@ -1,10 +1,12 @@
-import { nameOf, sameResource } from "../../manifest/links.ts";
+import { nameOf, relativePath, sameResource } from "../../manifest/links.ts";
+import type { Manager } from "../../model/compute.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { LayersView } from "../../model/releases.ts";
 import { rollbackOf } from "../../model/rollout-state.ts";
 import { describeKey, withChange } from "../../model/template-changes.ts";
 import { listOf } from "../../model/wording.ts";
 import { baseInManifest, copyAt } from "../group/copies.ts";
+import { versionsOf } from "../group/versions.ts";
 import { manifestValues, releasedValues, standingTemplate } from "./recipe.ts";
 import { differingKeys, releasedIn, viewOf } from "./values.ts";
 
@@ -24,6 +26,18 @@ export function clearedValues(previous: ReadonlyRecord | undefined, next: Readon
   if (cleared.length === 0) return undefined;
   const why = next.intent.spec.template ? "the manifest changes the same" : "the manifest names another template";
   return `this clears what releases had set (${listOf(cleared.map(describeKey))}), since ${why}`;
+}
+
+/** The template that a group runs, if the apply that adopts it would roll out another. */
+export function replacedOnAdoption(
+  previous: ReadonlyRecord | undefined,
+  next: ReadonlyRecord,
+  manager: Manager | undefined,
+): string | undefined {
+  const [running] = versionsOf(manager).map(({ instanceTemplate }) => relativePath(instanceTemplate));
+  const wanted = next.rollouts.current?.template;
+  const isManaged = previous && !previous.intent.deletion && standingTemplate(previous);
+  return isManaged || !wanted || sameResource(wanted, running) ? undefined : running;
 }
 
 /** Released values are how a group is meant to differ from `spec.template`. Any other difference is worth a warning. */

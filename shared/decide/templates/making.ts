@@ -15,7 +15,7 @@ import { foundAt, type Snapshot } from "../group/observed.ts";
 import { versionsOf } from "../group/versions.ts";
 import { bodyOfCopy, isMadeFor, pathOfCopy, withValues } from "./copy.ts";
 import { lacksBase } from "./recipe.ts";
-import { unreadableBase } from "./refusals.ts";
+import { grantToUse, unreadableBase } from "./refusals.ts";
 import { retryTime } from "./setbacks.ts";
 
 type Looked = Pick<Snapshot, "manager" | "lookups">;
@@ -112,6 +112,9 @@ function proposeCopy(facts: Facts, template: string): Found {
   const changes = [{ resource: "template", action: "create", summary: withChange(summary, copy.changes) } as const];
   const retryAt = retryTime(record, copy, "insertTemplate");
   if (retryAt > now) return { changes, obstacles: [why], lookAgainAt: [retryAt] };
-  const proposal: Proposal = { kind: "template", summary, call: { method: "insertTemplate", template, ...state } };
+  const { image } = copy.values;
+  const adviceIfDenied = image && `if it is the image that Drover may not use, ${grantToUse(image)}`;
+  const call = { method: "insertTemplate", template, ...state } as const;
+  const proposal: Proposal = { kind: "template", summary, call, adviceIfDenied };
   return { changes, proposals: [proposal] };
 }

@@ -1,14 +1,15 @@
 import { groupId, isZone } from "../../manifest/group-id.ts";
-import { nameOf, relativePath, resourcePath } from "../../manifest/links.ts";
+import { nameOf, relativePath, resourcePath, sameResource } from "../../manifest/links.ts";
 import type { Manager } from "../../model/compute.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ReleaseRequest, TemplateValues } from "../../model/releases.ts";
-import { hasBegun, hasFailed, isActive, rollbackOf, standingOf } from "../../model/rollout-state.ts";
-import { baseInManifest, copyAt } from "../group/copies.ts";
+import { hasBegun } from "../../model/rollout-state.ts";
+import { baseInManifest, copyAt, namedInManifest } from "../group/copies.ts";
 import type { Snapshot } from "../group/observed.ts";
 import { leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
 import { lastFinished } from "../rollout/history.ts";
+import { isPausedByUser, leavesBehind, underWay } from "./overtaking.ts";
 import { releasedIn, valuesIn, valuesWhere } from "./values.ts";
 
 /** What a requested release is made of. An image may still be a family. */
@@ -23,19 +24,34 @@ export interface Recipe {
 export function recipeOf(record: ReadonlyRecord, request: DeepReadonly<ReleaseRequest>, manager?: Manager): Recipe {
   const { spec } = record.intent;
   const before = finishedTemplate(record, manager);
-  const named = spec.template?.from ?? before ?? record.rollouts.current?.template ?? spec.manager?.instanceTemplate;
-  // A hotfix does not take a release that the freeze holds along with it.
-  const leavesFrozen = request.ignoreFreeze && standingOf(record.rollouts.current) === "frozen";
-  const earlier = leavesFrozen ? releasedIn(copyAt(record, before)) : releasedValues(record);
-  const kept = valuesWhere(earlier, (key) => !request.manifestKeys?.includes(key));
+  const finished = copyAt(record, before);
+  const isAlone = leavesBehind(record, request);
+  if (isAlone && before && isPausedByUser(record)) {
+    // What is paused may be a change to the manifest, so nothing is taken from that either.
+    const released = releasedIn(finished);
+    const manifest = valuesWhere(finished?.values ?? {}, (key) => !(key in released));
+    return { from: finished?.from ?? before, manifest, released: { ...released, ...request.values }, before };
+  }
+  const coming = comingFromManifest(record, before);
+  const base = spec.template?.from ?? coming ?? before;
+  const named = base ?? record.rollouts.current?.template ?? spec.manager?.instanceTemplate;
+  // The manifest's new template has cleared what the last finished revision had.
+  const earlier = isAlone ? releasedIn(coming ? undefined : finished) : releasedValues(record);
   // In a group that does not exist yet, the first release may not have been made either.
-  const unfinished = spec.template || before ? undefined : copyAt(record, named);
+  const unfinished = base ? undefined : copyAt(record, named);
   return {
     from: unfinished?.from ?? resourcePath("instanceTemplates", named ?? "", groupId(record.group)),
     manifest: manifestValues(record),
-    released: { ...kept, ...request.values },
+    released: { ...earlier, ...request.values },
     before,
   };
+}
+
+/** `manager.instanceTemplate`, while the group is on its way to that template or to a copy of it. */
+function comingFromManifest(record: ReadonlyRecord, before: string | undefined): string | undefined {
+  const [named, taking] = [namedInManifest(record), underWay(record)?.template];
+  if (!named || !taking || sameResource(named, before)) return undefined;
+  return [taking, copyAt(record, taking)?.from].some((one) => sameResource(one, named)) ? named : undefined;
 }
 
 function finishedTemplate({ intent, rollouts }: ReadonlyRecord, manager: Manager | undefined): string | undefined {
@@ -45,8 +61,8 @@ function finishedTemplate({ intent, rollouts }: ReadonlyRecord, manager: Manager
 }
 
 /** The template that the group has or is taking. One that was judged bad or taken back is not built on. */
-export function standingTemplate({ rollouts: { current, stable } }: ReadonlyRecord): string | undefined {
-  return isActive(current) && !rollbackOf(current) && !hasFailed(current) ? current.template : stable?.template;
+export function standingTemplate(record: ReadonlyRecord): string | undefined {
+  return (underWay(record) ?? record.rollouts.stable)?.template;
 }
 
 export function releasedValues(record: ReadonlyRecord): TemplateValues {

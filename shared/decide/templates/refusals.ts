@@ -30,12 +30,24 @@ export function unreadableBase(from: string, lookup: Lookup | undefined): Cause 
   return { reason: "BaseNotReadable", message: `may not read ${from}; ${fix}. Compute said: ${lookup.message}` };
 }
 
-export function unreadableImage(path: string, lookup: Lookup | undefined): Cause {
+export function grantToUse(image: string): string {
+  const who = "Drover's service account and the Google APIs service agent of the group's project";
+  return `grant roles/compute.imageUser in ${projectOf(image)} to ${who}`;
+}
+
+/** `pinnedFor` is the manifest's link, if this is the image that it was resolved to. */
+export function unreadableImage(path: string, lookup: Lookup | undefined, pinnedFor?: string): Cause {
   const project = projectOf(path);
   if (lookup?.kind === "denied") {
-    const who = "Drover's service account and the Google APIs service agent of the group's project";
-    const fix = `check the project's id, and grant roles/compute.imageUser in ${project} to ${who}`;
+    const fix = `check the project's id, and ${grantToUse(path)}`;
     return { reason: "ImageNotUsable", message: `may not use ${path}; ${fix}. Compute said: ${lookup.message}` };
+  }
+  if (pinnedFor && isFamily(pinnedFor)) {
+    const gone = `image ${path}, which the manifest's family was resolved to, no longer exists`;
+    return {
+      reason: "UnknownImage",
+      message: `${gone}; release the family with drover rollout start --image ${pinnedFor}`,
+    };
   }
   const list = `gcloud compute images list --project ${project} --no-standard-images lists them`;
   const message = isFamily(path)

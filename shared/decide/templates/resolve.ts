@@ -6,7 +6,7 @@ import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ReleaseRequest, TemplateCopy, TemplateValues } from "../../model/releases.ts";
 import type { Image, Template } from "../../model/template.ts";
 import { shownValue } from "../../model/template-changes.ts";
-import { copyAt } from "../group/copies.ts";
+import { copyAt, originOf } from "../group/copies.ts";
 import { foundAt, type Snapshot } from "../group/observed.ts";
 import { changesBetween, pathOfCopy, withValues } from "./copy.ts";
 import { machineTypePaths, recipeOf } from "./recipe.ts";
@@ -19,6 +19,7 @@ import {
   unreadableImage,
   unusableImage,
 } from "./refusals.ts";
+import { valuesIn } from "./values.ts";
 
 export type Sources = Pick<Snapshot, "manager" | "vms" | "lookups">;
 
@@ -64,7 +65,10 @@ export function resolve(
   const pinnedImage = record.intent.releases?.pinnedImage ?? (manifest.image && imageAt(sources, manifest.image));
   const image = named.image && imageAt(sources, named.image);
   const unread = (pinnedImage ? undefined : manifest.image) ?? (image ? undefined : named.image);
-  if (unread) return unreadableImage(unread, sources.lookups?.[unread]);
+  if (unread) {
+    const inManifest = valuesIn(record.intent.spec.template, project).image;
+    return unreadableImage(unread, sources.lookups?.[unread], unread === pinnedImage ? inManifest : undefined);
+  }
 
   const values = image ? { ...named, image } : named;
   const properties = withValues(base.properties ?? {}, values);
@@ -79,10 +83,16 @@ export function resolve(
   if (refusal) return refusal;
 
   const running = foundAt<Template>(sources, before)?.properties;
-  const changes = running ? changesBetween(running, properties, project) : firstChanges(from, values);
+  const changes = running
+    ? changesBetween(
+        { properties: running, given: copyAt(record, before)?.values ?? {} },
+        { properties, given: values },
+        project,
+      )
+    : firstChanges(from, values);
   const template = before && changes.length === 0 ? before : pathOfCopy(record.group, from, properties);
   if (template === before && !copyAt(record, before)) return { template, pinnedImage };
-  const origin = record.intent.spec.template ? from : (copyAt(record, from)?.origin ?? from);
+  const origin = record.intent.spec.template ? from : originOf(record, from);
   // The same release again is still the change that it was, and still a copy of its own base.
   const known = template === before ? copyAt(record, before) : undefined;
   const copy = {

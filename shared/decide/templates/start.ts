@@ -3,7 +3,7 @@ import { isFamily } from "../../manifest/image-link.ts";
 import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
 import type { ReleaseRequest } from "../../model/releases.ts";
-import { hasFailed, isActive, rollbackOf } from "../../model/rollout-state.ts";
+import { hasFailed, isActive, PAUSED_BY_USER, rollbackOf } from "../../model/rollout-state.ts";
 import type { Template } from "../../model/template.ts";
 import { withChange } from "../../model/template-changes.ts";
 import { accept, refuse, type Verdict } from "../../model/verdict.ts";
@@ -12,7 +12,8 @@ import { foundAt } from "../group/observed.ts";
 import { isPaused, permits } from "../group/permissions.ts";
 import { beginRollout } from "../rollout/transitions.ts";
 import { bootImageOf } from "./copy.ts";
-import { recipeOf, standingTemplate } from "./recipe.ts";
+import { cannotOvertake, isPausedByUser, leavesBehind } from "./overtaking.ts";
+import { recipeOf, releasedValues, standingTemplate } from "./recipe.ts";
 import { closeRequest } from "./request.ts";
 import { imageAt, type Resolved, resolve, type Sources } from "./resolve.ts";
 
@@ -64,7 +65,7 @@ function nothingToPatch(record: ReadonlyRecord, request: ReleaseRequest, sources
     return accept(`the group already has ${which}`);
   }
   const tried = revisions.findLast(({ changes }) => changes?.some(({ path, to }) => path === "image" && to === newest));
-  const wasTakenBack = ["Failed", "Aborted", "Undone"].includes(tried?.outcome ?? "");
+  const wasTakenBack = tried?.blamed || ["Failed", "Aborted", "Undone"].includes(tried?.outcome ?? "");
   if (!tried || !(wasTakenBack || (tried.revision === current?.revision && hasFailed(current)))) return undefined;
   return accept(
     `${which}, did not last in revision ${tried.revision}, so it is left out; release it by name to try again`,
@@ -84,6 +85,12 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
     return refuse("RolledBack", `${named} was rolled back (${rollback.message}); use drover rollout retry`);
   }
 
+  const barred = same ? undefined : cannotOvertake(record, request);
+  if (barred) return refuse(barred.reason, barred.message);
+  const hold =
+    request.hold ?? (request.manifestKeys && carriesPausedValues(record, resolved) ? PAUSED_BY_USER : undefined);
+  const left = !same && leavesBehind(record, request) ? `, in place of revision ${current?.revision}` : "";
+
   remember(record, request, resolved);
   // As with an apply, what was drift is now work.
   if (!isPaused(record)) delete record.live.manager.confirmedVersions;
@@ -93,9 +100,19 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   // A release that came late and added to a newer one counts as published with that.
   const started = existing ?? beginRollout(record, template, Math.max(request.at, current?.requestedAt ?? 0), now);
   if (isActive(started) && request.ignoreFreeze) started.controls.ignoreFreeze = true;
-  if (isActive(started) && request.hold) started.controls.hold ??= request.hold;
+  if (isActive(started) && hold) started.controls.hold ??= { ...hold };
   const does = existing ? `already has ${named}` : `rolls out ${isStable ? nameOf(template) : named}`;
-  return accept(`revision ${started.revision} ${does}`, started.revision);
+  const paused = isPausedByUser(record) ? `; it is ${PAUSED_BY_USER.message}` : "";
+  return accept(`revision ${started.revision} ${does}${left}${paused}`, started.revision);
+}
+
+/** An apply keeps released values, so it stays paused if some of them are new in a paused revision. */
+function carriesPausedValues(record: ReadonlyRecord, { copy }: Resolved): boolean {
+  if (!isPausedByUser(record)) return false;
+  const finished = copyAt(record, record.rollouts.stable?.template)?.values ?? {};
+  return Object.entries(releasedValues(record)).some(
+    ([key, value]) => value !== finished[key] && value === copy?.values[key],
+  );
 }
 
 function remember(record: GroupRecord, request: ReleaseRequest, { template, copy, pinnedImage }: Resolved): void {

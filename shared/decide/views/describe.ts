@@ -58,7 +58,7 @@ export function describeGroup(record: GroupRecord): GroupView {
 
 /** Oldest first. */
 export function describeHistory({ rollouts: { revisions, current } }: GroupRecord): RevisionView[] {
-  return revisions.map(({ strategy: _strategy, ...revision }) => {
+  return revisions.map(({ strategy: _strategy, blamed: _blamed, ...revision }) => {
     const isCurrent = revision.outcome === "InProgress" && current?.revision === revision.revision;
     return {
       ...revision,

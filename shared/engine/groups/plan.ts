@@ -1,7 +1,10 @@
 import { changeIntent } from "../../decide/commands/change-intent.ts";
 import { review } from "../../decide/commands/review.ts";
-import { clearedValues } from "../../decide/templates/layers.ts";
+import { foundAt, type Snapshot } from "../../decide/group/observed.ts";
+import { isMadeFor } from "../../decide/templates/copy.ts";
+import { clearedValues, replacedOnAdoption } from "../../decide/templates/layers.ts";
 import { withReleaseStarted } from "../../decide/templates/start.ts";
+import { nameOf } from "../../manifest/links.ts";
 import { formatProblem } from "../../manifest/problems.ts";
 import { blindChecks, endlessWindows } from "../../manifest/rules/pitfalls.ts";
 import type { Manifest } from "../../manifest/types.ts";
@@ -10,8 +13,10 @@ import { isWanted } from "../../model/intent.ts";
 import { own } from "../../model/own.ts";
 import type { GroupPlan } from "../../model/plan.ts";
 import type { GroupRecord } from "../../model/record.ts";
+import type { Template } from "../../model/template.ts";
 import { listOf } from "../../model/wording.ts";
 import type { Compute } from "../ports.ts";
+import { lookUp } from "./look-up.ts";
 import { readGroup } from "./observe.ts";
 
 /** What an apply would do, by the same decisions that would do it. It only reads. */
@@ -34,7 +39,8 @@ export async function planApply(
   }
   const snapshot = await readGroup(compute, record, true);
   const { group, changes, refusals, warnings, template } = review(record, snapshot, now, previous);
-  const cleared = clearedValues(previous, withReleaseStarted(record, snapshot, now).record);
+  const started = withReleaseStarted(record, snapshot, now).record;
+  const cleared = clearedValues(previous, started) ?? (await forgottenValues(compute, previous, started, snapshot));
   if (cleared) warnings.push(cleared);
   const put = Object.entries(record.intent.instances)
     .filter(([name, one]) => isWanted(one) && !sameJson(one.spec, own(manifest.spec.instances, name)))
@@ -43,4 +49,19 @@ export async function planApply(
     warnings.push(`instance put set ${listOf(put)}, which apply leaves until the manifest changes them`);
   warnings.push(...[...endlessWindows(manifest.spec), ...blindChecks(manifest.spec)].map(formatProblem));
   return { group, changes, refusals, warnings, ...(template && { template }) };
+}
+
+/** Orphaning a group forgets its releases, but the mark on the template that it runs shows that it had some. */
+async function forgottenValues(
+  compute: Compute,
+  previous: GroupRecord | undefined,
+  next: GroupRecord,
+  { manager, lookups }: Snapshot,
+): Promise<string | undefined> {
+  const running = replacedOnAdoption(previous, next, manager);
+  if (!running) return undefined;
+  const template = foundAt<Template>({ lookups: await lookUp(compute, [running], lookups) }, running);
+  if (!template || !isMadeFor(next.group, template)) return undefined;
+  const what = `this replaces ${nameOf(running)}, which Drover made before the group was orphaned`;
+  return `${what}, and so clears what releases had set; to keep those values, put them in spec.template`;
 }

@@ -210,3 +210,27 @@ describe("a release that is accepted while Compute cannot be read", () => {
     expect(tallyOf(paused.cloud)).toEqual({ "web-104": 3 });
   });
 });
+
+test("an image that Drover can read but may not use changes no VM, and the group gives the role to grant", async () => {
+  const cloud = await shopWith(madeGroup());
+  const message = `Required 'compute.images.useReadOnly' permission for '${image("web-105")}'`;
+  cloud.addFault({ type: "api-error", method: "POST", path: "instanceTemplates", status: 403, message, count: 1000 });
+  const before = cloud.vms("web");
+
+  await release(cloud, { image: image("web-105") });
+
+  expect(cloud.vms("web")).toEqual(before);
+  expect(cloud.statusOf("web").attention.message).toContain("grant roles/compute.imageUser in shop-images");
+});
+
+test("when the image that the manifest's family meant is gone, releasing the family is the fix", async () => {
+  const cloud = await shopWith(madeGroup({ image: image("family/web") }));
+  cloud.addImage("web-107", { family: "web" });
+  cloud.request("DELETE", image("web-104"));
+  await cloud.advance("10s");
+
+  expect((await release(cloud, { metadata: { tag: "2" } })).message).toContain(`--image ${image("family/web")}`);
+  await release(cloud, { image: image("family/web") });
+  await release(cloud, { metadata: { tag: "2" } });
+  expect(cloud.vms("web").map(imageAndTag)).toEqual(Array(3).fill("web-107 2"));
+});

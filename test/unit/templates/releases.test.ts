@@ -280,3 +280,17 @@ describe("a family", () => {
     expect(cloud.rolloutOf("web")).toMatchObject({ template: "v1", phase: "AwaitingApproval" });
   });
 });
+
+test("a base's own metadata values are never told", async () => {
+  const cloud = await shopWith(madeGroup());
+  const receipts = [];
+  for (const from of ["b1", "b2"]) {
+    cloud.addTemplate(from, { properties: { metadata: { items: [{ key: "password", value: `secret-${from}` }] } } });
+    receipts.push(await applied(cloud, madeGroup({ from })));
+  }
+  receipts.push(await release(cloud, { metadata: { password: "none" } }));
+
+  expect(receipts[1].message).toContain("metadata password changed");
+  expect(receipts[2].message).toContain("metadata password none");
+  expect(JSON.stringify([receipts, cloud.events, cloud.logs, cloud.recordOf("web")])).not.toContain("secret-b");
+});

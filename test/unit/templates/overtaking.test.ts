@@ -1,0 +1,169 @@
+import { describe, expect, test } from "vitest";
+import { webGroup } from "../../support/cloud.ts";
+import {
+  applied,
+  copiesIn,
+  FAMILY,
+  image,
+  imageAndTag,
+  madeGroup,
+  plan,
+  QUICK,
+  release,
+  shopWith,
+  start,
+  tallyOf,
+} from "./support.ts";
+
+// The clock starts at noon.
+const freeze = [{ start: "0 14 * * *", duration: "6h" }];
+const FREEZES = { rollout: { ...QUICK, freeze } };
+const BAKES = { rollout: { steps: [{ canary: 1 }, { bake: "20m" }] } };
+const HOTFIX = { metadata: { tag: "fix" }, ignoreFreeze: true };
+const running = (cloud) => tallyOf(cloud, imageAndTag);
+
+async function steer(cloud, verb) {
+  await cloud.send({ type: `rollout.${verb}`, group: "web" });
+  await cloud.settle();
+}
+
+describe("a manifest's change to a released key", () => {
+  test("outlasts a rollback", async () => {
+    const cloud = await shopWith(madeGroup({ metadata: { tag: "1" } }));
+    await release(cloud, { metadata: { tag: "2" } });
+    await applied(cloud, madeGroup({ image: image("web-106"), metadata: { tag: "3" } }));
+    expect(running(cloud)).toEqual({ "web-104 2": 3 });
+
+    await applied(cloud, madeGroup({ image: image("web-105"), metadata: { tag: "3" } }));
+
+    expect(running(cloud)).toEqual({ "web-105 3": 3 });
+  });
+
+  test("outlasts a hotfix", async () => {
+    const cloud = await shopWith(madeGroup({}, FREEZES));
+    cloud.addImage("web-107");
+    await release(cloud, { image: image("web-105") });
+    await cloud.advance("2h");
+    await applied(cloud, madeGroup({ image: image("web-107") }, FREEZES));
+
+    await release(cloud, HOTFIX);
+
+    expect(running(cloud)).toEqual({ "web-107 fix": 3 });
+  });
+});
+
+describe("a hotfix", () => {
+  test.each(["a pause", "the quota"])("takes no release through a freeze that %s holds too", async (holder) => {
+    const cloud = await shopWith(madeGroup({}, FREEZES));
+    await cloud.advance("2h");
+    if (holder === "the quota") cloud.addFault({ type: "template-quota", limit: 3 });
+    await release(cloud, { image: image("web-105") });
+    if (holder === "a pause") await steer(cloud, "pause");
+
+    const { message } = await start(cloud, HOTFIX);
+    cloud.clearFaults();
+    await cloud.advance("40m");
+
+    expect(message).toContain("in place of revision 2");
+    expect(running(cloud)).toEqual({ "web-104 fix": 3 });
+  });
+
+  test("leaves out a manifest's change that someone paused, and the group warns of it", async () => {
+    const cloud = await shopWith(madeGroup({}, BAKES));
+    await cloud.apply(madeGroup({ image: image("web-105") }, BAKES));
+    await cloud.advance("5m");
+    await steer(cloud, "pause");
+
+    await release(cloud, HOTFIX);
+
+    expect(running(cloud)).toEqual({ "web-104 fix": 3 });
+    expect(cloud.statusOf("web").warnings).toEqual([expect.stringContaining("not what spec.template describes")]);
+  });
+
+  test("is not stopped by the monthly patch", async () => {
+    const cloud = await shopWith(madeGroup({}, { rollout: { ...BAKES.rollout, freeze } }));
+    cloud.addImage("web-107", { family: "web" });
+    await cloud.advance("2h");
+    await start(cloud, HOTFIX);
+    await cloud.advance("5m");
+
+    expect(await release(cloud, { image: FAMILY })).toMatchObject({ accepted: false, reason: "HotfixUnderWay" });
+    expect(running(cloud)).toEqual({ "web-104 fix": 3 });
+  });
+});
+
+test("a paused release is shipped by neither the monthly patch nor an apply", async () => {
+  const cloud = await shopWith(madeGroup({}, BAKES));
+  cloud.addImage("web-107", { family: "web" });
+  await start(cloud, { metadata: { tag: "suspect" } });
+  await cloud.advance("5m");
+  await steer(cloud, "pause");
+
+  expect(await release(cloud, { image: FAMILY })).toMatchObject({ accepted: false, reason: "RolloutPaused" });
+  const { message } = await applied(cloud, madeGroup({ image: image("web-105") }, BAKES));
+  await cloud.advance("1h");
+  expect(message).toContain("paused until drover rollout resume");
+  expect(running(cloud)).toEqual({ "web-104 -": 2, "web-104 suspect": 1 });
+
+  await steer(cloud, "resume");
+  expect(running(cloud)).toEqual({ "web-105 suspect": 3 });
+});
+
+test.each([[{ image: FAMILY }], [HOTFIX]])(
+  "%o builds on the manifest's template that is on its way",
+  async (fields) => {
+    const cloud = await shopWith(webGroup(FREEZES));
+    cloud.addTemplate("v2", { properties: { metadata: { items: [{ key: "base", value: "v2" }] } } });
+    await cloud.advance("2h");
+    await applied(cloud, webGroup({ ...FREEZES, template: "v2" }));
+
+    await release(cloud, fields);
+    await release(cloud, { metadata: { more: "1" } });
+    await cloud.advance("7h");
+
+    expect(tallyOf(cloud, ({ metadata }) => `${metadata.base} ${metadata.more}`)).toEqual({ "v2 1": 3 });
+    expect(cloud.statusOf("web").warnings).toEqual([]);
+  },
+);
+
+test("the monthly patch leaves out an image that was judged bad and then superseded", async () => {
+  const cloud = await shopWith(madeGroup({}, { rollout: { ...QUICK, onFailure: "pause" } }));
+  cloud.addImage("web-107", { family: "web", health: "failing" });
+  await release(cloud, { image: FAMILY });
+  await release(cloud, { metadata: { tag: "2" } });
+
+  expect((await release(cloud, { image: FAMILY })).message).toContain("left out");
+  expect(running(cloud)).toEqual({ "web-104 2": 3 });
+});
+
+describe("a group that is adopted again", () => {
+  async function orphaned(manifest) {
+    const cloud = await shopWith(manifest);
+    await release(cloud, { metadata: { tag: "2" } });
+    await cloud.send({ type: "group.delete", group: "web", orphan: true });
+    await cloud.settle();
+    return cloud;
+  }
+
+  test.each([madeGroup(), webGroup({ rollout: QUICK })])(
+    "case %#: is warned of losing its values",
+    async (manifest) => {
+      const cloud = await orphaned(manifest);
+
+      expect((await plan(cloud, manifest)).warnings).toEqual([expect.stringContaining("clears what releases had set")]);
+      expect((await plan(cloud, madeGroup({ metadata: { tag: "2" } }))).warnings).toHaveLength(
+        manifest.spec.template ? 0 : 1,
+      );
+    },
+  );
+
+  test("may name Drover's copy, and take releases with no warning", async () => {
+    const cloud = await orphaned(webGroup({ rollout: QUICK }));
+    await applied(cloud, webGroup({ rollout: QUICK, template: copiesIn(cloud)[0] }));
+
+    for (const tag of ["3", "4"]) await release(cloud, { metadata: { tag } });
+
+    expect(running(cloud)).toEqual({ "v1 4": 3 });
+    expect(cloud.statusOf("web").warnings).toEqual([]);
+  });
+});
