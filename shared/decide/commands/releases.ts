@@ -11,6 +11,7 @@ import { accept, refuse, superseded, type Times, type Verdict } from "../../mode
 import { listOf } from "../../model/wording.ts";
 import { baseInManifest, copyAt, namesOneTemplate } from "../group/copies.ts";
 import type { Snapshot } from "../group/observed.ts";
+import { cannotJoin, hotfixReplacesRequest } from "../templates/overtaking.ts";
 import { releasedValues } from "../templates/recipe.ts";
 import { REVISIONS_WITH_TEMPLATES } from "../templates/removal.ts";
 import { claimKeys, closeRequest, joinRequest } from "../templates/request.ts";
@@ -29,7 +30,9 @@ export function releaseValues(
   const values = valuesIn(command, groupId(record.group).project);
   const won = claimKeys(record.intent, Object.keys(values), rank, at);
   if (won.length === 0) return superseded("a newer release");
-  const request = joinRequest(record, at);
+  const barred = command.ignoreFreeze ? undefined : cannotJoin(record);
+  if (barred) return refuse(barred.reason, barred.message);
+  const request = joinRequest(record, at, command.ignoreFreeze && hotfixReplacesRequest(record));
   request.values = { ...request.values, ...valuesWhere(values, (key) => won.includes(key)) };
   request.ignoreFreeze = command.ignoreFreeze;
   return accept(`the release of ${listOf(won.map(describeKey))} starts once Compute can be read`);

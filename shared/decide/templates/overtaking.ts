@@ -30,6 +30,19 @@ export function leavesBehind(record: ReadonlyRecord, request: Request): boolean 
   return isPausedByUser(record) || (hasFreezes(record) && !rollout.controls.ignoreFreeze);
 }
 
+/** The same for a release that has no revision yet, since Compute could not be read. */
+export function hotfixReplacesRequest(record: ReadonlyRecord): boolean {
+  const request = record.intent.releases?.request;
+  if (!request || Object.keys(request.values).length === 0) return false;
+  return request.hold !== undefined || (hasFreezes(record) && !request.ignoreFreeze);
+}
+
+/** Why a release that is no hotfix may not join one that has no revision yet. */
+export function cannotJoin(record: ReadonlyRecord): Cause | undefined {
+  const { ignoreFreeze, refused } = record.intent.releases?.request ?? {};
+  return ignoreFreeze && !refused && hasFreezes(record) ? hotfixUnderWay("the release before it") : undefined;
+}
+
 /** Why a release of values may not take the place of the rollout under way. A hotfix and an apply always may. */
 export function cannotOvertake(record: ReadonlyRecord, request: Request): Cause | undefined {
   const rollout = underWay(record);
@@ -39,7 +52,10 @@ export function cannotOvertake(record: ReadonlyRecord, request: Request): Cause 
     const fix = "run drover rollout resume or abort first, or add --ignore-freeze to go ahead without it";
     return { reason: "RolloutPaused", message: `${which} is paused, and this release would take it along; ${fix}` };
   }
-  if (!rollout.controls.ignoreFreeze || !hasFreezes(record)) return undefined;
+  return rollout.controls.ignoreFreeze && hasFreezes(record) ? hotfixUnderWay(which) : undefined;
+}
+
+function hotfixUnderWay(which: string): Cause {
   const fix = "release again once it has finished, or add --ignore-freeze to join it";
   return {
     reason: "HotfixUnderWay",

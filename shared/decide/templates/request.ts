@@ -31,17 +31,18 @@ export function claimKeys(intent: Intent, keys: string[], rank: number, at: numb
   return won;
 }
 
-/** The request that the command in hand now shares. It adds to one that is still unresolved. */
-export function joinRequest(record: GroupRecord, at: number): ReleaseRequest {
+/** The request that the command in hand now shares. It adds to one that is still unresolved, unless it `replaces` that. */
+export function joinRequest(record: GroupRecord, at: number, replaces = false): ReleaseRequest {
   const { intent, generation } = record;
   const { refused, manifestKeys } = intent.releases?.request ?? {};
-  if (refused) closeRequest(record, superseded("a newer release"));
-  const { generations = [], values = {}, at: earlier = at } = intent.releases?.request ?? {};
+  if (refused || replaces) closeRequest(record, superseded("a newer release"));
+  const { generations = [], values = {}, at: earlier = at, hold } = intent.releases?.request ?? {};
   const request = {
     generations: [...generations, generation],
     at: Math.max(at, earlier),
     values,
     manifestKeys,
+    hold,
   };
   intent.releases = { ...intent.releases, request };
   return request;

@@ -167,3 +167,28 @@ describe("a group that is adopted again", () => {
     expect(cloud.statusOf("web").warnings).toEqual([]);
   });
 });
+
+describe("while Compute cannot be read", () => {
+  const IMAGE = { image: image("web-105") };
+
+  test.each([
+    ["a hotfix takes no release through a freeze", FREEZES, [IMAGE, HOTFIX], "web-104 fix"],
+    ["a release does not stop a hotfix", FREEZES, [HOTFIX, IMAGE], "web-104 fix"],
+    [
+      "a release does not lift a pause",
+      {},
+      [IMAGE, { type: "rollout.pause" }, { metadata: { tag: "2" } }],
+      "web-104 -",
+    ],
+  ])("%s", async (_name, options, commands, expected) => {
+    const cloud = await shopWith(madeGroup({}, options));
+    await cloud.advance("2h");
+    cloud.addFault({ type: "api-error", method: "GET", count: 1000 });
+
+    for (const command of commands) await start(cloud, command);
+    cloud.clearFaults();
+    await cloud.advance("1h");
+
+    expect(running(cloud)).toEqual({ [expected]: 3 });
+  });
+});
