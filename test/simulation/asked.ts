@@ -248,10 +248,14 @@ function foldStatements(statements: Statement[]): Pick<Asked, "instances" | "rem
   return { instances, removed };
 }
 
-/** Such an edit has nothing to say to a VM without a config. */
+/** Such an edit has nothing to say to a VM without a config. An empty map says nothing, but an empty entry in one does. */
 function hasOnlyNulls(patch: unknown): boolean {
-  const values = isObject(patch) ? Object.values(patch).filter((value) => value !== undefined) : [];
-  return patch === null || (values.length > 0 && values.every(hasOnlyNulls));
+  const valuesOf = (value: unknown, depth: number): unknown[] =>
+    isObject(value) && (depth <= 2 || Object.keys(value).length > 0)
+      ? Object.values(value).flatMap((inner) => valuesOf(inner, depth + 1))
+      : [value];
+  const values = valuesOf(patch, 0);
+  return values.length > 0 && values.every((value) => value === null);
 }
 
 /** Removing a key from a block that is not there does not make the block. */
