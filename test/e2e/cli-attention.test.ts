@@ -177,7 +177,7 @@ describe.each(Object.entries(SITUATIONS))("after %s", (_situation, [arrange, ver
     async (verb, index) => {
       const cli = await cliSandbox();
       await arrange(cli);
-      const { next } = await attentionOf(cli);
+      const next = (await attentionOf(cli)).next.filter((line) => !line.startsWith("gcloud "));
       expect(next.map((line) => /^drover (.*?) (?:shop-prod\/|--)/.exec(line)?.[1])).toEqual(verbs);
 
       const { code, stdout, stderr } = await cli.run(next[index].replace(/^drover /, ""));

@@ -305,9 +305,12 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
     const sinkFilter = new RegExp(/methodName=~"(.*)"/.exec(all("logging_project_sink")[1].filter)[1]);
     const resourceName = "projects/shop-prod/zones/us-central1-a/instanceGroupManagers/web";
 
+    // A template's entry names no group, so Drover's timer follows those operations.
+    const ofGroups = changes.filter((method) => !/nstanceTemplates\./.test(method));
+
     expect(changes).toHaveLength(2 * MUTATIONS.length);
-    expect(changes.filter((method) => !triggered.includes(method) && !notInEventarc.test(method))).toEqual([]);
-    expect([...changes, ...triggered].filter((method) => !sinkFilter.test(method))).toEqual([]);
+    expect(ofGroups.filter((method) => !triggered.includes(method) && !notInEventarc.test(method))).toEqual([]);
+    expect([...ofGroups, ...triggered].filter((method) => !sinkFilter.test(method))).toEqual([]);
     expect("v1.compute.instances.insert").not.toMatch(sinkFilter);
     expect(
       triggered.filter((methodName) => !readAuditEntry({ protoPayload: { methodName, resourceName } }, 0)),

@@ -62,10 +62,12 @@ export class Operator {
     if (status.paused || asked.ending) return;
     if (says("CallFailed", "VmFailed")) this.replaceLostState();
     this.startStoppedVms(told);
+    // The last release accepts manifests that today's review refuses.
+    const wasLetIn = told.includes("(invalid)") && this.scene.run.tally["invocation of the last release"] !== undefined;
     // A config that is being removed, or that a colleague wrote, can outlast the review.
     const hasStrayConfig =
       /A stateful .*group/.test(told) && this.scene.live.configs.some(({ name }) => !asked.instances[name]);
-    if (says(...NEEDS_ANOTHER_MANIFEST) || FOUND_LATE.test(told) || hasStrayConfig) this.simplify(status);
+    if (says(...NEEDS_ANOTHER_MANIFEST) || FOUND_LATE.test(told) || hasStrayConfig || wasLetIn) this.simplify(status);
     else if (says("NeedsAllowDestroy")) this.allowDestroying();
     else if (!permits(asked, "Update") && status.activity !== "settled") this.apply({});
     else if (says("Asleep", "Frozen")) this.liftLastingWindows();

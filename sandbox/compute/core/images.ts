@@ -13,7 +13,9 @@ const firstOf = (family: Ref): Ref => ({ ...family, name: `${family.name}-v20260
 
 /** One that was only named is not stored, so it never shows in a list. */
 function unlisted(resources: Resources, ref: Ref, family?: string): Resource | undefined {
-  const exists = isPublic(ref) ? !resources.wasDeleted(ref) : resources.mayImply(ref);
+  // A strict sandbox is strict about a project's images only once someone keeps images there.
+  const isOpen = isPublic(ref) || [...resources.of("images").inScope(ref)].length === 0;
+  const exists = isOpen ? !resources.wasDeleted(ref) : resources.mayImply(ref);
   return exists ? resources.standIn(ref, { family }) : undefined;
 }
 

@@ -8,7 +8,7 @@ export interface SimulatorOptions {
   seed?: number;
   /** How long an operation runs. The default is 2. */
   operationSeconds?: number;
-  /** Templates, images, health checks, disks and addresses must be created before they are named. */
+  /** Templates, health checks, disks, addresses and the images of a project that has any must be created first. */
   strict?: boolean;
   switches?: Partial<Switches>;
   /** Listeners run in the middle of a step: they may read ground truth, but must not call `request` or `advanceTo`. */

@@ -85,7 +85,7 @@ describeBothWays("the all-instances config", (start) => {
       if (cloud.vms("web").some(({ healthy }) => !healthy)) whileDown.push(warnings(cloud).includes("cannot honour"));
     }
 
-    expect(receipt.message).toMatch(/cannot honour.*maxUnavailable of 0.*new template/);
+    expect(receipt.message).toMatch(/cannot honour.*maxUnavailable of 0.*spec.template.metadata/);
     expect(new Set(whileDown)).toEqual(new Set([true]));
     expect([restarts(cloud).length, warnings(cloud)]).toEqual([3, ""]);
   });

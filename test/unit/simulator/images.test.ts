@@ -6,6 +6,8 @@ const bootingFrom = (sourceImage) => ({ disks: [{ boot: true, initializeParams: 
 
 test("a family is its newest image that is not deprecated", () => {
   const { ok, send, change } = cloud({ strict: true });
+  expect(send("GET", `${IMAGES}/other-1`).status).toBe(200);
+  change("POST", IMAGES, { name: "other-1" });
   expect(send("GET", `${IMAGES}/family/web`).status).toBe(404);
   expect(send("GET", `${IMAGES}/web-1`).status).toBe(404);
 
@@ -17,7 +19,7 @@ test("a family is its newest image that is not deprecated", () => {
   expect(ok("GET", `${IMAGES}/family/web`).name).toBe("web-9");
   change("DELETE", `${IMAGES}/web-9`);
   expect(send("GET", `${IMAGES}/family/web`).status).toBe(404);
-  expect(ok("GET", IMAGES).items.map(({ name }) => name)).toEqual(["web-10"]);
+  expect(ok("GET", IMAGES).items.map(({ name }) => name)).toEqual(["other-1", "web-10"]);
 });
 
 test("an image that is only named exists until it is deleted, and is never listed", () => {

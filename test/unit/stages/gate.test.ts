@@ -19,7 +19,8 @@ test.each([
   ["so is an abort", { spec: policies() }, "rollout.abort", "notPermitted"],
   ["so is an override in a paused group", { spec: policies(), intent: PAUSED }, "schedule.override", "notPermitted"],
   ["setting up a new group needs only Create", { spec: policies("Create"), live: CREATING }, undefined, "go"],
-  ["and is held without Create", { spec: policies("Update"), live: CREATING }, undefined, "notPermitted"],
+  ["or Update", { spec: policies("Update"), live: CREATING }, undefined, "go"],
+  ["and is held with neither", { spec: policies("Delete"), live: CREATING }, undefined, "notPermitted"],
   ["a delete needs no Update", { spec: policies("Delete"), intent: DELETING }, undefined, "go"],
   ["a pause is named before a policy", { spec: policies(), intent: PAUSED }, undefined, "paused"],
 ])("%s", (_rule, situation, serves, result) => {
