@@ -11,7 +11,7 @@ import { accept, refuse, superseded, type Times, type Verdict } from "../../mode
 import { listOf } from "../../model/wording.ts";
 import { baseInManifest, copyAt, namesOneTemplate } from "../group/copies.ts";
 import type { Snapshot } from "../group/observed.ts";
-import { cannotJoin, hotfixReplacesRequest } from "../templates/overtaking.ts";
+import { cannotJoin, cannotOvertake, hotfixReplacesRequest } from "../templates/overtaking.ts";
 import { releasedValues } from "../templates/recipe.ts";
 import { REVISIONS_WITH_TEMPLATES } from "../templates/removal.ts";
 import { claimKeys, closeRequest, joinRequest } from "../templates/request.ts";
@@ -55,6 +55,9 @@ export function releaseManifest(record: GroupRecord, previous: Spec, rank: numbe
   for (const copy of Object.values(record.copies ?? {})) {
     copy.released = copy.released.filter((key) => !won.includes(key));
   }
+  // A release that may not overtake the rollout under way does not get past it by sharing the apply's request.
+  const barred = intent.releases?.request && cannotOvertake(record, intent.releases.request);
+  if (barred) closeRequest(record, refuse(barred.reason, barred.message));
   const request = joinRequest(record, at);
   request.values = valuesWhere(request.values, (key) => !won.includes(key));
   request.manifestKeys = [...new Set([...(request.manifestKeys ?? []), ...won])];

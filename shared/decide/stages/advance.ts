@@ -38,7 +38,7 @@ export function advance(previous: GroupRecord, snapshot: Snapshot, now: number, 
   const started = startRelease(record, snapshot, now);
   const draft: Draft = {
     ...snapshot,
-    releaseRefusal: started && !started.accepted ? causeOf(started) : undefined,
+    releaseRefusal: started?.accepted === false && record.intent.releases?.request ? causeOf(started) : undefined,
     record,
     group: groupId(record.group),
     now,

@@ -23,6 +23,16 @@ function hasFreezes({ intent }: ReadonlyRecord): boolean {
   return (intent.spec.rollout?.freeze ?? []).length > 0;
 }
 
+/** A hotfix that no apply has a share in. */
+export function isOnlyHotfix({ ignoreFreeze, manifestKeys }: Request): boolean {
+  return ignoreFreeze === true && !manifestKeys;
+}
+
+/** An apply cannot be told to come back later, so it joins a hotfix and has the same leave. */
+export function passesFreezes(record: ReadonlyRecord, { ignoreFreeze, manifestKeys }: Request): boolean {
+  return ignoreFreeze === true || (manifestKeys !== undefined && underWay(record)?.controls.ignoreFreeze === true);
+}
+
 /** A hotfix takes nothing along that is paused, or that has no leave to pass a freeze. */
 export function leavesBehind(record: ReadonlyRecord, request: Request): boolean {
   const rollout = underWay(record);
@@ -33,14 +43,16 @@ export function leavesBehind(record: ReadonlyRecord, request: Request): boolean 
 /** The same for a release that has no revision yet, since Compute could not be read. */
 export function hotfixReplacesRequest(record: ReadonlyRecord): boolean {
   const request = record.intent.releases?.request;
-  if (!request || Object.keys(request.values).length === 0) return false;
-  return request.hold !== undefined || (hasFreezes(record) && !request.ignoreFreeze);
+  if (!request) return false;
+  const hasValues = Object.keys(request.values).length > 0;
+  return request.hold !== undefined || (hasValues && hasFreezes(record) && !request.ignoreFreeze);
 }
 
 /** Why a release that is no hotfix may not join one that has no revision yet. */
 export function cannotJoin(record: ReadonlyRecord): Cause | undefined {
-  const { ignoreFreeze, refused } = record.intent.releases?.request ?? {};
-  return ignoreFreeze && !refused && hasFreezes(record) ? hotfixUnderWay("the release before it") : undefined;
+  const request = record.intent.releases?.request;
+  const isHotfix = request && !request.refused && passesFreezes(record, request);
+  return isHotfix && hasFreezes(record) ? hotfixUnderWay("the release before it") : undefined;
 }
 
 /** Why a release of values may not take the place of the rollout under way. A hotfix and an apply always may. */
@@ -53,6 +65,11 @@ export function cannotOvertake(record: ReadonlyRecord, request: Request): Cause 
     return { reason: "RolloutPaused", message: `${which} is paused, and this release would take it along; ${fix}` };
   }
   return rollout.controls.ignoreFreeze && hasFreezes(record) ? hotfixUnderWay(which) : undefined;
+}
+
+/** Such a refusal is final. A request that stayed would hold up the very rollout that it waits for. */
+export function isForOvertaking({ reason }: Cause): boolean {
+  return reason === "RolloutPaused" || reason === "HotfixUnderWay";
 }
 
 function hotfixUnderWay(which: string): Cause {

@@ -5,11 +5,11 @@ import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ReleaseRequest, TemplateValues } from "../../model/releases.ts";
 import { hasBegun } from "../../model/rollout-state.ts";
-import { baseInManifest, copyAt, namedInManifest } from "../group/copies.ts";
+import { baseInManifest, copyAt, namedInManifest, originOf } from "../group/copies.ts";
 import type { Snapshot } from "../group/observed.ts";
 import { leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
 import { lastFinished } from "../rollout/history.ts";
-import { isPausedByUser, leavesBehind, underWay } from "./overtaking.ts";
+import { isOnlyHotfix, isPausedByUser, leavesBehind, underWay } from "./overtaking.ts";
 import { releasedIn, valuesIn, valuesWhere } from "./values.ts";
 
 /** What a requested release is made of. An image may still be a family. */
@@ -26,13 +26,16 @@ export function recipeOf(record: ReadonlyRecord, request: DeepReadonly<ReleaseRe
   const before = finishedTemplate(record, manager);
   const finished = copyAt(record, before);
   const isAlone = leavesBehind(record, request);
-  if (isAlone && before && isPausedByUser(record)) {
-    // What is paused may be a change to the manifest, so nothing is taken from that either.
-    const released = releasedIn(finished);
-    const manifest = valuesWhere(finished?.values ?? {}, (key) => !(key in released));
-    return { from: finished?.from ?? before, manifest, released: { ...released, ...request.values }, before };
+  const kept = isOnlyHotfix(request) ? templateUnderHotfix(record, isAlone, before) : undefined;
+  if (kept) {
+    const copy = copyAt(record, kept);
+    const released = releasedIn(copy);
+    const manifest = valuesWhere(copy?.values ?? {}, (key) => !(key in released));
+    return { from: copy?.from ?? kept, manifest, released: { ...released, ...request.values }, before };
   }
-  const coming = comingFromManifest(record, before);
+  // Going back to the template that the finished revision was made from is no change to the manifest.
+  const goesBack = before && sameResource(originOf(record, before), namedInManifest(record));
+  const coming = isAlone && goesBack ? undefined : comingFromManifest(record, before);
   const base = spec.template?.from ?? coming ?? before;
   const named = base ?? record.rollouts.current?.template ?? spec.manager?.instanceTemplate;
   // The manifest's new template has cleared what the last finished revision had.
@@ -45,6 +48,13 @@ export function recipeOf(record: ReadonlyRecord, request: DeepReadonly<ReleaseRe
     released: { ...earlier, ...request.values },
     before,
   };
+}
+
+/** What a hotfix builds on in place of the manifest, which may have a change that was paused or taken back. */
+function templateUnderHotfix(record: ReadonlyRecord, isAlone: boolean, before: string | undefined): string | undefined {
+  if (isAlone) return isPausedByUser(record) ? before : undefined;
+  const standing = standingTemplate(record);
+  return record.intent.spec.template && copyAt(record, standing) ? standing : undefined;
 }
 
 /** `manager.instanceTemplate`, while the group is on its way to that template or to a copy of it. */

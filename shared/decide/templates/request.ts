@@ -34,14 +34,16 @@ export function claimKeys(intent: Intent, keys: string[], rank: number, at: numb
 /** The request that the command in hand now shares. It adds to one that is still unresolved, unless it `replaces` that. */
 export function joinRequest(record: GroupRecord, at: number, replaces = false): ReleaseRequest {
   const { intent, generation } = record;
-  const { refused, manifestKeys } = intent.releases?.request ?? {};
+  const { refused, manifestKeys, hold: pause } = intent.releases?.request ?? {};
   if (refused || replaces) closeRequest(record, superseded("a newer release"));
-  const { generations = [], values = {}, at: earlier = at, hold } = intent.releases?.request ?? {};
+  const { generations = [], values = {}, at: earlier = at, hold, ignoreFreeze } = intent.releases?.request ?? {};
   const request = {
     generations: [...generations, generation],
     at: Math.max(at, earlier),
     values,
-    manifestKeys,
+    // A change to the manifest outlives the request that it came in, unless it was paused and is being left behind.
+    manifestKeys: replaces && pause ? undefined : manifestKeys,
+    ignoreFreeze,
     hold,
   };
   intent.releases = { ...intent.releases, request };

@@ -12,13 +12,20 @@ import { foundAt } from "../group/observed.ts";
 import { isPaused, permits } from "../group/permissions.ts";
 import { beginRollout } from "../rollout/transitions.ts";
 import { bootImageOf } from "./copy.ts";
-import { cannotOvertake, isPausedByUser, leavesBehind } from "./overtaking.ts";
+import {
+  cannotOvertake,
+  isForOvertaking,
+  isOnlyHotfix,
+  isPausedByUser,
+  leavesBehind,
+  passesFreezes,
+} from "./overtaking.ts";
 import { recipeOf, releasedValues, standingTemplate } from "./recipe.ts";
 import { closeRequest } from "./request.ts";
 import { imageAt, type Resolved, resolve, type Sources } from "./resolve.ts";
 
 /**
- * Turns the record's request into a rollout. A refusal leaves the request in place. Undefined if there is none.
+ * Turns the record's request into a rollout. One that is impossible stays in place. Undefined if there is none.
  * `answered` is the generation of a command whose receipt will have the verdict.
  */
 export function startRelease(
@@ -30,7 +37,7 @@ export function startRelease(
   const request = record.intent.releases?.request;
   if (!request || record.intent.deletion) return undefined;
   const verdict = nothingToPatch(record, request, sources) ?? start(record, request, sources, now);
-  if (verdict.accepted) closeRequest(record, verdict, answered);
+  if (verdict.accepted || isForOvertaking(verdict)) closeRequest(record, verdict, answered);
   else request.refused = true;
   return verdict;
 }
@@ -90,6 +97,8 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   const hold =
     request.hold ?? (request.manifestKeys && carriesPausedValues(record, resolved) ? PAUSED_BY_USER : undefined);
   const left = !same && leavesBehind(record, request) ? `, in place of revision ${current?.revision}` : "";
+  const ignoresFreeze = passesFreezes(record, request);
+  const joined = ignoresFreeze && request.manifestKeys ? "; it goes with a hotfix, so no freeze holds it" : "";
 
   remember(record, request, resolved);
   // As with an apply, what was drift is now work.
@@ -99,11 +108,11 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   const existing = same && !rollback && (isActive(same) || isStable) ? same : undefined;
   // A release that came late and added to a newer one counts as published with that.
   const started = existing ?? beginRollout(record, template, Math.max(request.at, current?.requestedAt ?? 0), now);
-  if (isActive(started) && request.ignoreFreeze) started.controls.ignoreFreeze = true;
+  if (isActive(started) && ignoresFreeze) started.controls.ignoreFreeze = true;
   if (isActive(started) && hold) started.controls.hold ??= { ...hold };
   const does = existing ? `already has ${named}` : `rolls out ${isStable ? nameOf(template) : named}`;
   const paused = isPausedByUser(record) ? `; it is ${PAUSED_BY_USER.message}` : "";
-  return accept(`revision ${started.revision} ${does}${left}${paused}`, started.revision);
+  return accept(`revision ${started.revision} ${does}${left}${joined}${paused}`, started.revision);
 }
 
 /** An apply keeps released values, so it stays paused if some of them are new in a paused revision. */
@@ -119,5 +128,7 @@ function remember(record: GroupRecord, request: ReleaseRequest, { template, copy
   const { intent } = record;
   const path = Object.keys(record.copies ?? {}).find((known) => sameResource(known, template)) ?? template;
   if (copy) record.copies = { ...record.copies, [path]: copy };
+  // The image under a hotfix need not be the manifest's.
+  if (isOnlyHotfix(request)) return;
   intent.releases = { ...intent.releases, pinnedImage, ...(request.manifestKeys && { manifestTemplate: template }) };
 }

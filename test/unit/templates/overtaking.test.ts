@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { webGroup } from "../../support/cloud.ts";
 import {
   applied,
@@ -19,12 +20,21 @@ import {
 const freeze = [{ start: "0 14 * * *", duration: "6h" }];
 const FREEZES = { rollout: { ...QUICK, freeze } };
 const BAKES = { rollout: { steps: [{ canary: 1 }, { bake: "20m" }] } };
+const BAKES_AND_FREEZES = { rollout: { ...BAKES.rollout, freeze } };
 const HOTFIX = { metadata: { tag: "fix" }, ignoreFreeze: true };
 const running = (cloud) => tallyOf(cloud, imageAndTag);
 
 async function steer(cloud, verb) {
   await cloud.send({ type: `rollout.${verb}`, group: "web" });
   await cloud.settle();
+}
+
+async function hotfixInFreeze() {
+  const cloud = await shopWith(madeGroup({}, BAKES_AND_FREEZES));
+  await cloud.advance("2h");
+  await start(cloud, HOTFIX);
+  await cloud.advance("5m");
+  return cloud;
 }
 
 describe("a manifest's change to a released key", () => {
@@ -78,6 +88,45 @@ describe("a hotfix", () => {
 
     expect(running(cloud)).toEqual({ "web-104 fix": 3 });
     expect(cloud.statusOf("web").warnings).toEqual([expect.stringContaining("not what spec.template describes")]);
+  });
+
+  test.each(["5m", "1h"])("%s after another still leaves out the paused change, which a release ships", async (gap) => {
+    const cloud = await shopWith(madeGroup({}, BAKES));
+    await cloud.apply(madeGroup({ image: image("web-105") }, BAKES));
+    await cloud.advance("5m");
+    await steer(cloud, "pause");
+    await start(cloud, HOTFIX);
+    await cloud.advance(gap);
+
+    await release(cloud, { ...HOTFIX, metadata: { tag: "fix2" } });
+    expect(running(cloud)).toEqual({ "web-104 fix2": 3 });
+
+    await release(cloud, { metadata: { tag: "3" } });
+    expect(running(cloud)).toEqual({ "web-105 3": 3 });
+  });
+
+  test("takes an apply through the freeze, and the next hotfix keeps both", async () => {
+    const cloud = await hotfixInFreeze();
+
+    const { message } = await cloud.apply(madeGroup({ image: image("web-105") }, BAKES_AND_FREEZES));
+    await cloud.advance("5m");
+    expect(message).toContain("no freeze holds it");
+    expect(running(cloud)).toMatchObject({ "web-105 fix": 1 });
+
+    await start(cloud, { ...HOTFIX, metadata: { more: "1" } });
+    await cloud.advance("1h");
+    expect(tallyOf(cloud, (vm) => `${imageAndTag(vm)} ${vm.metadata.more}`)).toEqual({ "web-105 fix 1": 3 });
+  });
+
+  test("takes nothing from a --template that it replaces, though the manifest names that", async () => {
+    const cloud = await shopWith(webGroup(FREEZES));
+    await release(cloud, { image: image("web-105") });
+    await cloud.advance("2h");
+    await release(cloud, { template: "v1" });
+
+    await release(cloud, HOTFIX);
+
+    expect(running(cloud)).toEqual({ "web-105 fix": 3 });
   });
 
   test("is not stopped by the monthly patch", async () => {
@@ -170,6 +219,68 @@ describe("a group that is adopted again", () => {
 
 describe("while Compute cannot be read", () => {
   const IMAGE = { image: image("web-105") };
+  const blind = (cloud) => cloud.addFault({ type: "api-error", method: "GET", count: 1000 });
+
+  test.each(["alone", "before an apply", "after an apply"])("a release %s gives way to a hotfix", async (when) => {
+    const cloud = await hotfixInFreeze();
+    const apply = () => cloud.apply(madeGroup({ labels: { tier: "front" } }, BAKES_AND_FREEZES));
+    blind(cloud);
+
+    if (when === "after an apply") await apply();
+    const receipt = await start(cloud, IMAGE);
+    if (when === "before an apply") await apply();
+    cloud.clearFaults();
+    await cloud.advance("10h");
+
+    expect(running(cloud)).toEqual({ "web-104 fix": 3 });
+    expect(outcomeOf(cloud.recordOf("web"), receipt)).toMatchObject({ state: "failed", reason: "HotfixUnderWay" });
+  });
+
+  test("a release that meets a pause fails, and does not ship on resume", async () => {
+    const cloud = await shopWith(madeGroup({}, BAKES));
+    await start(cloud, { metadata: { tag: "2" } });
+    await cloud.advance("5m");
+    await steer(cloud, "pause");
+    blind(cloud);
+
+    const receipt = await start(cloud, IMAGE);
+    cloud.clearFaults();
+    await cloud.advance("1h");
+    expect(cloud.statusOf("web").activity).toBe("held");
+    await steer(cloud, "resume");
+
+    expect(running(cloud)).toEqual({ "web-104 2": 3 });
+    expect(outcomeOf(cloud.recordOf("web"), receipt)).toMatchObject({ state: "failed", reason: "RolloutPaused" });
+  });
+
+  test("an apply does not stop a hotfix", async () => {
+    const cloud = await shopWith(madeGroup({}, FREEZES));
+    await cloud.advance("2h");
+    blind(cloud);
+
+    await start(cloud, HOTFIX);
+    await cloud.apply(madeGroup(IMAGE, FREEZES));
+    cloud.clearFaults();
+    await cloud.advance("1h");
+
+    expect(running(cloud)).toEqual({ "web-105 fix": 3 });
+  });
+
+  test("a hotfix leaves a paused apply for the next release", async () => {
+    const cloud = await shopWith(madeGroup());
+    blind(cloud);
+
+    await cloud.apply(madeGroup(IMAGE));
+    await cloud.send({ type: "rollout.pause", group: "web" });
+    await start(cloud, HOTFIX);
+    cloud.clearFaults();
+    await cloud.advance("1h");
+    expect(running(cloud)).toEqual({ "web-104 fix": 3 });
+    expect(cloud.statusOf("web").warnings).toEqual([expect.stringContaining("not what spec.template describes")]);
+
+    await release(cloud, { metadata: { tag: "2" } });
+    expect(running(cloud)).toEqual({ "web-105 2": 3 });
+  });
 
   test.each([
     ["a hotfix takes no release through a freeze", FREEZES, [IMAGE, HOTFIX], "web-104 fix"],
