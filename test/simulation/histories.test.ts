@@ -233,6 +233,17 @@ test.each([
       after(60, { colleague: { kind: "deleteVm", vm: "app-001" } }),
     ],
   ],
+  [
+    "a floor that replaces a size in a paused group keeps what someone has just added",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 1 }) } }),
+      after(2, { send: { type: "schedule.override", size: 1, for: "20h" } }),
+      after(1, { send: { type: "group.pause" } }),
+      { colleague: { kind: "resize", size: 4 } },
+      after(10, { send: { type: "schedule.override", wake: true, for: "20m" } }),
+    ],
+    { operationSeconds: 15, flipped: ["changesShowBeforeDone"] },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -7,7 +7,7 @@ import type { Turnover } from "../instances/work.ts";
 import { liveScaling, SCALING_PATHS, type Scaling } from "./bounds.ts";
 import { nextChangeUnderOverride, openDemand } from "./demand.ts";
 import { type SizeGoal, sizeGoal } from "./goal.ts";
-import { headcount } from "./headcount.ts";
+import { type Headcount, headcount } from "./headcount.ts";
 import { asFound, scheduledBase } from "./override.ts";
 import { countsOf, hasCounts, namedSize, scheduledSetting } from "./setting.ts";
 
@@ -29,7 +29,7 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
 
   const goal = sizeGoal(draft, manager, turnover);
   if (displaced.overriddenAt === override.at) takeOutsideChanges(draft, displaced, goal, asked.scaling);
-  else askAfresh(draft, goal);
+  else askAfresh(draft, displaced, goal);
   displaced.overriddenAt = override.at;
 
   const hasEnded = goal.owner !== "override";
@@ -46,7 +46,12 @@ function follow<Value>({ record }: Facts, setting: Underlying<Value>, asked: Val
 }
 
 /** A new override may ask for the very value that has drifted, which is then work even where drift is not repaired. */
-function askAfresh({ record: { live } }: Draft, { overlay }: SizeGoal): void {
+function askAfresh(draft: Draft, displaced: Displaced, { overlay, present, counts, demand }: SizeGoal): void {
+  const { live } = draft.record;
+  // Someone may have grown a paused group since the last look, and a floor takes no VM away.
+  const isOnlyFloor = demand?.owner === "override" && demand.size === undefined;
+  if (isOnlyFloor && isPaused(draft.record) && present.total > (counts?.total ?? Infinity))
+    takeSize(draft, displaced, present);
   delete live.size.confirmed;
   for (const path of overlay.keys()) delete live.autoscaler.confirmed[path];
 }
@@ -59,16 +64,18 @@ function takeOutsideChanges(draft: Draft, displaced: Displaced, goal: SizeGoal, 
   const isOnlyFloor = goal.owner === "override" && demand?.size === undefined;
   const isTheirs = isOnlyFloor && namedSize(draft) === undefined && !openDemand(record, now);
   const wasResized = counts && !requested && size.confirmed === digest(counts) && !hasCounts(present, counts);
-  if (wasResized && (isTheirs || !repairsDrift(record))) {
-    if (size.borrowed === displaced.counts.value.total) size.borrowed = present.total;
-    displaced.counts.value = countsOf(present);
-  }
+  if (wasResized && (isTheirs || !repairsDrift(record))) takeSize(draft, displaced, present);
   if (repairsDrift(record)) return;
   const found = liveScaling(draft);
   for (const [path, setting] of Object.entries(displaced.scaling)) {
     const wanted = overlay.get(path) ?? asked[path];
     if (autoscaler.confirmed[path] === digest(wanted) && found[path] !== wanted) setting.value = found[path];
   }
+}
+
+function takeSize({ record: { live } }: Draft, { counts }: Displaced, present: Headcount): void {
+  if (live.size.borrowed === counts.value.total) live.size.borrowed = present.total;
+  counts.value = countsOf(present);
 }
 
 function isBack(facts: Facts, displaced: Displaced, { counts, present, overlay }: SizeGoal): boolean {
