@@ -128,6 +128,7 @@ export class Operator {
     const kept = /use a template that boots from (\S+),/.exec(this.lastRefusal()?.message ?? "")?.[1];
     const manager = {
       instanceTemplate: kept ?? `good-${1000 + ++this.templates}`,
+      updatePolicy: live?.updatePolicy?.mostDisruptiveAllowedAction && { mostDisruptiveAllowedAction: "REPLACE" },
       baseInstanceName: this.scene.subject.id.name,
       targetSize: (isBulk(live) && live?.targetSize) || (asked.spec?.manager?.targetSize ?? size),
       autoHealingPolicies: asked.spec?.manager?.autoHealingPolicies,
