@@ -1,5 +1,6 @@
 import { isObject, omit, valueAt } from "../../sandbox/compute/core/json.ts";
 import type { Json, VmTruth } from "../../sandbox/compute/core/types.ts";
+import { outcomeOf } from "../../shared/decide/views/outcome.ts";
 import { nameOf } from "../../shared/manifest/links.ts";
 import { serverDefault } from "../../shared/manifest/server-defaults.ts";
 import type { InstanceSpec } from "../../shared/manifest/types.ts";
@@ -117,6 +118,10 @@ function valuesShortfall({ subject, live, failed }: Scene): string | undefined {
   const [template] = live.templates;
   if (!values || !template || failed.size > 0 || isInitOnly(subject.asked, "manager.instanceTemplate"))
     return undefined;
+  // A release that was accepted unread is dropped if it meets a pause or a hotfix, and its sender is told so.
+  const release = subject.timeline.find((one) => one.values === values)?.by;
+  const receipt = release && subject.receipts.get(release.command.id);
+  if (receipt && /^(HotfixUnderWay|RolloutPaused)$/.test(outcomeOf(subject.record, receipt).reason)) return undefined;
   const { properties } = live.template(template) ?? {};
   const metadata = Object.fromEntries((properties?.metadata?.items ?? []).map(({ key, value }) => [key, value]));
   const actual = { ...properties, metadata, image: properties?.disks?.[0]?.initializeParams?.sourceImage };
