@@ -145,8 +145,8 @@ function releasedBy(before: Asked, { command, at }: Sent, answer: string): Parti
     const [last, named] = [before.spec, command.manifest.spec].map((spec) => spec?.template);
     if (named && sameJson(last, named)) return { template: before.template, templateAt: before.templateAt };
     if (named) return release(changedIn(named as unknown as Json, last));
-    const isKept =
-      !last && sameJson(before.spec?.manager?.instanceTemplate, command.manifest.spec.manager?.instanceTemplate);
+    const isSame = sameJson(before.spec?.manager?.instanceTemplate, command.manifest.spec.manager?.instanceTemplate);
+    const isKept = !last && isSame && !isInitOnly(before, "manager.instanceTemplate");
     return isKept ? {} : { values: undefined };
   }
   if (!/^rollout\.(start|abort|undo|retry)$/.test(command.type)) return {};

@@ -40,7 +40,7 @@ export function settingsShortfall(scene: Scene, claims: boolean): string | undef
     difference(asked, "manager", fields, manager) ??
     difference(asked, "autoscaler.autoscalingPolicy", policy, live.autoscaler?.autoscalingPolicy) ??
     leftover(scene, manager) ??
-    templateShortfall(scene) ??
+    templateShortfall(scene, claims) ??
     valuesShortfall(scene) ??
     configShortfall(scene)
   );
@@ -99,13 +99,18 @@ function leftover({ subject }: Scene, manager: object): string | undefined {
   return undefined;
 }
 
-function templateShortfall({ subject, live, failed }: Scene): string | undefined {
+function templateShortfall({ subject, live, failed }: Scene, claims: boolean): string | undefined {
   const { asked } = subject;
   if (isInitOnly(asked, "manager.instanceTemplate") || !asked.spec?.manager) return undefined;
   const wanted = asked.spec.manager.versions?.map(({ instanceTemplate }) => instanceTemplate) ?? [asked.template];
   const { templates } = live;
   if (wanted.some((template) => template === undefined || failed.has(template))) {
-    return templates.length > 1 ? `the group has ${templates.join(" and ")}` : undefined;
+    // Calling off the release that was to end a manifest's split leaves the split.
+    const wasCalledOff = [...subject.receipts.values()].some(({ message }) =>
+      message.includes("release was called off"),
+    );
+    const keepsSplit = !claims && wasCalledOff && subject.timeline.some(({ spec }) => spec?.manager?.versions);
+    return templates.length > 1 && !keepsSplit ? `the group has ${templates.join(" and ")}` : undefined;
   }
   return String(templates.toSorted()) === String(wanted.toSorted())
     ? undefined

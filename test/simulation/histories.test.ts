@@ -244,6 +244,66 @@ test.each([
     ],
     { operationSeconds: 15, flipped: ["changesShowBeforeDone"] },
   ],
+  [
+    "a VM that is being woken does not go in place of a sleeper",
+    [
+      after(16, {
+        apply: {
+          manager: numbered({ targetSize: 3, standbyPolicy: { mode: "SCALE_OUT_POOL" } }),
+          schedules: [window(12, { standby: "stop", duration: "40m" })],
+        },
+      }),
+      { colleague: { kind: "resize", size: 5 } },
+      { send: { type: "schedule.override", wake: true, for: "20m" } },
+    ],
+  ],
+  [
+    "a new template does not halt a group again once it is only watched",
+    [
+      after(8, { exists: { instanceTemplate: "good-1", targetSize: 10 } }),
+      after(8, { apply: { manager: { instanceTemplate: "good-0" }, rollout: {}, disruption: { minReady: "2m" } } }),
+      after(2, { apply: { management: { policies: ["Observe"] } } }),
+      after(10, { colleague: { kind: "template" } }),
+      { apply: { manager: { instanceTemplate: "good-2" } } },
+    ],
+  ],
+  [
+    "an update that sleepers overtake waits for them, and does not time out",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 5 }) } }),
+      after(8, { send: { type: "schedule.override", size: 2, for: "20h" } }),
+      { send: { type: "instance.put", instances: { "app-001": { preservedState: { internalIPs: { nic0: {} } } } } } },
+    ],
+  ],
+  [
+    "a watched group is not Synced with a template that could not be released",
+    [
+      {
+        exists: {
+          instanceTemplate: "good-0",
+          targetSize: 3,
+          allInstancesConfig: { properties: { labels: { a: "1" } } },
+        },
+      },
+      { apply: { template: { from: "good-0", labels: { a: "2" } }, management: { policies: ["Observe"] } } },
+    ],
+  ],
+  [
+    "a split that outlasts a release which was called off is not Synced",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            targetSize: 2,
+            versions: [{ instanceTemplate: "good-0" }, { instanceTemplate: "good-1", targetSize: { fixed: 1 } }],
+          },
+        },
+      }),
+      { faultRates: { computeError: 1 } },
+      after(1, { apply: { manager: { versions: null }, template: { from: "good-2" } } }),
+      after(1, { send: { type: "rollout.abort" } }),
+    ],
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

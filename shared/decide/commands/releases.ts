@@ -59,6 +59,7 @@ export function releaseManifest(record: GroupRecord, previous: Spec, rank: numbe
   const barred = intent.releases?.request && cannotOvertake(record, intent.releases.request);
   if (barred) closeRequest(record, refuse(barred.reason, barred.message));
   const request = joinRequest(record, at);
+  delete intent.releases?.manifestTemplate;
   request.values = valuesWhere(request.values, (key) => !won.includes(key));
   request.manifestKeys = [...new Set([...(request.manifestKeys ?? []), ...won])];
 }

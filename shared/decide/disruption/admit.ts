@@ -5,7 +5,7 @@ import type { Facts } from "../group/facts.ts";
 import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
 import type { LostVms } from "../group/roster.ts";
-import { awaitingBudget, budgetFor, type Outages, trySpend } from "./budget.ts";
+import { awaitingBudget, budgetFor, type Outages, trySpend, waitsForSleepers } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { throughAfterHook } from "./follow.ts";
 import { tooManyUpdates, withoutReachedGoals } from "./repeats.ts";
@@ -28,7 +28,7 @@ export function admitWaves(facts: Facts, demands: Demand[], lost: LostVms): Admi
   const allowed = demands.filter(({ serves }) => mayUpdate(record) && !isPausedFor(record, serves));
   const claimed = new Map<string, Disruption>();
   const waves = allowed.map((demand) => {
-    const taken = alreadyDown(facts, demand, claimed);
+    const taken = alreadyDown(facts, demand, lost, claimed);
     for (const candidate of taken) claimed.set(candidate.vm.name, continued(facts, demand, candidate));
     return { ...demand, taken };
   });
@@ -54,15 +54,18 @@ function isSameChange({ goal, order }: Pick<Disruption, "goal" | "order">, last:
   return last?.goal === goal && last.order === order;
 }
 
-/** A VM that is already counted as down costs nothing more, so it goes first, for a new change too. */
-function alreadyDown(
-  { record }: Facts,
-  { candidates, order, count }: Demand,
-  claimed: Map<string, unknown>,
-): Candidate[] {
+/**
+ * A VM that is already counted as down costs nothing more, so it goes first, for a new change too. One whose order would
+ * wait for a sleep to end is not kept drained that long.
+ */
+function alreadyDown(facts: Facts, demand: Demand, lost: LostVms, claimed: Map<string, unknown>): Candidate[] {
+  const { candidates, order, count } = demand;
+  const { disrupted } = facts.record.live;
   const usable = candidates.filter(({ vm, goal }) => {
-    const last = own(record.live.disrupted, vm.name);
+    const last = own(disrupted, vm.name);
     if (!last || claimed.has(vm.name)) return false;
+    const isWaiting = order === "update" && !hasBeenOrdered(last);
+    if (isWaiting && waitsForSleepers(facts, { disrupted, lost }, demand, vm)) return false;
     return last.stage !== "confirming" || !isSameChange({ goal, order }, last);
   });
   return usable.slice(0, Math.max(0, count));

@@ -77,16 +77,22 @@ function vmsMissing({ named, unnamed }: LostVms, order: Order): string[] {
   return [...named, ...Array.from({ length }, (_, index) => `missing VM ${index + 1}`)];
 }
 
+/** VMs in standby use up the budget, so this one cannot go down until they are started. */
+export function waitsForSleepers(facts: Facts, outages: Outages, demand: Demand, vm: Vm): boolean {
+  const budget = budgetFor(facts, outages, demand);
+  return !isPlainlyDown(vm) && sleepersIn(facts, outages.disrupted, budget).length >= budget.limit;
+}
+
+function sleepersIn({ vms }: Facts, disrupted: Disrupted, { down }: Budget): Vm[] {
+  return vms.filter((vm) => inStandby(vm) && down.has(vm.name) && !own(disrupted, vm.name));
+}
+
 /** Why these VMs cannot go down now. */
-export function awaitingBudget(
-  facts: Facts,
-  disrupted: Disrupted,
-  { down, limit }: Budget,
-  vms: { name: string }[],
-): Found {
+export function awaitingBudget(facts: Facts, disrupted: Disrupted, budget: Budget, vms: { name: string }[]): Found {
+  const { down, limit } = budget;
   const reason = `${listOf([...down])} to come back (disruption.maxUnavailable is ${limit})`;
   const message = `waiting for ${reason}`;
-  const asleep = facts.vms.filter((vm) => inStandby(vm) && down.has(vm.name) && !own(disrupted, vm.name));
+  const asleep = sleepersIn(facts, disrupted, budget);
   const why =
     asleep.length >= limit ? untilStarted(facts, asleep, message) : obstacle("wait", "DisruptionBudget", message);
   return { ...why, ...waiting(vms, reason) };

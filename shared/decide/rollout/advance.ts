@@ -1,5 +1,6 @@
 import { sameResource } from "../../manifest/links.ts";
 import { type Cause, causeOf } from "../../model/cause.ts";
+import type { ReadonlyRecord } from "../../model/record.ts";
 import type {
   ActiveRollout,
   DirectRollout,
@@ -9,7 +10,9 @@ import type {
   Standing,
 } from "../../model/rollout.ts";
 import { isActive, isHeld } from "../../model/rollout-state.ts";
+import { workActivityOf } from "../../model/status.ts";
 import { type Draft, lookAgainAt } from "../group/facts.ts";
+import { mayUpdate } from "../group/permissions.ts";
 import { withStallCauses } from "../group/stall-causes.ts";
 import { isStateful } from "../group/traits.ts";
 import { isProactive } from "../group/updater.ts";
@@ -98,10 +101,16 @@ function takeLook(
   const { standing: hold, lookAgainAt: at } = holdOn(draft, rollout, capacity);
   const gapMs = now - (rollout.deadline.watchedAt ?? now);
   rollout.deadline.watchedAt = hold ? undefined : now;
-  const wasHalted = isHeld(rollout) && rollout.standing.kind !== "halting" && !isGoingToSleep(hold, capacity);
-  if (hold) setStanding(record, rollout, wasHalted ? hold : { ...hold, kind: "halting" }, now);
+  const isStill = wasHalted(record, rollout) && !isGoingToSleep(hold, capacity);
+  if (hold) setStanding(record, rollout, isStill ? hold : { ...hold, kind: "halting" }, now);
   lookAgainAt(draft, at);
   return { hold, gapMs };
+}
+
+/** A group that has settled without Update has had its last halt, and a newer rollout must not make another. */
+function wasHalted(record: ReadonlyRecord, rollout: ForwardRollout | ReturningRollout): boolean {
+  if (!mayUpdate(record) && workActivityOf(record.status) === "settled") return true;
+  return isHeld(rollout) && rollout.standing.kind !== "halting";
 }
 
 function isGoingToSleep(hold: Standing<HoldKind> | undefined, { sleep }: Capacity): boolean {

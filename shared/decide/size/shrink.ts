@@ -11,7 +11,7 @@ import type { Facts } from "../group/facts.ts";
 import { combine, type Found, ungranted } from "../group/findings.ts";
 import { deletionImpact, preservedOn } from "../group/losses.ts";
 import { hasStatefulPolicy } from "../group/traits.ts";
-import type { Vm } from "../group/vm.ts";
+import { inStandby, type Vm } from "../group/vm.ts";
 import type { SizeGoal } from "./goal.ts";
 
 export type Grant = DeepReadonly<ShrinkGrant> | undefined;
@@ -52,8 +52,8 @@ export function shrink(facts: Facts, manager: Manager, goal: SizeGoal, surplus: 
   );
 
   // A hook may turn a VM down, but another can take its place only if that loses nothing that was not listed.
-  // Nor does an approved VM take the place of a canary that has to go.
-  const others = spare.slice(surplus).filter(isHarmless);
+  // Nor does an approved VM take the place of a canary that has to go, or a running VM that of a sleeper.
+  const others = leaving.some(inStandby) ? [] : spare.slice(surplus).filter(isHarmless);
   const { approved, unapproved } = byApproval(facts, others);
   const spared = surplusCanaries(facts) > 0 ? [] : approved.slice(0, -1);
   const standIns = runningByApproval(facts).unapproved.length > 0 ? [...unapproved, ...spared] : others;

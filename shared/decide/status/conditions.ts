@@ -87,10 +87,17 @@ export function syncedCondition(facts: Facts, findings: Findings): { condition: 
   if (drift.length > 0) return unsynced("settled", { reason: "Drifted", message: describeDrift(drift) });
   const failed = failedTemplateInManifest(facts);
   if (failed) return unsynced("settled", { reason: "RolledBack", message: `${nameOf(failed)} was rolled back` });
-  const unmet = findings.unmet[0] ?? vmsOutOfDate(facts);
+  const unmet = findings.unmet[0] ?? unreleasedTemplate(facts) ?? vmsOutOfDate(facts);
   if (unmet) return unsynced("settled", unmet);
   const message = "the group has all that was asked for";
   return { condition: { type: "Synced", status: "True", reason: "Synced", message }, activity: "settled" };
+}
+
+/** The release that the manifest asks for cannot be made, or was called off with no revision to stand in for it. */
+function unreleasedTemplate({ record: { intent, rollouts }, releaseRefusal }: Facts): Cause | undefined {
+  if (releaseRefusal || !intent.spec.template || rollouts.current) return releaseRefusal;
+  const fix = "change it, or release a value with drover rollout start";
+  return { reason: "NoTemplate", message: `spec.template has not been released; ${fix}` };
 }
 
 function failedTemplateInManifest(facts: Facts): string | undefined {

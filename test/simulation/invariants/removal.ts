@@ -19,6 +19,7 @@ interface Aftermath {
 export class RemovalWatch implements Watch {
   /** The most VMs that a window or an override has asked for, which its end may take back. */
   private mostBorrowed = 0;
+  private createdAt = -1;
 
   constructor(private readonly scene: Scene) {}
 
@@ -29,6 +30,7 @@ export class RemovalWatch implements Watch {
   called(call: Call): void {
     const { asked, verb, decidedAt } = call;
     this.noteDemand(asked, decidedAt);
+    if (verb === "insert") this.createdAt = decidedAt;
     const after = asked.ending || this.scene.run.hasStaleReads ? undefined : aftermathOf(call);
     if (!after) return;
     if (!after.deletes) this.checkWhoIsLeft(call);
@@ -82,7 +84,9 @@ export class RemovalWatch implements Watch {
     // The end of an override gets through a pause, and goes back to the size from before.
     const size = asked.paused ? this.sizeBeforePause(asked) : fixed;
     if (size !== undefined) return after.total < size ? `though its size is ${size}` : undefined;
-    return this.mayHaveGrown(after) ? undefined : "though nothing sets a size";
+    // An `initOnly` size holds until the new group has first come to rest.
+    const initial = this.createdAt >= this.scene.subject.rest.at ? asked.spec?.manager?.targetSize : undefined;
+    return after.total >= (initial ?? Infinity) || this.mayHaveGrown(after) ? undefined : "though nothing sets a size";
   }
 
   private sizeBeforePause(asked: Asked): number | undefined {
