@@ -9,6 +9,7 @@ import { CliError, EXIT, type ExitCode, InputError, messageOf } from "./errors/e
 import { registerGroups } from "./register/groups.ts";
 import { registerInstance } from "./register/instance.ts";
 import { choice, type Invoke } from "./register/options.ts";
+import { registerRelease } from "./register/release.ts";
 import { registerRollout } from "./register/rollout.ts";
 import { registerSchedule } from "./register/schedule.ts";
 import { registerMigration, registerTools } from "./register/tools.ts";
@@ -48,6 +49,7 @@ export function buildProgram(io: Pick<Io, "stdout" | "stderr">, invoke: Invoke):
   registerGroups(program.commandsGroup("Groups:"), invoke);
   program.commandsGroup("Workflows:");
   registerRollout(program, invoke);
+  registerRelease(program, invoke);
   registerInstance(program, invoke);
   registerSchedule(program, invoke);
   registerMigration(program.commandsGroup("Moving in:"), invoke);

@@ -7,6 +7,11 @@ locals {
       events = ["rollout.failed"]
       advice = "`drover rollout status $${log.extracted_label.group}` shows what failed, and whether it was rolled back."
     }
+    release_failed = {
+      title  = "a release failed"
+      events = ["release.failed", "release.stuck"]
+      advice = "`drover release status $${log.extracted_label.pipeline}` shows what failed, and which groups went back."
+    }
     group_stuck = {
       title  = "a group is stuck"
       events = ["group.stuck", "group.failed"]
@@ -60,10 +65,11 @@ resource "google_monitoring_alert_policy" "event" {
     condition_matched_log {
       filter = "${local.function_logs} jsonPayload.event=(${join(" OR ", formatlist("%q", each.value.events))})"
 
-      # Each group gets an incident of its own.
+      # Each group and pipeline gets an incident of its own.
       label_extractors = {
-        group  = "EXTRACT(jsonPayload.group)"
-        reason = "EXTRACT(jsonPayload.reason)"
+        group    = "EXTRACT(jsonPayload.group)"
+        pipeline = "EXTRACT(jsonPayload.pipeline)"
+        reason   = "EXTRACT(jsonPayload.reason)"
       }
     }
   }

@@ -41,7 +41,7 @@ resource "google_firestore_index" "due_by_quota" {
 
 # Large values that no query reads.
 resource "google_firestore_field" "unindexed" {
-  for_each = toset(["groups.record", "groups.parts", "parts.data", "receipts.receipt"])
+  for_each = toset(["groups.record", "groups.parts", "groups.labels", "pipelines.record", "parts.data", "receipts.receipt"])
 
   project    = var.project
   database   = google_firestore_database.this.name

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { pipelineSchema } from "../shared/manifest/pipeline/schema.ts";
 import { manifestSchema } from "../shared/manifest/schema/manifest.ts";
 import { COMMAND_SCHEMAS } from "../shared/model/command-schemas.ts";
 
@@ -32,6 +33,7 @@ export function jsonSchemas(): Record<string, string> {
   const commands = z.union(Object.values(COMMAND_SCHEMAS).map((build) => build()));
   return {
     "manifest.schema.json": jsonSchema("Drover manifest", manifestSchema),
+    "pipeline.schema.json": jsonSchema("Drover pipeline", pipelineSchema),
     "command.schema.json": jsonSchema("Drover command", commands),
   };
 }

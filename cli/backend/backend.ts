@@ -1,4 +1,4 @@
-import type { Compute, Store } from "../../shared/engine/ports.ts";
+import type { Compute, PipelineStore, Store } from "../../shared/engine/ports.ts";
 import type { Transport } from "../../shared/google/http/transport.ts";
 import type { Command, CommandTopic } from "../../shared/model/commands.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
@@ -8,7 +8,9 @@ export const RECEIPT_TIMEOUT_MS = 2 * MINUTE;
 
 /** A deployment of Drover, or a sandbox. The CLI changes a user's groups only by publishing commands. */
 export interface Backend {
-  store: Pick<Store, "load" | "getReceipt" | "summaries" | "getHeartbeat">;
+  store: Pick<Store, "load" | "getReceipt" | "summaries" | "getHeartbeat"> & {
+    pipelines: Pick<PipelineStore, "load" | "summaries">;
+  };
   compute: Compute;
   /** Google's REST APIs, with the user's own credentials. */
   transport: Transport;

@@ -4,6 +4,7 @@ import { httpTransport } from "../../shared/google/http/transport.ts";
 import { encodeMessage } from "../../shared/google/messaging/message-codec.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import { CALL_DEADLINE_MS } from "../../shared/model/compute.ts";
+import type { PipelineRecord, PipelineSummary } from "../../shared/model/pipeline-record.ts";
 import { type StoredJson, upgrade } from "../../shared/model/upgrade.ts";
 import { CliError, InputError } from "../errors/errors.ts";
 import type { Backend } from "./backend.ts";
@@ -26,11 +27,12 @@ export async function sandboxBackend(endpoint: string): Promise<Backend> {
     const reply = await response.json().catch(() => undefined);
     if (response.ok && reply) return reply;
     const said = reply?.error?.message;
-    if (typeof said === "string") throw new CliError("Error", `the sandbox at ${origin} answered: ${said}`);
+    const cause = { status: response.status };
+    if (typeof said === "string") throw new CliError("Error", `the sandbox at ${origin} answered: ${said}`, { cause });
     throw new CliError("Unreachable", `${origin} is not a Drover sandbox (HTTP ${response.status}). ${FIX}`);
   }
 
-  async function read<Result>(method: keyof Backend["store"], ...args: string[]): Promise<Result> {
+  async function read<Result>(method: string, ...args: string[]): Promise<Result> {
     const { result } = await ask<{ result: Result | null }>(`/sandbox/store/${method}`, { args });
     return (result ?? undefined) as Result;
   }
@@ -39,6 +41,11 @@ export async function sandboxBackend(endpoint: string): Promise<Backend> {
   async function load(group: GroupKey): Promise<Stored | undefined> {
     const stored = await read<Stored<StoredJson> | undefined>("load", group);
     return stored && { ...stored, record: upgrade(stored.record) };
+  }
+
+  /** An older release's sandbox has no pipelines, nor a route for them. */
+  function unlessTooOld(error: { cause?: { status?: number } }): undefined {
+    if (error.cause?.status !== 404) throw error;
   }
 
   async function now(): Promise<number> {
@@ -53,6 +60,10 @@ export async function sandboxBackend(endpoint: string): Promise<Backend> {
       getReceipt: (topic, id) => read("getReceipt", topic, id),
       summaries: (project) => (project === undefined ? read("summaries") : read("summaries", project)),
       getHeartbeat: () => read("getHeartbeat"),
+      pipelines: {
+        load: (pipeline) => read<Stored<PipelineRecord>>("loadPipeline", pipeline).catch(unlessTooOld),
+        summaries: async () => (await read<PipelineSummary[]>("pipelines").catch(unlessTooOld)) ?? [],
+      },
     },
     compute: computeAdapter(transport),
     transport,

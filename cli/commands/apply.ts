@@ -1,10 +1,10 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
-import type { IntentCommand, Sequenced } from "../../shared/model/commands.ts";
+import type { Sequenced } from "../../shared/model/commands.ts";
 import type { Context } from "../context/context.ts";
 import type { ExitCode } from "../errors/errors.ts";
 import { type AllowDestroy, destroyable } from "../groups/allow-destroy.ts";
 import type { WaitOptions } from "../groups/follow.ts";
-import { submit } from "../groups/submit.ts";
+import { type Sendable, submit } from "../groups/submit.ts";
 import { loadManifests } from "../input/manifests.ts";
 
 interface ApplyOptions extends WaitOptions, Sequenced {
@@ -13,12 +13,12 @@ interface ApplyOptions extends WaitOptions, Sequenced {
 }
 
 export async function apply(context: Context, options: ApplyOptions): Promise<ExitCode> {
-  const manifests = await loadManifests(context, options.file);
+  const { manifests, pipelines } = await loadManifests(context, options.file);
   const groups = manifests.map((manifest) => groupKey(manifest.metadata));
   const mayDestroy = destroyable(options.allowDestroy, groups, context.options);
   const { sequence, sequenceName, resetSequence } = options;
   const commands = manifests.map(
-    (manifest): IntentCommand => ({
+    (manifest): Sendable => ({
       type: "group.apply",
       manifest,
       allowDestroy: mayDestroy.has(groupKey(manifest.metadata)),
@@ -27,5 +27,7 @@ export async function apply(context: Context, options: ApplyOptions): Promise<Ex
       resetSequence,
     }),
   );
+  for (const manifest of pipelines)
+    commands.push({ type: "pipeline.apply", manifest, sequence, sequenceName, resetSequence });
   return submit(context, commands, options);
 }

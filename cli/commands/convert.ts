@@ -1,4 +1,5 @@
 import { convertDocuments } from "../../shared/convert/pipeline/convert.ts";
+import { separatePipelines } from "../../shared/manifest/validation/pipelines.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
 import { readInput, refuseProblems } from "../input/files.ts";
@@ -6,14 +7,15 @@ import { readInput, refuseProblems } from "../input/files.ts";
 export async function convert({ io, options, output }: Context, { file }: { file: string[] }): Promise<ExitCode> {
   const input = await readInput(io, file);
   const { project, location } = options;
-  const { manifests, notes, problems, removedBlocks } = convertDocuments(input.documents, { project, location });
+  const { pipelines, problems: ofPipelines, others } = separatePipelines(input.documents, project);
+  const { manifests, notes, problems, removedBlocks } = convertDocuments(others, { project, location });
   for (const note of notes) output.note(`note: ${note}`);
-  refuseProblems([...input.problems, ...problems]);
-  if (manifests.length === 0) {
+  refuseProblems([...input.problems, ...problems, ...ofPipelines]);
+  if (manifests.length + pipelines.length === 0) {
     throw new InputError(`no group, autoscaler or per-instance config to convert in ${input.origin}`);
   }
 
-  output.documents(manifests);
+  output.documents([...manifests, ...pipelines]);
   if (removedBlocks) {
     output.note("\nTo hand these over, replace their resource blocks with the following, and apply:\n");
     output.note(removedBlocks);

@@ -1,6 +1,6 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { InstanceSpec, RemovalMode } from "../../shared/manifest/types.ts";
-import type { IntentCommand } from "../../shared/model/commands.ts";
+import type { SentToGroup } from "../../shared/model/commands.ts";
 import { changesIn, withKeyChanges } from "../../shared/model/instance-patch.ts";
 import { own } from "../../shared/model/own.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
@@ -45,7 +45,7 @@ export async function put(context: Context, typed: string, names: string[], opti
   for (const warning of commaWarnings(options.metadata)) context.output.note(warning, "yellow");
   const { allowDestroy } = options;
   const patch = patchFromFlags(options);
-  const putOver = (whole: Map<string, InstanceSpec>): IntentCommand => {
+  const putOver = (whole: Map<string, InstanceSpec>): SentToGroup => {
     const patched = [...whole].map(([name, config]) => [name, withKeyChanges(config, changesIn(patch))]);
     return { type: "instance.put", group, instances: Object.fromEntries(patched), allowDestroy };
   };
@@ -54,7 +54,7 @@ export async function put(context: Context, typed: string, names: string[], opti
   // Flags that do not fit the configs are bad input, which fails here and at once.
   refuseInvalid(putOver(configs));
   const instances = Object.fromEntries(names.map((name) => [name, patch]));
-  const olderForm = async (): Promise<IntentCommand> =>
+  const olderForm = async (): Promise<SentToGroup> =>
     putOver(configsIn((await backend.store.load(group))?.record ?? record, names));
   const edit = { type: "instance.edit", group, instances, allowDestroy } as const;
   return submit(context, [edit], { ...options, olderForm, shownAs: "instance.put" }, backend);

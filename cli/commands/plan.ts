@@ -1,7 +1,12 @@
 import pMap from "p-map";
 import { planApply } from "../../shared/engine/groups/plan.ts";
+import { planPipeline } from "../../shared/engine/pipelines/plan.ts";
+import { readFleet } from "../../shared/engine/pipelines/resolve.ts";
 import { groupKey } from "../../shared/manifest/group-id.ts";
+import { pipelineKey } from "../../shared/manifest/pipeline/key.ts";
+import type { PipelineManifest } from "../../shared/manifest/pipeline/types.ts";
 import type { Manifest } from "../../shared/manifest/types.ts";
+import type { PipelinePlan } from "../../shared/model/pipeline-view.ts";
 import type { GroupPlan } from "../../shared/model/plan.ts";
 import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import type { Context } from "../context/context.ts";
@@ -14,19 +19,28 @@ export async function plan(
   context: Context,
   options: { file: string[]; allowDestroy?: AllowDestroy },
 ): Promise<ExitCode> {
-  const manifests = await loadManifests(context, options.file);
+  const { manifests, pipelines } = await loadManifests(context, options.file);
   const groups = manifests.map((manifest) => groupKey(manifest.metadata));
   const mayDestroy = destroyable(options.allowDestroy, groups, context.options);
   const notes = new Set<string>();
 
+  function unlessUndeployed(error: unknown): undefined {
+    if (!(error instanceof CliError && error.reason === "NotDeployed")) throw error;
+    notes.add(`note: planned as a first apply, since ${error.message}`);
+  }
+
+  async function planStages(manifest: PipelineManifest): Promise<PipelinePlan> {
+    const { store } = await context.backend(manifest.metadata.project);
+    const stored = await store.pipelines.load(pipelineKey(manifest.metadata)).catch(unlessUndeployed);
+    const managed = (await readFleet({ store }).catch(unlessUndeployed)) ?? [];
+    const applied = manifests.map(({ metadata }) => [groupKey(metadata), metadata.labels ?? {}] as const);
+    return planPipeline(stored?.record, manifest, new Map([...managed, ...applied]));
+  }
+
   async function planGroup(manifest: Manifest): Promise<GroupPlan> {
     const group = groupKey(manifest.metadata);
     const backend = await context.backend(manifest.metadata.project);
-    const stored = await backend.store.load(group).catch((error) => {
-      if (!(error instanceof CliError && error.reason === "NotDeployed")) throw error;
-      notes.add(`note: planned as a first apply, since ${error.message}`);
-      return undefined;
-    });
+    const stored = await backend.store.load(group).catch(unlessUndeployed);
     const settings = { now: await backend.now(), allowDestroy: mayDestroy.has(group) };
     return planApply(backend.compute, stored?.record, manifest, settings).catch((cause) => {
       throw new CliError("Error", `could not plan ${group}: ${messageOf(cause)}`, { cause });
@@ -34,6 +48,7 @@ export async function plan(
   }
 
   const plans = await pMap(manifests, planGroup, FLEET_CONCURRENCY);
+  const ofPipelines = await pMap(pipelines, planStages, FLEET_CONCURRENCY);
   for (const note of notes) context.output.note(note);
   const templates = plans.flatMap(({ group, template }) => (template ? { group, ...template } : []));
   const report: PlanReport = {
@@ -41,6 +56,7 @@ export async function plan(
     refusals: plans.flatMap(({ group, refusals }) => refusals.map((refusal) => ({ group, ...refusal }))),
     warnings: plans.flatMap(({ group, warnings }) => warnings.map((message) => ({ group, message }))),
     ...(templates.length > 0 && { templates }),
+    ...(ofPipelines.length > 0 && { pipelines: ofPipelines }),
   };
   context.output.result(report, (shown, style) => renderPlan(groups, shown, style));
   return report.refusals.some(isHardRefusal) ? EXIT.failed : EXIT.ok;

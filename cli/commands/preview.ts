@@ -13,7 +13,8 @@ interface PreviewOptions {
 }
 
 export async function preview(context: Context, options: PreviewOptions): Promise<ExitCode> {
-  const manifests = await loadManifests(context, options.file);
+  const { manifests } = await loadManifests(context, options.file);
+  if (manifests.length === 0) throw new InputError("the input has only pipelines, and those have no schedules");
   const { from = Math.floor(Date.now() / MINUTE) * MINUTE, to = from + 7 * DAY } = options;
   const previews = manifests.map((manifest) => previewOf(manifest, from, to));
   const windows = previews.flatMap(({ group, windows }) => windows.map((window) => ({ group, ...window })));

@@ -1,57 +1,31 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
-import type { ReleasableValues } from "../../shared/manifest/types.ts";
-import type { RolloutCommand, Sequenced } from "../../shared/model/commands.ts";
-import { TOPICS } from "../../shared/model/commands.ts";
-import type { Receipt } from "../../shared/model/receipt.ts";
+import type { RolloutCommand } from "../../shared/model/commands.ts";
+import type { GroupRecord } from "../../shared/model/record.ts";
+import { isActive } from "../../shared/model/rollout-state.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
-import { type FoundGroup, findGroup } from "../groups/find-group.ts";
-import { deadlineOf, EXIT_FOR, follow, type WaitOptions } from "../groups/follow.ts";
+import { findGroup } from "../groups/find-group.ts";
+import { deadlineOf, EXIT_FOR, follow, receiptToFollow, type WaitOptions } from "../groups/follow.ts";
 import { submit } from "../groups/submit.ts";
-import { commaWarnings, splitPair } from "../input/instance-flags.ts";
+import { findTargets, sendToEach, type TargetOptions } from "../groups/targets.ts";
+import { undoFrom } from "../groups/undo-from.ts";
+import { type ReleaseFlags, releasedBy } from "../input/release-flags.ts";
 import { renderOutcome } from "../views/outcome.ts";
 import { renderRollout } from "../views/rollout.ts";
 
 export type SteeringVerb = "promote" | "pause" | "resume" | "abort" | "retry" | "undo";
 
-interface StartOptions extends WaitOptions, Sequenced {
-  template?: string;
-  image?: string;
-  machineType?: string;
-  metadata?: string[];
-  ignoreFreeze?: boolean;
-}
-
-interface SteerOptions extends WaitOptions {
+interface SteerOptions extends TargetOptions {
   rollout?: number;
   full?: boolean;
   toRevision?: number;
+  from?: string;
 }
 
-export async function start(context: Context, typed: string, options: StartOptions): Promise<ExitCode> {
-  const { sequence, sequenceName, resetSequence, ignoreFreeze } = options;
-  const release = { ...releasedBy(options), sequence, sequenceName, resetSequence, ignoreFreeze };
-  for (const warning of commaWarnings(options.metadata)) context.output.note(warning, "yellow");
+export async function start(context: Context, typed: string, options: WaitOptions & ReleaseFlags): Promise<ExitCode> {
+  const released = releasedBy(context, options);
   const { backend, group } = await findGroup(context, typed);
-  return submit(context, [{ type: "rollout.start", group, ...release }], options, backend);
-}
-
-function releasedBy({
-  template,
-  image,
-  machineType,
-  metadata,
-}: StartOptions): ReleasableValues & { template?: string } {
-  const hasValues = [image, machineType, metadata].some((value) => value !== undefined);
-  if (template === undefined && !hasValues) {
-    throw new InputError("Say what to release, with --image, --metadata, --machine-type or --template.");
-  }
-  if (template !== undefined && hasValues) {
-    const fix = "To change a copy of that template, name it in spec.template.from.";
-    throw new InputError(`--template cannot go with --image, --metadata or --machine-type. ${fix}`);
-  }
-  const items = metadata?.map((text) => splitPair("--metadata", text));
-  return { template, image, machineType, metadata: items && Object.fromEntries(items) };
+  return submit(context, [{ type: "rollout.start", group, ...released }], options, backend);
 }
 
 export async function restart(context: Context, typed: string, options: WaitOptions): Promise<ExitCode> {
@@ -62,18 +36,30 @@ export async function restart(context: Context, typed: string, options: WaitOpti
 export async function steer(
   context: Context,
   verb: SteeringVerb,
-  typed: string,
+  typed: string | undefined,
   options: SteerOptions,
 ): Promise<ExitCode> {
-  const found = await findGroup(context, typed);
-  return submit(context, [steeringCommand(verb, found, options)], options, found.backend);
+  const { selector, from } = options;
+  if (verb === "undo" && selector !== undefined && from === undefined) {
+    throw new InputError(
+      "With --selector, undo needs --from TEMPLATE_OR_IMAGE, so that it moves no group off a good release.",
+    );
+  }
+  const targets = await findTargets(context, typed, options);
+  return sendToEach(context, targets, options, (record) => {
+    if (from !== undefined) return undoFrom(targets.backend, record, from);
+    const isIdle = !isActive(record.rollouts.current) && !record.intent.releases?.request;
+    return selector !== undefined && isIdle
+      ? { skip: "no rollout is under way" }
+      : steeringCommand(verb, record, options);
+  });
 }
 
 /** Names the rollout and gate that the user saw, so that a late message cannot act on the next one. */
-function steeringCommand(verb: SteeringVerb, { group, record }: FoundGroup, options: SteerOptions): RolloutCommand {
+function steeringCommand(verb: SteeringVerb, record: GroupRecord, options: SteerOptions): RolloutCommand {
   // An adopted group is at revision 0 until its first rollout.
   const { revision = 0, step = 1 } = describeGroup(record).status.rollout ?? {};
-  const about = { group, rollout: options.rollout ?? revision };
+  const about = { group: record.group, rollout: options.rollout ?? revision };
   if (verb === "undo") return { type: "rollout.undo", ...about, toRevision: options.toRevision };
   if (verb !== "promote") return { type: `rollout.${verb}`, ...about };
   return { type: "rollout.promote", ...about, ...(options.full ? { full: true } : { step }) };
@@ -89,23 +75,13 @@ export async function status(context: Context, typed: string, options: WaitOptio
     return EXIT.ok;
   }
 
-  // To wait for a rollout is to wait as the command that started it would.
-  const receipt: Receipt = {
-    topic: TOPICS.rollouts,
-    id: "status",
-    type: "rollout.start",
-    accepted: true,
-    reason: "Accepted",
-    message: "",
-    at: current.requestedAt,
-    group,
-    generation: record.generation,
-    revision: current.revision,
-  };
-  const { outcomes, views } = await follow(context, [{ backend, group, receipt }], deadlineOf(options));
+  const { revision, requestedAt: at } = current;
+  const receipt = receiptToFollow("rollout.start", { group, generation: record.generation, revision, at });
+  const { outcomes, views } = await follow(context, [{ backend, key: group, receipt }], deadlineOf(options));
   const outcome = outcomes.get(group);
   const latest = views.has(group) ? views.get(group) : describeGroup(record);
-  context.output.result({ group, rollout: latest?.status.rollout, outcome }, (shown, style) =>
+  const rollout = latest?.kind === "Group" ? latest.status.rollout : undefined;
+  context.output.result({ group, rollout, outcome }, (shown, style) =>
     shown.outcome ? renderOutcome(group, shown.outcome, style) : "",
   );
   return outcome ? EXIT_FOR[outcome.state] : EXIT.failed;

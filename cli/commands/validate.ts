@@ -1,4 +1,5 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
+import { pipelineKey } from "../../shared/manifest/pipeline/key.ts";
 import { formatProblem, under } from "../../shared/manifest/problems.ts";
 import { computeFindings } from "../../shared/manifest/rules/compute.ts";
 import { blindChecks, endlessWindows } from "../../shared/manifest/rules/pitfalls.ts";
@@ -7,7 +8,7 @@ import { EXIT, type ExitCode } from "../errors/errors.ts";
 import { loadManifests } from "../input/manifests.ts";
 
 export async function validate(context: Context, options: { file: string[] }): Promise<ExitCode> {
-  const manifests = await loadManifests(context, options.file, endlessWindows);
+  const { manifests, pipelines: ofPipelines } = await loadManifests(context, options.file, endlessWindows);
   for (const { metadata, spec } of manifests) {
     for (const problem of blindChecks(spec)) {
       context.output.note(`warning: ${groupKey(metadata)}: ${formatProblem(problem)}`, "yellow");
@@ -18,8 +19,10 @@ export async function validate(context: Context, options: { file: string[] }): P
     }
   }
   const groups = manifests.map((manifest) => groupKey(manifest.metadata));
-  context.output.result({ valid: true, groups }, (result, style) =>
-    result.groups.map((group) => `${group} is ${style.green("valid")}`).join("\n"),
-  );
+  const pipelines = ofPipelines.length > 0 ? ofPipelines.map(({ metadata }) => pipelineKey(metadata)) : undefined;
+  context.output.result({ valid: true, groups, pipelines }, (result, style) => {
+    const names = [...result.groups, ...(result.pipelines ?? []).map((pipeline) => `pipeline/${pipeline}`)];
+    return names.map((name) => `${name} is ${style.green("valid")}`).join("\n");
+  });
   return EXIT.ok;
 }

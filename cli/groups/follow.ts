@@ -1,10 +1,11 @@
 import pMap from "p-map";
+import { describePipeline } from "../../shared/decide/pipeline/describe.ts";
+import { pipelineOutcome } from "../../shared/decide/pipeline/outcome.ts";
 import { describeGroup } from "../../shared/decide/views/describe.ts";
-import { outcomeOf } from "../../shared/decide/views/outcome.ts";
-import type { GroupKey } from "../../shared/manifest/group-id.ts";
+import { outcomeOf, type Outcome as Progress } from "../../shared/decide/views/outcome.ts";
+import { topicOf } from "../../shared/model/commands.ts";
 import { isTombstone } from "../../shared/model/intent.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
-import type { GroupView } from "../../shared/model/view.ts";
 import type { Backend } from "../backend/backend.ts";
 import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import { pauseFor, poll } from "../backend/poll.ts";
@@ -13,7 +14,7 @@ import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode } from "../errors/errors.ts";
 import { Live } from "../terminal/live.ts";
 import type { Outcome } from "../views/outcome.ts";
-import { PROGRESS } from "../views/progress.ts";
+import { PROGRESS, type View } from "../views/progress.ts";
 import { Interruption, interrupted } from "./interruption.ts";
 
 const CARRIES_ON = "nothing is cancelled, and Drover carries on";
@@ -21,6 +22,7 @@ const CARRIES_ON = "nothing is cancelled, and Drover carries on";
 export const EXIT_FOR: Record<Outcome["state"], ExitCode> = {
   accepted: EXIT.ok,
   done: EXIT.ok,
+  skipped: EXIT.ok,
   refused: EXIT.failed,
   failed: EXIT.failed,
   timedOut: EXIT.failed,
@@ -31,8 +33,17 @@ export const EXIT_FOR: Record<Outcome["state"], ExitCode> = {
 
 export interface Work {
   backend: Backend;
-  group: GroupKey;
+  /** A group's or a pipeline's. */
+  key: string;
   receipt: Receipt;
+}
+
+/** To wait for a rollout or a release is to wait as the command that started it would. */
+export function receiptToFollow(
+  type: "rollout.start" | "release.start",
+  about: Pick<Receipt, "group" | "pipeline" | "generation" | "revision" | "at">,
+): Receipt {
+  return { topic: topicOf(type), id: "status", type, accepted: true, reason: "Accepted", message: "", ...about };
 }
 
 export interface WaitOptions {
@@ -46,9 +57,9 @@ export function deadlineOf({ timeout }: WaitOptions): AbortSignal | undefined {
 }
 
 export interface Followed {
-  outcomes: Map<GroupKey, Outcome>;
-  /** Each group as it was last read: undefined once it is gone, and absent if no read worked. */
-  views: Map<GroupKey, GroupView | undefined>;
+  outcomes: Map<string, Outcome>;
+  /** Each as it was last read: undefined once it is gone, and absent if no read worked. */
+  views: Map<string, View | undefined>;
 }
 
 /** Shows accepted commands at work until each has an outcome. */
@@ -63,18 +74,17 @@ export async function follow(
   const live = new Live(io.stderr, io.env, PROGRESS);
   const reads = new RepeatedReads((text) => live.above(() => output.note(text, "yellow")));
 
-  /** Notes the group's view and outcome, and gives true while it is still at work. */
-  async function refresh({ backend, group, receipt }: Work): Promise<boolean> {
-    const read = await reads.attempt(group, () => backend.store.load(group));
+  /** Notes the view and the outcome, and gives true while the work goes on. */
+  async function refresh(work: Work): Promise<boolean> {
+    const { key } = work;
+    const read = await reads.attempt(key, () => lookAt(work));
     if (!read) {
-      outcomes.set(group, readFailed(`nothing is cancelled, but its progress is unknown: ${reads.failureOf(group)}`));
+      outcomes.set(key, readFailed(`nothing is cancelled, but its progress is unknown: ${reads.failureOf(key)}`));
       return true;
     }
-    const record = read.value?.record;
-    const { state, ...cause } = outcomeOf(record, receipt);
-    const gone = !record || isTombstone(record);
-    views.set(group, gone ? undefined : describeGroup(record));
-    outcomes.set(group, state === "working" ? stillWorking(cause.message) : { state, ...cause });
+    const { state, ...cause } = read.value.progress;
+    views.set(key, read.value.view);
+    outcomes.set(key, state === "working" ? stillWorking(cause.message) : { state, ...cause });
     return state === "working";
   }
 
@@ -83,15 +93,28 @@ export async function follow(
     if (interruption.hasHappened) return true;
     const working = await pMap(pending, refresh, FLEET_CONCURRENCY);
     pending = pending.filter((_work, index) => working[index]);
-    live.show(works.flatMap(({ group }) => views.get(group) ?? []));
+    live.show(works.flatMap(({ key }) => views.get(key) ?? []));
     return pending.length === 0;
   };
   await interruption.cutsShort(poll(look, pauseFor(works.length), deadline)).finally(() => live.end());
-  for (const { group } of interruption.hasHappened ? pending : []) {
-    const { state = "timedOut", message = CARRIES_ON } = outcomes.get(group) ?? {};
-    if (state === "timedOut") outcomes.set(group, interrupted(message));
+  for (const { key } of interruption.hasHappened ? pending : []) {
+    const { state = "timedOut", message = CARRIES_ON } = outcomes.get(key) ?? {};
+    if (state === "timedOut") outcomes.set(key, interrupted(message));
   }
   return { outcomes, views };
+}
+
+async function lookAt({ backend: { store }, key, receipt }: Work): Promise<{ progress: Progress; view?: View }> {
+  if (receipt.pipeline) {
+    const record = (await store.pipelines.load(key))?.record;
+    const hasRelease = record?.intent.spec && receipt.revision !== undefined;
+    return { progress: pipelineOutcome(record, receipt), view: hasRelease ? describePipeline(record) : undefined };
+  }
+  const record = (await store.load(key))?.record;
+  return {
+    progress: outcomeOf(record, receipt),
+    view: record && !isTombstone(record) ? describeGroup(record) : undefined,
+  };
 }
 
 /** What stands as the outcome if the deadline comes first. */

@@ -1,13 +1,11 @@
 import { randomUUID } from "node:crypto";
 import pMap from "p-map";
-import { groupOf } from "../../shared/decide/commands/change-intent.ts";
 import { outcomeOf } from "../../shared/decide/views/outcome.ts";
 import { encodeMessage } from "../../shared/google/messaging/message-codec.ts";
-import { type GroupKey, groupId } from "../../shared/manifest/group-id.ts";
 import { formatProblem } from "../../shared/manifest/problems.ts";
-import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
+import { type PipelineCommand, type SentToGroup, subjectOf, topicOf } from "../../shared/model/commands.ts";
 import { parseCommand } from "../../shared/model/parse-command.ts";
-import type { Receipt } from "../../shared/model/receipt.ts";
+import { keyOfSubject, type Receipt, type Subject } from "../../shared/model/receipt.ts";
 import { type Backend, RECEIPT_TIMEOUT_MS } from "../backend/backend.ts";
 import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import { pauseFor, poll } from "../backend/poll.ts";
@@ -26,17 +24,29 @@ const SANDBOX_HOOKS =
 const OLDER_DEPLOYMENT =
   "note: the deployment could not read this command, so it is probably older than the drover command. Upgrade it.";
 
+export type Sendable = SentToGroup | PipelineCommand;
+
+/** What became of one command. A pipeline's has `release` where a group's has `revision`. */
+export interface Result extends Subject, Outcome {
+  type?: Sendable["type"];
+  id?: string;
+  revision?: number;
+  release?: number;
+}
+
 export interface SubmitOptions extends WaitOptions {
   /** What to send instead to a deployment that is too old to read the command. */
-  olderForm?(): Promise<IntentCommand>;
+  olderForm?(): Promise<Sendable>;
   /** The result's `type`, which scripts know the command by whichever form was sent. */
-  shownAs?: IntentCommand["type"];
+  shownAs?: Sendable["type"];
+  /** Those of the groups that were sent nothing. */
+  unsent?: Result[];
 }
 
 interface Submission {
   backend: Backend;
-  group: GroupKey;
-  command: IntentCommand & { id: string };
+  key: string;
+  command: Sendable & { id: string };
   /** Publishing has begun, so the message may arrive. */
   isSent?: boolean;
   /** Why publishing failed. */
@@ -47,12 +57,12 @@ interface Submission {
 }
 
 /**
- * Sends one command to each group, waits for the receipts (and the work, with `--wait`) and prints the results.
+ * Sends one command to each group or pipeline, waits for the receipts (and the work, with `--wait`) and prints the results.
  * Nothing is sent unless all can be. `via` is the backend that the groups were found on.
  */
 export async function submit(
   context: Context,
-  commands: IntentCommand[],
+  commands: Sendable[],
   options: SubmitOptions,
   via?: Backend,
 ): Promise<ExitCode> {
@@ -61,8 +71,9 @@ export async function submit(
   const submissions = await pMap(
     checked,
     async (command): Promise<Submission> => {
-      const group = groupOf(command);
-      return { backend: via ?? (await context.backend(groupId(group).project)), group, command };
+      const key = keyOf(command);
+      const [project] = key.split("/");
+      return { backend: via ?? (await context.backend(project)), key, command };
     },
     FLEET_CONCURRENCY,
   );
@@ -73,18 +84,33 @@ export async function submit(
     const reason = cause instanceof CliError ? cause.reason : "Error";
     throw new CliError(reason, `sent, but could not follow it: ${messageOf(cause)}`, { cause });
   });
-  const results = submissions.map((submission) => {
-    const { group, command, receipt } = submission;
-    const outcome = outcomes.get(group) ?? outcomeOfSending(submission, options, interruption);
-    return { group, type: options.shownAs ?? command.type, id: command.id, ...outcome, revision: receipt?.revision };
+  const results = submissions.map((submission): Result => {
+    const { key, command, receipt } = submission;
+    const outcome = outcomes.get(key) ?? outcomeOfSending(submission, options, interruption);
+    const subject = subjectOf(command);
+    const number = subject.pipeline ? { release: receipt?.revision } : { revision: receipt?.revision };
+    return { ...subject, type: options.shownAs ?? command.type, id: command.id, ...outcome, ...number };
   });
-  context.output.result({ results }, (shown, style) =>
-    shown.results.map((result) => renderOutcome(result.group, result, style)).join("\n"),
-  );
+  const exitCode = report(context, [...results, ...(options.unsent ?? [])]);
   const barredHook = results.some(({ reason }) => reason === "WebhookHostNotAllowed");
   if (barredHook && context.options.endpoint !== undefined) context.output.note(SANDBOX_HOOKS);
   if (submissions.some(wasUnreadable)) context.output.note(OLDER_DEPLOYMENT);
+  return exitCode;
+}
+
+/** Prints the results, and gives the exit code that they come to. */
+export function report({ output }: Context, results: Result[], { dryRun }: { dryRun?: true } = {}): ExitCode {
+  output.result({ dryRun, results }, (shown, style) => {
+    const lines = shown.results.map((result) =>
+      renderOutcome(result.group ?? `pipeline/${result.pipeline}`, result, style),
+    );
+    return [...lines, ...(dryRun ? ["This was a dry run: nothing was sent."] : [])].join("\n");
+  });
   return mostSerious(results.map(({ state }) => EXIT_FOR[state]));
+}
+
+function keyOf(command: Sendable): string {
+  return keyOfSubject(subjectOf(command)) ?? "";
 }
 
 /** Asks what the functions will ask, so that bad input fails here and at once. */
@@ -92,13 +118,13 @@ function sendable(command: Submission["command"]): Submission["command"] {
   try {
     encodeMessage(command);
   } catch (error) {
-    throw new InputError(`${groupOf(command)}: ${messageOf(error)}`);
+    throw new InputError(`${keyOf(command)}: ${messageOf(error)}`);
   }
   refuseInvalid(command);
   return command;
 }
 
-export function refuseInvalid(command: IntentCommand): void {
+export function refuseInvalid(command: Sendable): void {
   const parsed = parseCommand(JSON.stringify(command));
   if ("problems" in parsed) throw new InputError(parsed.problems.map(formatProblem).join("\n"));
 }
@@ -124,7 +150,7 @@ async function awaitOutcomes(
   { wait, olderForm }: SubmitOptions,
   interruption: Interruption,
   deadline?: AbortSignal,
-): Promise<Map<GroupKey, Outcome>> {
+): Promise<Map<string, Outcome>> {
   const reads = new RepeatedReads((text) => context.output.note(text, "yellow"));
   const unanswered = (): Submission[] => submissions.filter(({ error, receipt }) => !error && !receipt);
   const look = async (): Promise<boolean> => {
@@ -132,10 +158,10 @@ async function awaitOutcomes(
     await pMap(
       unanswered(),
       async (submission) => {
-        const { backend, group, command } = submission;
-        const read = await reads.attempt(group, () => backend.store.getReceipt(topicOf(command.type), command.id));
+        const { backend, key, command } = submission;
+        const read = await reads.attempt(key, () => backend.store.getReceipt(topicOf(command.type), command.id));
         submission.receipt = read?.value;
-        submission.unread = reads.failureOf(group);
+        submission.unread = reads.failureOf(key);
       },
       FLEET_CONCURRENCY,
     );
@@ -153,8 +179,8 @@ async function awaitOutcomes(
     }
   }
 
-  const works = submissions.flatMap(({ backend, group, receipt }) =>
-    receipt?.accepted ? [{ backend, group, receipt }] : [],
+  const works = submissions.flatMap(({ backend, key, receipt }) =>
+    receipt?.accepted ? [{ backend, key, receipt }] : [],
   );
   return wait && works.length > 0 ? (await follow(context, works, deadline, interruption)).outcomes : new Map();
 }

@@ -1,23 +1,26 @@
+import type { PipelineManifest } from "../../shared/manifest/pipeline/types.ts";
 import type { SourceDocument } from "../../shared/manifest/read/documents.ts";
 import type { Manifest, Problem, Spec } from "../../shared/manifest/types.ts";
+import { separatePipelines } from "../../shared/manifest/validation/pipelines.ts";
 import { locatedBreaches, validateDocuments } from "../../shared/manifest/validation/validate.ts";
 import type { Context } from "../context/context.ts";
 import { InputError } from "../errors/errors.ts";
 import { readInput, refuseProblems } from "./files.ts";
 
-/** The manifests at `paths`, in any format that Drover reads. One problem anywhere refuses them all. */
+/** The manifests of groups at `paths`, in any format that Drover reads, and of pipelines. One problem anywhere refuses them all. */
 export async function loadManifests(
   context: Context,
   paths: string[],
   furtherRule?: (spec: Spec) => Problem[],
-): Promise<Manifest[]> {
+): Promise<{ manifests: Manifest[]; pipelines: PipelineManifest[] }> {
   const input = await readInput(context.io, paths);
-  const { manifests, problems } = await toManifests(context, input.documents);
+  const { pipelines, problems: ofPipelines, others } = separatePipelines(input.documents, context.options.project);
+  const { manifests, problems } = await toManifests(context, others);
   const isBroken = furtherRule && manifests.some(({ spec }) => furtherRule(spec).length > 0);
-  const breaches = isBroken ? locatedBreaches(input.documents, context.options, furtherRule) : [];
-  refuseProblems([...input.problems, ...problems, ...breaches]);
-  if (manifests.length === 0) throw new InputError(`no manifests found in ${input.origin}`);
-  return manifests;
+  const breaches = isBroken ? locatedBreaches(others, context.options, furtherRule) : [];
+  refuseProblems([...input.problems, ...problems, ...breaches, ...ofPipelines]);
+  if (manifests.length + pipelines.length === 0) throw new InputError(`no manifests found in ${input.origin}`);
+  return { manifests, pipelines };
 }
 
 async function toManifests({ options, output }: Context, documents: SourceDocument[]) {

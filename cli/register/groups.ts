@@ -7,6 +7,7 @@ import {
   GROUP_HELP,
   type Invoke,
   withSequenceOptions,
+  withTargets,
 } from "./options.ts";
 
 export function registerGroups(program: Command, invoke: Invoke): void {
@@ -24,7 +25,7 @@ export function registerGroups(program: Command, invoke: Invoke): void {
   const apply = defineChange(
     program,
     "apply",
-    "Create or change groups from manifests",
+    "Create or change groups and pipelines from manifests",
     "apply -f web.yaml --wait",
     "apply -f groups/ --allow-destroy db",
   )
@@ -34,8 +35,15 @@ export function registerGroups(program: Command, invoke: Invoke): void {
     invoke(async (context) => (await import("../commands/apply.ts")).apply(context, options)),
   );
 
-  define(program, "get", "Show the fleet, or one group", "get -l team=shop", "get --attention", "get web --watch")
-    .argument("[GROUP]", GROUP_HELP)
+  define(
+    program,
+    "get",
+    "Show the fleet, a group or a pipeline",
+    "get -l team=shop",
+    "get --attention",
+    "get web --watch",
+  )
+    .argument("[GROUP]", `${GROUP_HELP}; or pipeline/NAME`)
     .option("-l, --selector <labels>", "only groups with these labels: key=value, key!=value, key or !key")
     .option("--attention", "only groups that a person should look at")
     .option("-w, --watch", "keep the view up to date until interrupted")
@@ -50,12 +58,12 @@ export function registerGroups(program: Command, invoke: Invoke): void {
   defineChange(
     program,
     "delete",
-    "Delete a group, or only stop managing it",
+    "Delete a group or a pipeline, or only stop managing a group",
     "delete web --allow-destroy --wait",
     "delete web --orphan --restore --wait",
   )
     .usage("[options] <GROUP>")
-    .argument("[GROUP]", GROUP_HELP)
+    .argument("[GROUP]", `${GROUP_HELP}; or pipeline/NAME`)
     .option("--orphan", "forget the group and leave it running")
     .option("--restore", "with --orphan: first give back what a schedule, override or rollout has borrowed")
     .addOption(allowDestroyOption())
@@ -65,15 +73,13 @@ export function registerGroups(program: Command, invoke: Invoke): void {
 
   const all = new Option("--all", "every group, within --project and --location");
 
-  defineChange(program, "pause", "Stop Drover from changing a group", "pause web", "pause --all")
-    .argument("[GROUP]", GROUP_HELP)
+  withTargets(defineChange(program, "pause", "Stop Drover from changing a group", "pause web", "pause -l env=prod"))
     .addOption(all)
     .action((group, options) =>
       invoke(async (context) => (await import("../commands/pause.ts")).pause(context, group, options)),
     );
 
-  defineChange(program, "resume", "Let Drover change a paused group again", "resume web", "resume web --revert")
-    .argument("[GROUP]", GROUP_HELP)
+  withTargets(defineChange(program, "resume", "Let Drover change a paused group again", "resume web --revert"))
     .addOption(all)
     .option("--revert", "undo what others changed during the pause")
     .action((group, options) =>

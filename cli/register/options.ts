@@ -43,6 +43,29 @@ export function withSequenceOptions(command: Command): Command {
     .option("--reset-sequence", "forget the sequence's highest build number first");
 }
 
+/** What to release, for `rollout start` and `release start`. */
+export function withReleaseOptions(command: Command): Command {
+  command
+    .option("--image <image>", "the boot disk's image or image family: a name or a link", once)
+    .option("--metadata <key=value>", "set a metadata item; may repeat", repeated)
+    .option("--machine-type <type>", "such as n2-standard-8", once)
+    .option("--template <template>", "in place of those, an existing template's name or link");
+  return withSequenceOptions(command).option("--ignore-freeze", "go ahead during a freeze window");
+}
+
+export function dryRunOption(help: string): Option {
+  return new Option("--dry-run", `${help}; sends nothing`).conflicts("wait");
+}
+
+/** For a verb that takes one group, or all that a selector matches. */
+export function withTargets(command: Command): Command {
+  const selector = new Option("-l, --selector <labels>", "in place of GROUP, every group with these labels");
+  return command
+    .argument("[GROUP]", GROUP_HELP)
+    .addOption(selector.argParser(once).conflicts(["rollout", "toRevision"]))
+    .addOption(dryRunOption("say what each group would answer"));
+}
+
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

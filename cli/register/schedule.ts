@@ -4,10 +4,10 @@ import {
   defineChange,
   duration,
   fileOption,
-  GROUP_HELP,
   type Invoke,
   instant,
   wholeNumber,
+  withTargets,
 } from "./options.ts";
 
 const load = () => import("../commands/schedule.ts");
@@ -26,14 +26,14 @@ export function registerSchedule(program: Command, invoke: Invoke): void {
     .option("--to <time>", "the end (default: a week after --from)", instant)
     .action((options) => invoke(async (context) => (await import("../commands/preview.ts")).preview(context, options)));
 
-  defineChange(
+  const override = defineChange(
     schedule,
     "override",
     "Set a group's size for a while",
     "schedule override web --size 20 --for 2h",
-    "schedule override db --wake --for 45m",
-  )
-    .argument("<GROUP>", GROUP_HELP)
+    "schedule override -l env=dev --wake --for 45m",
+  );
+  withTargets(override)
     .addOption(new Option("--size <n>", "exactly this many VMs").argParser(wholeNumber).conflicts(["min", "wake"]))
     .addOption(
       new Option("--min <n>", "at least this many VMs; it removes none").argParser(wholeNumber).conflicts("wake"),
@@ -42,7 +42,7 @@ export function registerSchedule(program: Command, invoke: Invoke): void {
     .requiredOption("--for <duration>", "how long it lasts", duration)
     .action((group, options) => invoke(async (context) => (await load()).override(context, group, options)));
 
-  defineChange(schedule, "clear", "End an override early", "schedule clear web")
-    .argument("<GROUP>", GROUP_HELP)
-    .action((group, options) => invoke(async (context) => (await load()).clear(context, group, options)));
+  withTargets(defineChange(schedule, "clear", "End an override early", "schedule clear web")).action((group, options) =>
+    invoke(async (context) => (await load()).clear(context, group, options)),
+  );
 }

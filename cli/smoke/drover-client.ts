@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import { type Outcome, outcomeOf } from "../../shared/decide/views/outcome.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
-import { type IntentCommand, topicOf } from "../../shared/model/commands.ts";
+import { type SentToGroup, topicOf } from "../../shared/model/commands.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import { type Backend, RECEIPT_TIMEOUT_MS } from "../backend/backend.ts";
@@ -19,7 +19,7 @@ export interface Progress {
 /** The deployment as any of its users meets it: commands go in, and receipts and a group's status come out. */
 export class DroverClient {
   /** The first command that could have made Drover manage the group. */
-  firstApply?: IntentCommand & { id: string };
+  firstApply?: SentToGroup & { id: string };
   private readonly backend: Backend;
   private readonly waiter: Waiter;
   private readonly projects: Projects;
@@ -32,7 +32,7 @@ export class DroverClient {
   }
 
   /** Gives the receipt, whether or not the command was accepted. */
-  async send(command: IntentCommand): Promise<Receipt> {
+  async send(command: SentToGroup): Promise<Receipt> {
     this.waiter.throwIfStopped();
     const sent = { ...command, id: randomUUID() };
     if (sent.type === "group.apply") this.firstApply ??= sent;
@@ -40,13 +40,13 @@ export class DroverClient {
     return this.receiptOf(sent);
   }
 
-  async sendAccepted(command: IntentCommand): Promise<Receipt> {
+  async sendAccepted(command: SentToGroup): Promise<Receipt> {
     const receipt = await this.send(command);
     if (!receipt.accepted) throw diagnoseDrover(receipt, this.projects);
     return receipt;
   }
 
-  receiptOf({ type, id }: IntentCommand & { id: string }): Promise<Receipt> {
+  receiptOf({ type, id }: SentToGroup & { id: string }): Promise<Receipt> {
     const topic = topicOf(type);
     return this.waiter.until(RECEIPT_TIMEOUT_MS, async () => {
       const read = await this.reads.attempt(id, () => this.backend.store.getReceipt(topic, id));

@@ -1,6 +1,6 @@
 import { type GroupId, type GroupKey, locationPath, regionOf } from "../../shared/manifest/group-id.ts";
 import { nameOf, relativePath } from "../../shared/manifest/links.ts";
-import type { IntentCommand } from "../../shared/model/commands.ts";
+import type { SentToGroup } from "../../shared/model/commands.ts";
 import { diagnoseDrover, type Projects } from "./diagnosis.ts";
 import type { DroverClient } from "./drover-client.ts";
 import { Failure } from "./failure.ts";
@@ -22,7 +22,7 @@ interface Image {
 }
 
 /** One for each topic. For a group that Drover does not manage, each is refused and changes nothing. */
-function probes(group: GroupKey): IntentCommand[] {
+function probes(group: GroupKey): SentToGroup[] {
   return [
     { type: "group.resume", group },
     { type: "instance.remove", group, names: ["probe"] },

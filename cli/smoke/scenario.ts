@@ -1,5 +1,5 @@
 import { nameOf } from "../../shared/manifest/links.ts";
-import type { IntentCommand } from "../../shared/model/commands.ts";
+import type { SentToGroup } from "../../shared/model/commands.ts";
 import type { Manager } from "../../shared/model/compute.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupView } from "../../shared/model/view.ts";
@@ -102,7 +102,7 @@ export class Scenario {
   }
 
   async wake(): Promise<string> {
-    const command: IntentCommand = { type: "schedule.override", group: this.scratch.key, wake: true, for: "12h" };
+    const command: SentToGroup = { type: "schedule.override", group: this.scratch.key, wake: true, for: "12h" };
     await this.carryOut(command, () => this.checkVms());
     return "An override started both VMs, with the same config and disk.";
   }
@@ -137,7 +137,7 @@ export class Scenario {
     return "The group and its VMs are gone, and the disk was kept.";
   }
 
-  private async carryOut(command: IntentCommand, check: Check): Promise<void> {
+  private async carryOut(command: SentToGroup, check: Check): Promise<void> {
     this.lastReceipt = await this.ports.drover.sendAccepted(command);
     await this.awaitOutcome(check);
   }

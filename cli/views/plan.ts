@@ -1,5 +1,6 @@
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import type { Cause } from "../../shared/model/cause.ts";
+import type { PipelinePlan } from "../../shared/model/pipeline-view.ts";
 import type { Change } from "../../shared/model/plan.ts";
 import type { LayersView } from "../../shared/model/releases.ts";
 import { layerLines } from "../../shared/model/template-changes.ts";
@@ -14,6 +15,7 @@ export interface PlanReport {
   warnings: { group: GroupKey; message: string }[];
   /** Of the groups whose templates Drover makes. */
   templates?: (LayersView & { group: GroupKey })[];
+  pipelines?: PipelinePlan[];
 }
 
 const SIGNS: Record<Change["action"], [string, Tone]> = {
@@ -43,11 +45,32 @@ export function renderPlan(groups: GroupKey[], report: PlanReport, style: Style)
     const block = [...layers, ...lines];
     return block.length > 0 ? [`${style.bold(group)}\n${indent(block.join("\n"))}`] : [];
   });
-  return [...blocks, conclusion(groups, report)].join("\n\n");
+  const { pipelines = [] } = report;
+  const changed = pipelines.filter(({ action }) => action !== "none").length;
+  const conclusions = [
+    groups.length > 0 && conclusion(groups, report),
+    pipelines.length > 0 && `${changed} of ${countOf(pipelines.length, "pipeline")} would change.`,
+  ];
+  return [
+    ...blocks,
+    ...pipelines.map((one) => renderPipelinePlan(one, style)),
+    conclusions.filter(Boolean).join("\n"),
+  ].join("\n\n");
+}
+
+/** A change to a group's labels moves it between stages, so the stages are shown even when the pipeline is the same. */
+function renderPipelinePlan({ pipeline, action, fields, stages, warnings }: PipelinePlan, style: Style): string {
+  const change = { action, summary: `${action} the pipeline`, fields: action === "update" ? fields : [] };
+  const lines = [
+    ...(action === "none" ? [] : [renderChange({ ...change, action }, style)]),
+    ...stages.map(({ name, groups }) => style.dim(`stage ${name}: ${listOf(groups, MAX_LISTED) || "no group"}`)),
+    ...warnings.map((message) => style.yellow(`warning: ${message}`)),
+  ];
+  return `${style.bold(`pipeline/${pipeline}`)}\n${indent(lines.join("\n"))}`;
 }
 
 function renderChange(
-  { action, summary, fields = [], vms = [], keeps = [], loses = [] }: Change,
+  { action, summary, fields = [], vms = [], keeps = [], loses = [] }: Omit<Change, "resource">,
   style: Style,
 ): string {
   const [sign, tone] = SIGNS[action];

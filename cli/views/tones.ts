@@ -13,6 +13,7 @@ const WORDS: Partial<Record<Tone, string[]>> = {
     "held",
     "paused",
     "superseded",
+    "Superseded",
     "interrupted",
     "warning",
   ],

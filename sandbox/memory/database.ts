@@ -5,6 +5,7 @@ import { type Receipt, receiptKey } from "../../shared/model/receipt.ts";
 import type { Summary } from "../../shared/model/summary.ts";
 import { copy } from "./copy.ts";
 import { DueIndex } from "./due-index.ts";
+import { memoryPipelines } from "./pipelines.ts";
 
 export interface GroupDocument {
   json: string;
@@ -37,6 +38,7 @@ export function memoryDatabase(): MemoryDatabase {
   }
 
   return {
+    pipelines: memoryPipelines(createReceipt),
     read: (group) => records.get(group),
 
     write({ json, summary }, expected, receipt) {

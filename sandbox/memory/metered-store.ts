@@ -19,6 +19,16 @@ export function meteredStore(store: Store, counts: StoreCounts): Store {
   }
 
   return {
+    pipelines: {
+      load: (pipeline) => read(store.pipelines.load(pipeline)),
+      summaries: () => read(store.pipelines.summaries(), (found) => found.length),
+      due: (now) => read(store.pipelines.due(now), (found) => found.length),
+      save(record, expected, receipt) {
+        counts.storeWrites += receipt ? 2 : 1;
+        return store.pipelines.save(record, expected, receipt);
+      },
+    },
+
     load: (group) => read(store.load(group)),
     getReceipt: (topic, id) => read(store.getReceipt(topic, id)),
     packedBytes: (json) => store.packedBytes(json),

@@ -95,9 +95,16 @@ function readStore({ store }: World, method: string, args: unknown[]): Promise<u
       return store.getReceipt(...parseOrRefuse(z.tuple([commandTopic, z.string()]), args));
     case "summaries":
       return store.summaries(parseOrRefuse(z.array(z.string().nullable()), args)[0] ?? undefined);
+    case "loadPipeline":
+      return store.pipelines.load(...parseOrRefuse(z.tuple([z.string()]), args));
+    case "pipelines":
+      return store.pipelines.summaries();
     case "getHeartbeat":
       return store.getHeartbeat();
     default:
-      throw new Refusal(404, "The store can be read with load, getReceipt, summaries and getHeartbeat");
+      throw new Refusal(
+        404,
+        "The store can be read with load, getReceipt, summaries, loadPipeline, pipelines and getHeartbeat",
+      );
   }
 }

@@ -14,6 +14,7 @@ import type {
   VmProperties,
 } from "../model/compute.ts";
 import type { CloudEvent } from "../model/events.ts";
+import type { PipelineRecord, PipelineSummary } from "../model/pipeline-record.ts";
 import type { Answer, Probe } from "../model/probes.ts";
 import type { Receipt, Subject } from "../model/receipt.ts";
 import type { GroupRecord } from "../model/record.ts";
@@ -73,7 +74,15 @@ export interface Records<Saved> {
   save(record: Saved, expected: string | undefined, receipt?: Receipt): Promise<string | undefined>;
 }
 
+export interface PipelineStore extends Records<PipelineRecord> {
+  /** Deleted ones included. */
+  summaries(): Promise<PipelineSummary[]>;
+  /** Those with `dueAt` at or before `now`, earliest first. */
+  due(now: number): Promise<PipelineSummary[]>;
+}
+
 export interface Store extends Records<GroupRecord> {
+  pipelines: PipelineStore;
   /** Create-only: false if it exists. */
   addReceipt(receipt: Receipt): Promise<boolean>;
   /** By its `receiptKey`. */

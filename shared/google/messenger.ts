@@ -31,7 +31,7 @@ function eventMessage(event: CloudEvent): Message {
     attributes: {
       "content-type": "application/cloudevents+json",
       type: event.type,
-      group: event.data.group,
+      [event.data.pipeline ? "pipeline" : "group"]: event.subject,
       severity: event.data.severity,
     },
   };

@@ -41,6 +41,13 @@ export const MAX_METADATA_BYTES = 512 * KIB;
 
 export const MAX_NATIVE_SCHEDULES = 128;
 
+// A pipeline's record is one Firestore document of 1 MiB, which holds its manifest and two releases, compressed.
+export const MAX_STAGES = 50;
+export const MAX_MEMBER_PATTERNS = 200;
+export const MAX_RELEASE_GROUPS = 2000;
+/** A pipeline's manifest, and a release's values: each, compressed. */
+export const MAX_PIPELINE_PART_BYTES = 100_000;
+
 /** Compute Engine's ceilings on VMs in one group, by `listManagedInstancesResults`. */
 export const MAX_GROUP_SIZE = {
   zonal: { PAGELESS: 1000, PAGINATED: 2000 },

@@ -143,13 +143,17 @@ export function duration(minMs: number): z.ZodType<Duration> {
 
 const PERCENT = /^(\d{1,3}(?:\.\d{1,4})?) ?%$/;
 
-export const share = scalar<Share>({
-  wanted: "a number of VMs, 1 or more, or a share above 0% and up to 100%, such as 25%",
-  read: (typed) => {
-    const count = asNumber(typed);
-    if (count !== undefined) return Number.isInteger(count) && count >= 1 && count <= MAX_INT32 ? count : undefined;
-    const percent = Number(PERCENT.exec(asText(typed)?.trim() ?? "")?.[1]);
-    return percent > 0 && percent <= 100 ? `${percent}%` : undefined;
-  },
-  editor: { type: ["integer", "string"], minimum: 1, pattern: "^[0-9]+((\\.[0-9]+)? ?%)?$" },
-});
+export function shareOf(things: string): z.ZodType<Share> {
+  return scalar<Share>({
+    wanted: `a number of ${things}, 1 or more, or a share above 0% and up to 100%, such as 25%`,
+    read: (typed) => {
+      const count = asNumber(typed);
+      if (count !== undefined) return Number.isInteger(count) && count >= 1 && count <= MAX_INT32 ? count : undefined;
+      const percent = Number(PERCENT.exec(asText(typed)?.trim() ?? "")?.[1]);
+      return percent > 0 && percent <= 100 ? `${percent}%` : undefined;
+    },
+    editor: { type: ["integer", "string"], minimum: 1, pattern: "^[0-9]+((\\.[0-9]+)? ?%)?$" },
+  });
+}
+
+export const share = shareOf("VMs");

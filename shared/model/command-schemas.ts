@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { block, list } from "../manifest/blocks.ts";
-import { groupKey } from "../manifest/group-id.ts";
-import { parseGroupReference } from "../manifest/group-reference.ts";
+import { parsePipelineReference, pipelineKey } from "../manifest/pipeline/key.ts";
+import { pipelineSchema } from "../manifest/pipeline/schema.ts";
 import { duration, flag, matching, scalar, whole } from "../manifest/scalars.ts";
 import { plainName } from "../manifest/schema/common.ts";
 import { instancePatchesSchema, instancesSchema, removalMode } from "../manifest/schema/instances.ts";
 import { manifestSchema } from "../manifest/schema/manifest.ts";
-import { resourceName, template } from "../manifest/schema/references.ts";
+import { groupReference, resourceName, template } from "../manifest/schema/references.ts";
 import { releasable } from "../manifest/schema/template.ts";
 import { SECOND } from "../time/duration.ts";
 import type { Command, CommandOf } from "./commands.ts";
@@ -16,16 +16,16 @@ export const commandId = matching(
   "1 to 200 letters, digits and - _ . : @ + = /, starting with a letter or digit",
 ).meta({ type: ["string", "integer"], description: "Makes a repeat harmless. Default: the message id." });
 
-export const commandGroup = scalar({
-  wanted: "project/location/name, or a link to the group",
+export const commandPipeline = scalar({
+  wanted: "project/name",
   read: (typed) => {
-    const { project, location, name } = (typeof typed === "string" && parseGroupReference(typed)) || {};
-    return project && location && name ? groupKey({ project, location, name }) : undefined;
+    const { project, name } = (typeof typed === "string" && parsePipelineReference(typed)) || {};
+    return project && name ? pipelineKey({ project, name }) : undefined;
   },
   editor: { type: "string" },
-}).describe("project/location/name, or a link to the group.");
+}).describe("The pipeline, as project/name.");
 
-const group = commandGroup;
+const [group, pipeline] = [groupReference, commandPipeline];
 const option = (description: string) => flag.describe(description).optional();
 const count = (description: string, min: number) => whole(min).describe(description).optional();
 
@@ -36,6 +36,13 @@ const sequenced = {
   resetSequence: option("Forgets the sequence's highest build number first."),
 };
 const aboutRollout = { group, rollout: count("The revision that is meant. Refused once another has taken over.", 0) };
+const aboutRelease = { pipeline, release: count("The release that is meant. Refused once another has taken over.", 1) };
+const releasing = {
+  template: template.describe("An existing template: a name or a link.").optional(),
+  ...releasable,
+  ...sequenced,
+  ignoreFreeze: option("Goes ahead during a freeze."),
+};
 
 /** Built on first use, since a function meets only a few types. */
 function command<Type extends Command["type"], Shape extends z.ZodRawShape>(type: Type, summary: string, shape: Shape) {
@@ -82,10 +89,7 @@ export const COMMAND_SCHEMAS: { [Type in Command["type"]]: () => z.ZodType<Comma
   }),
   "rollout.start": command("rollout.start", "Rolls out a template, or an image, a machine type or metadata.", {
     group,
-    template: template.describe("An existing template: a name or a link.").optional(),
-    ...releasable,
-    ...sequenced,
-    ignoreFreeze: option("Goes ahead during a freeze."),
+    ...releasing,
   }),
   "rollout.promote": command("rollout.promote", "Releases the gate that is open.", {
     ...aboutRollout,
@@ -109,5 +113,23 @@ export const COMMAND_SCHEMAS: { [Type in Command["type"]]: () => z.ZodType<Comma
     for: duration(SECOND).describe("How long the override lasts."),
   }),
   "schedule.clear": command("schedule.clear", "Ends an override.", { group }),
+  "pipeline.apply": command("pipeline.apply", "Creates or changes a pipeline.", {
+    manifest: pipelineSchema.describe("The pipeline's manifest."),
+    ...sequenced,
+  }),
+  "pipeline.delete": command("pipeline.delete", "Deletes a pipeline, and leaves its groups as they are.", { pipeline }),
+  "release.start": command("release.start", "Takes a template, or values for one, through a pipeline's stages.", {
+    pipeline,
+    ...releasing,
+    replace: option("Takes over at once from the release that is running, and keeps each group's way back."),
+  }),
+  "release.promote": command("release.promote", "Approves the stage that is waiting.", {
+    ...aboutRelease,
+    stage: plainName.describe("The stage that is meant.").optional(),
+  }),
+  "release.pause": command("release.pause", "Halts a release and its groups' rollouts.", aboutRelease),
+  "release.resume": command("release.resume", "Continues a release, or lets one go that waits.", aboutRelease),
+  "release.abort": command("release.abort", "Takes back every group that an unfinished release moved.", aboutRelease),
+  "release.undo": command("release.undo", "Takes back every group that the latest release moved.", aboutRelease),
   tick: command("tick", "Wakes the groups that are due. Cloud Scheduler sends it each minute.", {}),
 };

@@ -1,4 +1,6 @@
-import type { GroupKey } from "../manifest/group-id.ts";
+import { type GroupKey, groupKey } from "../manifest/group-id.ts";
+import { type PipelineKey, pipelineKey } from "../manifest/pipeline/key.ts";
+import type { PipelineManifest } from "../manifest/pipeline/types.ts";
 import type {
   InstancePatch,
   InstanceSpec,
@@ -9,6 +11,8 @@ import type {
   RemovalMode,
 } from "../manifest/types.ts";
 import type { Duration } from "../time/duration.ts";
+import type { MemberCommand, ReleasedValues } from "./member-commands.ts";
+import type { Subject } from "./receipt.ts";
 
 interface Addressed {
   /** Keys the receipt, and makes a repeat harmless. The default is the message id. */
@@ -58,10 +62,52 @@ export type ScheduleCommand =
   | (Addressed & { type: "schedule.override"; size?: number; min?: number; wake?: boolean; for: Duration })
   | (Addressed & { type: "schedule.clear" });
 
+interface ToPipeline {
+  id?: string;
+  pipeline: PipelineKey;
+}
+
+interface AboutRelease extends ToPipeline {
+  /** The release this command means. It is refused once another has taken over. */
+  release?: number;
+}
+
+export type PipelineCommand =
+  | (Sequenced & { type: "pipeline.apply"; id?: string; manifest: PipelineManifest })
+  | (ToPipeline & { type: "pipeline.delete" })
+  | (ToPipeline & Sequenced & ReleasedValues & { type: "release.start"; replace?: boolean; ignoreFreeze?: boolean })
+  /** `stage` is the name of the one that it approves. */
+  | (AboutRelease & { type: "release.promote"; stage?: string })
+  | (AboutRelease & { type: "release.pause" })
+  | (AboutRelease & { type: "release.resume" })
+  | (AboutRelease & { type: "release.abort" })
+  | (AboutRelease & { type: "release.undo" });
+
+/** What people may send to a group. */
+export type SentToGroup = GroupCommand | InstanceCommand | RolloutCommand | ScheduleCommand;
 /** A command that changes one group's intent. */
-export type IntentCommand = GroupCommand | InstanceCommand | RolloutCommand | ScheduleCommand;
-export type Command = IntentCommand | { type: "tick"; id?: string };
-export type CommandOf<Type extends Command["type"]> = Extract<Command, { type: Type }>;
+export type IntentCommand = SentToGroup | MemberCommand;
+/** What the command topics take. */
+export type Command = SentToGroup | PipelineCommand | { type: "tick"; id?: string };
+export type CommandType = (Command | MemberCommand)["type"];
+export type CommandOf<Type extends CommandType> = Extract<Command | MemberCommand, { type: Type }>;
+
+export function isPipelineCommand(command: Command): command is PipelineCommand {
+  return command.type === "pipeline.apply" || "pipeline" in command;
+}
+
+export function pipelineOf(command: PipelineCommand): PipelineKey {
+  return command.type === "pipeline.apply" ? pipelineKey(command.manifest.metadata) : command.pipeline;
+}
+
+export function groupOf(command: IntentCommand): GroupKey {
+  return command.type === "group.apply" ? groupKey(command.manifest.metadata) : command.group;
+}
+
+export function subjectOf(command: Command): Subject {
+  if (isPipelineCommand(command)) return { pipeline: pipelineOf(command) };
+  return command.type === "tick" ? {} : { group: groupOf(command) };
+}
 
 export const TOPICS = {
   groups: "drover-groups",
@@ -86,9 +132,11 @@ interface CommandRules {
   followsDelete?: true;
   /** The live group is read, and may rule it out. A command that halts something never waits for that. */
   reviewed?: true;
+  /** It asks for no new work, so it leaves the group's backoffs and timeouts running. */
+  keepsClocks?: true;
 }
 
-export const COMMANDS: Record<Command["type"], CommandRules> = {
+export const COMMANDS: Record<CommandType, CommandRules> = {
   "group.apply": { topic: TOPICS.groups, followsDelete: true, reviewed: true },
   "group.delete": { topic: TOPICS.groups, followsDelete: true },
   "group.pause": { topic: TOPICS.groups, followsDelete: true },
@@ -107,9 +155,23 @@ export const COMMANDS: Record<Command["type"], CommandRules> = {
   "schedule.override": { topic: TOPICS.schedules, needs: "Update", passesPause: true },
   "schedule.clear": { topic: TOPICS.schedules, passesPause: true },
   tick: { topic: TOPICS.schedules },
+  "pipeline.apply": { topic: TOPICS.groups },
+  "pipeline.delete": { topic: TOPICS.groups },
+  "release.start": { topic: TOPICS.rollouts },
+  "release.promote": { topic: TOPICS.rollouts },
+  "release.pause": { topic: TOPICS.rollouts },
+  "release.resume": { topic: TOPICS.rollouts },
+  "release.abort": { topic: TOPICS.rollouts },
+  "release.undo": { topic: TOPICS.rollouts },
+  // Only pipelines send these. The topic is where their receipts are kept.
+  "member.claim": { topic: TOPICS.rollouts, keepsClocks: true },
+  "member.start": { topic: TOPICS.rollouts, needs: "Update", reviewed: true },
+  "member.soak": { topic: TOPICS.rollouts, keepsClocks: true },
+  "member.free": { topic: TOPICS.rollouts, followsDelete: true, keepsClocks: true },
+  "member.return": { topic: TOPICS.rollouts, followsDelete: true },
 };
 
-export function topicOf(type: Command["type"]): CommandTopic {
+export function topicOf(type: CommandType): CommandTopic {
   return COMMANDS[type].topic;
 }
 
@@ -118,5 +180,7 @@ export type WakeCause = "timer" | "tick" | "scan";
 /** What Drover sends itself on the wakeups topic. */
 export type Wakeup =
   | { type: "wake"; group: GroupKey; cause: WakeCause }
+  | { type: "wakePipeline"; pipeline: PipelineKey; cause: WakeCause }
+  | { type: "member"; command: MemberCommand }
   /** `round` counts scans, so that each stateful group takes its hourly turn. */
   | { type: "scan"; project: string; round: number };

@@ -1,4 +1,4 @@
-import type { GroupKey } from "../manifest/group-id.ts";
+import { keyOfSubject, type Subject } from "./receipt.ts";
 
 export type Severity = "info" | "warning" | "error";
 
@@ -24,6 +24,20 @@ export const EVENT_SEVERITY = {
   "rollout.succeeded": "info",
   "instances.ordered": "info",
   "size.ownerChanged": "info",
+  "release.queued": "info",
+  "release.started": "info",
+  "release.stage": "info",
+  "release.awaitingApproval": "info",
+  "release.held": "info",
+  "release.paused": "warning",
+  "release.resumed": "info",
+  "release.failed": "error",
+  "release.rollingBack": "warning",
+  "release.rolledBack": "warning",
+  "release.stuck": "error",
+  "release.succeeded": "info",
+  "release.superseded": "info",
+  "pipeline.deleted": "info",
 } as const satisfies Record<string, Severity>;
 
 export type EventType = keyof typeof EVENT_SEVERITY;
@@ -37,6 +51,9 @@ export interface Happening {
   /** What the revision changes, if Drover made its template. */
   change?: string;
   instances?: string[];
+  /** A pipeline's release, by number. */
+  release?: number;
+  stage?: string;
 }
 
 export interface SavedEvent extends Happening {
@@ -50,21 +67,23 @@ export interface CloudEvent {
   id: string;
   source: "//drover";
   type: `drover.${EventType}`;
-  subject: GroupKey;
+  /** The key of the group or the pipeline. */
+  subject: string;
   time: string;
   datacontenttype: "application/json";
-  data: Omit<Happening, "type"> & { group: GroupKey; severity: Severity };
+  data: Omit<Happening, "type"> & Subject & { severity: Severity };
 }
 
-export function toCloudEvent(group: GroupKey, { number, at, type, ...details }: SavedEvent): CloudEvent {
+export function toCloudEvent(about: Subject, { number, at, type, ...details }: SavedEvent): CloudEvent {
+  const subject = keyOfSubject(about) ?? "";
   return {
     specversion: "1.0",
-    id: `${group}/${number}`,
+    id: `${subject}/${number}`,
     source: "//drover",
     type: `drover.${type}`,
-    subject: group,
+    subject,
     time: new Date(at).toISOString(),
     datacontenttype: "application/json",
-    data: { group, severity: EVENT_SEVERITY[type], ...details },
+    data: { ...about, severity: EVENT_SEVERITY[type], ...details },
   };
 }

@@ -1,7 +1,8 @@
 import type * as z from "zod";
-import { type GroupKey, groupId } from "../manifest/group-id.ts";
+import { groupId } from "../manifest/group-id.ts";
 import { formatLimit, MAX_MESSAGE_BYTES } from "../manifest/limits.ts";
 import { nearest } from "../manifest/nearest.ts";
+import { pipelineProblems } from "../manifest/pipeline/rules.ts";
 import { inWords, show, under } from "../manifest/problems.ts";
 import { readJson } from "../manifest/read/json.ts";
 import { ruleProblems } from "../manifest/rules/all.ts";
@@ -11,14 +12,17 @@ import { ceilingFindings } from "../manifest/rules/size.ts";
 import { metadataFindings } from "../manifest/rules/template.ts";
 import { mustBe } from "../manifest/scalars.ts";
 import { checkSchema } from "../manifest/schema/check.ts";
+import { groupReference } from "../manifest/schema/references.ts";
 import type { Problem } from "../manifest/types.ts";
 import { parseManifest } from "../manifest/validation/parse.ts";
 import { type Fields, isFields, valueAt } from "../manifest/values.ts";
-import { COMMAND_SCHEMAS, commandGroup, commandId } from "./command-schemas.ts";
+import { COMMAND_SCHEMAS, commandId, commandPipeline } from "./command-schemas.ts";
 import type { Command, CommandOf, Sequenced } from "./commands.ts";
+import type { ReleasedValues } from "./member-commands.ts";
+import type { Subject } from "./receipt.ts";
 
-/** A refusal keeps the command's id, and with it the group, if that much is readable, so that the sender finds the receipt. */
-export type ParsedCommand = { command: Command } | { problems: Problem[]; id?: string; group?: GroupKey };
+/** A refusal keeps the command's id, and with it its subject, if that much is readable, so that the sender finds the receipt. */
+export type ParsedCommand = { command: Command } | ({ problems: Problem[]; id?: string } & Subject);
 
 const RESTORE_ALONE: Problem = {
   path: ["restore"],
@@ -40,13 +44,18 @@ export function parseCommand(text: string): ParsedCommand {
   if ("command" in parsed && faults.length === 0) return parsed;
   const problems = "problems" in parsed ? [...faults, ...parsed.problems] : faults;
   const id = commandId.safeParse(root.value.id).data;
-  return id === undefined ? { problems } : { problems, id, group: groupNamedIn(root.value) };
+  return id === undefined ? { problems } : { problems, id, ...subjectNamedIn(root.value) };
 }
 
-function groupNamedIn(fields: Fields): GroupKey | undefined {
-  const parts = ["project", "location", "name"].map((part) => valueAt(fields, ["manifest", "metadata", part]));
-  const ofManifest = parts.every((part) => typeof part === "string") ? parts.join("/") : undefined;
-  return commandGroup.safeParse(fields.group ?? ofManifest).data;
+function subjectNamedIn(fields: Fields): Subject {
+  const inManifest = (...names: string[]): string | undefined => {
+    const parts = names.map((name) => valueAt(fields, ["manifest", "metadata", name]));
+    return parts.every((part) => typeof part === "string") ? parts.join("/") : undefined;
+  };
+  if (fields.pipeline !== undefined || fields.type === "pipeline.apply") {
+    return { pipeline: commandPipeline.safeParse(fields.pipeline ?? inManifest("project", "name")).data };
+  }
+  return { group: groupReference.safeParse(fields.group ?? inManifest("project", "location", "name")).data };
 }
 
 function bare({ path, message }: Problem): Problem {
@@ -87,7 +96,10 @@ function commandProblems(command: Command): Problem[] {
       return [...under(["manifest"], ruleProblems(command.manifest)), ...sequenceProblems(command)];
     case "group.delete":
       return command.restore && !command.orphan ? [RESTORE_ALONE] : [];
+    case "pipeline.apply":
+      return [...under(["manifest"], pipelineProblems(command.manifest)), ...sequenceProblems(command)];
     case "rollout.start":
+    case "release.start":
       return [...releaseProblems(command), ...sequenceProblems(command)];
     case "instance.edit":
       return Object.keys(command.instances).length === 0 ? [namesNoVm("instances")] : [];
@@ -103,7 +115,7 @@ function commandProblems(command: Command): Problem[] {
   }
 }
 
-function releaseProblems({ template, image, machineType, metadata = {} }: CommandOf<"rollout.start">): Problem[] {
+function releaseProblems({ template, image, machineType, metadata = {} }: ReleasedValues): Problem[] {
   const hasValues = image !== undefined || machineType !== undefined || Object.keys(metadata).length > 0;
   if (hasValues === (template === undefined)) return [...metadataFindings(metadata, ["metadata"])];
   const message = hasValues

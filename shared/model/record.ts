@@ -3,6 +3,7 @@ import type { BaseRecord } from "./base-record.ts";
 import type { Calls } from "./calls.ts";
 import type { Intent } from "./intent.ts";
 import type { LiveGroup } from "./live-group.ts";
+import type { Memberships } from "./membership.ts";
 import type { DeepReadonly } from "./readonly.ts";
 import type { TemplateCopy } from "./releases.ts";
 import type { Rollouts } from "./rollout.ts";
@@ -22,6 +23,8 @@ export interface GroupRecord extends BaseRecord {
   rollouts: Rollouts;
   /** The templates that Drover makes for the group, by path. They outlast the group until they are deleted. */
   copies?: Record<string, TemplateCopy>;
+  /** What pipelines have asked of it. */
+  pipelines?: Memberships;
   /** What people are shown. */
   status: Status;
 }

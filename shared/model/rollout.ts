@@ -71,8 +71,8 @@ export interface Progress {
 
 /** What has been asked of a rollout that is under way. */
 export interface Controls {
-  /** Waits for `rollout resume`. With `blamesRelease`, the release was judged bad. */
-  hold?: Cause & { blamesRelease?: boolean; obstruction?: Obstruction };
+  /** Waits for `rollout resume`. With `blamesRelease`, the release was judged bad. A pipeline lifts only its own. */
+  hold?: Cause & { blamesRelease?: boolean; obstruction?: Obstruction; byPipeline?: boolean };
   ignoreFreeze?: boolean;
   /** `promote --full`: it goes on without passing checks or a rollback target. */
   forced?: boolean;

@@ -1,4 +1,5 @@
 import { type GroupKey, groupId, regionOf } from "../manifest/group-id.ts";
+import type { Labels } from "../manifest/selector.ts";
 import { MINUTE } from "../time/duration.ts";
 import type { AttentionLevel } from "./attention.ts";
 import type { BaseRecord } from "./base-record.ts";
@@ -39,8 +40,11 @@ export interface Summary extends Schedulable, Partial<Glance> {
   hasBase?: boolean;
   seen?: string;
   attention?: AttentionLevel;
+  /** Absent where they are too many, or an earlier release wrote the summary. The record has them then. */
+  labels?: Labels;
 }
 
+const MAX_LABELS_LENGTH = 4000;
 const VMS_PER_PAGE = 500;
 /** Its two templates, and its instances in up to three zones. */
 const ROLLOUT_READS = 5;
@@ -53,6 +57,7 @@ export function summarize(record: GroupRecord): Summary {
   const stateful =
     Object.keys(record.intent.instances).length > 0 || !!status.manager?.status?.stateful?.hasStatefulConfig;
   const priority = priorityOf(record);
+  const { labels = {} } = record.intent;
   return {
     group: record.group,
     project,
@@ -65,6 +70,7 @@ export function summarize(record: GroupRecord): Summary {
     ...(record.intent.spec.template && { hasBase: true }),
     seen: status.seen,
     attention: status.attention?.level,
+    ...(JSON.stringify(labels).length <= MAX_LABELS_LENGTH && { labels }),
     ...(status.observedAt !== undefined && glanceAt(record)),
   };
 }

@@ -1,4 +1,5 @@
 import { nameOf } from "../manifest/links.ts";
+import type { ReleasedValues } from "./member-commands.ts";
 import type { LayersView, ValuesView } from "./releases.ts";
 import type { FieldChange } from "./status.ts";
 import { listOf } from "./wording.ts";
@@ -47,13 +48,19 @@ export function layerLines({ name, from, manifest, released }: LayersView): stri
   return [`${name}, a copy of ${from}`, ...layers.flatMap(([layer, values]) => (values ? `${layer}: ${values}` : []))];
 }
 
-function describeValues({ image, machineType, metadata = {}, labels = {} }: ValuesView): string {
+/** Such as `image web-105` or `template web-v2`. */
+export function describeReleased({ template, ...values }: ReleasedValues): string {
+  return template ? `template ${nameOf(template)}` : describeValues(values, 4);
+}
+
+function describeValues({ image, machineType, metadata = {}, labels = {} }: ValuesView, most = Infinity): string {
   const pairs = (kind: string, map: Record<string, string>): string[] =>
     Object.entries(map).map(([key, value]) => `${kind} ${key}=${shownValue(kind, value)}`);
-  return [
+  const parts = [
     ...(image ? [`image ${nameOf(image)}`] : []),
     ...(machineType ? [`machine type ${machineType}`] : []),
     ...pairs("metadata", metadata),
     ...pairs("label", labels),
-  ].join(", ");
+  ];
+  return listOf(parts, most);
 }

@@ -18,16 +18,16 @@ export class NewerFormatError extends Error {
   override readonly name = "NewerFormatError";
 }
 
-export function refuseNewerFormat({ format, group }: StoredJson): void {
+export function refuseNewerFormat(key: string, format: number): void {
   if (format <= RECORD_FORMAT) return;
   throw new NewerFormatError(
-    `${group} is stored in format ${format}, and this Drover reads up to ${RECORD_FORMAT}: upgrade it`,
+    `${key} is stored in format ${format}, and this Drover reads up to ${RECORD_FORMAT}: upgrade it`,
   );
 }
 
 /** Every record that is loaded comes through here, so no other code meets an older format. */
 export function upgrade(json: StoredJson): GroupRecord {
-  refuseNewerFormat(json);
+  refuseNewerFormat(json.group, json.format);
   if (json.format === RECORD_FORMAT) return json as GroupRecord;
   const migrate = MIGRATIONS[json.format];
   if (!migrate) {

@@ -14,7 +14,6 @@ import { leavesOfCommand } from "./histories/schema.ts";
 import { BudgetWatch } from "./invariants/budget.ts";
 import { DestructionWatch } from "./invariants/destruction.ts";
 import { DrainWatch } from "./invariants/drain.ts";
-import { EventLedger } from "./invariants/events.ts";
 import { ExposureWatch } from "./invariants/exposure.ts";
 import { HaltWatch } from "./invariants/halt.ts";
 import { OutcomeWatch } from "./invariants/outcomes.ts";
@@ -27,12 +26,11 @@ import { TemplateWatch } from "./invariants/templates.ts";
 import { UpdaterWatch } from "./invariants/updater.ts";
 import type { Call, Look, Scene, Watch } from "./invariants/watch.ts";
 import { WindowWatch } from "./invariants/windows.ts";
-import { InjectedError, type Invocation } from "./invocation.ts";
+import type { Invocation } from "./invocation.ts";
 import { Live } from "./live.ts";
-import type { Run } from "./run.ts";
+import { Referee } from "./referee.ts";
 import type { Subject } from "./subject.ts";
 import { COLLEAGUES_TEMPLATE, stemOf } from "./templates.ts";
-import { type Invariant, Violation } from "./violation.ts";
 
 const WATCHES = [
   BudgetWatch,
@@ -84,17 +82,13 @@ function verbOf({ method, path }: ApiRequest): string {
 }
 
 /** Sees all that crosses a port and all that happens to a VM, and holds them to the invariants as they happen. */
-export class Checker {
-  readonly events = new EventLedger((invariant, detail) => this.violate(invariant, detail));
+export class Checker extends Referee {
   /** When Drover last sent a mutation, or anything happened to a VM. */
   lastChange = { at: 0, what: "" };
 
   private readonly groups = new Map<string, Watched>();
-  private violation: Violation | undefined;
   private readonly deletionsSeen = new Set<string>();
   private logged = 0;
-
-  constructor(private readonly run: Run) {}
 
   watch(subject: Subject): void {
     const scene: Scene = {
@@ -117,17 +111,6 @@ export class Checker {
 
   get scenes(): Scene[] {
     return [...this.groups.values()].map(({ scene }) => scene);
-  }
-
-  /** Throws the first violation. Listeners only note it, since a handler or the simulator might catch it. */
-  review(): void {
-    if (this.violation) throw this.violation;
-  }
-
-  violate(invariant: Invariant, detail: string): void {
-    if (!this.run.enforces(invariant)) return;
-    this.run.trace(() => `VIOLATION ${invariant}: ${detail}`);
-    this.violation ??= new Violation(invariant, detail);
   }
 
   vmChanged({ group, vm, state }: VmChange): void {
@@ -185,7 +168,7 @@ export class Checker {
     watched.arriving = call;
   }
 
-  answered(invocation: Invocation, request: ApiRequest, { status, body }: Answer): void {
+  replied(invocation: Invocation, request: ApiRequest, { status, body }: Answer): void {
     if (status === 200 && request.path.endsWith("/listManagedInstances")) {
       const { scene } = this.targetOf(request);
       invocation.looks.set(scene.subject.key, this.lookAt(scene, body as { managedInstances?: ManagedInstance[] }));
@@ -259,14 +242,6 @@ export class Checker {
     const watched = this.groups.get(question.group);
     if (watched && status === 409) watched.scene.subject.hadIllHealth = true;
     if (status === 200) for (const watch of watched?.watches ?? []) watch.hookPassed?.(question);
-  }
-
-  threw(invocation: Invocation, error: unknown): void {
-    this.run.trace(() => `${invocation.name} throws: ${error}`);
-    const { name, message, stack } = error as Error;
-    const lostEverySave = message.includes("kept changing while");
-    const isFromPort = error instanceof InjectedError || name === "ComputeError" || lostEverySave;
-    if (!isFromPort) this.violate("a handler throws only when a port fails", String(stack));
   }
 
   edited({ key }: Subject, edit: Edit): void {

@@ -49,9 +49,9 @@ function faultyTransport(run: Run, invocation: Invocation): Transport {
   const { dice } = run;
 
   function carryOut(request: ApiRequest): Answer {
-    run.checker.arriving(invocation, request);
+    run.checker.arriving?.(invocation, request);
     const answer = run.apis.answer({ ...request, principal: DROVER_PRINCIPAL });
-    run.checker.answered(invocation, request, answer);
+    run.checker.replied?.(invocation, request, answer);
     return answer;
   }
 
@@ -100,6 +100,8 @@ function faultyStore(run: Run, invocation: Invocation, release: Release): Store 
   const { dice, transcript } = run;
   const store = release.storeOn(run.database);
   return {
+    pipelines: store.pipelines && faultyPipelines(run, invocation, store.pipelines),
+    packedBytes: store.packedBytes,
     load: (group) => invocation.call("load", () => store.load(group)),
     getReceipt: (topic, id) => invocation.call("getReceipt", () => store.getReceipt(topic, id)),
     addReceipt: (receipt) =>
@@ -138,6 +140,29 @@ function faultyStore(run: Run, invocation: Invocation, release: Release): Store 
         return version;
       };
       return invocation.call("save", commit, { extraRisk: record.calls.action ? run.faultRates.aroundMutation : 0 });
+    },
+  };
+}
+
+function faultyPipelines(run: Run, invocation: Invocation, pipelines: Store["pipelines"]): Store["pipelines"] {
+  return {
+    load: (pipeline) => invocation.call("load pipeline", () => pipelines.load(pipeline)),
+    summaries: () => invocation.call("pipelines", () => pipelines.summaries()),
+    // With none stored there is nothing for a fault to hide, and the dice fall as they would without pipelines.
+    due: async (now) =>
+      (await pipelines.summaries()).length === 0 ? [] : invocation.call("due pipelines", () => pipelines.due(now)),
+    save(record, expected, receipt) {
+      const commit = async (): Promise<string | undefined> => {
+        if (run.dice.chance(run.faultRates.writeConflict)) {
+          invocation.fault("write conflict", record.pipeline);
+          return undefined;
+        }
+        const version = await pipelines.save(record, expected, receipt);
+        if (version !== undefined) run.checker.savedPipeline(invocation, record, receipt);
+        return version;
+      };
+      // Its commands are sent just after this, so a crash here falls between its record and its groups'.
+      return invocation.call("save pipeline", commit, { extraRisk: run.faultRates.aroundMutation });
     },
   };
 }

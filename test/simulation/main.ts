@@ -8,10 +8,13 @@ import { formatDuration } from "../../shared/time/duration.ts";
 import { LAST_RELEASE, missingHistory } from "../support/last-release.ts";
 import type { History } from "./histories/history.ts";
 import { asTest, shrink } from "./histories/shrink.ts";
-import { leavesToPlay } from "./histories/unplayed.ts";
-import { PLANTED_BUGS } from "./planted-bugs.ts";
+import { leavesToPlay, pipelineLeavesToPlay } from "./histories/unplayed.ts";
+import { PLANTED_BUGS as PIPELINE_BUGS } from "./pipelines/planted-bugs.ts";
+import * as ofPipelines from "./pipelines/simulate.ts";
+import { PLANTED_BUGS as GROUP_BUGS } from "./planted-bugs.ts";
 import { lastRelease } from "./releases.ts";
-import { type Outcome, replay, simulate } from "./simulate.ts";
+import type { Outcome } from "./simulate.ts";
+import * as ofGroups from "./simulate.ts";
 import { INVARIANTS, type Invariant } from "./violation.ts";
 
 interface Options {
@@ -21,6 +24,7 @@ interface Options {
   seed?: number;
   trace?: true | string;
   upgrade?: boolean;
+  pipelines?: boolean;
   plant?: string;
   only?: Invariant;
   shrink?: boolean;
@@ -28,6 +32,8 @@ interface Options {
 }
 
 type Played = Omit<Outcome, "history"> & { digest?: string };
+
+const PLANTED_BUGS = { ...GROUP_BUGS, ...PIPELINE_BUGS };
 
 function positive(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Write a whole number above zero.");
@@ -43,6 +49,7 @@ const options = new Command("npm run simulate --")
   .option("--shrink", "with --seed, cut its history down to the least that still fails, and print that as a test")
   .addOption(new Option("--only <invariant>", "enforce no other invariant").choices(INVARIANTS))
   .option("--upgrade", `play the first part of each seed on release ${LAST_RELEASE}`)
+  .addOption(new Option("--pipelines", "play releases through several groups").conflicts("upgrade"))
   .option(
     "--trace [file]",
     "with --seed, print everything that happens; to a file, write each seed's digest, or one seed's transcript",
@@ -52,6 +59,7 @@ const options = new Command("npm run simulate --")
   .parse()
   .opts<Options>();
 
+const { simulate, replay } = options.pipelines ? ofPipelines : ofGroups;
 const traceFile = options.trace === true ? undefined : options.trace;
 
 const whyNoUpgrade = options.upgrade && missingHistory();
@@ -123,8 +131,14 @@ async function playAll(): Promise<Played[]> {
 function reportViolation({ seed, violation }: Played): void {
   if (!violation) return;
   process.exitCode = 1;
-  const { plant, only, upgrade } = options;
-  const flags = [plant && `--plant ${plant}`, only && `--only "${only}"`, upgrade && "--upgrade", "--shrink --trace"];
+  const { plant, only, upgrade, pipelines } = options;
+  const flags = [
+    pipelines && "--pipelines",
+    plant && `--plant ${plant}`,
+    only && `--only "${only}"`,
+    upgrade && "--upgrade",
+    "--shrink --trace",
+  ];
   console.log(
     `Seed ${seed}: ${violation.message}\n  npm run simulate -- --seed ${seed} ${flags.filter(Boolean).join(" ")}`,
   );
@@ -138,7 +152,7 @@ function summarize(outcomes: Played[]): void {
   for (const [kind, count] of [...totals].sort()) console.log(`${String(count).padStart(10)}  ${kind}`);
 
   const played = new Set(outcomes.flatMap((outcome) => [...outcome.played]));
-  const leaves = leavesToPlay();
+  const leaves = options.pipelines ? pipelineLeavesToPlay() : leavesToPlay();
   const unplayed = leaves.filter((leaf) => !played.has(leaf));
   console.log(`Accepted commands had ${leaves.length - unplayed.length} of ${leaves.length} fields, choices and flags`);
   if (unplayed.length <= 10) for (const leaf of unplayed) console.log(`  not ${leaf}`);

@@ -51,7 +51,7 @@ function noSendBy(ports: Ports): Ports {
 }
 
 /** Each record is changed on its way to the store. */
-function savingWrongly(spoil: (record: GroupRecord) => void): (ports: Ports) => Ports {
+export function savingWrongly(spoil: (record: GroupRecord) => void): (ports: Ports) => Ports {
   return (ports) => {
     const save: Ports["store"]["save"] = (record, expected, receipt) => {
       spoil(record);

@@ -9,15 +9,7 @@ import type { Deed, Move } from "./histories/history.ts";
 import { manifestFor } from "./histories/manifests.ts";
 import type { Run } from "./run.ts";
 import { Subject } from "./subject.ts";
-import {
-  addImage,
-  addTemplate,
-  COLLEAGUES_TEMPLATE,
-  forgetCopies,
-  IMAGE_NAME,
-  PROJECT,
-  TEMPLATE_NAME,
-} from "./templates.ts";
+import { COLLEAGUES_TEMPLATE, PROJECT, Stock } from "./templates.ts";
 
 const FAULTS_OF_GROUPS = ["crash-vm", "vm-health", "health-signal-loss", "stale-read"];
 
@@ -25,13 +17,13 @@ const FAULTS_OF_GROUPS = ["crash-vm", "vm-health", "health-signal-loss", "stale-
 export class Player {
   readonly run: Run;
   readonly subjects = new Map<string, Subject>();
-  private readonly templates = new Set<string>();
+  private readonly stock: Stock;
   private group = "us-central1-a/app";
 
   constructor(run: Run) {
     this.run = run;
-    forgetCopies();
-    this.provideTemplates(`${COLLEAGUES_TEMPLATE} good-image-0`);
+    this.stock = new Stock(run);
+    this.stock.provide(`${COLLEAGUES_TEMPLATE} good-image-0`);
   }
 
   /** `group` is `location/name`. */
@@ -72,10 +64,10 @@ export class Player {
     else if ("colleague" in deed) editGroup(run, subject, deed.colleague);
     else if ("fault" in deed) this.inject(subject, deed.fault);
     else if ("faultRates" in deed) run.setFaultRates({ ...NO_FAULTS, ...deed.faultRates });
-    else if ("image" in deed) this.provideTemplates(deed.image);
+    else if ("image" in deed) this.stock.provide(deed.image);
     else if ("upgrade" in deed) run.deployment.upgradeSoon();
     else if ("exists" in deed) {
-      this.provideTemplates(JSON.stringify(deed.exists));
+      this.stock.provide(JSON.stringify(deed.exists));
       makeGroup(run, subject, deed.exists);
     } else {
       run.trace(() => `the load on ${subject.id.name} now needs ${deed.load} VMs`);
@@ -87,7 +79,7 @@ export class Player {
     const { run } = this;
     const text = JSON.stringify({ id: `${subject.id.name}-command-${subject.sent.length}`, ...fields });
     const command: Sent["command"] = JSON.parse(text);
-    this.provideTemplates(text);
+    this.stock.provide(text);
     // A backend service keeps its group from being deleted, so it has the group only while a check needs that.
     if (command.type === "group.delete" || text.includes("backendService")) {
       const groups = command.type === "group.delete" ? [] : [subject.key];
@@ -99,17 +91,6 @@ export class Player {
       () => `SEND ${JSON.stringify({ ...command, group: undefined, manifest: valueAt(command, "manifest.spec") })}`,
     );
     run.publish(topicOf(command.type), command, false);
-  }
-
-  private provideTemplates(text: string): void {
-    for (const [name] of text.matchAll(TEMPLATE_NAME)) {
-      if (!this.templates.has(name)) addTemplate(this.run.simulator, name, this.run.sharedImage);
-      this.templates.add(name);
-    }
-    for (const [name] of text.matchAll(IMAGE_NAME)) {
-      if (!this.templates.has(name)) addImage(this.run.simulator, name);
-      this.templates.add(name);
-    }
   }
 
   private inject(subject: Subject, { vm: place, ...given }: Extract<Deed, { fault: unknown }>["fault"]): void {

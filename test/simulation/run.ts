@@ -75,7 +75,7 @@ export class Run {
   readonly database = memoryDatabase();
   /** Today's, whichever release is running. */
   readonly store = memoryStore(this.database);
-  readonly checker = new Checker(this);
+  readonly checker: Checker;
   /** How often each kind of fault and move came up. */
   readonly tally: Record<string, number> = {};
   /** The fields, choices and flags of the commands that were accepted. */
@@ -95,7 +95,9 @@ export class Run {
   constructor(
     { seed, operationSeconds = 2, flipped = [], sharedImage = false }: Omit<History, "moves">,
     options: RunOptions,
+    checkerFor = (run: Run) => new Checker(run),
   ) {
+    this.checker = checkerFor(this);
     this.options = options;
     const dice = new Dice(seed);
     this.dice = dice;
@@ -106,7 +108,7 @@ export class Run {
       seed,
       operationSeconds,
       switches: Object.fromEntries(flipped.map((name) => [name, !defaultSwitches[name]])),
-      onUpdaterMove: (move) => this.checker.updaterMoved(move),
+      onUpdaterMove: (move) => this.checker.updaterMoved?.(move),
       onVmChange: (change) => this.checker.vmChanged(change),
       onAuditEntry: (entry) => {
         if (isWatchedEntry(entry)) this.scheduler.after(dice.between(1, 2000), () => this.publish(TOPICS.audit, entry));
@@ -181,7 +183,7 @@ export class Run {
   private tickEachMinute(): void {
     this.scheduler.after(MINUTE, () => {
       this.publish(TOPICS.schedules, { type: "tick" });
-      this.checker.eachMinute();
+      this.checker.eachMinute?.();
       this.tickEachMinute();
     });
   }

@@ -20,28 +20,30 @@ export interface Outcome {
 /** Plays one seed: groups are set up, worked on under faults, and then left to heal. */
 export function simulate({ seed, ...options }: RunOptions & { seed: number }): Promise<Outcome> {
   const author = new Author(seed, options.upgradeFrom !== undefined);
-  return play(author.conditions, options, (player) => author.moves(player));
+  const player = new Player(new Run(author.conditions, options));
+  return playOut(player, author.conditions, options, author.moves(player), heal);
 }
 
 /** Plays a history that a seed gave, or that someone wrote. */
 export function replay({ moves, ...conditions }: History, options: RunOptions = {}): Promise<Outcome> {
-  return play(conditions, options, () => moves);
+  return playOut(new Player(new Run(conditions, options)), conditions, options, moves, heal);
 }
 
-async function play(
+export async function playOut<Playing extends Pick<Player, "run" | "play">>(
+  player: Playing,
   conditions: Omit<History, "moves">,
   options: RunOptions,
-  movesFor: (player: Player) => Iterable<Move>,
+  moves: Iterable<Move>,
+  heal: (player: Playing) => Promise<number>,
 ): Promise<Outcome> {
   // A run never waits for I/O, so this is the rest of the process's only turn.
   await nextTurn();
-  const run = new Run(conditions, options);
-  const player = new Player(run);
+  const { run } = player;
   const history: History = { ...conditions, moves: [] };
   const outcome = { seed: conditions.seed, history, tally: run.tally, played: run.played };
   const unplant = options.plant?.install?.();
   try {
-    for (const move of movesFor(player)) {
+    for (const move of moves) {
       history.moves.push(move);
       await player.play(move);
     }

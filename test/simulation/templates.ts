@@ -32,10 +32,6 @@ export const isSick = (template: string): boolean => faultsOf(template).includes
 export const isBuggy = (template: string): boolean => faultsOf(template).includes("buggy");
 export const isClashing = (template: string): boolean => faultsOf(template).includes("clashing");
 
-export function forgetCopies(): void {
-  faultsOfCopies.clear();
-}
-
 export function noteCopy(name: string, properties: unknown): void {
   const ofBase = faultsOf(String(valueAt(properties, "labels.release")));
   const [image] = JSON.stringify(valueAt(properties, "disks")).match(IMAGE_NAME) ?? [];
@@ -49,12 +45,12 @@ function scriptFor(kind: string | undefined): Record<string, string> {
   };
 }
 
-export function addImage(simulator: ComputeSimulator, name: string): void {
+function addImage(simulator: ComputeSimulator, name: string): void {
   simulator.addImage("shop-images", name, { family: "patches", labels: scriptFor(name.split("-")[0]) });
 }
 
 /** Each makes a `data` disk and an external address for its VM, which go with the VM unless something preserves them. */
-export function addTemplate(simulator: ComputeSimulator, name: string, sharedImage: boolean): void {
+function addTemplate(simulator: ComputeSimulator, name: string, sharedImage: boolean): void {
   const [kind, number] = name.split("-");
   const sourceImage = `projects/sandbox-images/global/images/${sharedImage ? "shared" : name}`;
   const labels = {
@@ -70,4 +66,24 @@ export function addTemplate(simulator: ComputeSimulator, name: string, sharedIma
   const networkInterfaces = [{ network: "global/networks/default", accessConfigs: [{ type: "ONE_TO_ONE_NAT" }] }];
   simulator.addTemplate(PROJECT, name, { labels, properties: { disks, networkInterfaces } });
   if (kind === "missing") simulator.deleteTemplate(PROJECT, name);
+}
+
+/** The templates and images of one run. Each is made when a move first names it. */
+export class Stock {
+  private readonly made = new Set<string>();
+
+  constructor(private readonly run: { simulator: ComputeSimulator; sharedImage: boolean }) {
+    faultsOfCopies.clear();
+  }
+
+  provide(text: string): void {
+    for (const [name] of text.matchAll(TEMPLATE_NAME)) {
+      if (!this.made.has(name)) addTemplate(this.run.simulator, name, this.run.sharedImage);
+      this.made.add(name);
+    }
+    for (const [name] of text.matchAll(IMAGE_NAME)) {
+      if (!this.made.has(name)) addImage(this.run.simulator, name);
+      this.made.add(name);
+    }
+  }
 }

@@ -31,6 +31,12 @@ export const INVARIANTS = [
   "an outcome is true",
   "trouble is reported",
   "windows act on time",
+  // Pipelines
+  "stages pass in order",
+  "maxParallel holds",
+  "a pipeline replaces no other rollout",
+  "a failed release goes back, and nothing else does",
+  "a release ends or says what it waits for",
 ] as const;
 
 export type Invariant = (typeof INVARIANTS)[number];

@@ -12,7 +12,13 @@ import { type LogEntry, type SandboxFault, World, type WorldOptions } from "../.
 import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
 import { type GroupKey, groupId, groupKey, locationPath, managerPath } from "../../shared/manifest/group-id.ts";
 import type { Manifest } from "../../shared/manifest/types.ts";
-import { type CommandOf, type CommandTopic, type IntentCommand, topicOf } from "../../shared/model/commands.ts";
+import {
+  type CommandOf,
+  type CommandTopic,
+  type PipelineCommand,
+  type SentToGroup,
+  topicOf,
+} from "../../shared/model/commands.ts";
 import type { Autoscaler, InstanceConfig, Manager } from "../../shared/model/compute.ts";
 import type { CloudEvent } from "../../shared/model/events.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
@@ -114,7 +120,7 @@ export class Cloud {
     return this.send({ type: "group.apply", manifest, ...flags });
   }
 
-  send(command: IntentCommand): Promise<Receipt> {
+  send(command: SentToGroup | PipelineCommand): Promise<Receipt> {
     const addressed = "group" in command ? { ...command, group: this.keyOf(command.group) } : command;
     return this.publish(topicOf(command.type), addressed);
   }

@@ -5,6 +5,7 @@ import { type Command, CommanderError } from "commander";
 import { describe, expect, test } from "vitest";
 import { buildProgram } from "../../cli/main.ts";
 import { readDocuments } from "../../shared/manifest/read/documents.ts";
+import { separatePipelines } from "../../shared/manifest/validation/pipelines.ts";
 import { formatLocated, validateDocuments } from "../../shared/manifest/validation/validate.ts";
 import { parseCommand } from "../../shared/model/parse-command.ts";
 
@@ -26,6 +27,9 @@ function blocks(markdown: string, language: string): string[] {
 /** A fragment is merged into the least that makes a manifest. It need only suit a zone or a region. */
 function manifestProblems(yaml: string): string[] {
   const isFragment = /^(#.*\n)*spec:/.test(yaml);
+  if (/^kind: Pipeline\b/m.test(yaml)) {
+    return separatePipelines(readDocuments(yaml, "sample").documents, undefined).problems.map(formatLocated);
+  }
   if (!isFragment && !/^kind: Group\b/m.test(yaml)) return [];
   const { documents, problems } = readDocuments(yaml, "sample");
   const inLocation = (location: string) =>
@@ -49,7 +53,9 @@ function completed(fragment: unknown, location: string) {
 function messagesIn(json: string): string[] {
   const texts = /^\{.*\}\n\{/.test(json) ? json.trim().split("\n") : [json];
   // Results and events also have a `type` somewhere, but never one like these at the top.
-  return texts.filter((text) => /^\{\s*"type": *"(tick|(group|instance|rollout|schedule)\.\w+)"/.test(text));
+  return texts.filter((text) =>
+    /^\{\s*"type": *"(tick|(group|instance|rollout|schedule|pipeline|release)\.\w+)"/.test(text),
+  );
 }
 
 function messageProblems(text: string) {

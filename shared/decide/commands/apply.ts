@@ -7,7 +7,9 @@ import type { Spec } from "../../manifest/types.ts";
 import type { CommandOf } from "../../model/commands.ts";
 import { sameJson } from "../../model/digest.ts";
 import { withoutConfirmations } from "../../model/live-group.ts";
+import { claimantOf } from "../../model/membership.ts";
 import type { GroupRecord } from "../../model/record.ts";
+import type { CheckState } from "../../model/rollout.ts";
 import { hasSucceeded, isActive, rollbackOf } from "../../model/rollout-state.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
 import { listOf } from "../../model/wording.ts";
@@ -85,14 +87,18 @@ function newEndlessWindow(previous: Spec, spec: Spec): Verdict | undefined {
 }
 
 /** An edited check starts clean: what it found as a dry run, or with another query, decides nothing. */
-function resetEditedChecks({ intent, rollouts: { current } }: GroupRecord, previous: Spec): void {
-  if (!isActive(current)) return;
-  current.progress.checks = current.progress.checks.filter((state) => {
-    const [before, after] = [previous, intent.spec].map((spec) =>
+function resetEditedChecks(record: GroupRecord, previous: Spec): void {
+  const { current } = record.rollouts;
+  const isUnedited = (state: CheckState): boolean => {
+    const [before, after] = [previous, record.intent.spec].map((spec) =>
       spec.rollout?.checks?.find(({ name }) => name === state.name),
     );
     return sameJson(before, after);
-  });
+  };
+  const soaking = claimantOf(record)?.[1].claim?.watch;
+  for (const judged of [isActive(current) ? current.progress : undefined, soaking]) {
+    if (judged) judged.checks = judged.checks.filter(isUnedited);
+  }
 }
 
 function retiredBy(record: GroupRecord, spec: Spec): string[] {

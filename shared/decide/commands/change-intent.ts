@@ -1,10 +1,9 @@
-import { type GroupKey, groupKey } from "../../manifest/group-id.ts";
 import { formatProblem, under } from "../../manifest/problems.ts";
 import { ruleProblems } from "../../manifest/rules/all.ts";
 import { checkSchema } from "../../manifest/schema/check.ts";
 import { instancesSchema } from "../../manifest/schema/instances.ts";
 import type { Problem } from "../../manifest/types.ts";
-import { COMMANDS, type IntentCommand } from "../../model/commands.ts";
+import { COMMANDS, groupOf, type IntentCommand } from "../../model/commands.ts";
 import { departureOf, isTombstone } from "../../model/intent.ts";
 import { newRecord } from "../../model/new-record.ts";
 import type { GroupRecord } from "../../model/record.ts";
@@ -17,15 +16,12 @@ import { tombstone } from "../lifecycle/delete.ts";
 import { applyManifest } from "./apply.ts";
 import { deleteGroup, withDeletionCalledOff } from "./delete.ts";
 import { editInstances, putInstances, removeInstances } from "./instances.ts";
+import { obeyPipeline } from "./member.ts";
 import { moveBorrowedSize } from "./named-vms.ts";
 import { outstandingLoans } from "./orphan.ts";
 import { setOverride } from "./override.ts";
 import { setPause } from "./pause.ts";
 import { restartVms, startRollout, steerRollout } from "./rollouts.ts";
-
-export function groupOf(command: IntentCommand): GroupKey {
-  return command.type === "group.apply" ? groupKey(command.manifest.metadata) : command.group;
-}
 
 /** The record as the command would leave it. The record means nothing if the verdict is a refusal. */
 export function changeIntent(
@@ -46,7 +42,8 @@ export function changeIntent(
   const problems = changesConfigs ? manifestProblems(record) : [];
   if (problems.length > 0) return { record, verdict: refuse("Invalid", listOf(problems.map(formatProblem), 10)) };
   moveBorrowedSize(previous, record);
-  tryEverythingAgain(record, times.now);
+  if (!COMMANDS[command.type].keepsClocks) tryEverythingAgain(record, times.now);
+  record.dueAt = times.now;
   return { record, verdict };
 }
 
@@ -107,6 +104,12 @@ function carryOut(record: GroupRecord, command: IntentCommand, times: Times): Ve
     case "schedule.override":
     case "schedule.clear":
       return setOverride(record, command, times);
+    case "member.claim":
+    case "member.start":
+    case "member.soak":
+    case "member.free":
+    case "member.return":
+      return obeyPipeline(record, command, times);
   }
 }
 
@@ -122,5 +125,4 @@ function tryEverythingAgain(record: GroupRecord, now: number): void {
   live.declined = {};
   status.progressAt = now;
   status.awaited ??= "update";
-  record.dueAt = now;
 }

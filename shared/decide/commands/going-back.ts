@@ -27,14 +27,19 @@ export function alreadyEnded(record: GroupRecord, rollout: EndedRollout): Verdic
   return refuse("NoRollout", `revision ${rollout.revision} has already ended as ${phaseOf(rollout).phase}; ${hint}`);
 }
 
-export function abort(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdict {
+/** `by` completes "was aborted", where that was not a person's doing. */
+export function abort(record: GroupRecord, rollout: Rollout, { at, now }: Times, by = ""): Verdict {
   const { stable, begun } = record.rollouts;
   if (!isActive(rollout)) {
     if (!rollbackOf(rollout)) return alreadyEnded(record, rollout);
     return accept(withCatchUpHint(record, "it is already rolled back"), rollout.revision);
   }
   if (!stable) return refuse("NoRollbackTarget", "the group has no earlier revision to go back to");
-  const rollback = { kind: "abort", reason: "Aborted", message: `${nameOf(rollout.template)} was aborted` } as const;
+  const rollback = {
+    kind: "abort",
+    reason: "Aborted",
+    message: `${nameOf(rollout.template)} was aborted${by}`,
+  } as const;
   const isRollingBack = rollout.state === "returning" && rollout.rollback;
   const returning = isRollingBack ? rollout : rollBack(record, rollout, rollback, now);
   // A rollout that never changed the group has no VMs to bring back.
@@ -44,7 +49,13 @@ export function abort(record: GroupRecord, rollout: Rollout, { at, now }: Times)
   return accept(`going back to ${nameOf(stable.template)}`, rollout.revision);
 }
 
-export function undo(record: GroupRecord, rollout: Rollout, toRevision: number | undefined, times: Times): Verdict {
+export function undo(
+  record: GroupRecord,
+  rollout: Rollout,
+  toRevision: number | undefined,
+  times: Times,
+  by = "",
+): Verdict {
   const { rollouts, intent } = record;
   const { stable } = rollouts;
   if (toRevision === undefined && isActive(rollout)) return abort(record, rollout, times);
@@ -65,7 +76,7 @@ export function undo(record: GroupRecord, rollout: Rollout, toRevision: number |
   const removed = removedTemplate(record, target);
   if (removed) return removed;
 
-  const cause = { reason: "Undone", message: `${nameOf(stable.template)} was undone, back to ${name}` };
+  const cause = { reason: "Undone", message: `${nameOf(stable.template)} was undone${by}, back to ${name}` };
   // Only a revision that finished is ever Undone, so that undo cannot be used to ship an untried one.
   rollouts.revisions = rollouts.revisions.map((one): Revision => {
     if (one.revision > target.revision && one.outcome === "Succeeded") {

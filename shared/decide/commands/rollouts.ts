@@ -106,7 +106,7 @@ function ifNewest(rollout: Rollout, { at }: Times, act: () => Verdict): Verdict 
 }
 
 function pause({ controls, revision }: ActiveRollout): Verdict {
-  controls.hold ??= { ...PAUSED_BY_USER };
+  if (!controls.hold || controls.hold.byPipeline) controls.hold = { ...PAUSED_BY_USER };
   return accept("the rollout is pausing", revision);
 }
 
@@ -118,7 +118,7 @@ function resume(record: GroupRecord, rollout: ActiveRollout): Verdict {
 }
 
 /** What led to the hold is forgotten with it. */
-function clearHold(rollout: ActiveRollout): void {
+export function clearHold(rollout: ActiveRollout): void {
   if (!rollout.controls.hold) return;
   delete rollout.controls.hold;
   for (const check of rollout.progress.checks) check.failures = 0;

@@ -10,7 +10,7 @@ export const MAX_SEQUENCE_NAMES = 32;
 type Place = { refusal: Verdict } | { rank: number; sequences: Intent["sequences"] };
 
 /** Where a command stands in its sequence, and the sequences as they are once it is accepted. */
-export function placeInSequence({ sequences }: Intent, command: Sequenced, at: number): Place {
+export function placeInSequence({ sequences }: Pick<Intent, "sequences">, command: Sequenced, at: number): Place {
   const { sequence: number, sequenceName: name = UNNAMED_SEQUENCE } = command;
   const last = own(sequences, name);
   // A reset that comes late must not take back a build that was published after it.

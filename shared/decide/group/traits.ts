@@ -34,6 +34,12 @@ export function isStateful({ record, manager, vms }: Facts): boolean {
   return wantsState(record) || hasStatefulPolicy(manager) || vms.some((vm) => vm.config);
 }
 
+/** The same, going by the record alone. */
+export function wasSeenStateful(record: ReadonlyRecord): boolean {
+  const { manager, instances } = record.status;
+  return wantsState(record) || hasStatefulPolicy(manager) || instances.some((vm) => vm.config);
+}
+
 /** The live policy with the manifest's on top. */
 export function updatePolicyOf(facts: Facts): UpdatePolicy {
   return { ...facts.manager?.updatePolicy, ...keptUpdatePolicy(facts) };

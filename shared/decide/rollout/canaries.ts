@@ -12,25 +12,34 @@ import { failsHealthCheck, hasUnknownHealth, lacksCapacity, type Vm, vmsOn } fro
 const GRACE_MS = 2 * MINUTE;
 const MAX_RESTARTS = 2;
 
+/** The VMs on a template that is being judged, as they were last seen. */
+type OnTrial = DeepReadonly<Pick<ForwardRollout, "template" | "canaries">>;
+
+/** One that Drover is taking back or putting to sleep goes down through no fault of the release. */
+function vmsToJudge({ record, vms }: Facts): Vm[] {
+  return vms.filter(({ name }) => {
+    const disruption = own(record.live.disrupted, name);
+    const isTakenBack = disruption?.purpose === "rollback" && disruption.stage === "ordered";
+    return !disruption || !(isDeparting(disruption) || isTakenBack);
+  });
+}
+
+/** What is now known of each VM on the template. */
+export function watchVms(facts: Facts, { template, canaries }: OnTrial): Record<string, Canary> {
+  const vms = vmsOn(vmsToJudge(facts), template);
+  return Object.fromEntries(
+    vms.map((vm) => [vm.name, watch(vm, own(canaries, vm.name) ?? { restarts: 0 }, facts.now)]),
+  );
+}
+
 /** What is now known of each new VM, and whether any went down or was replaced since the last look. */
 export function watchCanaries(
-  { record, vms: all, now }: Facts,
+  facts: Facts,
   rollout: DeepReadonly<ForwardRollout>,
 ): { canaries: Record<string, Canary>; wereDisturbed: boolean } {
   const before = rollout.canaries;
-  // One that Drover is taking back or putting to sleep goes down through no fault of the release.
-  const isWithdrawn = ({ name }: Vm): boolean => {
-    const disruption = own(record.live.disrupted, name);
-    return (
-      disruption !== undefined &&
-      (isDeparting(disruption) || (disruption.purpose === "rollback" && disruption.stage === "ordered"))
-    );
-  };
-  const vms = all.filter((vm) => !isWithdrawn(vm));
-  const watched = vmsOn(vms, rollout.template).map(
-    (vm) => [vm.name, watch(vm, own(before, vm.name) ?? { restarts: 0 }, now)] as const,
-  );
-  if (rollout.strategy === "ordered") watched.push(...revertedCanaries(vms, rollout));
+  const watched = Object.entries(watchVms(facts, rollout));
+  if (rollout.strategy === "ordered") watched.push(...revertedCanaries(vmsToJudge(facts), rollout));
   const canaries = Object.fromEntries(watched);
   const restarted = watched.some(([name, { restarts }]) => restarts > (own(before, name)?.restarts ?? 0));
   const lost = Object.entries(before).some(([name, { everReady }]) => everReady && !own(canaries, name));
@@ -76,7 +85,7 @@ export function unreadyMs({ unreadySince, unknownSince }: Canary, now: number): 
   return unreadySince === undefined ? 0 : (unknownSince ?? now) - unreadySince;
 }
 
-export function illHealth({ manager, now }: Facts, rollout: DeepReadonly<ForwardRollout>): Cause | undefined {
+export function illHealth({ manager, now }: Facts, rollout: OnTrial): Cause | undefined {
   const delaySec = manager?.autoHealingPolicies?.[0]?.initialDelaySec ?? 0;
   for (const [name, canary] of Object.entries(rollout.canaries)) {
     const ailment = ailmentOf(canary, delaySec, now);

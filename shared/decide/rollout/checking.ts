@@ -2,14 +2,16 @@ import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { Step } from "../../manifest/steps.ts";
 import type { CheckSpec } from "../../manifest/types.ts";
 import type { Cause } from "../../model/cause.ts";
+import type { Watch } from "../../model/membership.ts";
 import { own } from "../../model/own.ts";
 import type { CheckSubject, Measurement, Probe } from "../../model/probes.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
-import type { ForwardRollout, Progress } from "../../model/rollout.ts";
+import type { CheckState, ForwardRollout, Progress } from "../../model/rollout.ts";
 import { namesOf } from "../../model/wording.ts";
 import { durationMs } from "../../time/duration.ts";
 import { checkProbes, measure } from "../checks/measure.ts";
+import { runningSoak } from "../group/claim.ts";
 import { type Draft, earliest, type Facts } from "../group/facts.ts";
 import { type Vm, vmsOn } from "../group/vm.ts";
 import { hasCanaries, isFinalStep, type Position, positionsIn, wantedAt } from "./steps/sequence.ts";
@@ -31,17 +33,32 @@ function question(check: CheckSpec): string {
   return `check/${check.name}`;
 }
 
+/** What is being measured: a rollout's step, or a pipeline's soak. */
+interface Trial {
+  checks: readonly CheckSpec[];
+  states: DeepReadonly<CheckState[]>;
+  /** A measurement from before this gives no verdict. */
+  settledAt?: number;
+}
+
 /** A comparison needs old VMs, so it ends when none are meant to remain. A check's bounds go on. */
-function checksAt({ intent }: ReadonlyRecord, position: Position, size: number): readonly CheckSpec[] {
-  const checks = intent.spec.rollout?.checks ?? [];
+function checksAt(record: ReadonlyRecord, position: Position, size: number): readonly CheckSpec[] {
   const noneOld = isFinalStep(position) || (size > 1 && wantedAt(position, size) >= size);
-  if (!noneOld) return checks;
+  return noneOld ? boundedChecks(record) : (record.intent.spec.rollout?.checks ?? []);
+}
+
+function boundedChecks({ intent }: ReadonlyRecord): CheckSpec[] {
   const onlyCompares = ({ worse, min, max }: CheckSpec): boolean => !!worse && min === undefined && max === undefined;
+  const checks = intent.spec.rollout?.checks ?? [];
   return checks.filter((check) => !onlyCompares(check)).map((check) => ({ ...check, worse: undefined }));
 }
 
-function checksInForce(record: ReadonlyRecord, { progress }: Forward): readonly CheckSpec[] {
-  return checksAt(record, progress, progress.counts.size);
+function trialOf(record: ReadonlyRecord, { progress, settledAt }: Forward): Trial {
+  return { checks: checksAt(record, progress, progress.counts.size), states: progress.checks, settledAt };
+}
+
+function soakTrial(record: ReadonlyRecord, { checks, soak }: DeepReadonly<Watch>): Trial {
+  return { checks: boundedChecks(record), states: checks, settledAt: soak?.servedAt ?? 0 };
 }
 
 /** Whether any check has a say in a rollout with these steps. */
@@ -50,14 +67,14 @@ export function isChecked(record: ReadonlyRecord, steps: readonly Step[], size: 
   return firstCanary !== undefined && checksAt(record, firstCanary, size).some((check) => !check.dryRun);
 }
 
-function latest({ progress }: Forward, check: CheckSpec): Measurement | undefined {
-  return progress.checks.find(({ name }) => name === check.name)?.measurements.at(-1);
+function latest({ states }: Trial, check: CheckSpec): Measurement | undefined {
+  return states.find(({ name }) => name === check.name)?.measurements.at(-1);
 }
 
 /** At its interval, and at once when a step has come to a point that needs a verdict. */
-function nextDue(rollout: Forward, check: CheckSpec): number {
-  const last = latest(rollout, check);
-  if (!last || (!check.dryRun && last.at < (rollout.settledAt ?? 0))) return 0;
+function nextDue(trial: Trial, check: CheckSpec): number {
+  const last = latest(trial, check);
+  if (!last || (!check.dryRun && last.at < (trial.settledAt ?? 0))) return 0;
   return last.at + durationMs(check.interval ?? DEFAULT_INTERVAL);
 }
 
@@ -69,58 +86,62 @@ function oldVms({ rollouts: { stable, revisions } }: ReadonlyRecord, rollout: Fo
   return serving.filter((vm) => !unproven.some(({ template }) => sameResource(template, vm.template)));
 }
 
-/** Undefined unless a rollout has VMs to measure now. */
-function measured(
-  record: ReadonlyRecord,
-  vms: Vm[],
-  now: number,
-): { rollout: Forward; subject: CheckSubject } | undefined {
-  const { current: rollout, begun } = record.rollouts;
-  if (rollout?.state !== "forward" || !begun) return undefined;
-  const awaitsChecks = rollout.controls.hold?.obstruction === "checks";
-  if (!awaitsChecks && !MEASURED_WHILE.includes(rollout.standing.kind)) return undefined;
+function measuredRollout({ rollouts: { current, begun } }: ReadonlyRecord): Forward | undefined {
+  if (current?.state !== "forward" || !begun) return undefined;
+  const awaitsChecks = current.controls.hold?.obstruction === "checks";
+  return awaitsChecks || MEASURED_WHILE.includes(current.standing.kind) ? current : undefined;
+}
+
+/** Undefined unless a rollout or a soak has VMs to measure now. */
+function measured(record: ReadonlyRecord, vms: Vm[], now: number): { trial: Trial; subject: CheckSubject } | undefined {
+  const [rollout, soak] = [measuredRollout(record), runningSoak(record)];
+  const trial = rollout ? trialOf(record, rollout) : soak && soakTrial(record, soak.watch);
+  const judged = rollout ?? (soak && { ...soak.move, ...soak.watch });
+  if (!trial || !judged) return undefined;
+  const { revision, template } = judged;
   const serving = vms.filter((vm) => vm.ready && !own(record.live.disrupted, vm.name));
-  const canaries = vmsOn(serving, rollout.template).map(({ name }) => ({
+  const canaries = vmsOn(serving, template).map(({ name }) => ({
     name,
-    readySince: own(rollout.canaries, name)?.readySince ?? now,
+    readySince: own(judged.canaries, name)?.readySince ?? now,
   }));
   if (canaries.length === 0) return undefined;
-  const { revision, template } = rollout;
-  const baseline = namesOf(oldVms(record, rollout, serving));
-  return { rollout, subject: { group: record.group, revision, template: nameOf(template), canaries, baseline, now } };
+  const baseline = rollout ? namesOf(oldVms(record, rollout, serving)) : [];
+  return { trial, subject: { group: record.group, revision, template: nameOf(template), canaries, baseline, now } };
 }
 
 export function dueCheckProbes(record: ReadonlyRecord, vms: Vm[], now: number): [string, Probe[]][] {
-  const { rollout, subject } = measured(record, vms, now) ?? {};
-  if (!rollout || !subject) return [];
-  const due = checksInForce(record, rollout).filter((check) => nextDue(rollout, check) <= now);
+  const { trial, subject } = measured(record, vms, now) ?? {};
+  if (!trial || !subject) return [];
+  const due = trial.checks.filter((check) => nextDue(trial, check) <= now);
   return due.map((check) => [question(check), checkProbes(check, subject)]);
 }
 
 /** Must see the record as `dueCheckProbes` saw it, so that answers are judged against what was asked. */
 export function recordMeasurements({ record, vms, now, answers }: Draft): void {
-  const rollout = record.rollouts.current;
-  const subject = measured(record, vms, now)?.subject;
-  if (rollout?.state !== "forward" || !subject) return;
-  const { checks } = rollout.progress;
-  for (const check of checksInForce(record, rollout)) {
+  const { trial, subject } = measured(record, vms, now) ?? {};
+  if (!trial || !subject) return;
+  // They are part of the draft's own record.
+  const states = trial.states as CheckState[];
+  for (const check of trial.checks) {
     const answered = answers[question(check)];
     if (!answered) continue;
     const measurement = measure(check, subject, answered);
-    const state = checks.find(({ name }) => name === check.name) ?? { name: check.name, failures: 0, measurements: [] };
-    if (!checks.includes(state)) checks.push(state);
+    const state = states.find(({ name }) => name === check.name) ?? { name: check.name, failures: 0, measurements: [] };
+    if (!states.includes(state)) states.push(state);
     if (measurement.verdict === "fail") state.failures += 1;
     state.measurements = [...state.measurements, measurement].slice(-MEASUREMENTS_KEPT);
   }
 }
 
 export function nextCheckAt({ record, vms, now }: Facts): number | undefined {
-  const rollout = measured(record, vms, now)?.rollout;
-  const times = rollout ? checksInForce(record, rollout).map((check) => nextDue(rollout, check)) : [];
-  return earliest(now, times);
+  const trial = measured(record, vms, now)?.trial;
+  return earliest(now, trial?.checks.map((check) => nextDue(trial, check)) ?? []);
 }
 
-export function failedCheck({ intent }: ReadonlyRecord, { checks }: DeepReadonly<Progress>): Cause | undefined {
+export function failedCheck(
+  { intent }: ReadonlyRecord,
+  { checks }: DeepReadonly<Pick<Progress, "checks">>,
+): Cause | undefined {
   for (const { name, failures, measurements } of checks) {
     const check = intent.spec.rollout?.checks?.find((one) => one.name === name);
     if (!check || check.dryRun || failures <= (check.failureLimit ?? 0)) continue;
@@ -132,17 +153,25 @@ export function failedCheck({ intent }: ReadonlyRecord, { checks }: DeepReadonly
 
 /** Whether some check has been measured, and did not pass at its latest. */
 export function hasUnpassedCheck(record: ReadonlyRecord, rollout: Forward): boolean {
-  return checksInForce(record, rollout).some(
-    (check) => !check.dryRun && (latest(rollout, check)?.verdict ?? "pass") !== "pass",
-  );
+  const trial = trialOf(record, rollout);
+  return trial.checks.some((check) => !check.dryRun && (latest(trial, check)?.verdict ?? "pass") !== "pass");
 }
 
 /** The first check that has not passed since the step's VMs settled. */
 export function unpassedCheck(record: ReadonlyRecord, rollout: Forward): Cause | undefined {
-  const { settledAt = Infinity, controls } = rollout;
-  for (const check of checksInForce(record, rollout)) {
-    const last = latest(rollout, check);
-    if (check.dryRun || controls.forced || (last?.verdict === "pass" && last.at >= settledAt)) continue;
+  return rollout.controls.forced ? undefined : firstUnpassed(trialOf(record, rollout));
+}
+
+export function unpassedInSoak(record: ReadonlyRecord): Cause | undefined {
+  const soak = runningSoak(record);
+  return soak && firstUnpassed(soakTrial(record, soak.watch));
+}
+
+function firstUnpassed(trial: Trial): Cause | undefined {
+  const { settledAt = Infinity } = trial;
+  for (const check of trial.checks) {
+    const last = latest(trial, check);
+    if (check.dryRun || (last?.verdict === "pass" && last.at >= settledAt)) continue;
     if (!last || last.at < settledAt) return { reason: "Checking", message: `waiting for check ${check.name}` };
     const reason = last.verdict === "fail" ? "CheckNotPassing" : "NoData";
     return { reason, message: `waiting for check ${check.name}: ${last.message}` };

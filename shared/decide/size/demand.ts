@@ -1,5 +1,6 @@
 import type { StandbyMode } from "../../manifest/types.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
+import { leaseEnd } from "../group/claim.ts";
 import { permits } from "../group/permissions.ts";
 import { nextBoundary } from "../schedules/windows.ts";
 import { winningSchedule } from "../schedules/winning-schedule.ts";
@@ -21,9 +22,11 @@ export function sizeDemand(record: ReadonlyRecord, now: number): SizeDemand | un
   return isOverridden ? { owner: "override", size: override.size, min: override.min } : openDemand(record, now);
 }
 
-/** What the schedules ask for, with or without an override. */
+/** What the schedules ask for, with or without an override. A pipeline's lease sets a sleep aside. */
 export function openDemand(record: ReadonlyRecord, now: number): SizeDemand | undefined {
-  return mayBorrow(record) ? scheduledDemand(record.intent.spec, now) : undefined;
+  const demand = mayBorrow(record) ? scheduledDemand(record.intent.spec, now) : undefined;
+  const isSleep = demand?.standby !== undefined || (demand?.size ?? demand?.max) === 0;
+  return isSleep && now < leaseEnd(record) ? undefined : demand;
 }
 
 /** Without Update, what a window did to a new group could never be undone. */
@@ -38,21 +41,22 @@ export function scheduledDemand(spec: ReadonlyRecord["intent"]["spec"], now: num
   return { owner: "schedule", schedule: name, size: standby ? (size ?? 0) : size, min, max, standby };
 }
 
-export function nextSizeBoundary({ intent }: ReadonlyRecord, now: number): number | undefined {
-  if (intent.override && now < intent.override.until) return intent.override.until;
-  return nextWindowBoundary(intent, now);
+export function nextSizeBoundary(record: ReadonlyRecord, now: number): number | undefined {
+  const { override } = record.intent;
+  return override && now < override.until ? override.until : nextWindowBoundary(record, now);
 }
 
 /** Windows open and close under an override too, and `--min` and `--wake` follow them. */
-export function nextChangeUnderOverride({ intent }: ReadonlyRecord, now: number): number | undefined {
-  const { override } = intent;
+export function nextChangeUnderOverride(record: ReadonlyRecord, now: number): number | undefined {
+  const { override } = record.intent;
   if (!override || override.until <= now) return undefined;
   const ends = (override.keeps ?? []).map(({ until }) => until).filter((until) => until > now);
-  return Math.min(override.until, nextWindowBoundary(intent, now) ?? Infinity, ...ends);
+  return Math.min(override.until, nextWindowBoundary(record, now) ?? Infinity, ...ends);
 }
 
-function nextWindowBoundary(intent: ReadonlyRecord["intent"], now: number): number | undefined {
-  const boundaries = (intent.spec.schedules ?? []).flatMap((schedule) => nextBoundary(schedule, now) ?? []);
+function nextWindowBoundary(record: ReadonlyRecord, now: number): number | undefined {
+  const boundaries = (record.intent.spec.schedules ?? []).flatMap((schedule) => nextBoundary(schedule, now) ?? []);
+  if (leaseEnd(record) > now) boundaries.push(leaseEnd(record));
   return boundaries.length > 0 ? Math.min(...boundaries) : undefined;
 }
 

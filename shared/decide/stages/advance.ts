@@ -13,6 +13,7 @@ import { followRestart } from "../instances/restart.ts";
 import { turnoverOf } from "../instances/work.ts";
 import { forgetLiveGroup, shouldCreate } from "../lifecycle/create.ts";
 import { forgoWhatOthersChanged, noteImposedSize } from "../lifecycle/imposed.ts";
+import { followClaim, followLeases } from "../member/watch.ts";
 import { followImpliedSettings } from "../resources/no-longer-implied.ts";
 import { recordSecretWrite } from "../resources/secret.ts";
 import { advanceRollout } from "../rollout/advance.ts";
@@ -68,6 +69,7 @@ function advanceLiveGroup(draft: Draft, manager: Manager): void {
   recordMeasurements(draft);
   recordSecretWrite(draft);
 
+  followLeases(draft);
   followDisruptions(draft);
   followAllInstancesConfig(draft);
   followInstances(draft);
@@ -83,10 +85,12 @@ function advanceLiveGroup(draft: Draft, manager: Manager): void {
   const goal = sizeGoal(draft, manager, turnover);
   noteImposedSize(draft, goal);
   updateRoster(draft, goal.present.total, goal.counts?.total);
-  advanceRollout(draft, {
+  const capacity = {
     size: Math.min(goal.counts?.running ?? Infinity, goal.ceiling ?? Infinity, manager.targetSize ?? 0),
     usual: ownBounds(draft)?.max ?? usualSize(draft) ?? 0,
     sleep: sleepOf(draft, goal),
     requested: goal.requested,
-  });
+  };
+  advanceRollout(draft, capacity);
+  followClaim(draft, capacity);
 }

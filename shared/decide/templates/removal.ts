@@ -4,6 +4,7 @@ import type { ReadonlyRecord } from "../../model/record.ts";
 import type { Setback } from "../../model/releases.ts";
 import { isActive, rollbackOf } from "../../model/rollout-state.ts";
 import { countOf } from "../../model/wording.ts";
+import { waysBack } from "../group/claim.ts";
 import { baseInManifest, copyAt } from "../group/copies.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import type { Found, Proposal } from "../group/findings.ts";
@@ -45,6 +46,7 @@ function ofRevisions(record: ReadonlyRecord): (string | undefined)[] {
     isActive(current) ? copyAt(record, current.template)?.from : undefined,
     stable?.template,
     mayUndo ? undoTarget(rollouts)?.template : undefined,
+    ...waysBack(record),
     ...revisions.slice(-REVISIONS_WITH_TEMPLATES).map(({ template }) => template),
   ];
 }

@@ -1,10 +1,11 @@
-import { changeIntent, groupOf } from "../../decide/commands/change-intent.ts";
+import { changeIntent } from "../../decide/commands/change-intent.ts";
 import { deploymentRefusal } from "../../decide/commands/deployment.ts";
+import { withMove } from "../../decide/commands/member.ts";
 import { caveatOn, needsReview, objection } from "../../decide/commands/objections.ts";
 import { withOwnRelease } from "../../decide/commands/releases.ts";
 import { lacksBase } from "../../decide/templates/recipe.ts";
 import { type Cause, causeOf } from "../../model/cause.ts";
-import type { IntentCommand } from "../../model/commands.ts";
+import { groupOf, type IntentCommand } from "../../model/commands.ts";
 import { ComputeError } from "../../model/compute.ts";
 import { toCloudEvent } from "../../model/events.ts";
 import type { GroupRecord } from "../../model/record.ts";
@@ -22,7 +23,7 @@ export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRec
   keyOf: ({ group }) => group,
   subject: (group) => ({ group }),
   summarize,
-  toCloudEvent,
+  toCloudEvent: (group, event) => toCloudEvent({ group }, event),
   pass: groupPass,
 
   due: async ({ store }, by) => (await store.due(by)).map((summary) => ({ ...summary, key: summary.group })),
@@ -51,15 +52,15 @@ async function review(
       verdict?.accepted === false ? causeOf(verdict) : objection(command, { previous, next: record }, snapshot, now());
     // A refusal saves nothing, so it takes a pass to raise attention for a base that is gone.
     if (refusal && previous && lacksBase(previous, snapshot)) await messenger.wake([GROUPS.wakeup(next.group, "scan")]);
-    return (
-      refusal ?? {
-        record,
-        answer: verdict?.accepted ? verdict : undefined,
-        caveat: caveatOn(command, record, snapshot, now()),
-      }
-    );
+    const reviewed = refusal ?? (command.type === "member.start" ? withMove(record, command, snapshot, now()) : record);
+    if ("reason" in reviewed) return reviewed;
+    const answer = verdict?.accepted ? verdict : undefined;
+    return { record: reviewed, answer, caveat: caveatOn(command, record, snapshot, now()) };
   } catch (error) {
     if (!(error instanceof ComputeError)) throw error;
+    // A start's way back is saved with it, and the pipeline sends another.
+    if (command.type === "member.start")
+      return { reason: "CannotRead", message: `could not read the group: ${error.message}` };
     if (command.type !== "group.resume") return { record: { ...next, intent: { ...next.intent, unreviewed: true } } };
     const message = `could not look for outside changes: ${error.message}; try again, or use --revert`;
     return { reason: "CannotRead", message };

@@ -11,6 +11,7 @@ import type { Ports, Stored } from "../ports.ts";
 import { askQuestions } from "./ask.ts";
 import { readGroup, traceAction } from "./observe.ts";
 import { sendAction } from "./send.ts";
+import { pipelinesWithNews, tellPipeline } from "./tell-pipelines.ts";
 
 /** A function that stalled must not act on what it read. The largest group takes dozens of pages to read. */
 const VIEW_LIFETIME_MS = 90 * SECOND;
@@ -25,7 +26,13 @@ export async function groupPass(
   // The first time is worth a write, since it says that this release has read the group.
   const { observedAt = record.status.observedAt } = stored.record.status;
   const substance = { ...record, status: { ...record.status, observedAt } };
-  return { record, substance, act: call && ((saved) => sendAction(ports, saved, call)) };
+  const news = pipelinesWithNews(stored.record, record);
+  async function act(saved: Stored): Promise<Stored> {
+    const sent = call ? await sendAction(ports, saved, call) : saved;
+    for (const pipeline of news) await tellPipeline(ports, pipeline);
+    return sent;
+  }
+  return { record, substance, act: call || news.length > 0 ? act : undefined };
 }
 
 /** Undefined when what was read is too old to act on. */

@@ -1,14 +1,35 @@
 import { groupId } from "../../manifest/group-id.ts";
-import type { Wakeup } from "../../model/commands.ts";
+import { pipelineId } from "../../manifest/pipeline/key.ts";
+import { topicOf, type Wakeup } from "../../model/commands.ts";
+import type { MemberCommand } from "../../model/member-commands.ts";
 import { managesProject } from "../../model/settings.ts";
 import { GROUPS } from "../groups/kind.ts";
 import { scanProject } from "../groups/scan.ts";
+import { tellPipeline } from "../groups/tell-pipelines.ts";
+import { commitCommand } from "../loop/commit-command.ts";
 import { wakeRecord } from "../loop/wake-record.ts";
+import { PIPELINES } from "../pipelines/kind.ts";
 import type { Ports } from "../ports.ts";
 
 export async function handleWakeup(ports: Ports, wakeup: Wakeup): Promise<void> {
-  const project = wakeup.type === "scan" ? wakeup.project : groupId(wakeup.group).project;
-  if (!managesProject(ports.settings, project)) return;
-  if (wakeup.type === "scan") await scanProject(ports, project, wakeup.round);
-  else await wakeRecord(ports, GROUPS, wakeup.group, wakeup.cause);
+  const manages = ({ project }: { project: string }): boolean => managesProject(ports.settings, project);
+  switch (wakeup.type) {
+    case "scan":
+      return manages(wakeup) ? scanProject(ports, wakeup.project, wakeup.round) : undefined;
+    case "wake":
+      return manages(groupId(wakeup.group)) ? wakeRecord(ports, GROUPS, wakeup.group, wakeup.cause) : undefined;
+    case "wakePipeline":
+      return manages(pipelineId(wakeup.pipeline))
+        ? wakeRecord(ports, PIPELINES, wakeup.pipeline, wakeup.cause)
+        : undefined;
+    case "member":
+      return obey(ports, wakeup.command);
+  }
+}
+
+/** The pipeline is told even of a refusal, which changes no record. */
+async function obey(ports: Ports, command: MemberCommand): Promise<void> {
+  const { type, id, group, savedAt, pipeline } = command;
+  await commitCommand(ports, GROUPS, command, { topic: topicOf(type), id, type, group }, savedAt);
+  await tellPipeline(ports, pipeline);
 }

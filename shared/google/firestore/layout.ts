@@ -1,10 +1,17 @@
+import type { PipelineSummary } from "../../model/pipeline-record.ts";
 import type { Summary } from "../../model/summary.ts";
 
 // What the store expects of its database. The deployment's indexes and TTLs are tested against this.
 
 export const DEFAULT_DATABASE = "drover";
 
-export const COLLECTIONS = { groups: "groups", parts: "parts", receipts: "receipts", system: "system" } as const;
+export const COLLECTIONS = {
+  groups: "groups",
+  pipelines: "pipelines",
+  parts: "parts",
+  receipts: "receipts",
+  system: "system",
+} as const;
 
 /** At the top level of each document in `groups`. */
 export const SUMMARY_FIELDS = [
@@ -24,7 +31,19 @@ export const SUMMARY_FIELDS = [
   "vms",
   "readyVms",
   "repaired",
+  "labels",
 ] as const satisfies (keyof Summary)[];
+
+/** The same for `pipelines`. */
+export const PIPELINE_SUMMARY_FIELDS = [
+  "pipeline",
+  "project",
+  "quota",
+  "dueAt",
+  "priority",
+  "cost",
+  "deleted",
+] as const satisfies (keyof PipelineSummary)[];
 
 /** Every field is ascending. Queries on `project` or `dueAt` alone use the automatic indexes. */
 export const COMPOSITE_INDEXES = [{ collection: COLLECTIONS.groups, fields: ["quota", "dueAt"] }] as const;
@@ -35,6 +54,8 @@ export const TTL_FIELDS = [{ collection: COLLECTIONS.receipts, field: "expireAt"
 export const UNINDEXED_FIELDS = [
   { collection: COLLECTIONS.groups, field: "record" },
   { collection: COLLECTIONS.groups, field: "parts" },
+  { collection: COLLECTIONS.groups, field: "labels" },
+  { collection: COLLECTIONS.pipelines, field: "record" },
   { collection: COLLECTIONS.parts, field: "data" },
   { collection: COLLECTIONS.receipts, field: "receipt" },
   { collection: COLLECTIONS.receipts, field: "expireAt" },

@@ -1,27 +1,25 @@
-import { createHash } from "node:crypto";
-import {
-  type DocumentData,
-  type DocumentReference,
-  type Firestore,
-  type Query,
-  Timestamp,
-  type WriteBatch,
-} from "@google-cloud/firestore";
+import type { DocumentReference, Firestore, Timestamp } from "@google-cloud/firestore";
 import type { Heartbeat, Store } from "../../engine/ports.ts";
 import type { GroupKey } from "../../manifest/group-id.ts";
-import { CALL_DEADLINE_MS } from "../../model/compute.ts";
-import { RECEIPT_LIFETIME_MS, type Receipt, receiptKey } from "../../model/receipt.ts";
 import { RECORD_FORMAT } from "../../model/record.ts";
-import { type Summary, summarize } from "../../model/summary.ts";
+import { summarize } from "../../model/summary.ts";
 import { refuseNewerFormat, stamped, upgrade } from "../../model/upgrade.ts";
-import { within } from "../runtime/within.ts";
+import {
+  addReceipt,
+  CREATE_LOST,
+  commit,
+  documentId,
+  fromVersion,
+  receiptRef,
+  summariesOf,
+  summaryFields,
+  toVersion,
+  UPDATE_LOST,
+  withDeadline,
+} from "./calls.ts";
 import { COLLECTIONS, SUMMARY_FIELDS } from "./layout.ts";
+import { firestorePipelines } from "./pipelines.ts";
 import { type PackedRecord, packedBytes, packRecord, partNames, unpackRecord } from "./record-parts.ts";
-
-const GRPC = { notFound: 5, alreadyExists: 6, failedPrecondition: 9 };
-/** How a write's precondition fails. For a create, `notFound` would mean that there is no database. */
-const CREATE_LOST = [GRPC.alreadyExists];
-const UPDATE_LOST = Object.values(GRPC);
 
 export function firestoreStore(firestore: Firestore): Store {
   const groups = firestore.collection(COLLECTIONS.groups);
@@ -30,17 +28,6 @@ export function firestoreStore(firestore: Firestore): Store {
   /** No two groups share a part, so a group can delete its own without asking who else uses them. */
   function partRef(group: GroupKey, name: string): DocumentReference {
     return firestore.collection(COLLECTIONS.parts).doc(`${documentId(group)}~${name}`);
-  }
-
-  /** A command's id is the sender's own text, which may not be a legal document id. */
-  function receiptRef(topic: string, key: string): DocumentReference {
-    const hash = createHash("sha256").update(key).digest("hex");
-    return firestore.collection(COLLECTIONS.receipts).doc(`${topic}~${hash}`);
-  }
-
-  function addReceipt(batch: WriteBatch, receipt: Receipt): WriteBatch {
-    const expireAt = Timestamp.fromMillis(receipt.at + RECEIPT_LIFETIME_MS);
-    return batch.create(receiptRef(receipt.topic, receiptKey(receipt)), { receipt: JSON.stringify(receipt), expireAt });
   }
 
   /** Reads as of the moment the record was read, since a save in between may have deleted them. */
@@ -54,12 +41,14 @@ export function firestoreStore(firestore: Firestore): Store {
   }
 
   return {
+    pipelines: firestorePipelines(firestore),
+
     async load(group) {
       const snapshot = await withDeadline(groups.doc(documentId(group)).get());
       const document = snapshot.data() as (PackedRecord & { format: number }) | undefined;
       if (!document || !snapshot.updateTime) return undefined;
       // A later format may be packed in another way, so it is refused before it is unpacked.
-      refuseNewerFormat({ group, format: document.format });
+      refuseNewerFormat(group, document.format);
       const names = partNames(document);
       const parts = await readParts(group, names, snapshot.readTime);
       const json = unpackRecord(document, (name) => {
@@ -75,7 +64,7 @@ export function firestoreStore(firestore: Firestore): Store {
       const stored = previous?.parts ?? [];
       const { added, ...packed } = packRecord(stamped(record), stored);
       const names = partNames(packed);
-      const document = { ...summaryFields(summarize(record)), format: RECORD_FORMAT, ...packed };
+      const document = { ...summaryFields(summarize(record), SUMMARY_FIELDS), format: RECORD_FORMAT, ...packed };
       const ref = groups.doc(documentId(record.group));
 
       const batch = firestore.batch();
@@ -83,23 +72,24 @@ export function firestoreStore(firestore: Firestore): Store {
       else batch.create(ref, document);
       for (const [name, data] of added) batch.set(partRef(record.group, name), { data });
       for (const name of stored) if (!names.includes(name)) batch.delete(partRef(record.group, name));
-      if (receipt) addReceipt(batch, receipt);
+      if (receipt) addReceipt(firestore, batch, receipt);
       const updateTime = await commit(batch, previous ? UPDATE_LOST : CREATE_LOST);
       return updateTime && toVersion(updateTime, names);
     },
 
     async addReceipt(receipt) {
-      return (await commit(addReceipt(firestore.batch(), receipt), CREATE_LOST)) !== undefined;
+      return (await commit(addReceipt(firestore, firestore.batch(), receipt), CREATE_LOST)) !== undefined;
     },
 
     async getReceipt(topic, key) {
-      const snapshot = await withDeadline(receiptRef(topic, key).get());
+      const snapshot = await withDeadline(receiptRef(firestore, topic, key).get());
       return snapshot.exists ? JSON.parse(snapshot.get("receipt")) : undefined;
     },
 
     packedBytes,
-    summaries: (project) => summariesOf(project === undefined ? groups : groups.where("project", "==", project)),
-    due: (now) => summariesOf(groups.where("dueAt", "<=", now).orderBy("dueAt")),
+    summaries: (project) =>
+      summariesOf(project === undefined ? groups : groups.where("project", "==", project), SUMMARY_FIELDS),
+    due: (now) => summariesOf(groups.where("dueAt", "<=", now).orderBy("dueAt"), SUMMARY_FIELDS),
 
     async countDue(quota, now) {
       const snapshot = await withDeadline(groups.where("quota", "==", quota).where("dueAt", "<=", now).count().get());
@@ -112,47 +102,4 @@ export function firestoreStore(firestore: Firestore): Store {
       await withDeadline(heartbeat.set(value));
     },
   };
-}
-
-/** Left alone, the library would retry for longer than a function may run. */
-function withDeadline<Result>(call: Promise<Result>): Promise<Result> {
-  return within(CALL_DEADLINE_MS, call);
-}
-
-function documentId(group: GroupKey): string {
-  return group.replaceAll("/", "~");
-}
-
-/** The update time of the batch's first document. Undefined if a precondition failed, and nothing was written. */
-async function commit(batch: WriteBatch, lostRace: number[]): Promise<Timestamp | undefined> {
-  try {
-    const [first] = await withDeadline(batch.commit());
-    return first?.writeTime;
-  } catch (error) {
-    if (lostRace.includes((error as { code: number }).code)) return undefined;
-    throw error;
-  }
-}
-
-/** A version also names its parts, so that a save knows what to add and delete without another read. */
-function toVersion({ seconds, nanoseconds }: Timestamp, parts: string[]): string {
-  return [seconds, nanoseconds, ...parts].join(" ");
-}
-
-function fromVersion(version: string): { updateTime: Timestamp; parts: string[] } {
-  const [seconds, nanoseconds, ...parts] = version.split(" ");
-  return { updateTime: new Timestamp(Number(seconds), Number(nanoseconds)), parts };
-}
-
-/** An update keeps the fields it does not name, so an absent one is written as null. No range query matches that. */
-function summaryFields(summary: Summary): DocumentData {
-  return Object.fromEntries(SUMMARY_FIELDS.map((field) => [field, summary[field] ?? null]));
-}
-
-async function summariesOf(query: Query): Promise<Summary[]> {
-  const { docs } = await withDeadline(query.select(...SUMMARY_FIELDS).get());
-  return docs.map((doc) => {
-    const present: DocumentData = Object.fromEntries(Object.entries(doc.data()).filter(([, value]) => value !== null));
-    return present as Summary;
-  });
 }

@@ -33,7 +33,7 @@ export const NOTICE_FORMATS = {
 };
 
 function headline({ type, data }: Event): string {
-  return `${MARKS[data.severity]} ${data.group}: ${type.replace(/^drover\./, "")}`;
+  return `${MARKS[data.severity]} ${data.group ?? `pipeline ${data.pipeline}`}: ${type.replace(/^drover\./, "")}`;
 }
 
 function shortMessage({ data: { message } }: Event): string {

@@ -9,7 +9,12 @@ export const noticeSchema = z.object({
   event: z.looseObject({
     id: z.string(),
     type: z.string(),
-    data: z.looseObject({ group: z.string(), severity: z.enum(["info", "warning", "error"]), message: z.string() }),
+    data: z.looseObject({
+      group: z.string().optional(),
+      pipeline: z.string().optional(),
+      severity: z.enum(["info", "warning", "error"]),
+      message: z.string(),
+    }),
   }),
 });
 

@@ -32,7 +32,7 @@ const RETRY_DELAYS_MS = [30 * SECOND, 2 * MINUTE, 10 * MINUTE, 30 * MINUTE];
 export function noticesFor(event: CloudEvent, receivers: Receiver[]): Notice[] {
   return receivers
     .filter(({ minSeverity }) => SEVERITIES.indexOf(event.data.severity) >= SEVERITIES.indexOf(minSeverity))
-    .map(({ secret }) => ({ type: "notify", secret, attempt: 1, event: { ...event } }));
+    .map(({ secret }) => ({ type: "notify", secret, attempt: 1, event: { ...event, data: { ...event.data } } }));
 }
 
 export function notifier({ receivers, transport, post, setTimer, log, now }: NotifierOptions): Notifier {
@@ -57,7 +57,8 @@ export function notifier({ receivers, transport, post, setTimer, log, now }: Not
       const receiver = receivers.find(({ secret }) => secret === notice.secret);
       const failure = receiver ? await attempt(receiver, notice) : { why: "it has no such receiver", final: true };
       if (!failure) return;
-      const fields = { group: notice.event.data.group, eventId: notice.event.id, secret: notice.secret };
+      const { group, pipeline } = notice.event.data;
+      const fields = { group, pipeline, eventId: notice.event.id, secret: notice.secret };
       const delay = failure.final ? undefined : RETRY_DELAYS_MS[notice.attempt - 1];
       if (delay === undefined) {
         return log.error({ ...fields, reason: "NotificationDropped" }, `gave up on a notification: ${failure.why}`);

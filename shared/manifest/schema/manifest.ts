@@ -1,11 +1,11 @@
-import * as z from "zod";
+import type * as z from "zod";
 import { SECOND } from "../../time/duration.ts";
-import { block, list, map, options } from "../blocks.ts";
-import { choice, duration, text, whole } from "../scalars.ts";
+import { block, list, options } from "../blocks.ts";
+import { choice, duration, whole } from "../scalars.ts";
 import type { ManagementSpec, Manifest, Policy, ScheduleSpec, Spec } from "../types.ts";
-import { isFields } from "../values.ts";
 import { autoscalerSchema } from "./autoscaler.ts";
 import { plainName } from "./common.ts";
+import { apiVersion, documentOf, labels } from "./document.ts";
 import { initOnlyPath } from "./init-only.ts";
 import { disruptionSchema, instancesSchema } from "./instances.ts";
 import { managerSchema } from "./manager.ts";
@@ -50,15 +50,6 @@ export const specSchema: z.ZodType<Spec> = options({
   management: management.describe("How much of the group Drover owns."),
 });
 
-const labels = map(
-  {
-    noun: "label key",
-    pattern: /^[a-zA-Z0-9][-\w./]{0,252}$/,
-    rule: "letters, digits and - _ . /, starting with a letter or digit",
-  },
-  text(256),
-);
-
 const metadata = block({
   name: resourceName.describe("The group's name."),
   project: projectId.describe("The project's id."),
@@ -66,19 +57,9 @@ const metadata = block({
   labels: labels.describe("For selecting groups in Drover. They do not reach the VMs.").optional(),
 });
 
-/** `drover get` adds a status, and editors add `$schema`. */
-function withoutAnnotations(typed: unknown): unknown {
-  return isFields(typed) ? { ...typed, status: undefined, $schema: undefined } : typed;
-}
-
-export const manifestSchema: z.ZodType<Manifest> = z
-  .preprocess(
-    withoutAnnotations,
-    block({
-      apiVersion: choice("drover/v1").describe("The version of this format."),
-      kind: choice("Group").describe("One managed instance group."),
-      metadata: metadata.describe("Which group this is."),
-      spec: specSchema.describe("What the group should be. Drover manages only what is named here."),
-    }),
-  )
-  .meta({ patternProperties: { "^(status|\\$schema)$": { description: "Ignored." } } });
+export const manifestSchema: z.ZodType<Manifest> = documentOf({
+  apiVersion,
+  kind: choice("Group").describe("One managed instance group."),
+  metadata: metadata.describe("Which group this is."),
+  spec: specSchema.describe("What the group should be. Drover manages only what is named here."),
+});

@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { groupKey } from "../group-id.ts";
+import { parseGroupReference } from "../group-reference.ts";
 import { LOCATION, PROJECT, RESOURCE_NAME, ZONE } from "../names.ts";
 import { type Link, parseLink } from "../parse-link.ts";
 import { show } from "../problems.ts";
@@ -19,6 +21,15 @@ export const projectId = scalar({
   explain: (typed) => (isNumber(typed) ? `is ${show(typed)}, a project number; use the project's id` : undefined),
   editor: { type: "string", pattern: PROJECT.source },
 });
+
+export const groupReference = scalar({
+  wanted: "project/location/name, or a link to the group",
+  read: (typed) => {
+    const { project, location, name } = (typeof typed === "string" && parseGroupReference(typed)) || {};
+    return project && location && name ? groupKey({ project, location, name }) : undefined;
+  },
+  editor: { type: "string" },
+}).describe("project/location/name, or a link to the group.");
 
 type Scope = NonNullable<Link["scope"]>;
 const SCOPE_EXAMPLES = { global: "global", regions: "regions/REGION", zones: "zones/ZONE" };

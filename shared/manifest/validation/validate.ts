@@ -8,43 +8,63 @@ import { parseManifest } from "./parse.ts";
 
 type Defaults = Partial<Pick<GroupId, "project" | "location">>;
 
-interface Valid {
-  manifest: Manifest;
+interface Valid<Parsed = Manifest> {
+  manifest: Parsed;
   document: SourceDocument;
+}
+
+/** How to read one kind of manifest. */
+interface Reading<Parsed> {
+  noun: string;
+  /** For the fields of `metadata` that a document leaves out. */
+  defaults: Defaults;
+  parse(value: unknown): { manifest: Parsed } | { problems: Problem[] };
+  keyOf(manifest: Parsed): string;
 }
 
 /** Checks each document, then the rules across groups. Apply nothing unless `problems` is empty. */
 export function validateDocuments(
   documents: SourceDocument[],
-  defaults: Defaults = {},
+  { project, location }: Defaults = {},
 ): { manifests: Manifest[]; problems: LocatedProblem[] } {
-  const groups = new Map<string, Valid>();
-  const problems: LocatedProblem[][] = [];
+  const { valid, problems } = eachValid(documents, {
+    noun: "group",
+    defaults: { project, location },
+    parse: parseManifest,
+    keyOf: ({ metadata }) => groupKey(metadata),
+  });
+  return { manifests: valid.map(({ manifest }) => manifest), problems: [...problems, ...sharedState(valid)] };
+}
 
+/** The documents that parse and repeat no other, and what is wrong with the rest. */
+export function eachValid<Parsed>(
+  documents: SourceDocument[],
+  { noun, defaults, parse, keyOf }: Reading<Parsed>,
+): { valid: Valid<Parsed>[]; problems: LocatedProblem[] } {
+  const valid = new Map<string, Valid<Parsed>>();
+  const problems: LocatedProblem[][] = [];
   for (const document of documents) {
-    const parsed = parseManifest(withDefaults(document.value, defaults));
+    const parsed = parse(withDefaults(document.value, defaults));
     if ("problems" in parsed) {
       problems.push(parsed.problems.map((problem) => located(document, problem)).sort(byPosition));
       continue;
     }
-    const key = groupKey(parsed.manifest.metadata);
-    const first = groups.get(key);
-    if (first) problems.push([repeatedGroup(document, first)]);
-    else groups.set(key, { manifest: parsed.manifest, document });
+    const key = keyOf(parsed.manifest);
+    const first = valid.get(key);
+    if (first) problems.push([repeated(document, first.document, noun, key)]);
+    else valid.set(key, { manifest: parsed.manifest, document });
   }
-
-  const valid = [...groups.values()];
-  return { manifests: valid.map(({ manifest }) => manifest), problems: [...problems.flat(), ...sharedState(valid)] };
+  return { valid: [...valid.values()], problems: problems.flat() };
 }
 
 /** Where the documents break a further rule. Those that are not valid manifests are passed over. */
 export function locatedBreaches(
   documents: SourceDocument[],
-  defaults: Defaults,
+  { project, location }: Defaults,
   rule: (spec: Spec) => Problem[],
 ): LocatedProblem[] {
   return documents.flatMap((document) => {
-    const parsed = parseManifest(withDefaults(document.value, defaults));
+    const parsed = parseManifest(withDefaults(document.value, { project, location }));
     return "manifest" in parsed ? rule(parsed.manifest.spec).map((problem) => located(document, problem)) : [];
   });
 }
@@ -59,8 +79,9 @@ function formatPlace(file: string, line: number): string {
 
 function withDefaults(value: unknown, defaults: Defaults): unknown {
   if (!isFields(value) || !isFields(value.metadata)) return value;
-  const { project = defaults.project, location = defaults.location } = value.metadata;
-  return { ...value, metadata: { ...value.metadata, project, location } };
+  const { metadata } = value;
+  const filled = Object.entries(defaults).filter(([field]) => metadata[field] === undefined);
+  return { ...value, metadata: { ...metadata, ...Object.fromEntries(filled) } };
 }
 
 function located(document: SourceDocument, problem: Problem): LocatedProblem {
@@ -71,10 +92,10 @@ function byPosition(first: LocatedProblem, second: LocatedProblem): number {
   return first.line - second.line || first.column - second.column;
 }
 
-function repeatedGroup(document: SourceDocument, first: Valid): LocatedProblem {
+function repeated(document: SourceDocument, first: SourceDocument, noun: string, key: string): LocatedProblem {
   const path = ["metadata", "name"];
-  const place = formatPlace(first.document.file, first.document.locate(path).line);
-  const message = `repeats the group ${groupKey(first.manifest.metadata)} from ${place}; keep one manifest for each group`;
+  const place = formatPlace(first.file, first.locate(path).line);
+  const message = `repeats the ${noun} ${key} from ${place}; keep one manifest for each ${noun}`;
   return located(document, { path, message });
 }
 

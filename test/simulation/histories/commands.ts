@@ -1,14 +1,14 @@
 import type { Json } from "../../../sandbox/compute/core/types.ts";
 import { parseCommand } from "../../../shared/model/parse-command.ts";
 import { drawBlock } from "./draw.ts";
-import { COMMAND_FIELDS } from "./schema.ts";
+import { COMMAND_FIELDS, GROUP_COMMANDS } from "./schema.ts";
 import { isPlayed } from "./unplayed.ts";
 import { COMMAND_WEIGHTS, type Setting } from "./values.ts";
 
 const MAX_TRIES = 1000;
 
 export function drawCommandType({ dice, forLastRelease }: Setting): string {
-  const types = Object.keys(COMMAND_FIELDS).filter((type) => isPlayed(type, forLastRelease));
+  const types = GROUP_COMMANDS.filter((type) => isPlayed(type, forLastRelease));
   return dice.weighted(types.map((type) => [COMMAND_WEIGHTS[type] ?? 2, type]));
 }
 

@@ -24,11 +24,17 @@ export const SPEC = manifest.properties?.spec as Schema;
 
 /** By type, each command's own fields. The player adds the rest. */
 export const COMMAND_FIELDS: Record<string, Schema> = Object.fromEntries(
-  commands.map(({ properties: { type, group: _group, manifest: _manifest, ...properties } = {}, required }) => [
-    type?.const,
-    { properties, required },
-  ]),
+  commands.map(
+    ({
+      properties: { type, group: _group, pipeline: _pipeline, manifest: _manifest, ...properties } = {},
+      required,
+    }) => [type?.const, { properties, required }],
+  ),
 );
+
+export const PIPELINE_SPEC: Schema = JSON.parse(files["pipeline.schema.json"] ?? "").properties.spec;
+export const PIPELINE_COMMANDS = Object.keys(COMMAND_FIELDS).filter((type) => /^(pipeline|release)\./.test(type));
+export const GROUP_COMMANDS = Object.keys(COMMAND_FIELDS).filter((type) => !PIPELINE_COMMANDS.includes(type));
 
 /** What a list or a map holds. */
 export function entrySchema({ items, additionalProperties }: Schema): Schema | undefined {
@@ -65,7 +71,8 @@ export function leavesIn(value: unknown, given: Schema, path: string): string[] 
 
 export function leavesOfCommand(command: { type: string; manifest?: { spec: object } }): string[] {
   const flags = leavesIn(command, COMMAND_FIELDS[command.type] ?? {}, command.type);
-  return [...flags, ...leavesIn(command.manifest?.spec, SPEC, "spec")];
+  const [schema, root] = command.type === "pipeline.apply" ? [PIPELINE_SPEC, "pipeline.spec"] : [SPEC, "spec"];
+  return [...flags, ...leavesIn(command.manifest?.spec, schema, root)];
 }
 
 /** Looks a path up in a table whose keys are the ends of paths. The longest that fits wins. */

@@ -4,7 +4,20 @@ import { MINUTE } from "../../../shared/time/duration.ts";
 import type { History, Move } from "./history.ts";
 
 /** Parts that a move cannot do without. */
-const NEEDED = new Set(["group", "type", "kind", "apply", "send", "exists", "colleague", "fault", "load", "upgrade"]);
+const NEEDED = new Set([
+  "group",
+  "type",
+  "kind",
+  "apply",
+  "send",
+  "exists",
+  "colleague",
+  "fault",
+  "load",
+  "upgrade",
+  "manifest",
+  "pipeline",
+]);
 
 /** The shortest history that this finds which still `fails`. Each try plays it whole, so the result really does. */
 export async function shrink(history: History, fails: (history: History) => Promise<boolean>): Promise<History> {

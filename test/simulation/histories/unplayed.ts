@@ -1,4 +1,13 @@
-import { COMMAND_FIELDS, leavesOf, lookUp, MANIFEST } from "./schema.ts";
+import {
+  COMMAND_FIELDS,
+  GROUP_COMMANDS,
+  leavesOf,
+  lookUp,
+  MANIFEST,
+  PIPELINE_COMMANDS,
+  PIPELINE_SPEC,
+  type Schema,
+} from "./schema.ts";
 
 /**
  * Fields, flags and commands that no history holds, each with why it cannot matter. Every other one in the product's
@@ -12,7 +21,7 @@ export const CANNOT_MATTER: Record<string, string> = {
   "metadata.name": "the player fills it in",
   "metadata.project": "the player fills it in",
   "metadata.location": "the player fills it in, with a zone or a region",
-  "manifest.metadata.labels": "only the command line reads them, to select groups",
+  "manifest.metadata.labels": "they only select groups, which the pipelines' histories do",
 };
 
 /** What the last release is known to get wrong or to lack. An upgrade's history has none of it. */
@@ -43,10 +52,18 @@ export function isPlayed(path: string, forLastRelease: boolean): boolean {
   return lookUp(CANNOT_MATTER, path) === undefined && !(forLastRelease && lookUp(lastReleaseLacks, path));
 }
 
-/** Every field, choice and flag that can matter. */
+/** Every field, choice and flag of a group that can matter. */
 export function leavesToPlay(): string[] {
   const { spec, ...heading } = MANIFEST.properties ?? {};
-  const roots = Object.entries({ spec: spec ?? {}, manifest: { properties: heading }, ...COMMAND_FIELDS });
+  return leavesThatMatter({ spec: spec ?? {}, manifest: { properties: heading } }, GROUP_COMMANDS);
+}
+
+export function pipelineLeavesToPlay(): string[] {
+  return leavesThatMatter({ "pipeline.spec": PIPELINE_SPEC }, PIPELINE_COMMANDS);
+}
+
+function leavesThatMatter(manifests: Record<string, Schema>, commands: string[]): string[] {
+  const roots = [...Object.entries(manifests), ...commands.map((type) => [type, COMMAND_FIELDS[type]] as const)];
   const canMatter = (leaf: string): boolean =>
     [...leaf.matchAll(/[.=]|$/g)].every(({ index }) => isPlayed(leaf.slice(0, index), false));
   return roots.flatMap(([root, schema]) => leavesOf(schema, root)).filter(canMatter);

@@ -18,6 +18,8 @@ export interface Setting {
   /** The names under `instances`. */
   named: string[];
   revision: number;
+  /** For a pipeline: the groups that there are. */
+  groups?: string[];
   /** How many have been sent for the group. */
   commands: number;
   /** A number that nothing else in the history uses. */
@@ -189,6 +191,21 @@ export const VALUES: Record<string, Source<unknown>> = {
   "override.min": size,
   wake: oneOf(true),
   for: oneOf("5m", "20m", "20m", "20h"),
+
+  "stages.*.name": (_setting, keys) => `stage-${keys.at(-2)}`,
+  "promote.stage": oneOf("stage-0", "stage-1", "stage-1", "stage-2"),
+  selector: ({ dice }, keys) =>
+    dice.pick(
+      [
+        ["place=0", "!prod", "place=0", "place!=2"],
+        ["prod", "place=1", "prod=yes", "place"],
+        ["place=2", "prod"],
+      ][Number(keys.at(-2))] ?? [],
+    ),
+  "stages.*.groups": ({ dice, groups = [] }) => [...new Set([dice.pick(groups), dice.pick(groups)])],
+  "members.*": oneOf("shop-prod/*/*", "shop-*/us-central1*/app*", "*/*/app0"),
+  maxParallel: oneOf(1, 2, 2, "50%", "100%"),
+  release: oneOf(1, 1, 2),
 };
 
 function revisionMeant({ dice, revision }: Setting): number {
@@ -222,6 +239,7 @@ export const LENGTHS: Record<string, Source<number>> = {
   checks: oneOf(1, 1, 1, 2),
   freeze: oneOf(1),
   names: oneOf(1),
+  stages: oneOf(1, 2, 2, 2, 2, 3),
 };
 
 /** Fields that go together, where the rules allow one set of them. The fields of the other sets are left out. */
@@ -257,6 +275,8 @@ export const FORMS: Record<string, { all: string[]; pick: Source<string[]> }> = 
     [1, "duration", "max"],
   ),
   "rollout.start": forms([10, "template"], [4, "image"], [2, "metadata"], [1, "machineType"], [1, "image", "metadata"]),
+  "stages.*": forms([4, "selector"], [1, "groups"]),
+  "release.start": forms([6, "template"], [4, "image"], [2, "metadata"], [1, "machineType", "metadata"]),
   "schedule.override": forms([2, "size"], [1, "min"], [1, "wake"]),
 };
 
@@ -340,6 +360,10 @@ export const CHANCES: Record<string, number | Source<number>> = {
   sequenceName: 0.06,
   resetSequence: 0.04,
   id: 0.4,
+  soak: 0.5,
+  maxParallel: 0.5,
+  "stages.*.wake": 0.4,
+  replace: 0.35,
 };
 
 /** How often a change falls on a field, beside the others. The default is 1. */
@@ -378,4 +402,7 @@ export const COMMAND_WEIGHTS: Record<string, number> = {
   "schedule.clear": 1,
   "group.resume": 1,
   "group.pause": 3,
+  "pipeline.apply": 1,
+  "pipeline.delete": 1,
+  "release.start": 7,
 };

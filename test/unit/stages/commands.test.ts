@@ -33,7 +33,7 @@ const SAMPLES = {
   "schedule.clear": { before: [override] },
 };
 
-const ROWS = Object.entries(COMMANDS).filter(([type]) => type !== "tick");
+const ROWS = Object.entries(COMMANDS).filter(([type]) => /^(group|instance|rollout|schedule)\./.test(type));
 
 function commandOf(type) {
   return { type, ...(type !== "group.apply" && { group }), ...SAMPLES[type].fields };

@@ -1,0 +1,41 @@
+import { sameResource } from "../../manifest/links.ts";
+import { claimantOf, type Move, type Watch } from "../../model/membership.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { ReadonlyRecord } from "../../model/record.ts";
+import type { ReadonlyRollout } from "../../model/rollout.ts";
+import { isActive } from "../../model/rollout-state.ts";
+
+// Facts about what pipelines have asked of a group.
+
+/** Whether this is the rollout that the move began, or a retry of it. */
+export function isRolloutOf(move: DeepReadonly<Move> | undefined, rollout: ReadonlyRollout | undefined): boolean {
+  return !!move && !!rollout && rollout.revision >= move.revision && sameResource(rollout.template, move.template);
+}
+
+/** The move's rollout has succeeded, and no other has taken the group from there. */
+export function hasFinishedMove({ rollouts }: ReadonlyRecord, move: DeepReadonly<Move>): boolean {
+  return !isActive(rollouts.current) && sameResource(rollouts.stable?.template, move.template);
+}
+
+/** The soak that is being judged now. */
+export function runningSoak(
+  record: ReadonlyRecord,
+): { move: DeepReadonly<Move>; watch: DeepReadonly<Watch> } | undefined {
+  const [, { claim, move } = {}] = claimantOf(record) ?? [];
+  const watch = claim?.watch;
+  if (!move || !watch?.soak || claim?.paused || watch.standing?.kind === "failed") return undefined;
+  return hasFinishedMove(record, move) && !record.intent.pause?.paused ? { move, watch } : undefined;
+}
+
+/** When the last lease that keeps the group awake runs out. */
+export function leaseEnd({ pipelines = {} }: ReadonlyRecord): number {
+  return Math.max(0, ...Object.values(pipelines).map(({ wakeUntil = 0 }) => wakeUntil));
+}
+
+/** The templates that a pipeline may yet take the group back to. */
+export function waysBack({ pipelines = {}, rollouts: { current, stable } }: ReadonlyRecord): string[] {
+  return Object.values(pipelines).flatMap(({ move }) => {
+    const isStillOn = [move?.template, move?.over].some((one) => sameResource(one, stable?.template));
+    return move && (isStillOn || isRolloutOf(move, current)) ? move.wayBack.template : [];
+  });
+}

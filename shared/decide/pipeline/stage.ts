@@ -1,0 +1,81 @@
+import { type Cause, causeOf } from "../../model/cause.ts";
+import type { Member, Stage } from "../../model/pipeline-record.ts";
+import type { Phase } from "../../model/rollout-state.ts";
+import type { ForwardStanding, MemberReport } from "../member/report.ts";
+import { isFree, isRefusedForGood, isUnanswered, LEASE_MS, order, type Sightings, type Work } from "./members.ts";
+
+/** A member of the running stage, beside what its group's record says. */
+export interface Seen {
+  member: Member;
+  report: MemberReport;
+  isClaimed: boolean;
+  /** Set once this release has started there. */
+  standing?: ForwardStanding;
+}
+
+export function see({ release }: Work, member: Member, sightings: Sightings): Seen {
+  const { report = {} } = sightings.get(member.group) ?? {};
+  const { claim, move } = report;
+  const standing = move?.release === release.number ? move.forward : undefined;
+  return { member, report, isClaimed: claim?.release === release.number, standing };
+}
+
+/** Gives each group its next command: the claim, then the start as places come free, then the soak. True once all have soaked. */
+export function runStage(work: Work, stage: Stage, seen: Seen[], paused: boolean): boolean {
+  const { now } = work;
+  const hasBegun = seen.some(isStarted);
+  const firstTaken = hasBegun ? undefined : firstTakenByAnother(seen);
+  for (const one of seen.filter(({ member }) => isFree(member, now))) {
+    // Two pipelines cannot wait for each other, since each keeps only the groups that come before the one it lacks.
+    const givesWay = firstTaken !== undefined && one.member.group > firstTaken;
+    if (givesWay && one.isClaimed) order(work, one.member, "member.free");
+    else if (!givesWay && needsClaim(one, stage, paused, now)) order(work, one.member, "member.claim");
+  }
+  if (paused || !(hasBegun || seen.every(({ isClaimed, member }) => isClaimed && !isUnanswered(member)))) return false;
+
+  const ready = seen.filter(({ member, isClaimed }) => isClaimed && isFree(member, now));
+  const unstarted = ready.filter(({ standing, report }) => !standing && !report.busy);
+  const retried = unstarted.filter(isStarted);
+  const places = Math.max(0, stage.maxParallel - seen.filter(takesAPlace).length);
+  const fresh = unstarted.filter((one) => !isStarted(one)).slice(0, places);
+  for (const { member } of [...retried, ...fresh]) order(work, member, "member.start");
+
+  if (seen.some((one) => !one.standing || takesAPlace(one))) return false;
+  for (const { member, report } of ready) if (!report.claim?.isSoaking) order(work, member, "member.soak");
+  return seen.every(({ standing, member }) => standing?.kind === "soaked" && member.sent?.type !== "member.soak");
+}
+
+/** A start that was saved counts as a move, and one that was refused keeps its place. */
+function isStarted({ member, standing }: Seen): boolean {
+  return standing !== undefined || member.sent?.type === "member.start";
+}
+
+function takesAPlace({ member, standing }: Seen): boolean {
+  return member.sent?.type === "member.start" || standing?.kind === "moving" || standing?.kind === "elsewhere";
+}
+
+function firstTakenByAnother(seen: Seen[]): string | undefined {
+  return seen.flatMap(({ member, report }) => (report.claimedBy ? member.group : [])).sort()[0];
+}
+
+function needsClaim({ report, isClaimed }: Seen, { wake }: Stage, paused: boolean, now: number): boolean {
+  if (report.gone || report.claimedBy) return false;
+  if (!isClaimed) return !paused;
+  const isLeaseShort = wake === true && !paused && (report.claim?.wakeUntil ?? 0) - now <= LEASE_MS / 2;
+  return isLeaseShort || report.claim?.paused !== paused;
+}
+
+/** What the group is doing for the stage, or what keeps it. Undefined while it only waits for its turn. */
+export function stateOf({ member, report, standing }: Seen): ({ phase: Phase } & Cause) | undefined {
+  const { sent } = member;
+  const barred = report.gone ?? report.claimedBy;
+  if (barred) return { phase: "Paused", ...barred };
+  const isBeginning = sent?.type === "member.start" || sent?.type === "member.soak";
+  if (!standing && report.busy && !(isBeginning && isUnanswered(member))) return report.busy;
+  if (sent?.refusal && isRefusedForGood(member) && (isBeginning || !standing))
+    return { phase: "Paused", ...sent.refusal };
+  if (standing && !isBeginning) return { phase: standing.phase, ...causeOf(standing) };
+  if (!sent) return undefined;
+  const message = sent.refusal ? `trying again: ${sent.refusal.message}` : "waiting for the group to answer";
+  return { phase: "Progressing", reason: "Starting", message };
+}

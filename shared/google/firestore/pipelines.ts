@@ -1,0 +1,50 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import type { Firestore } from "@google-cloud/firestore";
+import type { PipelineStore } from "../../engine/ports.ts";
+import { summarizePipeline } from "../../model/pipeline-record.ts";
+import { RECORD_FORMAT } from "../../model/record.ts";
+import { refuseNewerFormat } from "../../model/upgrade.ts";
+import {
+  addReceipt,
+  CREATE_LOST,
+  commit,
+  documentId,
+  fromVersion,
+  summariesOf,
+  summaryFields,
+  toVersion,
+  UPDATE_LOST,
+  withDeadline,
+} from "./calls.ts";
+import { COLLECTIONS, PIPELINE_SUMMARY_FIELDS } from "./layout.ts";
+
+/** A pipeline is one document, with its record as compressed JSON. */
+export function firestorePipelines(firestore: Firestore): PipelineStore {
+  const pipelines = firestore.collection(COLLECTIONS.pipelines);
+  return {
+    async load(pipeline) {
+      const snapshot = await withDeadline(pipelines.doc(documentId(pipeline)).get());
+      if (!snapshot.updateTime) return undefined;
+      refuseNewerFormat(pipeline, snapshot.get("format"));
+      return {
+        record: JSON.parse(gunzipSync(snapshot.get("record")).toString()),
+        version: toVersion(snapshot.updateTime),
+      };
+    },
+
+    async save(record, expected, receipt) {
+      const summary = summaryFields(summarizePipeline(record), PIPELINE_SUMMARY_FIELDS);
+      const document = { ...summary, format: RECORD_FORMAT, record: gzipSync(JSON.stringify(record)) };
+      const ref = pipelines.doc(documentId(record.pipeline));
+      const batch = firestore.batch();
+      if (expected) batch.update(ref, document, { lastUpdateTime: fromVersion(expected).updateTime });
+      else batch.create(ref, document);
+      if (receipt) addReceipt(firestore, batch, receipt);
+      const updateTime = await commit(batch, expected ? UPDATE_LOST : CREATE_LOST);
+      return updateTime && toVersion(updateTime);
+    },
+
+    summaries: () => summariesOf(pipelines, PIPELINE_SUMMARY_FIELDS),
+    due: (now) => summariesOf(pipelines.where("dueAt", "<=", now).orderBy("dueAt"), PIPELINE_SUMMARY_FIELDS),
+  };
+}
