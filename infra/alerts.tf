@@ -3,19 +3,22 @@ locals {
 
   event_alerts = {
     rollout_failed = {
-      title  = "a rollout failed"
-      events = ["rollout.failed"]
-      advice = "`drover rollout status $${log.extracted_label.group}` shows what failed, and whether it was rolled back."
+      title   = "a rollout failed"
+      subject = "group"
+      events  = ["rollout.failed"]
+      advice  = "`drover rollout status $${log.extracted_label.group}` shows what failed, and whether it was rolled back."
     }
     release_failed = {
-      title  = "a release failed"
-      events = ["release.failed", "release.stuck"]
-      advice = "`drover release status $${log.extracted_label.pipeline}` shows what failed, and which groups went back."
+      title   = "a release failed"
+      subject = "pipeline"
+      events  = ["release.failed", "release.stuck"]
+      advice  = "`drover release status $${log.extracted_label.pipeline}` shows what failed, and which groups went back."
     }
     group_stuck = {
-      title  = "a group is stuck"
-      events = ["group.stuck", "group.failed"]
-      advice = "`drover get $${log.extracted_label.group}` shows what it is waiting for, or which VMs are down."
+      title   = "a group is stuck"
+      subject = "group"
+      events  = ["group.stuck", "group.failed"]
+      advice  = "`drover get $${log.extracted_label.group}` shows what it is waiting for, or which VMs are down."
     }
   }
 }
@@ -65,11 +68,10 @@ resource "google_monitoring_alert_policy" "event" {
     condition_matched_log {
       filter = "${local.function_logs} jsonPayload.event=(${join(" OR ", formatlist("%q", each.value.events))})"
 
-      # Each group and pipeline gets an incident of its own.
+      # Each group or pipeline gets an incident of its own.
       label_extractors = {
-        group    = "EXTRACT(jsonPayload.group)"
-        pipeline = "EXTRACT(jsonPayload.pipeline)"
-        reason   = "EXTRACT(jsonPayload.reason)"
+        (each.value.subject) = "EXTRACT(jsonPayload.${each.value.subject})"
+        reason               = "EXTRACT(jsonPayload.reason)"
       }
     }
   }

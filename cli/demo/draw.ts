@@ -22,14 +22,16 @@ export function drawOpening(style: Style): string[] {
 }
 
 export function drawScene(scene: SceneReport, number: number, style: Style): string[] {
-  const widest = Math.max(...scene.timeline.map(({ vms }) => vms.length));
+  const [first] = scene.timeline;
+  const widths =
+    first?.sizes.map((_, group) => Math.max(...scene.timeline.map(({ sizes }) => sizes[group] ?? 0))) ?? [];
   return [
     "",
     style.bold(`${number}. ${scene.title}`),
     `   ${scene.story}`,
-    `   ${style.dim(`$ drover apply -f ${scene.file}`)}`,
+    `   ${style.dim(`$ ${scene.command}`)}`,
     "",
-    ...scene.timeline.map((moment) => drawMoment(moment, widest, style)),
+    ...scene.timeline.map((moment) => drawMoment(moment, widths, style)),
     "",
     ...scene.findings.map(({ text, asExpected }) =>
       asExpected ? `   ${style.green("✓")} ${text}` : `   ${style.red(`✗ ${text}, which is not what should happen`)}`,
@@ -45,8 +47,12 @@ export function drawClosing(asExpected: boolean, style: Style): string[] {
   ];
 }
 
-function drawMoment({ time, vms, from, message, severity }: Moment, widest: number, style: Style): string {
-  const marks = vms.map((state) => `${drawVm(state, style)} `).join("") + "  ".repeat(widest - vms.length);
+function drawMoment({ time, vms, sizes, from, message, severity }: Moment, widths: number[], style: Style): string {
+  const undrawn = vms.map((state) => `${drawVm(state, style)} `);
+  const groups = sizes.map(
+    (size, group) => undrawn.splice(0, size).join("") + "  ".repeat((widths[group] ?? 0) - size),
+  );
+  const marks = groups.join(style.dim("│ "));
   const text = from === "compute" ? style.dim(`  ${message}`) : style[TONES[severity]](message);
   return `   ${style.dim(time.slice(11, 16))}  ${marks} ${text}`.trimEnd();
 }

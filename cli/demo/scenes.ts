@@ -7,7 +7,7 @@ import { HOUR } from "../../shared/time/duration.ts";
 export interface Recording {
   before: VmTruth[];
   after: VmTruth[];
-  /** The group after every change to one of its VMs. */
+  /** The groups after every change to one of their VMs. */
   frames: VmTruth[][];
   log: VmLogEntry[];
 }
@@ -23,6 +23,8 @@ export interface Scene {
   /** Files under examples/: what is in place as the scene opens, and what is then applied. */
   setting: string;
   change?: string;
+  /** Started once the change is applied. */
+  release?: { pipeline: string; image: string };
   /** The scene ends when Drover publishes this, or at this time. */
   until: EventType | { time: string };
   /** Tells the VMs that have the change from those that do not. */
@@ -32,7 +34,10 @@ export interface Scene {
 
 /** A Monday morning. */
 export const OPENING_TIME = "2027-01-04T09:00:00Z";
-export const IMAGE_LABELS = { "shop-images/web-106": { "sandbox-error-percent": "8" } };
+export const IMAGE_LABELS = {
+  "shop-images/web-106": { "sandbox-error-percent": "8" },
+  "shop-images/api-42": { "sandbox-error-percent": "8" },
+};
 
 const isServing = (vm: VmTruth): boolean => vm.healthy;
 const runs = (image: string) => (vm: VmTruth) => vm.image === image;
@@ -116,6 +121,22 @@ export const SCENES: Scene[] = [
       const saved = Math.round(stops.reduce((ms, { vm, time }) => ms + (wokeAt(vm) ?? time) - time, 0) / HOUR);
       const sleep = { text: `${saved} VM-hours not run`, asExpected: saved === 13 * recording.before.length };
       return [sleep, allServe("staging-v1", recording), keptState(recording)];
+    },
+  },
+  {
+    title: "A release through staging and two regions",
+    story: "Image api-42 passes staging, and fails in the first region. Everything goes back.",
+    setting: "pipeline/groups.yaml",
+    change: "pipeline/pipeline.yaml",
+    release: { pipeline: "shop-prod/api", image: "projects/shop-images/global/images/api-42" },
+    until: "release.rolledBack",
+    isChanged: runs("api-42"),
+    findings(recording) {
+      const reach = (group: string): number =>
+        Math.max(...tally(recording.frames, (vm) => vm.name.startsWith(group) && runs("api-42")(vm)));
+      const [staging, first, rest] = [reach("api-staging"), reach("api-eu"), reach("api-us")];
+      const text = `api-42 reached ${countOf(staging)} in staging, ${first} in the first region and ${rest} in the second`;
+      return [{ text, asExpected: staging === 2 && first === 1 && rest === 0 }, allServe("api-41", recording)];
     },
   },
 ];

@@ -9,6 +9,8 @@ export type VmState = "unchanged" | "changed" | "busy" | "stopped";
 export interface Moment {
   time: string;
   vms: VmState[];
+  /** How many of those are in each of the scene's groups. */
+  sizes: number[];
   from: "drover" | "compute";
   message: string;
   severity: Severity;
@@ -19,22 +21,26 @@ const SHORT_MESSAGES: Partial<Record<CloudEvent["type"], string>> = {
   "drover.rollout.rollingBack": "rolling back",
   "drover.rollout.rolledBack": "rolled back, and it will not be tried again",
   "drover.group.ready": "",
+  "drover.release.rollingBack": "every group that it moved goes back",
+  "drover.release.rolledBack": "rolled back",
 };
 
 export class Timeline {
   readonly moments: Moment[] = [];
   private readonly isChanged: (vm: VmTruth) => boolean;
-  /** In the order they appeared, so that a VM keeps its place in the picture. */
-  private readonly vms: Map<string, VmTruth>;
+  /** Each group's VMs in the order they appeared, so that a VM keeps its place in the picture. */
+  private readonly groups: Map<string, VmTruth>[];
 
-  constructor(vms: VmTruth[], isChanged: (vm: VmTruth) => boolean) {
-    this.vms = new Map(vms.map((vm) => [vm.name, vm]));
+  constructor(groups: VmTruth[][], isChanged: (vm: VmTruth) => boolean) {
+    this.groups = groups.map((vms) => new Map(vms.map((vm) => [vm.name, vm])));
     this.isChanged = isChanged;
   }
 
-  add(now: number, vms: VmTruth[], events: CloudEvent[]): void {
-    const status = this.recordChanges(vms);
-    const scene = { time: new Date(now).toISOString(), vms: [...this.vms.values()].map((vm) => this.stateOf(vm)) };
+  add(now: number, groups: VmTruth[][], events: CloudEvent[]): void {
+    const changes = this.groups.map((known, index) => this.recordChanges(known, groups[index] ?? []));
+    const status = changes.filter(Boolean).join("; ");
+    const vms = this.groups.flatMap((known) => Array.from(known.values(), (vm) => this.stateOf(vm)));
+    const scene = { time: new Date(now).toISOString(), vms, sizes: this.groups.map(({ size }) => size) };
     if (status) this.moments.push({ ...scene, from: "compute", message: status, severity: "info" });
     for (const { type, data } of events) {
       const message = SHORT_MESSAGES[type] ?? data.message;
@@ -43,13 +49,13 @@ export class Timeline {
   }
 
   /** Says what has changed since the last look. */
-  private recordChanges(vms: VmTruth[]): string {
+  private recordChanges(known: Map<string, VmTruth>, vms: VmTruth[]): string {
     const namesByStatus = new Map<string, string[]>();
     const present = new Map(vms.map((vm) => [vm.name, vm]));
-    for (const name of new Set([...this.vms.keys(), ...present.keys()])) {
-      const [before, after] = [this.vms.get(name), present.get(name)];
-      if (after) this.vms.set(name, after);
-      else this.vms.delete(name);
+    for (const name of new Set([...known.keys(), ...present.keys()])) {
+      const [before, after] = [known.get(name), present.get(name)];
+      if (after) known.set(name, after);
+      else known.delete(name);
       if (!after || (before && this.stateOf(before) === this.stateOf(after))) continue;
       const status = this.statusWord(after);
       namesByStatus.set(status, [...(namesByStatus.get(status) ?? []), name]);

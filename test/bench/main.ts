@@ -6,6 +6,7 @@ import { coldStart } from "./cold-start.ts";
 import { configs } from "./configs.ts";
 import { cost } from "./cost.ts";
 import { drift } from "./drift.ts";
+import { pipeline } from "./pipeline.ts";
 import { preview } from "./preview.ts";
 import { inProject } from "./programs.ts";
 import { repair } from "./repair.ts";
@@ -14,7 +15,19 @@ import { rush } from "./rush.ts";
 import { groups, vms } from "./scale.ts";
 import { validate } from "./validate.ts";
 
-const BENCHMARKS = { validate, preview, "cold-start": coldStart, repair, drift, rush, groups, vms, cost, configs };
+const BENCHMARKS = {
+  validate,
+  preview,
+  "cold-start": coldStart,
+  repair,
+  drift,
+  rush,
+  groups,
+  vms,
+  pipeline,
+  cost,
+  configs,
+};
 const PAGE = inProject("docs/performance.md");
 
 // Google's libraries probe the metadata address unless told not to.

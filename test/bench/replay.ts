@@ -1,10 +1,11 @@
 // Runs the invocations on a tape (see tape.ts) with Drover's code alone, and prints what they took. Needs Linux.
 import { createReadStream, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { gzipSync } from "node:zlib";
 import { HANDLERS } from "../../functions/handlers.ts";
 import { pushEventOf } from "../../sandbox/memory/topics.ts";
 import { computeAdapter } from "../../shared/google/compute/compute.ts";
-import { packRecord, partNames } from "../../shared/google/firestore/record-parts.ts";
+import { packedBytes, packRecord, partNames } from "../../shared/google/firestore/record-parts.ts";
 import { summarize } from "../../shared/model/summary.ts";
 import { PROJECT } from "../support/manifests.ts";
 
@@ -24,13 +25,20 @@ async function save(record) {
   return answer("save");
 }
 
+async function savePipeline(record) {
+  gzipSync(JSON.stringify(record));
+  return answer("pipelines.save");
+}
+
+const played = (own, prefix = "") =>
+  new Proxy(own, { get: (_own, name) => own[name] ?? (async () => answer(prefix + name)) });
 const send = async (...values) => void JSON.stringify(values);
 const ports = {
   compute: computeAdapter(async ({ method, path }) => answer(`${method} ${path}`)),
-  store: new Proxy({ save }, { get: (own, name) => own[name] ?? (async () => answer(name)) }),
+  store: played({ save, packedBytes, pipelines: played({ save: savePipeline }, "pipelines.") }),
   messenger: { wake: send, wakeAt: send, publishEvents: send },
   log: { info: send, warn: send, error: send },
-  settings: { projects: [PROJECT], webhookHosts: [], callsPerMinute: 1500 },
+  settings: { projects: [PROJECT], webhookHosts: [], callsPerMinute: 1500, ...JSON.parse(process.argv[3]) },
   now: () => line.now,
   newUuid: () => answer("newUuid"),
 };

@@ -9,7 +9,7 @@ import { inProject, inScratchFolder, runNode } from "./programs.ts";
 import { figure, versus } from "./report.ts";
 import { recordTape } from "./tape.ts";
 
-const MAX_GROWTH = 12;
+export const MAX_GROWTH = 12;
 
 /** All in one project and region, which is the hardest case for the tick and the scan. */
 async function manyGroups(fleet, size) {
@@ -32,14 +32,15 @@ async function manyVms(fleet, size) {
   if (finished.length !== size) throw new Error(`Only ${finished.length} of ${size} VMs were changed`);
 }
 
-function measure(workload, size) {
+/** What Drover's own code takes for the workload. */
+export function measure(workload, size, settings = {}) {
   return inScratchFolder(async (folder) => {
     const [tape, replay] = [join(folder, "tape"), join(folder, "replay.mjs")];
-    await recordTape(tape, (fleet) => workload(fleet, size));
+    await recordTape(tape, (fleet) => workload(fleet, size), { settings });
     // Bundled, so that the memory measured holds no TypeScript loader.
     const entryPoints = [inProject("test/bench/replay.ts")];
     await build({ entryPoints, outfile: replay, bundle: true, platform: "node", format: "esm" });
-    return JSON.parse(await runNode([replay, tape]));
+    return JSON.parse(await runNode([replay, tape, JSON.stringify(settings)]));
   });
 }
 

@@ -7,6 +7,7 @@ import { memoryStore } from "../../sandbox/memory/store.ts";
 import type { Store } from "../../shared/engine/ports.ts";
 import { firestoreStore } from "../../shared/google/firestore/store.ts";
 import { newRecord } from "../../shared/model/new-record.ts";
+import { newPipelineRecord } from "../../shared/model/pipeline-record.ts";
 import { RECEIPT_LIFETIME_MS } from "../../shared/model/receipt.ts";
 import { RECORD_FORMAT } from "../../shared/model/record.ts";
 import { summarize } from "../../shared/model/summary.ts";
@@ -49,6 +50,31 @@ function storeContract(newStore, beneath) {
   let store: Store;
   beforeEach(() => {
     store = newStore();
+  });
+
+  test("a pipeline is saved by compare-and-swap with its receipt, and is found when it is due", async () => {
+    const { pipelines } = store;
+    const first = { ...newPipelineRecord("shop-prod/web"), dueAt: 10 };
+    const version = await pipelines.save(first, undefined, receipt("one"));
+
+    expect(await pipelines.save(first, undefined)).toBeUndefined();
+    expect(await pipelines.save({ ...first, generation: 1 }, version, receipt("one"))).toBeUndefined();
+    expect(await pipelines.load("shop-prod/web")).toEqual({ record: first, version });
+    expect([await pipelines.due(9), await pipelines.due(10)]).toMatchObject([[], [{ pipeline: "shop-prod/web" }]]);
+
+    await pipelines.save({ ...first, dueAt: undefined }, version);
+    expect(await pipelines.save(first, version)).toBeUndefined();
+    expect([await pipelines.due(10), await store.summaries()]).toEqual([[], []]);
+    expect(await pipelines.summaries()).toHaveLength(1);
+  });
+
+  test("a summary has the group's labels as they now are, whatever their keys", async () => {
+    const labelled = (labels) => record({ intent: { ...record().intent, labels } });
+    const version = await store.save(labelled({ old: "1" }), undefined);
+
+    await store.save(labelled({ "example.com/tier": "front" }), version);
+
+    expect((await store.summaries())[0].labels).toEqual({ "example.com/tier": "front" });
   });
 
   test("a record comes back as JSON would carry it", async () => {

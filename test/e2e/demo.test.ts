@@ -9,7 +9,7 @@ import { drover } from "../support/cli.ts";
 
 const noSandbox = { DROVER_ENDPOINT: undefined };
 
-test("the demo tells four stories, in plain text when piped", async () => {
+test("the demo tells five stories, in plain text when piped", async () => {
   const { code, stdout } = await drover("demo", { env: noSandbox });
 
   expect(code).toBe(0);
@@ -18,6 +18,8 @@ test("the demo tells four stories, in plain text when piped", async () => {
   expect(stdout).toContain("✓ web-106 reached 1 VM");
   expect(stdout).toContain("✓ restarted in the order db-2, db-1, db-0");
   expect(stdout).toContain("✓ 26 VM-hours not run");
+  expect(stdout).toContain("✓ api-42 reached 2 VMs in staging, 1 in the first region and 0 in the second");
+  expect(stdout).toContain("✓ 8 of 8 VMs serve api-41");
   expect(stdout).not.toContain("\u001b");
 });
 
@@ -30,6 +32,7 @@ test("with -o json it prints one document", async () => {
     "examples/changes/web-bad-release.yaml",
     "examples/changes/db-more-connections.yaml",
     "examples/staging.yaml",
+    "examples/pipeline/pipeline.yaml",
   ]);
 });
 

@@ -2,10 +2,12 @@ import { expect, test } from "vitest";
 import { emulatedFirestore } from "../../sandbox/emulators/emulated-firestore.ts";
 import { COLLECTIONS } from "../../shared/google/firestore/layout.ts";
 import { writeSecret } from "../../shared/google/secrets/secrets.ts";
+import { TOPICS } from "../../shared/model/commands.ts";
 import { emulatedCloud } from "../support/emulated-cloud.ts";
 import { describeWithEmulators } from "../support/emulators.ts";
-import { convergeThroughKills } from "../support/killed-function.ts";
+import { convergeThroughKills, killAtNextCall } from "../support/killed-function.ts";
 import { group, REGION } from "../support/manifests.ts";
+import { member, PIPELINE, pipeline, STAGES } from "../support/pipelines.ts";
 import { answering, receiver } from "../support/receiver.ts";
 
 const FLEET = "shop-prod/us-central1/fleet";
@@ -35,6 +37,37 @@ describeWithEmulators("the built functions on Google's emulators", () => {
     for (const pid of pids) expect(() => process.kill(pid, 0)).toThrow(/ESRCH/);
     for (const host of [emulators.firestoreHost, emulators.pubsubHost])
       await expect(fetch(`http://${host}`)).rejects.toThrow();
+  });
+
+  test("a release across three groups finishes though a function is killed on the way", {
+    timeout: 300_000,
+  }, async () => {
+    const cloud = await emulatedCloud();
+    const { world, emulators } = cloud;
+    const groups = ["staging", "prod-a", "prod-b"].map((name) => member(name, { rollout: { steps: [{ canary: 1 }] } }));
+    const keys = groups.map(({ metadata }) => `shop-prod/${metadata.location}/${metadata.name}`);
+    for (const manifest of groups) await cloud.send({ type: "group.apply", manifest });
+    for (const key of keys) await cloud.settle(key);
+    await cloud.send({ type: "pipeline.apply", manifest: pipeline(STAGES) });
+    // The function that carries out a pipeline's commands dies as the second group's rollout begins.
+    const killed = killAtNextCall(
+      cloud,
+      TOPICS.wakeups,
+      ({ method, path }) => method === "PATCH" && path.endsWith("/prod-a"),
+    );
+
+    expect(await cloud.send({ type: "release.start", pipeline: PIPELINE, template: "v2" })).toMatchObject({
+      accepted: true,
+    });
+    const hasSucceeded = () => world.events.some(({ type }) => type === "drover.release.succeeded");
+    for (let steps = 0; steps < 120 && !hasSucceeded(); steps++) await world.advance(15_000);
+
+    expect(hasSucceeded()).toBe(true);
+    expect(emulators.functions.get(TOPICS.wakeups).pid).not.toBe(await killed);
+    const made = world.simulator.vmLog.filter(({ kind, template }) => kind === "created" && template === "v2");
+    expect(made.map(({ group }) => group)).toEqual(keys.flatMap((key) => [key, key]));
+    for (const key of keys)
+      expect(world.simulator.vmsOf(key)).toMatchObject(Array(2).fill({ template: "v2", healthy: true }));
   });
 
   test("4,000 configs fit every limit, changing two touches two VMs, and Slack hears of it", {

@@ -7,7 +7,7 @@ import { webGroup } from "./manifests.ts";
 const WEB = "shop-prod/us-central1/web";
 
 /** Kills a function just as Compute takes its next such call, so it never hears the answer. Resolves to its pid. */
-function killAtNextCall({ world, emulators }, topic, matches) {
+export function killAtNextCall({ world, emulators }, topic, matches) {
   const answer = world.simulator.request.bind(world.simulator);
   return new Promise((resolve) => {
     const spy = vi.spyOn(world.simulator, "request").mockImplementation((call) => {
