@@ -116,9 +116,9 @@ export interface SentCommand {
   dueAt: number;
   /** For a return: a person asked for it. */
   byPerson?: boolean;
-  refusal?: Cause;
-  /** How many were refused in a row. */
-  refusals?: number;
+  isRefused?: boolean;
+  /** Why the last one of its type was refused, and how many have been in a row. */
+  refusal?: Cause & { count: number };
 }
 
 /** Beside a rollout's phases: `Pending` for what has not begun, and `LeftAlone` for a group that is not taken back. */

@@ -113,13 +113,17 @@ function returnStanding(record: ReadonlyRecord, move: Made): ReturnStanding {
   const { current, stable } = record.rollouts;
   const leftAlone = (cause: Cause): ReturnStanding => ({ kind: "leftAlone", phase: "Paused", ...causeOf(cause) });
   if (move.return?.kind === "leftAlone") return leftAlone(move.return);
-  if (!isOnItsWayBack(record, move)) {
-    if (move.return?.kind !== "awaitsPerson" || isElsewhere(record, move)) return leftAlone(movedElsewhere(record));
+  if (move.return?.kind === "awaitsPerson" && !isOnItsWayBack(record, move) && !isElsewhere(record, move)) {
     const message = "it is stateful, and its onFailure is pause, so it goes back only when a person says so";
     return { kind: "awaitsPerson", phase: "Paused", reason: "AwaitingPerson", message };
   }
-  if (standingOf(current) === "asleep" && current) return { kind: "back", ...phaseOf(current) };
-  if (isActive(current)) return whileMoving(record, { ...phaseOf(current), ...backPhase(phaseOf(current).phase) });
+  // Someone may have taken it further back, and its VMs are still leaving the release.
+  if (current?.state === "returning") {
+    const shown = phaseOf(current);
+    if (standingOf(current) === "asleep") return { kind: "back", ...shown };
+    return whileMoving(record, { ...shown, phase: shown.phase === "Progressing" ? "RollingBack" : shown.phase });
+  }
+  if (!isOnItsWayBack(record, move)) return leftAlone(movedElsewhere(record));
 
   // Without steps, the group's rollout ends with the patch, and the VMs follow if its update policy makes them.
   const name = nameOf(stable?.template ?? "");
@@ -133,10 +137,6 @@ function returnStanding(record: ReadonlyRecord, move: Made): ReturnStanding {
 
 function isAsleep({ status, currentAction }: VmStatus): boolean {
   return status !== "RUNNING" && currentAction === "NONE";
-}
-
-function backPhase(phase: Phase): { phase: Phase } {
-  return { phase: phase === "Progressing" ? "RollingBack" : phase };
 }
 
 /** The group's rollback target is the move's way back, and no rollout is taking it away from there. */

@@ -85,7 +85,8 @@ function standingOf({ record, release }: Work, course: Forward, { name }: Stage,
   const { member, report, standing, phase, reason } = telling;
   const message = `stage ${name}, ${member.group}: ${telling.message}`;
   if (telling !== needsPerson || report.claimedBy) return { phase, reason, message };
-  const ofGroup = standing?.kind === "elsewhere" || member.sent?.refusal ? advise("resume") : (report.advice ?? []);
+  const needsResume = !report.busy && (standing?.kind === "elsewhere" || member.sent?.refusal);
+  const ofGroup = needsResume ? advise("resume") : (report.advice ?? []);
   const look = report.gone ? statusCommand(record.pipeline) : `drover get ${member.group}`;
   return { phase, reason, message, next: [...new Set([...ofGroup, look, ...advise("abort")])] };
 }

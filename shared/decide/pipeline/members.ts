@@ -1,4 +1,4 @@
-import { causeOf } from "../../model/cause.ts";
+import { type Cause, causeOf } from "../../model/cause.ts";
 import type { MemberCommand } from "../../model/member-commands.ts";
 import type { Member, PipelineRecord, Release, SentCommand, Stage } from "../../model/pipeline-record.ts";
 import type { Receipt } from "../../model/receipt.ts";
@@ -37,7 +37,7 @@ export function order(
   byPerson?: boolean,
 ): void {
   record.counts.commands += 1;
-  const refusals = member.sent?.type === type ? member.sent.refusals : undefined;
+  const refusal = member.sent?.type === type ? member.sent.refusal : undefined;
   member.engaged = true;
   member.sent = {
     type,
@@ -45,7 +45,7 @@ export function order(
     release: release.number,
     savedAt: now,
     dueAt: now,
-    refusals,
+    refusal,
     byPerson,
   };
 }
@@ -55,32 +55,33 @@ export function commandId({ pipeline }: PipelineRecord, { serial }: SentCommand)
 }
 
 export function isUnanswered({ sent }: Member): boolean {
-  return sent !== undefined && !sent.refusal;
+  return sent !== undefined && !sent.isRefused;
 }
 
 /** Whether the next command may be decided: none is out, and no refusal is being waited out. */
 export function isFree({ sent }: Member, now: number): boolean {
-  return !sent || (sent.refusal !== undefined && sent.dueAt <= now);
+  return !sent || (sent.isRefused === true && sent.dueAt <= now);
 }
 
-export function isRefusedForGood({ sent }: Member): boolean {
-  return (sent?.refusals ?? 0) > REFUSALS_TOLERATED;
+/** It stays on show while the command is tried again. */
+export function lastingRefusal({ sent }: Member): Cause | undefined {
+  return sent?.refusal && sent.refusal.count > REFUSALS_TOLERATED ? causeOf(sent.refusal) : undefined;
 }
 
 export function noteReceipt(member: Member, receipt: Receipt | undefined, now: number): void {
   const { sent } = member;
-  if (!sent || sent.refusal || !receipt) return;
+  if (!sent || sent.isRefused || !receipt) return;
   // A group refuses to be let go only if it is gone, or has had a later command.
   if (receipt.accepted || sent.type === "member.free" || sent.type === "member.return") {
     delete member.sent;
     return;
   }
-  const refusals = (sent.refusals ?? 0) + 1;
+  const count = (sent.refusal?.count ?? 0) + 1;
   member.sent = {
     ...sent,
-    refusal: causeOf(receipt),
-    refusals,
-    dueAt: now + backoffMs(10 * SECOND, refusals, 5 * MINUTE),
+    isRefused: true,
+    refusal: { ...causeOf(receipt), count },
+    dueAt: now + backoffMs(10 * SECOND, count, 5 * MINUTE),
   };
 }
 
@@ -90,7 +91,7 @@ export function takeDueCommands(work: Work): MemberCommand[] {
   const commands: MemberCommand[] = [];
   for (const stage of [...release.stages, { members: release.inherited }]) {
     for (const { group, sent } of stage.members) {
-      if (!sent || sent.refusal || sent.dueAt > now) continue;
+      if (!sent || sent.isRefused || sent.dueAt > now) continue;
       sent.dueAt = now + Math.min(5 * MINUTE, Math.max(RESEND_AFTER_MS, now - sent.savedAt));
       commands.push(commandFor(work, stage, group, sent));
     }

@@ -2,7 +2,7 @@ import { type Cause, causeOf } from "../../model/cause.ts";
 import type { Member, Stage } from "../../model/pipeline-record.ts";
 import type { Phase } from "../../model/rollout-state.ts";
 import type { ForwardStanding, MemberReport } from "../member/report.ts";
-import { isFree, isRefusedForGood, isUnanswered, LEASE_MS, order, type Sightings, type Work } from "./members.ts";
+import { isFree, isUnanswered, LEASE_MS, lastingRefusal, order, type Sightings, type Work } from "./members.ts";
 
 /** A member of the running stage, beside what its group's record says. */
 export interface Seen {
@@ -34,7 +34,7 @@ export function runStage(work: Work, stage: Stage, seen: Seen[], paused: boolean
   if (paused || !(hasBegun || seen.every(({ isClaimed, member }) => isClaimed && !isUnanswered(member)))) return false;
 
   const ready = seen.filter(({ member, isClaimed }) => isClaimed && isFree(member, now));
-  const unstarted = ready.filter(({ standing, report }) => !standing && !report.busy);
+  const unstarted = ready.filter((one) => awaitsStart(one) && !one.report.busy);
   const retried = unstarted.filter(isStarted);
   const places = Math.max(0, stage.maxParallel - seen.filter(takesAPlace).length);
   const fresh = unstarted.filter((one) => !isStarted(one)).slice(0, places);
@@ -43,6 +43,11 @@ export function runStage(work: Work, stage: Stage, seen: Seen[], paused: boolean
   if (seen.some((one) => !one.standing || takesAPlace(one))) return false;
   for (const { member, report } of ready) if (!report.claim?.isSoaking) order(work, member, "member.soak");
   return seen.every(({ standing, member }) => standing?.kind === "soaked" && member.sent?.type !== "member.soak");
+}
+
+/** It has not been started, or a resume has asked for it to be started again. */
+function awaitsStart({ member, standing }: Seen): boolean {
+  return !standing || member.sent?.type === "member.start";
 }
 
 /** A start that was saved counts as a move, and one that was refused keeps its place. */
@@ -66,15 +71,18 @@ function needsClaim({ report, isClaimed }: Seen, { wake }: Stage, paused: boolea
 }
 
 /** What the group is doing for the stage, or what keeps it. Undefined while it only waits for its turn. */
-export function stateOf({ member, report, standing }: Seen): ({ phase: Phase } & Cause) | undefined {
+export function stateOf(one: Seen): ({ phase: Phase } & Cause) | undefined {
+  const { member, report, standing } = one;
   const { sent } = member;
   const barred = report.gone ?? report.claimedBy;
   if (barred) return { phase: "Paused", ...barred };
-  const isBeginning = sent?.type === "member.start" || sent?.type === "member.soak";
-  if (!standing && report.busy && !(isBeginning && isUnanswered(member))) return report.busy;
-  if (sent?.refusal && isRefusedForGood(member) && (isBeginning || !standing))
-    return { phase: "Paused", ...sent.refusal };
-  if (standing && !isBeginning) return { phase: standing.phase, ...causeOf(standing) };
+  if (standing && sent?.type !== "member.start" && sent?.type !== "member.soak") {
+    return { phase: standing.phase, ...causeOf(standing) };
+  }
+  const isStarting = sent?.type === "member.start" && isUnanswered(member);
+  if (report.busy && awaitsStart(one) && !isStarting) return report.busy;
+  const refusal = lastingRefusal(member);
+  if (refusal) return { phase: "Paused", ...refusal };
   if (!sent) return undefined;
   const message = sent.refusal ? `trying again: ${sent.refusal.message}` : "waiting for the group to answer";
   return { phase: "Progressing", reason: "Starting", message };

@@ -85,7 +85,7 @@ function setPause(work: Work, paused: boolean): Verdict {
   course.paused = paused;
   if (paused) return accept("the release is pausing", number);
   for (const member of release.stages[release.stage]?.members ?? []) {
-    if (member.sent?.refusal) member.sent = { ...member.sent, refusals: 0, dueAt: now };
+    if (member.sent?.isRefused) member.sent = { ...member.sent, refusal: undefined, dueAt: now };
     if (member.isElsewhere && !member.sent) order(work, member, "member.start");
   }
   return accept("the release is resuming", number);

@@ -34,7 +34,7 @@ export async function pipelinePass(
 }
 
 async function sight({ store }: Ports, record: PipelineRecord, { group, sent }: Member): Promise<Sighting> {
-  const heading = sent && !sent.refusal && { topic: topicOf(sent.type), id: commandId(record, sent), group };
+  const heading = sent && !sent.isRefused && { topic: topicOf(sent.type), id: commandId(record, sent), group };
   const found = heading ? await findReceipt(store, heading) : undefined;
   const receipt = found && "receipt" in found ? found.receipt : undefined;
   try {

@@ -78,7 +78,11 @@ export class PipelineChecker extends Referee {
     if (type === "group.apply" && command?.manifest)
       this.manifests.set(groupKey(command.manifest.metadata), command.manifest);
     if (type === "release.promote") this.releases.get(`${pipeline} release ${revision}`)?.approve();
-    if (type === "member.start") this.started(group, id.replace(/^pipeline:|\/\d+$/g, ""));
+    const sender = id.replace(/^pipeline:|\/\d+$/g, "");
+    if (type === "member.start") this.started(group, sender);
+    if (type === "member.return" && this.groups.get(group)?.pipelines?.[sender]?.move?.return?.kind === "asked") {
+      for (const release of this.releases.values()) if (!release.name.startsWith(`${sender} `)) release.disturb(group);
+    }
     if (["rollout.start", "rollout.abort", "rollout.undo", "rollout.retry"].includes(type ?? "")) {
       this.setters.set(group, { by: "person", template: command?.template });
       for (const release of this.releases.values()) release.disturb(group);

@@ -71,7 +71,7 @@ export const PLANTED_BUGS: Record<string, Plant & { breaks: Invariant }> = {
     breaks: "a release ends or says what it waits for",
     ports: spoiling("save", (release) => {
       for (const { sent } of membersOf(release))
-        if (sent && !sent.refusal && sent.dueAt > sent.savedAt) sent.dueAt = 9e15;
+        if (sent && !sent.isRefused && sent.dueAt > sent.savedAt) sent.dueAt = 9e15;
     }),
   },
 };

@@ -107,6 +107,21 @@ test("a group that someone moves in mid-release keeps their template until a res
   expect(running(cloud)).toEqual({ staging: "hotfix", prod: "v1" });
 });
 
+test("a resume that comes while someone's rollout is still under way waits for that to end", async () => {
+  const { cloud, release, until } = await pipelineWith([member("staging", SLOW), "prod"]);
+  await release("start", { template: "v2" });
+  await cloud.advance("1m");
+  await cloud.send({ type: "rollout.start", group: "staging", template: "hotfix" });
+  await until("Paused");
+
+  await release("resume");
+  await cloud.advance("30m");
+  expect(running(cloud).staging).toBe("hotfix,v1");
+
+  await until("Succeeded");
+  expect(running(cloud)).toEqual({ staging: "v2", prod: "v2" });
+});
+
 test("a sleeping group goes back on waking, and blocks neither the end nor the next release", async () => {
   const schedules = [{ name: "nap", start: "30 12 * * *", duration: "5h", standby: "stop" }];
   const staging = dbGroup({ name: "staging", size: 2, labels: { env: "staging" }, schedules, rollout: {} });

@@ -323,7 +323,9 @@ test("a start that the group refuses holds the stage with the group's reason", a
   await release("start", { metadata: { tag: "2" } });
 
   expect(await until("Paused", 5)).toMatchObject({ reason: "NoEffect" });
+  await cloud.advance("1h");
   expect(cloud.writes).toEqual([]);
+  expect(cloud.events.filter(({ type }) => type === "drover.release.paused")).toHaveLength(1);
 });
 
 test("a deleted member holds the stage", async () => {
