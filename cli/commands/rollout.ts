@@ -48,7 +48,8 @@ export async function steer(
   const targets = await findTargets(context, typed, options);
   return sendToEach(context, targets, options, (record) => {
     if (from !== undefined) return undoFrom(targets.backend, record, from);
-    const isIdle = !isActive(record.rollouts.current) && !record.intent.releases?.request;
+    const { releases, restart } = record.intent;
+    const isIdle = !isActive(record.rollouts.current) && !releases?.request && !(verb === "abort" && restart);
     return selector !== undefined && isIdle
       ? { skip: "no rollout is under way" }
       : steeringCommand(verb, record, options);

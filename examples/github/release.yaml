@@ -31,8 +31,8 @@ jobs:
           result=$(drover release start shop-prod/api --metadata "app-tag=$GITHUB_SHA" \
             --sequence "$GITHUB_RUN_NUMBER" --wait --timeout 4h -o json) || status=$?
           echo "$result"
-          # A bad release can be held too, when a stateful group waits for a person.
-          case $result in *'"releaseFailed": true'*) exit 1 ;; esac
+          # A bad release can be held too, and so is one that came after it. Both wait for a person.
+          case $result in *'"releaseFailed": true'* | *'"reason": "AwaitingResume"'*) exit 1 ;; esac
           case $status in
             3) echo "The release is held, and Drover carries on when it can." ;;
             4) echo "A newer build has taken over." ;;

@@ -34,7 +34,7 @@ export interface Move {
   return?: { kind: "asked" } | { kind: "awaitsPerson" } | ({ kind: "leftAlone" } & Cause);
 }
 
-/** Judges the VMs once the group's own rollout has ended: until they are first seen on the release, and through the soak. */
+/** Judges the VMs from the end of the group's own rollout to the end of its stage. */
 export interface Watch {
   ignoreFreeze?: boolean;
   canaries: Record<string, Canary>;

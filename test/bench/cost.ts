@@ -56,14 +56,15 @@ async function countMonth() {
   });
   const { world } = fleet;
   let storeCalls = 0;
-  const counted = Object.entries(world.ports.store).map(([name, method]) => [
-    name,
-    (...args) => {
+  const counted = (part) => {
+    if (typeof part !== "function")
+      return Object.fromEntries(Object.entries(part).map(([name, one]) => [name, counted(one)]));
+    return (...args) => {
       storeCalls += 1;
-      return method(...args);
-    },
-  ]);
-  const handle = handlersOn({ ...world.ports, store: Object.fromEntries(counted) });
+      return part(...args);
+    };
+  };
+  const handle = handlersOn({ ...world.ports, store: counted(world.ports.store) });
 
   await fleet.apply([...WEBS, ...STAGINGS, ...DBS]);
   await fleet.advance(HOUR);

@@ -7,6 +7,7 @@ import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ForwardRollout, ReadonlyRollout, ReturningRollout, Rollback } from "../../model/rollout.ts";
 import { withChange } from "../../model/template-changes.ts";
 import { listOf, namesOf } from "../../model/wording.ts";
+import { pausedRelease } from "../group/claim.ts";
 import { copyAt } from "../group/copies.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { currentChanges } from "../rollout/history.ts";
@@ -54,7 +55,8 @@ function concern(record: ReadonlyRecord, level: AttentionLevel, cause: Cause, st
 }
 
 function resumeOrAbort(record: ReadonlyRecord): string[] {
-  return [...(isPaused(record) ? [resumeGroup(record)] : []), steering(record, "resume"), steering(record, "abort")];
+  const resume = pausedRelease(record)?.resume ?? steering(record, "resume");
+  return [...(isPaused(record) ? [resumeGroup(record)] : []), resume, steering(record, "abort")];
 }
 
 function whileForward(

@@ -55,10 +55,11 @@ function takeBack(record: GroupRecord, move: Move, command: CommandOf<"member.re
   if (sameResource(move.template, move.wayBack.template) && sameResource(stable?.template, move.template)) {
     return leftAlone({ reason: "NeverMoved", message: "it already ran the release" });
   }
-  if (!current || isElsewhere(record, move)) return leftAlone(movedElsewhere(record));
+  if (!current || isElsewhere(record, move)) return leftAlone(movedElsewhere(record, move));
   // Asked for again by a person, a rollback goes through the group's pause.
   if (isOnItsWayBack(record, move) && !(byPerson && isActive(current))) return { kind: "asked" };
-  if (!byPerson && waitsForPerson(record)) return { kind: "awaitsPerson" };
+  const isUntouched = !rollouts.begun && sameResource(stable?.template, move.wayBack.template);
+  if (!byPerson && !isUntouched && waitsForPerson(record)) return { kind: "awaitsPerson" };
   if (!mayUpdate(record)) {
     return leftAlone({ reason: "NotPermitted", message: "spec.management.policies does not allow Update" });
   }

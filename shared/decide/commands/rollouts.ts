@@ -5,6 +5,7 @@ import type { GroupRecord } from "../../model/record.ts";
 import type { ActiveRollout, Rollout } from "../../model/rollout.ts";
 import { isActive, PAUSED_BY_USER, phaseOf, rollbackOf, standingOf } from "../../model/rollout-state.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
+import { pausedRelease } from "../group/claim.ts";
 import { namesOneTemplate } from "../group/copies.ts";
 import { isPaused } from "../group/permissions.ts";
 import { beginRollout, enterStep } from "../rollout/transitions.ts";
@@ -77,6 +78,10 @@ export function steerRollout(record: GroupRecord, command: Steering, times: Time
   const meant = command.rollout ?? rollout.revision;
   if (meant > rollout.revision) return refuse("NoRollout", `there is no revision ${meant}; see drover history`);
   if (meant < rollout.revision || times.at < rollout.requestedAt) return superseded(`revision ${rollout.revision}`);
+
+  const liftsHold = ["rollout.resume", "rollout.retry"].includes(command.type) || ("full" in command && command.full);
+  const barred = liftsHold ? pausedRelease(record) : undefined;
+  if (barred) return refuse(barred.reason, barred.message);
 
   const whileActive = (act: (active: ActiveRollout) => Verdict): Verdict =>
     isActive(rollout) ? act(rollout) : alreadyEnded(record, rollout);

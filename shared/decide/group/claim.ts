@@ -1,9 +1,10 @@
 import { sameResource } from "../../manifest/links.ts";
+import type { Cause } from "../../model/cause.ts";
 import { claimantOf, type Move, type Watch } from "../../model/membership.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ReadonlyRollout } from "../../model/rollout.ts";
-import { isActive } from "../../model/rollout-state.ts";
+import { isActive, rollbackOf } from "../../model/rollout-state.ts";
 
 // Facts about what pipelines have asked of a group.
 
@@ -15,6 +16,15 @@ export function isRolloutOf(move: DeepReadonly<Move> | undefined, rollout: Reado
 /** The move's rollout has succeeded, and no other has taken the group from there. */
 export function hasFinishedMove({ rollouts }: ReadonlyRecord, move: DeepReadonly<Move>): boolean {
   return !isActive(rollouts.current) && sameResource(rollouts.stable?.template, move.template);
+}
+
+/** Set while the group's rollout is a paused release's. Only that release's resume lets it go on. */
+export function pausedRelease(record: ReadonlyRecord): (Cause & { resume: string }) | undefined {
+  const [pipeline, { claim, move } = {}] = claimantOf(record) ?? [];
+  const { current } = record.rollouts;
+  if (!claim?.paused || !isActive(current) || rollbackOf(current) || !isRolloutOf(move, current)) return undefined;
+  const resume = `drover release resume ${pipeline} --release ${claim.release}`;
+  return { reason: "ReleasePaused", message: `release ${claim.release} is paused; use ${resume}`, resume };
 }
 
 /** The soak that is being judged now. */

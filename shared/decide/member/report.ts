@@ -10,6 +10,7 @@ import { type VmStatus, workActivityOf } from "../../model/status.ts";
 import { describeChanges } from "../../model/template-changes.ts";
 import { countOf } from "../../model/wording.ts";
 import { hasFinishedMove, isRolloutOf } from "../group/claim.ts";
+import { isBuiltOn } from "./built-on.ts";
 import { claimedByAnother, otherWork, takesNoRelease } from "./obstacles.ts";
 
 export type ForwardStanding = MemberStanding<"moving" | "arrived" | "soaking" | "soaked" | "failed" | "elsewhere">;
@@ -72,7 +73,7 @@ function forwardStanding(record: ReadonlyRecord, { claim }: DeepReadonly<Members
   const failure = verdictAgainst(record, move) ?? (watched?.kind === "failed" ? watched : undefined);
   if (failure) return { kind: "failed", phase: "Failed", ...causeOf(failure) };
   if (isActive(current) && isRolloutOf(move, current)) return whileMoving(record, phaseOf(current));
-  if (!hasFinishedMove(record, move)) return { kind: "elsewhere", phase: "Paused", ...movedElsewhere(record) };
+  if (!hasFinishedMove(record, move)) return { kind: "elsewhere", phase: "Paused", ...movedElsewhere(record, move) };
   if (!claim?.watch)
     return { kind: "arrived", phase: "Succeeded", reason: "Succeeded", message: "its rollout has ended" };
   if (watched && watched.kind !== "moving") return watched.kind === "soaking" ? asOfNow(record, watched) : watched;
@@ -103,10 +104,12 @@ function verdictAgainst({ rollouts: { current, revisions } }: ReadonlyRecord, mo
   return given ?? (isPausedAsBad ? current.controls.hold : undefined);
 }
 
-export function movedElsewhere({ rollouts: { current, stable } }: ReadonlyRecord): Cause {
+export function movedElsewhere(record: ReadonlyRecord, move: Made): Cause {
+  const { current, stable } = record.rollouts;
   const template = (isActive(current) && !rollbackOf(current) ? current : stable)?.template;
   const where = template ? `to ${nameOf(template)}` : "off its template";
-  return { reason: "MovedElsewhere", message: `someone has since moved the group ${where}` };
+  const kept = isBuiltOn(record, move, template) ? ", which still has the release in it" : "";
+  return { reason: "MovedElsewhere", message: `someone has since moved the group ${where}${kept}` };
 }
 
 function returnStanding(record: ReadonlyRecord, move: Made): ReturnStanding {
@@ -123,16 +126,22 @@ function returnStanding(record: ReadonlyRecord, move: Made): ReturnStanding {
     if (standingOf(current) === "asleep") return { kind: "back", ...shown };
     return whileMoving(record, { ...shown, phase: shown.phase === "Progressing" ? "RollingBack" : shown.phase });
   }
-  if (!isOnItsWayBack(record, move)) return leftAlone(movedElsewhere(record));
+  if (!isOnItsWayBack(record, move)) return leftAlone(movedElsewhere(record, move));
 
   // Without steps, the group's rollout ends with the patch, and the VMs follow if its update policy makes them.
   const name = nameOf(stable?.template ?? "");
   const released = [move.template, move.over].map(nameOf).filter((one) => one !== name);
-  const left = record.status.instances.filter((vm) => !isAsleep(vm) && released.includes(vm.template));
-  if (left.length === 0) return { kind: "back", phase: "RolledBack", reason: "RolledBack", message: `back on ${name}` };
+  const left = record.status.instances.filter((vm) => released.includes(vm.template));
   const cause = { reason: "VmsOutOfDate", message: `${countOf(left.length)} still to go back to ${name}` };
+  const restart = `run drover rollout restart ${record.group}`;
+  if (left.every(isAsleep)) {
+    const { rollout, manager } = record.intent.spec;
+    const wakesWithIt = left.length > 0 && !rollout && manager?.updatePolicy?.type !== "PROACTIVE";
+    if (wakesWithIt) return leftAlone({ ...cause, message: `${cause.message}; once the group is awake, ${restart}` });
+    return { kind: "back", phase: "RolledBack", reason: "RolledBack", message: `back on ${name}` };
+  }
   if (workActivityOf(record.status) !== "settled") return whileMoving(record, { phase: "RollingBack", ...cause });
-  return leftAlone({ ...cause, message: `${cause.message}; run drover rollout restart ${record.group}` });
+  return asOfNow(record, { kind: "moving", phase: "Paused", ...cause, message: `${cause.message}; ${restart}` });
 }
 
 function isAsleep({ status, currentAction }: VmStatus): boolean {

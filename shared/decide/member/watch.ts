@@ -1,6 +1,7 @@
 import { nameOf } from "../../manifest/links.ts";
 import type { Cause } from "../../model/cause.ts";
 import { type Claim, claimantOf, type Move, type Soak, type Watch } from "../../model/membership.ts";
+import { own } from "../../model/own.ts";
 import { type Phase, rollbackOf, standingOf } from "../../model/rollout-state.ts";
 import { countOf } from "../../model/wording.ts";
 import { durationMs, formatDuration, MINUTE } from "../../time/duration.ts";
@@ -44,10 +45,12 @@ interface Watched {
 function followWatch(draft: Draft, watched: Watched, capacity: Capacity): void {
   const { move, watch } = watched;
   const { kind } = watch.standing ?? {};
-  if (kind === "failed" || (kind === "arrived" && !watch.soak)) return;
+  if (kind === "failed") return;
   const wellAt = watch.soak?.wellAt;
   delete watch.soak?.wellAt;
-  watch.standing = hasFinishedMove(draft.record, move) ? judge(draft, watched, capacity, wellAt) : undefined;
+  const standing = hasFinishedMove(draft.record, move) ? judge(draft, watched, capacity, wellAt) : undefined;
+  // Once it has arrived, a group can fail the release, but does not take its siblings' place again.
+  if (!(kind === "arrived" && standing?.kind === "moving")) watch.standing = standing;
 }
 
 function judge(draft: Draft, { claim, move, watch }: Watched, capacity: Capacity, wellAt?: number): Standing {
@@ -64,7 +67,9 @@ function judge(draft: Draft, { claim, move, watch }: Watched, capacity: Capacity
     return held({ phase: "Paused", reason, message: `the ${what} is paused` });
   }
 
-  watch.canaries = watchVms(draft, { template: move.template, canaries: watch.canaries });
+  // A VM that Drover itself takes down, as for a restart, says nothing of the release.
+  const vms = draft.vms.filter(({ name }) => !own(record.live.disrupted, name));
+  watch.canaries = watchVms({ ...draft, vms }, { template: move.template, canaries: watch.canaries });
   const failure = illHealth(draft, { ...move, ...watch }) ?? failedCheck(record, watch);
   if (failure) return { kind: "failed", phase: "Failed", ...failure };
   if (vmsOn(draft.vms, move.template).length > 0) lookAgainAt(draft, now + LOOK_EVERY_MS.standing);

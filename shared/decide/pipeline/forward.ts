@@ -1,7 +1,7 @@
 import { causeOf } from "../../model/cause.ts";
 import { type Course, membersOf, type ReleaseStanding, type Stage } from "../../model/pipeline-record.ts";
-import { countOf } from "../../model/wording.ts";
-import { statusCommand, steering } from "./advice.ts";
+import { countOf, listOf } from "../../model/wording.ts";
+import { adviceFor, statusCommand, steering } from "./advice.ts";
 import { isUnanswered, type Sightings, type Work } from "./members.ts";
 import { runStage, type Seen, see, stateOf } from "./stage.ts";
 import { end, fail, passStage, setStanding } from "./transitions.ts";
@@ -57,7 +57,9 @@ function finish(work: Work): void {
     return;
   }
   const groups = countOf(membersOf({ stages: release.stages }).length, "group");
-  end(work, { phase: "Succeeded", reason: "Succeeded", message: `every stage has passed, with ${groups}` });
+  const others = release.inherited.map(({ group }) => group);
+  const left = others.length > 0 ? `; left where the replaced release took them: ${listOf(others)}` : "";
+  end(work, { phase: "Succeeded", reason: "Succeeded", message: `every stage has passed, with ${groups}${left}` });
 }
 
 function standingOf({ record, release }: Work, course: Forward, { name }: Stage, seen: Seen[]): ReleaseStanding {
@@ -86,7 +88,7 @@ function standingOf({ record, release }: Work, course: Forward, { name }: Stage,
   const message = `stage ${name}, ${member.group}: ${telling.message}`;
   if (telling !== needsPerson || report.claimedBy) return { phase, reason, message };
   const needsResume = !report.busy && (standing?.kind === "elsewhere" || member.sent?.refusal);
-  const ofGroup = needsResume ? advise("resume") : (report.advice ?? []);
+  const ofGroup = needsResume ? advise("resume") : adviceFor(member.group, telling, report);
   const look = report.gone ? statusCommand(record.pipeline) : `drover get ${member.group}`;
   return { phase, reason, message, next: [...new Set([...ofGroup, look, ...advise("abort")])] };
 }

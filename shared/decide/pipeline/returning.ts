@@ -2,7 +2,7 @@ import { causeOf } from "../../model/cause.ts";
 import { type Member, membersOf, type Setback } from "../../model/pipeline-record.ts";
 import { countOf, listOf } from "../../model/wording.ts";
 import type { MemberReport, ReturnStanding } from "../member/report.ts";
-import { statusCommand, steering } from "./advice.ts";
+import { adviceFor, statusCommand, steering } from "./advice.ts";
 import { isUnanswered, type Sightings, type Work } from "./members.ts";
 import { end, setStanding } from "./transitions.ts";
 
@@ -14,6 +14,11 @@ const NEVER_MOVED = {
   reason: "NeverMoved",
   message: "the release never moved it",
 } as const;
+
+const FORGOTTEN = {
+  reason: "NoRollbackTarget",
+  message: "the release moved it, but it has since been orphaned or deleted, and has forgotten its way back",
+};
 
 /** Follows the groups back, and ends the release once each is there, asleep or left alone. */
 export function followReturn(work: Work, setback: Setback, sightings: Sightings): void {
@@ -33,7 +38,7 @@ export function followReturn(work: Work, setback: Setback, sightings: Sightings)
   } else {
     const { member, report, kind, phase, reason } = stuck;
     const abort = steering(record.pipeline, release, "abort");
-    const next = kind === "awaitsPerson" ? [abort] : [...(report.advice ?? []), abort];
+    const next = kind === "awaitsPerson" ? [abort] : [...new Set([...adviceFor(member.group, stuck, report), abort])];
     const message = `${setback.message}; ${member.group} has not gone back: ${stuck.message}`;
     setStanding(work, { phase, reason, message, next: [...next, statusCommand(record.pipeline)] });
   }
@@ -53,7 +58,8 @@ function returnOf({ release }: Work, member: Member, report: MemberReport): Retu
     };
   }
   if (gone) return { ...about, ...NEVER_MOVED, ...gone };
-  return { ...about, ...(isMoved ? move.back : NEVER_MOVED) };
+  if (isMoved) return { ...about, ...move.back };
+  return { ...about, ...NEVER_MOVED, ...(member.shown.to !== undefined && FORGOTTEN) };
 }
 
 function whatWentBack(all: Returning[]): string {

@@ -4,6 +4,7 @@ import type { CommandOf } from "../../model/commands.ts";
 import { sameJson } from "../../model/digest.ts";
 import type { ReleasedValues } from "../../model/member-commands.ts";
 import type { PipelineRecord, PlannedRelease, Stage } from "../../model/pipeline-record.ts";
+import { membersOf, type Release } from "../../model/pipeline-record.ts";
 import { describeReleased } from "../../model/template-changes.ts";
 import { countOf } from "../../model/wording.ts";
 import { shareOf } from "../disruption/budget.ts";
@@ -31,20 +32,24 @@ export function withRelease(previous: PipelineRecord, command: Start, resolution
   const { current, waiting } = record;
   const { values } = resolution;
   const answer = (message: string, revision?: number): Started => ({ record, answer: { message, revision } });
-  const leftOut = failedPatch(record, command, values);
+  const leftOut = nothingToPatch(record, command, values);
   if (leftOut) return answer(leftOut);
 
-  const isRunning = current?.course.kind === "forward" && !command.replace && isSame(current, command, values);
-  if (!isRunning && waiting && !command.replace && isSame(waiting, command, values)) {
+  const isRepeat =
+    current !== undefined &&
+    (current.course.kind === "forward"
+      ? !command.replace && isSame(current, command, values)
+      : sameJson(current.values, values) && isStillEverywhere(current, resolution));
+  if (!isRepeat && waiting && !command.replace && isSame(waiting, command, values)) {
     return answer(
       `release ${waiting.number} already has ${describeReleased(values)}, and waits its turn`,
       waiting.number,
     );
   }
-  const number = isRunning ? current.number : ++record.counts.releases;
+  const number = isRepeat ? current.number : ++record.counts.releases;
   if (waiting) supersede(record, waiting, `release ${number} has taken its place`, now);
   delete record.waiting;
-  if (isRunning) return answer(`release ${number} already has ${describeReleased(values)}`, number);
+  if (isRepeat) return answer(`release ${number} already has ${describeReleased(values)}`, number);
 
   const planned = plan(record, number, command, resolution);
   const groups = countOf(planned.stages.flatMap(({ members }) => members).length, "group");
@@ -74,16 +79,31 @@ function isSame(release: PlannedRelease, { ignoreFreeze }: Start, values: Releas
   return sameJson(release.values, values) && (release.ignoreFreeze === true || !ignoreFreeze);
 }
 
-/** A release of a family and nothing else is a timer's. It leaves out an image that was taken back. */
-function failedPatch({ current, past }: PipelineRecord, command: Start, { image }: ReleasedValues): string | undefined {
+/** A release of a family and nothing else is a timer's. It does nothing unless the newest image is untried. */
+function nothingToPatch(
+  { current, past }: PipelineRecord,
+  command: Start,
+  { image }: ReleasedValues,
+): string | undefined {
   if (!command.image || !isFamily(command.image) || command.machineType || command.metadata) return undefined;
-  const earlier = past.findLast((one) => one.image === image && one.phase !== "Superseded");
-  const isLatest = current !== undefined && current.values.image === image;
-  const wentWrong = isLatest ? setbackOf(current) : earlier && earlier.phase !== "Succeeded";
-  if (!wentWrong) return undefined;
+  const latest = current && current.values.image === image ? current : undefined;
+  if (latest?.course.kind === "forward") return undefined;
+  const earlier = latest ?? past.findLast((one) => one.image === image && one.phase !== "Superseded");
+  if (!earlier) return undefined;
+  const lasted = "phase" in earlier ? earlier.phase === "Succeeded" : !setbackOf(earlier);
   const which = `${nameOf(image ?? "")}, the newest image of family ${nameOf(command.image)}`;
-  const number = isLatest ? current.number : earlier?.number;
-  return `${which}, did not last in release ${number}, so it is left out; release it by name to try again`;
+  const fate = `${lasted ? "went out" : "did not last"} in release ${earlier.number}`;
+  return `${which}, ${fate}, so it is left out; release it by name to try again`;
+}
+
+/** Every group still runs what the release gave it. A new release would move nothing, and take the place of its undo. */
+function isStillEverywhere(release: Release, { selection, running }: Resolution): boolean {
+  const given = new Map(membersOf(release).map(({ group, shown }) => [group, shown.to]));
+  const groups = selection.stages.flatMap((stage) => stage.groups);
+  return (
+    release.standing.phase === "Succeeded" &&
+    groups.every((one) => given.get(one) && given.get(one) === running.get(one))
+  );
 }
 
 function plan({ intent }: PipelineRecord, number: number, command: Start, resolution: Resolution): PlannedRelease {

@@ -1,5 +1,6 @@
 import type { PipelineCommand } from "../../model/commands.ts";
 import type { PipelineRecord, WaitingRelease } from "../../model/pipeline-record.ts";
+import { membersOf } from "../../model/pipeline-record.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
 import { order, type Work } from "./members.ts";
 import { announceRelease, archive, goBack, hasEnded, hasStopped, setbackOf } from "./transitions.ts";
@@ -95,7 +96,13 @@ function takeBack(work: Work, type: "release.abort" | "release.undo"): Verdict {
   const { release } = work;
   const { course, number } = release;
   const setback = setbackOf(release);
-  if (course.kind === "ended" && course.wentBack) return accept("it is already rolled back", number);
+  if (course.kind === "ended" && course.wentBack) {
+    // What took a group elsewhere may have been called off since, which puts it back on the release.
+    const passedOver = membersOf(release).filter(({ shown }) => shown.reason === "MovedElsewhere");
+    if (!setback || passedOver.length === 0) return accept("it is already rolled back", number);
+    goBack(work, setback, true, passedOver);
+    return accept("the groups that were left alone go back, if they are on the release again", number);
+  }
   if (course.kind === "ended" && !setback && type === "release.abort") {
     return refuse("NoRelease", `release ${number} has already succeeded; drover release undo takes it back`);
   }

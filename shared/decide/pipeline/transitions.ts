@@ -157,12 +157,11 @@ export function fail(work: Work, cause: Cause): void {
 }
 
 /** Every group that was sent anything is sent back, all at once. Each knows whether the release moved it. */
-export function goBack(work: Work, setback: Setback, byPerson: boolean): void {
+export function goBack(work: Work, setback: Setback, byPerson: boolean, members = membersOf(work.release)): void {
   const { record, release, now } = work;
   if (release.course.kind === "forward" || hasEnded(release)) holdWaiting(record, now);
   release.course = { kind: "returning", setback };
-  for (const member of membersOf(release).filter(({ engaged }) => engaged))
-    order(work, member, "member.return", byPerson);
+  for (const member of members.filter(({ engaged }) => engaged)) order(work, member, "member.return", byPerson);
   setStanding(work, { phase: "RollingBack", ...causeOf(setback) });
 }
 

@@ -10,6 +10,7 @@ import { accept, refuse, type Verdict } from "../../model/verdict.ts";
 import { copyAt } from "../group/copies.ts";
 import { foundAt } from "../group/observed.ts";
 import { isPaused, permits } from "../group/permissions.ts";
+import { joinMove } from "../member/built-on.ts";
 import { beginRollout } from "../rollout/transitions.ts";
 import { bootImageOf } from "./copy.ts";
 import {
@@ -107,7 +108,9 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   if (isOnlyApplied && isStable && !isActive(current)) return accept(`the group already has ${nameOf(template)}`);
   const existing = same && !rollback && (isActive(same) || isStable) ? same : undefined;
   // A release that came late and added to a newer one counts as published with that.
+  const replaced = standingTemplate(record);
   const started = existing ?? beginRollout(record, template, Math.max(request.at, current?.requestedAt ?? 0), now);
+  if (!existing) joinMove(record, replaced);
   if (isActive(started) && ignoresFreeze) started.controls.ignoreFreeze = true;
   if (isActive(started) && hold) started.controls.hold ??= { ...hold };
   const does = existing ? `already has ${named}` : `rolls out ${isStable ? nameOf(template) : named}`;

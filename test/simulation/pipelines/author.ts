@@ -104,7 +104,8 @@ function drawPipeline(setting: Setting, name: string): Json {
 
 function meddle({ dice, fresh }: Setting, group: string): Json {
   const type = dice.weighted(MEDDLING);
-  if (type === "rollout.start") return { type, group, template: `good-${fresh()}` };
+  if (type === "rollout.start")
+    return { type, group, ...dice.pick([{ template: `good-${fresh()}` }, { metadata: { hotfix: `fix-${fresh()}` } }]) };
   if (type === "schedule.override") return { type, group, for: "30m", ...dice.pick([{ size: 0 }, { wake: true }]) };
   return { type, group };
 }

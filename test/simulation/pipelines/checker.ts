@@ -83,6 +83,9 @@ export class PipelineChecker extends Referee {
     if (type === "member.return" && this.groups.get(group)?.pipelines?.[sender]?.move?.return?.kind === "asked") {
       for (const release of this.releases.values()) if (!release.name.startsWith(`${sender} `)) release.disturb(group);
     }
+    // A rollout that has joined a release is held to going back with it.
+    const moves = Object.values(this.groups.get(group)?.pipelines ?? {}).map(({ move }) => move?.revision);
+    if (type === "rollout.start" && !command?.template && revision && moves.includes(revision)) return;
     if (["rollout.start", "rollout.abort", "rollout.undo", "rollout.retry"].includes(type ?? "")) {
       this.setters.set(group, { by: "person", template: command?.template });
       for (const release of this.releases.values()) release.disturb(group);

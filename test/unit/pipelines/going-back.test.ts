@@ -56,7 +56,9 @@ test("undo takes a finished release back, but leaves a group that someone has mo
 
   expect(running(cloud)).toEqual({ staging: "v1", "prod-a": "hotfix", "prod-b": "v2" });
   expect(ended.stages[1].groups.map(({ reason }) => reason)).toEqual(["MovedElsewhere", "NeverMoved"]);
-  expect((await release("undo")).message).toBe("it is already rolled back");
+  await release("undo");
+  await cloud.advance("30m");
+  expect(running(cloud)["prod-a"]).toBe("hotfix");
 });
 
 test("an image that was taken back can be released again by name, but its family leaves it out", async () => {

@@ -1,0 +1,28 @@
+import { sameResource } from "../../manifest/links.ts";
+import { claimantOf, type Move } from "../../model/membership.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
+import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
+import { copyAt } from "../group/copies.ts";
+import { releasedIn } from "../templates/values.ts";
+
+// An apply, or a release of other values, keeps what a pipeline released. Its template is new, but the release is in it.
+
+/** Whether the template is a copy that has all that the move brought. */
+export function isBuiltOn(record: ReadonlyRecord, move: DeepReadonly<Move>, template: string | undefined): boolean {
+  const [released, copy, before] = [move.template, template, move.wayBack.template].map((one) => copyAt(record, one));
+  if (!copy || sameResource(move.template, move.wayBack.template)) return false;
+  if (!released) return sameResource(copy.from, move.template);
+  const brought = Object.entries(releasedIn(released)).filter(([key, value]) => before?.values[key] !== value);
+  return brought.length > 0 && brought.every(([key, value]) => copy.values[key] === value);
+}
+
+/** While a stage runs, a rollout that builds on the release is judged as the release's, and goes back with it. */
+export function joinMove(record: GroupRecord, replaced: string | undefined): void {
+  const { current, stable } = record.rollouts;
+  const [, { claim, move } = {}] = claimantOf(record) ?? [];
+  if (!claim?.watch || !move || !current || !stable || move.release !== claim.release) return;
+  if (!sameResource(replaced, move.template) || !isBuiltOn(record, move, current.template)) return;
+  Object.assign(move, { revision: current.revision, template: current.template, over: stable.template });
+  claim.watch.canaries = {};
+  if (claim.watch.standing?.kind !== "failed") delete claim.watch.standing;
+}
