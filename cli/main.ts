@@ -14,6 +14,7 @@ import { registerRollout } from "./register/rollout.ts";
 import { registerSchedule } from "./register/schedule.ts";
 import { registerMigration, registerTools } from "./register/tools.ts";
 import type { Io } from "./terminal/io.ts";
+import { codeBlock, MAX_COMMENT_LENGTH, shortened } from "./terminal/markdown.ts";
 import { FORMATS, Output } from "./terminal/output.ts";
 import { printable } from "./terminal/printable.ts";
 
@@ -23,7 +24,7 @@ Examples:
   drover apply -f web.yaml --wait
 
 With DROVER_ENDPOINT set, drover talks to that sandbox and to nothing else.
-Exit codes: 0 done, 1 refused or failed, 2 bad usage or input, 3 held, 4 superseded.`;
+Exit codes: 0 done, 1 refused or failed, 2 bad usage or input, 3 held, 4 superseded, 5 plan --exit-code found changes.`;
 
 /** The whole command tree. Parsing throws a `CommanderError` for bad usage, and hands good usage to `invoke`. */
 export function buildProgram(io: Pick<Io, "stdout" | "stderr">, invoke: Invoke): Command {
@@ -92,8 +93,17 @@ function report(thrown: unknown, output: Output): ExitCode {
   // Commander has already printed its own.
   if (!(thrown instanceof CommanderError)) output.note(`error: ${error.message}`);
   const problems = error instanceof InputError && error.problems.length > 0 ? error.problems : undefined;
-  output.result({ error: { reason: error.reason, message: error.message, problems } }, () => "");
+  output.result(
+    { error: { reason: error.reason, message: error.message, problems } },
+    () => "",
+    () => errorInMarkdown(error),
+  );
   return error.exitCode;
+}
+
+/** A job that posts its output must not post nothing. */
+function errorInMarkdown({ message }: CliError): string {
+  return `### Drover failed\n\n${codeBlock(shortened(printable(message), MAX_COMMENT_LENGTH))}`;
 }
 
 function asCliError(thrown: unknown): CliError {

@@ -5,15 +5,15 @@ import type { ExitCode } from "../errors/errors.ts";
 import { type AllowDestroy, destroyable } from "../groups/allow-destroy.ts";
 import type { WaitOptions } from "../groups/follow.ts";
 import { type Sendable, submit } from "../groups/submit.ts";
+import type { FileOptions } from "../input/files.ts";
 import { loadManifests } from "../input/manifests.ts";
 
-interface ApplyOptions extends WaitOptions, Sequenced {
-  file: string[];
+interface ApplyOptions extends WaitOptions, Sequenced, FileOptions {
   allowDestroy?: AllowDestroy;
 }
 
 export async function apply(context: Context, options: ApplyOptions): Promise<ExitCode> {
-  const { manifests, pipelines } = await loadManifests(context, options.file);
+  const { manifests, pipelines } = await loadManifests(context, options);
   const groups = manifests.map((manifest) => groupKey(manifest.metadata));
   const mayDestroy = destroyable(options.allowDestroy, groups, context.options);
   const { sequence, sequenceName, resetSequence } = options;

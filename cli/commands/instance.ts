@@ -37,7 +37,7 @@ export async function list(context: Context, typed: string): Promise<ExitCode> {
 export async function put(context: Context, typed: string, names: string[], options: PutOptions): Promise<ExitCode> {
   if (!options.file && names.length === 0) throw new InputError("name a VM, or give configs with -f");
   const { backend, group, record } = await findGroup(context, typed);
-  const configs = options.file ? await readConfigs(context.io, options.file, group, names) : configsIn(record, names);
+  const configs = options.file ? await readConfigs(context, options.file, group, names) : configsIn(record, names);
   for (const key of options.removeMetadata ?? []) {
     const without = [...configs].flatMap(([name, config]) => (setsMetadata(config, key) ? [] : [name]));
     if (without.length > 0) context.output.note(notRemoved(key, without), "yellow");

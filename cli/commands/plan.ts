@@ -12,14 +12,23 @@ import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import type { Context } from "../context/context.ts";
 import { CliError, EXIT, type ExitCode, messageOf } from "../errors/errors.ts";
 import { type AllowDestroy, destroyable } from "../groups/allow-destroy.ts";
+import { unlistedGroups } from "../groups/unlisted.ts";
+import type { FileOptions } from "../input/files.ts";
 import { loadManifests } from "../input/manifests.ts";
-import { isHardRefusal, type PlanReport, renderPlan } from "../views/plan.ts";
+import { parseSelector } from "../input/selector.ts";
+import { renderPlan } from "../views/plan.ts";
+import { renderPlanMarkdown } from "../views/plan-markdown.ts";
+import { changesIn, isHardRefusal, type PlanReport, subjectOf } from "../views/plan-report.ts";
 
-export async function plan(
-  context: Context,
-  options: { file: string[]; allowDestroy?: AllowDestroy },
-): Promise<ExitCode> {
-  const { manifests, pipelines } = await loadManifests(context, options.file);
+interface PlanOptions extends FileOptions {
+  allowDestroy?: AllowDestroy;
+  selector?: string;
+  exitCode?: boolean;
+}
+
+export async function plan(context: Context, options: PlanOptions): Promise<ExitCode> {
+  const selects = options.selector === undefined ? undefined : parseSelector(options.selector);
+  const { manifests, pipelines } = await loadManifests(context, options);
   const groups = manifests.map((manifest) => groupKey(manifest.metadata));
   const mayDestroy = destroyable(options.allowDestroy, groups, context.options);
   const notes = new Set<string>();
@@ -53,11 +62,26 @@ export async function plan(
   const templates = plans.flatMap(({ group, template }) => (template ? { group, ...template } : []));
   const report: PlanReport = {
     changes: plans.flatMap(({ group, changes }) => changes.map((change) => ({ group, ...change }))),
+    settings: [
+      ...plans.flatMap(({ group, settings }) => settings.map((setting) => ({ group, ...setting }))),
+      ...ofPipelines.flatMap(({ pipeline, settings }) => settings.map((setting) => ({ pipeline, ...setting }))),
+    ],
+    forecasts: plans.flatMap(({ group, forecasts }) => forecasts.map((forecast) => ({ group, ...forecast }))),
     refusals: plans.flatMap(({ group, refusals }) => refusals.map((refusal) => ({ group, ...refusal }))),
-    warnings: plans.flatMap(({ group, warnings }) => warnings.map((message) => ({ group, message }))),
+    warnings: [
+      ...plans.flatMap(({ group, warnings }) => warnings.map((message) => ({ group, message }))),
+      ...ofPipelines.flatMap(({ pipeline, warnings }) => warnings.map((message) => ({ pipeline, message }))),
+    ],
     ...(templates.length > 0 && { templates }),
-    ...(ofPipelines.length > 0 && { pipelines: ofPipelines }),
+    ...(pipelines.length > 0 && { pipelines: ofPipelines.map(({ settings: _s, warnings: _w, ...rest }) => rest) }),
+    ...(selects && { unlisted: (await unlistedGroups(context, groups, selects)).map((group) => ({ group })) }),
   };
-  context.output.result(report, (shown, style) => renderPlan(groups, shown, style));
-  return report.refusals.some(isHardRefusal) ? EXIT.failed : EXIT.ok;
+  const subjects = [...groups, ...ofPipelines.map(subjectOf)];
+  context.output.result(
+    report,
+    (shown, style) => renderPlan(subjects, shown, style),
+    (shown) => renderPlanMarkdown(subjects, shown),
+  );
+  if (report.refusals.some(isHardRefusal)) return EXIT.failed;
+  return options.exitCode && changesIn(report).length > 0 ? EXIT.wouldChange : EXIT.ok;
 }

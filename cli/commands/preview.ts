@@ -3,17 +3,17 @@ import type { Manifest } from "../../shared/manifest/types.ts";
 import { DAY, MINUTE } from "../../shared/time/duration.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
+import type { FileOptions } from "../input/files.ts";
 import { loadManifests } from "../input/manifests.ts";
 import { renderScheduleChart } from "../views/schedule-chart.ts";
 
-interface PreviewOptions {
-  file: string[];
+interface PreviewOptions extends FileOptions {
   from?: number;
   to?: number;
 }
 
 export async function preview(context: Context, options: PreviewOptions): Promise<ExitCode> {
-  const { manifests } = await loadManifests(context, options.file);
+  const { manifests } = await loadManifests(context, options);
   if (manifests.length === 0) throw new InputError("the input has only pipelines, and those have no schedules");
   const { from = Math.floor(Date.now() / MINUTE) * MINUTE, to = from + 7 * DAY } = options;
   const previews = manifests.map((manifest) => previewOf(manifest, from, to));

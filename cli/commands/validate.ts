@@ -5,10 +5,11 @@ import { computeFindings } from "../../shared/manifest/rules/compute.ts";
 import { blindChecks, endlessWindows } from "../../shared/manifest/rules/pitfalls.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode } from "../errors/errors.ts";
+import type { FileOptions } from "../input/files.ts";
 import { loadManifests } from "../input/manifests.ts";
 
-export async function validate(context: Context, options: { file: string[] }): Promise<ExitCode> {
-  const { manifests, pipelines: ofPipelines } = await loadManifests(context, options.file, endlessWindows);
+export async function validate(context: Context, options: FileOptions): Promise<ExitCode> {
+  const { manifests, pipelines: ofPipelines } = await loadManifests(context, options, endlessWindows);
   for (const { metadata, spec } of manifests) {
     for (const problem of blindChecks(spec)) {
       context.output.note(`warning: ${groupKey(metadata)}: ${formatProblem(problem)}`, "yellow");

@@ -1,6 +1,14 @@
 import type { LocatedProblem } from "../../shared/manifest/read/documents.ts";
 
-export const EXIT = { ok: 0, failed: 1, badInput: 2, held: 3, superseded: 4, interrupted: 130 } as const;
+export const EXIT = {
+  ok: 0,
+  failed: 1,
+  badInput: 2,
+  held: 3,
+  superseded: 4,
+  wouldChange: 5,
+  interrupted: 130,
+} as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
 const SEVERITY_ORDER = [EXIT.interrupted, EXIT.badInput, EXIT.failed, EXIT.superseded, EXIT.held];

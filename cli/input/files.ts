@@ -1,16 +1,17 @@
 import { createReadStream } from "node:fs";
-import { readdir, stat } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { formatLimit, MAX_FILE_BYTES } from "../../shared/manifest/limits.ts";
 import { type LocatedProblem, readDocuments, type SourceDocument } from "../../shared/manifest/read/documents.ts";
 import { formatLocated } from "../../shared/manifest/validation/validate.ts";
-import { countOf } from "../../shared/model/wording.ts";
+import { countOf, listOf } from "../../shared/model/wording.ts";
+import type { Context } from "../context/context.ts";
 import { InputError, messageOf } from "../errors/errors.ts";
 import type { Io } from "../terminal/io.ts";
+import { MAX_LISTED } from "../terminal/words.ts";
+import { isFolder, type Listing, listFolder, skippedSubfolders, walk } from "./folders.ts";
 
 const STDIN = "-";
-const DATA_FILE = /^[^.].*\.(ya?ml|json)$/i;
 const HCL_FILE = /\.(tf|tofu)$/i;
 
 const FILE_ERRORS: Record<string, string> = {
@@ -24,25 +25,42 @@ export interface Input {
   problems: LocatedProblem[];
 }
 
-/** Every document at `paths`, each of which is a file, a folder or `-`, and every problem in reading them. */
-export async function readInput(io: Io, paths: string[]): Promise<Input & { origin: string }> {
-  const listings = await Promise.all(paths.map(filesAt));
-  const listed = listings.flat();
-  const hasFolder = listings.some(([first], index) => first !== paths[index]);
-  const files = new Map(listed.map((file) => [file === STDIN ? file : resolve(file), file]));
+/** `-f` and `-R`. */
+export interface FileOptions {
+  file: string[];
+  recursive?: boolean;
+}
+
+/** Every document in the files, folders or `-`, and every problem in reading them. */
+export async function readInput(
+  { io, output }: Pick<Context, "io" | "output">,
+  { file: paths, recursive = false }: FileOptions,
+): Promise<Input & { origin: string }> {
+  // A path that cannot be read is taken for a file, and reading it says why.
+  const areFolders = await Promise.all(paths.map((path) => path !== STDIN && isFolder(path)));
+  const folders = paths.filter((_, index) => areFolders[index]);
+  const listed = await Promise.all(paths.map((path) => (folders.includes(path) ? filesIn(path, recursive) : [path])));
+  const files = new Map(listed.flat().map((file) => [file === STDIN ? file : resolve(file), file]));
+  const skipped = recursive
+    ? []
+    : await Promise.all(folders.map((one) => skippedSubfolders(one, new Set(files.keys()))));
+  if (skipped.flat().length > 0) {
+    output.note(`note: skipped the manifests in ${listOf(skipped.flat(), MAX_LISTED)}; add -R to read subfolders`);
+  }
   const inputs: Input[] = [];
   for (const file of files.values()) inputs.push(await readFile(io, file));
   return {
     documents: inputs.flatMap((input) => input.documents),
     problems: inputs.flatMap((input) => input.problems),
-    origin: originOf(paths, hasFolder),
+    origin: originOf(paths, folders.length > 0, recursive),
   };
 }
 
 /** How to end a sentence which says that nothing was found there. */
-function originOf(paths: string[], hasFolder: boolean): string {
+function originOf(paths: string[], hasFolder: boolean, recursive: boolean): string {
   const places = paths.map((path) => (path === STDIN ? "standard input" : path)).join(", ");
-  return `${places}.${hasFolder ? " Of a folder, only its own .yaml, .yml and .json files are read." : ""}`;
+  const which = recursive ? "its" : "its own";
+  return `${places}.${hasFolder ? ` Of a folder, only ${which} .yaml, .yml and .json files are read.` : ""}`;
 }
 
 /** Throws one error that lists them all, if there are any. */
@@ -52,17 +70,16 @@ export function refuseProblems(problems: LocatedProblem[]): void {
   throw new InputError([`${countOf(problems.length, "problem")} in the input`, ...lines].join("\n"), problems);
 }
 
-async function filesAt(path: string): Promise<string[]> {
-  // A path that cannot be read is taken for a file, and reading it says why.
-  const stats = path === STDIN ? undefined : await stat(path).catch(() => undefined);
-  if (!stats?.isDirectory()) return [path];
-  const entries = await readdir(path, { withFileTypes: true }).catch((error) => {
-    throw new InputError(`${path} ${whyUnreadable(error)}`);
-  });
-  const names = entries.flatMap((entry) => (entry.isDirectory() ? [] : [entry.name])).sort();
-  const data = names.filter((name) => DATA_FILE.test(name));
-  const chosen = data.length > 0 ? data : names.filter((name) => HCL_FILE.test(name)).slice(0, 1);
-  return chosen.map((name) => join(path, name));
+async function filesIn(folder: string, recursive: boolean): Promise<string[]> {
+  const list = (path: string): Promise<Listing> =>
+    listFolder(path).catch((error) => {
+      throw new InputError(`${path} ${whyUnreadable(error)}`);
+    });
+  const listings: Listing[] = [];
+  for await (const listing of recursive ? walk(folder, list) : [await list(folder)]) listings.push(listing);
+  const data = listings.flatMap((listing) => listing.data);
+  const hcl = listings.flatMap(({ others }) => others.filter((path) => HCL_FILE.test(path)));
+  return data.length > 0 ? data : hcl.slice(0, 1);
 }
 
 async function readFile(io: Io, path: string): Promise<Input> {

@@ -3,18 +3,18 @@ import type { LocatedProblem, SourceDocument } from "../../shared/manifest/read/
 import type { InstanceSpec, Problem } from "../../shared/manifest/types.ts";
 import { isFields } from "../../shared/manifest/values.ts";
 import { parseCommand } from "../../shared/model/parse-command.ts";
+import type { Context } from "../context/context.ts";
 import { InputError } from "../errors/errors.ts";
-import type { Io } from "../terminal/io.ts";
 import { readInput, refuseProblems } from "./files.ts";
 
 /** Configs by VM name, written as under `spec.instances`. With `names`, the input is one config for them all. */
 export async function readConfigs(
-  io: Io,
+  context: Context,
   paths: string[],
   group: GroupKey,
   names: string[],
 ): Promise<Map<string, InstanceSpec>> {
-  const { documents, problems, origin } = await readInput(io, paths);
+  const { documents, problems, origin } = await readInput(context, { file: paths });
   const configs = new Map<string, InstanceSpec>();
   for (const document of documents) {
     const { value } = document;

@@ -6,6 +6,7 @@ import {
   fileOption,
   GROUP_HELP,
   type Invoke,
+  recursiveOption,
   withSequenceOptions,
   withTargets,
 } from "./options.ts";
@@ -13,13 +14,23 @@ import {
 export function registerGroups(program: Command, invoke: Invoke): void {
   define(program, "validate", "Check manifests, offline", "validate -f groups/")
     .addOption(fileOption().makeOptionMandatory())
+    .addOption(recursiveOption())
     .action((options) =>
       invoke(async (context) => (await import("../commands/validate.ts")).validate(context, options)),
     );
 
-  define(program, "plan", "Show what apply would change; reads only", "plan -f groups/")
+  define(
+    program,
+    "plan",
+    "Show what apply would change; reads only",
+    "plan -f groups/",
+    "plan -R -f groups/ -l team=shop -o markdown",
+  )
     .addOption(fileOption().makeOptionMandatory())
+    .addOption(recursiveOption())
     .addOption(allowDestroyOption())
+    .option("-l, --selector <labels>", "also list the managed groups with these labels that the input lacks")
+    .option("--exit-code", "exit 5 if anything would change")
     .action((options) => invoke(async (context) => (await import("../commands/plan.ts")).plan(context, options)));
 
   const apply = defineChange(
@@ -30,6 +41,7 @@ export function registerGroups(program: Command, invoke: Invoke): void {
     "apply -f groups/ --allow-destroy db",
   )
     .addOption(fileOption().makeOptionMandatory())
+    .addOption(recursiveOption())
     .addOption(allowDestroyOption());
   withSequenceOptions(apply).action((options) =>
     invoke(async (context) => (await import("../commands/apply.ts")).apply(context, options)),

@@ -32,6 +32,10 @@ export function fileOption(help = "a file, a folder or - for standard input; may
   return new Option("-f, --file <path>", help).argParser(repeated);
 }
 
+export function recursiveOption(): Option {
+  return new Option("-R, --recursive", "also read the subfolders of a folder");
+}
+
 export function allowDestroyOption(): Option {
   return new Option("--allow-destroy [GROUP...]", "allow the loss of groups, stateful VMs, disks and addresses");
 }

@@ -6,6 +6,7 @@ import {
   fileOption,
   type Invoke,
   instant,
+  recursiveOption,
   wholeNumber,
   withTargets,
 } from "./options.ts";
@@ -22,6 +23,7 @@ export function registerSchedule(program: Command, invoke: Invoke): void {
     "schedule preview -f web.yaml --from 2027-11-22 --to 2027-11-29",
   )
     .addOption(fileOption().makeOptionMandatory())
+    .addOption(recursiveOption())
     .option("--from <time>", "a date or an ISO 8601 time, UTC unless it says otherwise (default: now)", instant)
     .option("--to <time>", "the end (default: a week after --from)", instant)
     .action((options) => invoke(async (context) => (await import("../commands/preview.ts")).preview(context, options)));

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { decimal, define, fileOption, GROUP_HELP, type Invoke, instant, port } from "./options.ts";
+import { decimal, define, fileOption, GROUP_HELP, type Invoke, instant, port, recursiveOption } from "./options.ts";
 
 export function registerMigration(program: Command, invoke: Invoke): void {
   define(
@@ -9,6 +9,7 @@ export function registerMigration(program: Command, invoke: Invoke): void {
     "convert -f terraform.tfstate --project shop-prod",
   )
     .addOption(fileOption().makeOptionMandatory())
+    .addOption(recursiveOption())
     .action((options) => invoke(async (context) => (await import("../commands/convert.ts")).convert(context, options)));
 
   define(

@@ -1,9 +1,10 @@
 import { Document, visit } from "yaml";
 import type { Io } from "./io.ts";
+import { codeBlock } from "./markdown.ts";
 import { printable, printableData } from "./printable.ts";
-import { type Style, styleFor, type Tone } from "./style.ts";
+import { type Style, styleFor, styleOf, type Tone } from "./style.ts";
 
-export const FORMATS = ["text", "json", "yaml"] as const;
+export const FORMATS = ["text", "json", "yaml", "markdown"] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** Results go to standard output and all else to standard error. Nothing that passes here can steer a terminal. */
@@ -16,16 +17,25 @@ export class Output {
     this.format = format;
   }
 
-  /** The command's one result. `render` draws it for people, and must use only the printable copy it is given. */
-  result<Value>(value: Value, render: (value: Value, style: Style) => string): void {
+  /**
+   * The command's one result. `render` draws it for people, and must use only the printable copy it is given.
+   * So must `inMarkdown`, which defaults to that drawing in a code block.
+   */
+  result<Value>(
+    value: Value,
+    render: (value: Value, style: Style) => string,
+    inMarkdown = (shown: Value): string => fenced(render(shown, styleOf(false))),
+  ): void {
     if (this.format === "json") this.print(JSON.stringify(value, null, 2));
     else if (this.format === "yaml") this.print(toYaml(value));
+    else if (this.format === "markdown") this.write(inMarkdown(printableData(value)));
     else this.write(render(printableData(value), styleFor(this.io.stdout, this.io.env)));
   }
 
   /** A result that is a list of manifests: a JSON array, or else YAML documents. */
   documents(values: unknown[]): void {
-    this.print(this.format === "json" ? JSON.stringify(values, null, 2) : values.map(toYaml).join("---\n"));
+    const text = this.format === "json" ? JSON.stringify(values, null, 2) : values.map(toYaml).join("---\n");
+    this.print(this.format === "markdown" ? codeBlock(text, "yaml") : text);
   }
 
   /** Progress, warnings and advice. */
@@ -42,6 +52,10 @@ export class Output {
   private write(text: string): void {
     if (text !== "") this.io.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
   }
+}
+
+function fenced(text: string): string {
+  return text && codeBlock(text);
 }
 
 /** YAML 1.1 readers take a bare `ON` or `2027-11-26` for something else, so those are quoted too. */

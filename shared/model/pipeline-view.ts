@@ -49,7 +49,7 @@ export interface PipelineView extends PipelineManifest {
 export interface PipelinePlan {
   pipeline: PipelineKey;
   action: "create" | "update" | "none";
-  fields: FieldChange[];
+  settings: FieldChange[];
   stages: { name: string; groups: GroupKey[] }[];
   warnings: string[];
 }

@@ -18,9 +18,21 @@ export interface Change {
   loses?: string[];
 }
 
+/** How the changes will go. Times are ISO 8601. */
+export type Forecast = { message: string } & (
+  | { kind: "vms"; replaced: number; restarted: number }
+  /** A hotfix does not wait. `until` is absent if one window follows another for as far as was looked. */
+  | { kind: "freeze"; waits: boolean; from: string; until?: string }
+  /** `at` is absent for one that never sets the size. */
+  | { kind: "schedule"; schedule: string; at?: string }
+);
+
 export interface GroupPlan {
   group: GroupKey;
   changes: Change[];
+  /** What differs from the last manifest, of what Compute does not hold. */
+  settings: FieldChange[];
+  forecasts: Forecast[];
   /** Why an apply would be refused. */
   refusals: Cause[];
   warnings: string[];

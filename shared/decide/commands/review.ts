@@ -15,18 +15,29 @@ import { advance } from "../stages/advance.ts";
 import { throughGate } from "../stages/gate.ts";
 import { withMemory } from "../stages/next-record.ts";
 import { propose } from "../stages/propose.ts";
-import { want } from "../stages/want.ts";
+import { type Wanted, want } from "../stages/want.ts";
 import { standingWarnings } from "../status/warnings.ts";
 import { layersOf } from "../templates/layers.ts";
 import { withReleaseStarted } from "../templates/start.ts";
 
+interface Rehearsal {
+  facts: Facts;
+  wanted: Wanted;
+  findings: Findings;
+}
+
+export interface Review extends Omit<GroupPlan, "settings" | "forecasts"> {
+  drift?: string;
+  rehearsal: Rehearsal;
+}
+
 /** This is the review, so it does not matter whether one is owed. */
-function rehearse(record: GroupRecord, snapshot: Snapshot, now: number): { facts: Facts; findings: Findings } {
+function rehearse(record: GroupRecord, snapshot: Snapshot, now: number): Rehearsal {
   const advanced = advance({ ...record, intent: { ...record.intent, unreviewed: undefined } }, snapshot, now);
   const wanted = want(advanced);
   const proposed = propose(wanted, advanced);
   const facts = withMemory(advanced, proposed.memory);
-  return { facts, findings: throughGate(proposed, facts, wanted) };
+  return { facts, wanted, findings: throughGate(proposed, facts, wanted) };
 }
 
 /** The rules of Compute's that were broken before the command, by a manifest that had passed its review. */
@@ -40,14 +51,10 @@ function storedBreaches(previous: GroupRecord | undefined, snapshot: Snapshot, n
  * What the engine would do about this record, found by the same stages that would do it. A rule of Compute's that
  * `previous` broke too is only a warning, so a manifest that was once accepted still is.
  */
-export function review(
-  asked: GroupRecord,
-  snapshot: Snapshot,
-  now: number,
-  previous?: GroupRecord,
-): GroupPlan & { drift?: string } {
+export function review(asked: GroupRecord, snapshot: Snapshot, now: number, previous?: GroupRecord): Review {
   const { record } = withReleaseStarted(asked, snapshot, now);
-  const { facts, findings } = rehearse(record, snapshot, now);
+  const rehearsal = rehearse(record, snapshot, now);
+  const { facts, findings } = rehearsal;
   const { changes, drift } = findings;
   const refusals = findings.obstacles.filter(({ kind }) => kind === "refusal").map(causeOf);
   const writes = mayUpdate(facts.record);
@@ -67,6 +74,7 @@ export function review(
     refusals: writes ? [...refusals, ...foreseenRefusals(facts, record), ...fresh.map(refusalFor)] : whenWatching,
     warnings,
     template: layersOf(record),
+    rehearsal,
     ...(drift.length > 0 && { drift: describeDrift(drift) }),
   };
 }

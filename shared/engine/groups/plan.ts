@@ -1,9 +1,11 @@
 import { changeIntent } from "../../decide/commands/change-intent.ts";
 import { review } from "../../decide/commands/review.ts";
+import { groupSettingChanges, instanceSettingChanges } from "../../decide/fields/settings.ts";
 import { foundAt, type Snapshot } from "../../decide/group/observed.ts";
 import { isMadeFor } from "../../decide/templates/copy.ts";
 import { clearedValues, replacedOnAdoption } from "../../decide/templates/layers.ts";
 import { withReleaseStarted } from "../../decide/templates/start.ts";
+import { forecastsOf } from "../../decide/views/forecast/forecast.ts";
 import { nameOf } from "../../manifest/links.ts";
 import { formatProblem } from "../../manifest/problems.ts";
 import { blindChecks, endlessWindows } from "../../manifest/rules/pitfalls.ts";
@@ -29,16 +31,19 @@ export async function planApply(
   // The apply would be published after every command so far, whatever this machine's clock says.
   const times = { at: Number.MAX_SAFE_INTEGER, now };
   const { record, verdict } = changeIntent(previous, { type: "group.apply", manifest, allowDestroy }, times);
+  const settings = groupSettingChanges(previous, manifest.spec, manifest.metadata.labels);
   if (!verdict.accepted) {
     return {
       group: record.group,
       changes: [],
+      settings,
+      forecasts: [],
       refusals: [{ reason: verdict.reason, message: verdict.message }],
       warnings: [],
     };
   }
   const snapshot = await readGroup(compute, record, true);
-  const { group, changes, refusals, warnings, template } = review(record, snapshot, now, previous);
+  const { group, changes, refusals, warnings, template, rehearsal } = review(record, snapshot, now, previous);
   const started = withReleaseStarted(record, snapshot, now).record;
   const cleared = clearedValues(previous, started) ?? (await forgottenValues(compute, previous, started, snapshot));
   if (cleared) warnings.push(cleared);
@@ -48,7 +53,9 @@ export async function planApply(
   if (put.length > 0)
     warnings.push(`instance put set ${listOf(put)}, which apply leaves until the manifest changes them`);
   warnings.push(...[...endlessWindows(manifest.spec), ...blindChecks(manifest.spec)].map(formatProblem));
-  return { group, changes, refusals, warnings, ...(template && { template }) };
+  settings.push(...instanceSettingChanges(previous, record));
+  const forecasts = forecastsOf(previous, rehearsal, changes);
+  return { group, changes, settings, forecasts, refusals, warnings, ...(template && { template }) };
 }
 
 /** Orphaning a group forgets its releases, but the mark on the template that it runs shows that it had some. */

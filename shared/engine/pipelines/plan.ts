@@ -1,6 +1,7 @@
 import { changeIntent } from "../../decide/commands/change-intent.ts";
 import { objection } from "../../decide/commands/objections.ts";
 import { withOwnRelease } from "../../decide/commands/releases.ts";
+import { settingChanges } from "../../decide/fields/settings.ts";
 import { reportOn } from "../../decide/member/report.ts";
 import { changePipeline } from "../../decide/pipeline/commands.ts";
 import { describePipeline } from "../../decide/pipeline/describe.ts";
@@ -13,10 +14,8 @@ import type { PipelineManifest } from "../../manifest/pipeline/types.ts";
 import type { Labels } from "../../manifest/selector.ts";
 import { type Cause, causeOf } from "../../model/cause.ts";
 import type { CommandOf } from "../../model/commands.ts";
-import { sameJson } from "../../model/digest.ts";
 import type { PipelineRecord, PlannedRelease } from "../../model/pipeline-record.ts";
 import type { MemberView, PipelinePlan, ReleaseView } from "../../model/pipeline-view.ts";
-import type { FieldChange } from "../../model/status.ts";
 import { describeChanges } from "../../model/template-changes.ts";
 import { readGroup } from "../groups/observe.ts";
 import { inBatches } from "../loop/batches.ts";
@@ -34,28 +33,16 @@ export function planPipeline(
   fleet: ReadonlyMap<string, Labels>,
 ): PipelinePlan {
   const selection = selectGroups(spec, fleet);
-  const [before, after] = [settingsOf(previous?.intent), settingsOf({ spec, labels: metadata.labels })];
-  const fields = [...new Set([...before.keys(), ...after.keys()])].flatMap((path): FieldChange[] =>
-    sameJson(before.get(path), after.get(path)) ? [] : [{ path, from: before.get(path), to: after.get(path) }],
-  );
+  const before = previous?.intent.spec && { labels: previous.intent.labels, ...previous.intent.spec };
+  const settings = settingChanges(before ?? {}, { labels: metadata.labels, ...spec });
   const refused = selection.refusals.map(({ message }) => `a release would be refused: ${message}`);
   return {
     pipeline: pipelineKey(metadata),
-    action: previous?.intent.spec ? (fields.length > 0 ? "update" : "none") : "create",
-    fields,
+    action: before ? (settings.length > 0 ? "update" : "none") : "create",
+    settings,
     stages: selection.stages.map(({ stage, groups }) => ({ name: stage.name, groups })),
     warnings: [...refused, describeOutOfReach(selection)].filter((warning) => warning !== undefined),
   };
-}
-
-/** By path. Stages are known by name, so one that is added shows as that alone. */
-function settingsOf({ spec, labels }: Partial<PipelineRecord["intent"]> = {}): Map<string, unknown> {
-  const { stages = [], ...rest } = spec ?? {};
-  const ofStages = stages.flatMap(({ name, ...stage }) =>
-    Object.entries(stage).map(([field, value]) => [`stages.${name}.${field}`, value] as const),
-  );
-  const order = spec && stages.map(({ name }) => name);
-  return new Map<string, unknown>([["labels", labels], ["stages", order], ...ofStages, ...Object.entries(rest)]);
 }
 
 /** Each stage's groups with what each would move from and to, or why the start would be refused. */
