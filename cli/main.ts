@@ -45,6 +45,7 @@ export function buildProgram(io: Pick<Io, "stdout" | "stderr">, invoke: Invoke):
     .option("--location <location>", "the zone or region of groups that name none")
     .option("--drover-project <project>", "where Drover is deployed (env: DROVER_PROJECT)")
     .option("--database <name>", `its Firestore database (env: DROVER_DATABASE, default: "${DEFAULT_DATABASE}")`)
+    .option("--team <name>", "send commands on this team's topic (env: DROVER_TEAM)")
     .option("--billing-project <project>", "the project that API calls are charged to");
 
   registerGroups(program.commandsGroup("Groups:"), invoke);

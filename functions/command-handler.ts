@@ -4,7 +4,7 @@ import { readDelivery } from "../shared/google/messaging/envelope.ts";
 import type { CommandTopic } from "../shared/model/commands.ts";
 import type { Handler } from "./handler.ts";
 
-/** The topic is fixed by the function and never read from the event, since it is the sender's permission. */
+/** The topic is never read from the message, since it is the sender's permission. */
 export function commandHandler(ports: Ports, topic: CommandTopic): Handler {
   return async (event) => {
     const delivery = readDelivery(event, ports.now());

@@ -15,6 +15,7 @@ export async function googlePorts(variables: Variables, log: Log, now: () => num
   const { transport, compute, store, publisher, idTokenFor } = await openClients({
     project,
     database: variables.DROVER_DATABASE,
+    journalDays: variables.DROVER_JOURNAL_DAYS,
     endpoint,
   });
   const setTimer = cloudTasksTimers(transport, {
@@ -34,12 +35,13 @@ export async function googlePorts(variables: Variables, log: Log, now: () => num
     store,
     messenger: googleMessenger(publisher, setTimer, receivers),
     prober: proberAdapter({ transport, postWebhook: webhookPoster(idTokenFor), webhookHosts }),
-    notifier: notifier({ receivers, transport, post: webhookPoster(), setTimer, log, now }),
+    notifier: notifier({ receivers, transport, post: webhookPoster(), store, setTimer, log, now }),
     log,
     settings: {
       projects: variables.DROVER_MANAGED_PROJECTS ?? (endpoint ? "any" : [project]),
       webhookHosts,
       callsPerMinute: variables.DROVER_CALLS_PER_MINUTE,
+      teams: variables.DROVER_TEAMS,
     },
     now,
     newUuid: randomUUID,

@@ -1,5 +1,7 @@
 import * as z from "zod";
 import { DEFAULT_DATABASE } from "../shared/google/firestore/layout.ts";
+import { DEFAULT_JOURNAL_DAYS } from "../shared/model/journal.ts";
+import { teamsSchema } from "../shared/model/teams.ts";
 
 const PROJECT = /^[a-z][-a-z0-9.:]*$/;
 const HOST = /^(\*\.)?[\w-]+(\.[\w-]+)*$/;
@@ -14,17 +16,19 @@ function commaSeparated(value: string): string[] {
   return value.split(/[\s,]+/).filter((item) => item !== "");
 }
 
-function json(value: string, context: z.RefinementCtx): unknown {
-  try {
-    return JSON.parse(value);
-  } catch {
-    context.addIssue(`is not JSON, but needs a list such as [{"format": "slack", "secret": "drover-slack"}]`);
-    return z.NEVER;
-  }
+function json(wanted: string): (value: string, context: z.RefinementCtx) => unknown {
+  return (value, context) => {
+    try {
+      return JSON.parse(value);
+    } catch {
+      context.addIssue(`is not JSON, but needs ${wanted}`);
+      return z.NEVER;
+    }
+  };
 }
 
 const receiver = z.strictObject({
-  format: z.enum(["slack", "googleChat", "webhook"], "needs slack, googleChat or webhook"),
+  format: z.enum(["slack", "googleChat", "webhook", "pagerduty"], "needs slack, googleChat, webhook or pagerduty"),
   // The value is not quoted, since it may be the URL itself.
   secret: z
     .string()
@@ -53,10 +57,14 @@ const variables = z.object({
     .default(1500),
   DROVER_NOTIFICATIONS: z
     .string()
-    .transform(json)
+    .transform(json('a list such as [{"format": "slack", "secret": "drover-slack"}]'))
     .pipe(z.array(receiver, "needs a list of receivers"))
     .refine((all) => new Set(all.map(({ secret }) => secret)).size === all.length, "names one secret twice")
     .default([]),
+  DROVER_TEAMS: z.string().transform(json("a map of teams by name")).pipe(teamsSchema).default({}),
+  DROVER_JOURNAL_DAYS: text(/^[1-9]\d{0,4}$/, "a whole number above 0")
+    .transform(Number)
+    .default(DEFAULT_JOURNAL_DAYS),
   DROVER_ENDPOINT: text(/^http:\/\/(127\.0\.0\.1|localhost):\d+\/?$/, "a sandbox's address on loopback").optional(),
 });
 

@@ -169,7 +169,7 @@ resource "google_project_iam_member" "builder_source" {
 resource "google_project_iam_binding" "database_viewers" {
   project = var.project
   role    = "roles/datastore.viewer"
-  members = concat(var.viewers, var.operators, flatten(values(var.publishers)))
+  members = concat(var.viewers, var.operators, flatten(values(var.publishers)), flatten(values(local.team_publishers)))
 
   # A binding is matched by role and condition, so other grants of this role are left alone.
   condition {

@@ -39,9 +39,35 @@ resource "google_firestore_index" "due_by_quota" {
   }
 }
 
+# `drover log`, by group or pipeline, by sender, and by both.
+resource "google_firestore_index" "journal" {
+  for_each = { subject = ["subject"], by = ["by"], both = ["subject", "by"] }
+
+  project    = var.project
+  database   = google_firestore_database.this.name
+  collection = "journal"
+
+  dynamic "fields" {
+    for_each = each.value
+
+    content {
+      field_path = fields.value
+      order      = "ASCENDING"
+    }
+  }
+
+  fields {
+    field_path = "at"
+    order      = "DESCENDING"
+  }
+}
+
 # Large values that no query reads.
 resource "google_firestore_field" "unindexed" {
-  for_each = toset(["groups.record", "groups.parts", "groups.labels", "pipelines.record", "parts.data", "receipts.receipt"])
+  for_each = toset([
+    "groups.record", "groups.parts", "groups.labels", "pipelines.record", "parts.data", "receipts.receipt",
+    "journal.entry", "journal.place",
+  ])
 
   project    = var.project
   database   = google_firestore_database.this.name
@@ -60,5 +86,16 @@ resource "google_firestore_field" "receipt_expiry" {
   ttl_config {}
 
   # An index on a rising timestamp would cap the rate of writes.
+  index_config {}
+}
+
+resource "google_firestore_field" "journal_expiry" {
+  project    = var.project
+  database   = google_firestore_database.this.name
+  collection = "journal"
+  field      = "expireAt"
+
+  ttl_config {}
+
   index_config {}
 }

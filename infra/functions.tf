@@ -9,6 +9,9 @@ locals {
     wakeups    = "wakeups"
   }
 
+  # One more function listens to every team's topic.
+  entry_points = merge(local.functions, length(var.teams) > 0 ? { teams = "team-*" } : {})
+
   timeout_seconds = 240
 
   environment = {
@@ -19,6 +22,8 @@ locals {
     DROVER_TASKS_QUEUE           = google_cloud_tasks_queue.timers.id
     DROVER_TASKS_SERVICE_ACCOUNT = google_service_account.timers.email
     DROVER_CALLS_PER_MINUTE      = tostring(var.calls_per_minute)
+    DROVER_JOURNAL_DAYS          = tostring(var.journal_days)
+    DROVER_TEAMS                 = jsonencode(var.teams)
     DROVER_NOTIFICATIONS = jsonencode([for target in var.notifications : {
       format      = target.format
       secret      = "projects/${var.project}/secrets/${target.secret}"
@@ -52,7 +57,7 @@ resource "google_storage_bucket_object" "source" {
 }
 
 resource "google_cloudfunctions2_function" "this" {
-  for_each = local.functions
+  for_each = local.entry_points
 
   project     = var.project
   location    = var.region
@@ -73,7 +78,7 @@ resource "google_cloudfunctions2_function" "this" {
     }
   }
 
-  # All six are the same size, because any of them can run a whole pass on the largest group.
+  # All are the same size, because any of them can run a whole pass on the largest group.
   service_config {
     available_memory                 = "1Gi"
     available_cpu                    = "1"

@@ -3,7 +3,15 @@ locals {
   topic_paths    = { for key, topic in google_pubsub_topic.this : key => "projects/${topic.project}/topics/${topic.name}" }
   pubsub_agent   = "serviceAccount:service-${data.google_project.this.number}@gcp-sa-pubsub.iam.gserviceaccount.com"
 
-  publishers = merge({ for topic in local.command_topics : topic => lookup(var.publishers, topic, []) }, {
+  team_publishers = { for name, team in var.teams : "team-${name}" => [for member in team.publishers : member] }
+
+  # Each subscription, with its topic and its function.
+  deliveries = merge(
+    { for name, topic in local.functions : name => { topic = topic, function = name } },
+    { for topic, _ in local.team_publishers : topic => { topic = topic, function = "teams" } },
+  )
+
+  publishers = merge({ for topic in local.command_topics : topic => lookup(var.publishers, topic, []) }, local.team_publishers, {
     audit        = [for sink in google_logging_project_sink.audit : sink.writer_identity]
     wakeups      = [google_service_account.functions.member, google_service_account.timers.member]
     events       = [google_service_account.functions.member]
@@ -12,7 +20,7 @@ locals {
 }
 
 resource "google_pubsub_topic" "this" {
-  for_each = toset(concat(local.command_topics, ["audit", "wakeups", "events", "dead-letters"]))
+  for_each = toset(concat(local.command_topics, keys(local.team_publishers), ["audit", "wakeups", "events", "dead-letters"]))
 
   project = var.project
   name    = "drover-${each.key}"
@@ -36,23 +44,23 @@ resource "google_pubsub_topic_iam_binding" "publishers" {
 
 # Not Eventarc triggers: their subscriptions take no deadline or dead-letter topic from Terraform.
 resource "google_pubsub_subscription" "push" {
-  for_each = local.functions
+  for_each = local.deliveries
 
   project = var.project
   name    = "drover-${each.key}"
-  topic   = local.topic_paths[each.value]
+  topic   = local.topic_paths[each.value.topic]
   labels  = local.labels
 
   # Above the timeout, so that a slow call never overlaps its own redelivery.
   ack_deadline_seconds = local.timeout_seconds + 60
 
   push_config {
-    # The Functions Framework reads the topic from the path.
-    push_endpoint = "${google_cloudfunctions2_function.this[each.key].service_config[0].uri}/${local.topic_paths[each.value]}"
+    # The Functions Framework reads the topic from the path. That is how a team's rule is chosen.
+    push_endpoint = "${google_cloudfunctions2_function.this[each.value.function].service_config[0].uri}/${local.topic_paths[each.value.topic]}"
 
     oidc_token {
       service_account_email = google_service_account.invoker.email
-      audience              = google_cloudfunctions2_function.this[each.key].service_config[0].uri
+      audience              = google_cloudfunctions2_function.this[each.value.function].service_config[0].uri
     }
   }
 

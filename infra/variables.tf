@@ -54,6 +54,71 @@ variable "publishers" {
   }
 }
 
+# The type is `any`, since an object type would drop a misspelt max_override in silence, and so allow more.
+variable "teams" {
+  description = "By name: {publishers, groups, commands, allow, max_override}. Each gets a topic that takes only what its rule allows."
+  type        = any
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = try(alltrue([for name in keys(var.teams) : can(regex("^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$", name))]), false)
+    error_message = "Give a map by name. A name has up to 40 small letters, digits and hyphens."
+  }
+
+  validation {
+    condition     = try(alltrue([for team in var.teams : length(setsubtract(keys(team), ["publishers", "groups", "commands", "allow", "max_override"])) == 0]), false)
+    error_message = "A team's fields are publishers, groups, commands, allow and max_override."
+  }
+
+  validation {
+    condition = try(alltrue(flatten([for team in var.teams : [
+      for member in concat(team.publishers) : can(regex("^(user|group|serviceAccount|principal|principalSet):", member))
+    ]])), false)
+    error_message = "Each team needs a list of publishers, which begin with user:, group:, serviceAccount:, principal: or principalSet:."
+  }
+
+  validation {
+    condition = try(alltrue(flatten([for team in var.teams : [
+      for pattern in concat(team.groups) : can(regex("^[-a-z0-9.:*]{1,127}/[-a-z0-9*]{1,63}/[-a-z0-9*]{1,63}$", pattern))
+    ]])), false)
+    error_message = "Each team needs a list of groups as project/location/name, where * stands for any text, such as [\"shop-dev/*/*\"]."
+  }
+
+  validation {
+    condition = try(alltrue([for team in var.teams : length(setsubtract(team.commands, [
+      "group.apply", "group.delete", "group.pause", "group.resume",
+      "instance.put", "instance.edit", "instance.remove",
+      "rollout.start", "rollout.promote", "rollout.pause", "rollout.resume", "rollout.abort", "rollout.retry", "rollout.undo", "rollout.restart",
+      "schedule.override", "schedule.clear",
+      "pipeline.apply", "pipeline.delete",
+      "release.start", "release.promote", "release.pause", "release.resume", "release.abort", "release.undo",
+    ])) == 0]), false)
+    error_message = "Each team needs a list of commands by their types, such as [\"schedule.override\"]. docs/access.md lists them."
+  }
+
+  validation {
+    condition     = try(alltrue([for team in var.teams : try(team.allow, null) == null ? true : length(setsubtract(team.allow, ["allowDestroy", "ignoreFreeze", "full", "toRevision"])) == 0]), false)
+    error_message = "A team's allow is a list of allowDestroy, ignoreFreeze, full and toRevision."
+  }
+
+  validation {
+    condition     = try(alltrue([for team in var.teams : try(team.max_override, null) == null ? true : can(regex("^([1-9][0-9]{0,5}[dhms])+$", team.max_override))]), false)
+    error_message = "A team's max_override is a duration with its unit, such as \"12h\"."
+  }
+}
+
+variable "journal_days" {
+  description = "How long a journal entry is kept. A change holds for the entries that are written after it."
+  type        = number
+  default     = 400
+
+  validation {
+    condition     = var.journal_days >= 1 && var.journal_days <= 36500 && floor(var.journal_days) == var.journal_days
+    error_message = "Give a whole number of days from 1 to 36500."
+  }
+}
+
 variable "viewers" {
   description = "Who else may read the database, for `drover get` and `drover dashboard`."
   type        = list(string)
@@ -88,7 +153,7 @@ variable "webhook_hosts" {
 }
 
 variable "notifications" {
-  description = "Where events go. `secret` is the name of a Secret Manager secret in `project` that holds the URL."
+  description = "Where events go. `secret` is the name of a Secret Manager secret in `project` that holds the URL, or PagerDuty's key."
   type = list(object({
     format       = string
     secret       = string
@@ -97,8 +162,8 @@ variable "notifications" {
   default = []
 
   validation {
-    condition     = alltrue([for target in var.notifications : contains(["slack", "googleChat", "webhook"], target.format)])
-    error_message = "The format is slack, googleChat or webhook."
+    condition     = alltrue([for target in var.notifications : contains(["slack", "googleChat", "webhook", "pagerduty"], target.format)])
+    error_message = "The format is slack, googleChat, webhook or pagerduty."
   }
 
   validation {

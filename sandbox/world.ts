@@ -1,10 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { HANDLERS } from "../functions/handlers.ts";
+import { teams } from "../functions/teams.ts";
 import type { Log, LogFields, Messenger, Ports, Store } from "../shared/engine/ports.ts";
 import { computeAdapter } from "../shared/google/compute/compute.ts";
 import { encodeMessage } from "../shared/google/messaging/message-codec.ts";
 import { proberAdapter } from "../shared/google/probes/prober.ts";
-import { TOPICS } from "../shared/model/commands.ts";
+import { TOPICS, teamTopic } from "../shared/model/commands.ts";
 import type { CloudEvent } from "../shared/model/events.ts";
 import type { Settings } from "../shared/model/settings.ts";
 import { MINUTE, SECOND } from "../shared/time/duration.ts";
@@ -69,6 +70,7 @@ const noCounts = (): Counts => ({
   storeReads: 0,
   storeWrites: 0,
   recordWrites: 0,
+  journalWrites: 0,
   tasks: 0,
   computeCalls: 0,
 });
@@ -257,6 +259,7 @@ export class World {
 /** Hands each message to the function that its topic triggers. */
 export function handlersOn(ports: Ports): (delivery: Delivery) => Promise<void> {
   const byTopic = new Map(Object.values(HANDLERS).map(({ topic, create }) => [String(topic), create(ports)]));
+  for (const name of Object.keys(ports.settings.teams ?? {})) byTopic.set(teamTopic(name), teams(ports));
   return async (delivery) => byTopic.get(delivery.topic)?.(pushEventOf(delivery));
 }
 

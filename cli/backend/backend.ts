@@ -8,12 +8,13 @@ export const RECEIPT_TIMEOUT_MS = 2 * MINUTE;
 
 /** A deployment of Drover, or a sandbox. The CLI changes a user's groups only by publishing commands. */
 export interface Backend {
-  store: Pick<Store, "load" | "getReceipt" | "summaries" | "getHeartbeat"> & {
+  store: Pick<Store, "load" | "getReceipt" | "summaries" | "getHeartbeat" | "readJournal"> & {
     pipelines: Pick<PipelineStore, "load" | "summaries">;
   };
   compute: Compute;
   /** Google's REST APIs, with the user's own credentials. */
   transport: Transport;
+  /** The sender goes in an attribute, which a deployment of any release lets pass. */
   publish(topic: CommandTopic, command: Command): Promise<void>;
   /** Epoch milliseconds on the backend's clock, which a sandbox can move. */
   now(): Promise<number>;
@@ -29,6 +30,8 @@ export interface BackendOptions {
   billingProject?: string;
   /** A sandbox, from DROVER_ENDPOINT. */
   endpoint?: string;
+  /** Who set off the CI job that this is. */
+  actor?: string;
 }
 
 /** Undefined leaves it to the credentials. */

@@ -1,7 +1,7 @@
 import type { Stored } from "../../shared/engine/ports.ts";
 import { computeAdapter } from "../../shared/google/compute/compute.ts";
 import { httpTransport } from "../../shared/google/http/transport.ts";
-import { encodeMessage } from "../../shared/google/messaging/message-codec.ts";
+import { encodeMessage, signedBy } from "../../shared/google/messaging/message-codec.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import { CALL_DEADLINE_MS } from "../../shared/model/compute.ts";
 import type { PipelineRecord, PipelineSummary } from "../../shared/model/pipeline-record.ts";
@@ -12,7 +12,7 @@ import type { Backend } from "./backend.ts";
 const FIX =
   "Start one with `drover sandbox` and export the line it prints, or unset DROVER_ENDPOINT to use Google Cloud.";
 
-export async function sandboxBackend(endpoint: string): Promise<Backend> {
+export async function sandboxBackend(endpoint: string, actor?: string): Promise<Backend> {
   const origin = originOf(endpoint);
 
   async function ask<Reply>(path: string, body?: unknown): Promise<Reply> {
@@ -32,7 +32,7 @@ export async function sandboxBackend(endpoint: string): Promise<Backend> {
     throw new CliError("Unreachable", `${origin} is not a Drover sandbox (HTTP ${response.status}). ${FIX}`);
   }
 
-  async function read<Result>(method: string, ...args: string[]): Promise<Result> {
+  async function read<Result>(method: string, ...args: unknown[]): Promise<Result> {
     const { result } = await ask<{ result: Result | null }>(`/sandbox/store/${method}`, { args });
     return (result ?? undefined) as Result;
   }
@@ -59,6 +59,7 @@ export async function sandboxBackend(endpoint: string): Promise<Backend> {
       load,
       getReceipt: (topic, id) => read("getReceipt", topic, id),
       summaries: (project) => (project === undefined ? read("summaries") : read("summaries", project)),
+      readJournal: (query) => read("readJournal", query),
       getHeartbeat: () => read("getHeartbeat"),
       pipelines: {
         load: (pipeline) => read<Stored<PipelineRecord>>("loadPipeline", pipeline).catch(unlessTooOld),
@@ -68,7 +69,7 @@ export async function sandboxBackend(endpoint: string): Promise<Backend> {
     compute: computeAdapter(transport),
     transport,
     async publish(topic, command) {
-      const { data, attributes } = encodeMessage(command);
+      const { data, attributes } = signedBy(encodeMessage(command), actor);
       const messages = [{ data: data.toString("base64"), attributes }];
       await ask(`/v1/projects/sandbox/topics/${topic}:publish`, { messages });
     },

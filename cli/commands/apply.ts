@@ -10,18 +10,20 @@ import { loadManifests } from "../input/manifests.ts";
 
 interface ApplyOptions extends WaitOptions, Sequenced, FileOptions {
   allowDestroy?: AllowDestroy;
+  ignoreFreeze?: boolean;
 }
 
 export async function apply(context: Context, options: ApplyOptions): Promise<ExitCode> {
   const { manifests, pipelines } = await loadManifests(context, options);
   const groups = manifests.map((manifest) => groupKey(manifest.metadata));
   const mayDestroy = destroyable(options.allowDestroy, groups, context.options);
-  const { sequence, sequenceName, resetSequence } = options;
+  const { sequence, sequenceName, resetSequence, ignoreFreeze } = options;
   const commands = manifests.map(
     (manifest): Sendable => ({
       type: "group.apply",
       manifest,
       allowDestroy: mayDestroy.has(groupKey(manifest.metadata)),
+      ignoreFreeze,
       sequence,
       sequenceName,
       resetSequence,

@@ -29,7 +29,7 @@ async function examine({ options, backend }: Context): Promise<Finding[]> {
   const { openClients } = await import("../../shared/google/clients.ts");
   const clients = await openClients({ project: deploymentProject(options), billingProject: options.billingProject });
   try {
-    return await examineCloud(new Deployment(clients.project, clients.transport), records, options.project);
+    return await examineCloud(new Deployment(clients.project, clients.transport), records, options);
   } finally {
     await clients.close();
   }

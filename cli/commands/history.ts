@@ -23,7 +23,10 @@ export async function history(context: Context, typed: string): Promise<ExitCode
   return EXIT.ok;
 }
 
-function row({ revision, template, startedAt, finishedAt, outcome, message }: RevisionView, style: Style): string[] {
+function row(view: RevisionView, style: Style): string[] {
+  const { revision, template, startedAt, finishedAt, outcome, message, undoneAt, restoredAt } = view;
   const took = finishedAt ? formatDuration(Date.parse(finishedAt) - Date.parse(startedAt)) : "-";
-  return [String(revision), nameOf(template), shortTime(startedAt), took, toned(outcome, style), message];
+  const since = [undoneAt && `undone ${shortTime(undoneAt)}`, restoredAt && `brought back ${shortTime(restoredAt)}`];
+  const why = [message, ...since].filter(Boolean).join("; ");
+  return [String(revision), nameOf(template), shortTime(startedAt), took, toned(outcome, style), why];
 }

@@ -22,6 +22,7 @@ import { changesIn, isHardRefusal, type PlanReport, subjectOf } from "../views/p
 
 interface PlanOptions extends FileOptions {
   allowDestroy?: AllowDestroy;
+  ignoreFreeze?: boolean;
   selector?: string;
   exitCode?: boolean;
 }
@@ -50,7 +51,11 @@ export async function plan(context: Context, options: PlanOptions): Promise<Exit
     const group = groupKey(manifest.metadata);
     const backend = await context.backend(manifest.metadata.project);
     const stored = await backend.store.load(group).catch(unlessUndeployed);
-    const settings = { now: await backend.now(), allowDestroy: mayDestroy.has(group) };
+    const settings = {
+      now: await backend.now(),
+      allowDestroy: mayDestroy.has(group),
+      ignoreFreeze: options.ignoreFreeze,
+    };
     return planApply(backend.compute, stored?.record, manifest, settings).catch((cause) => {
       throw new CliError("Error", `could not plan ${group}: ${messageOf(cause)}`, { cause });
     });

@@ -2,15 +2,21 @@ import { type SandboxOptions, startSandbox } from "../../sandbox/server/start.ts
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode } from "../errors/errors.ts";
 import { explainingPort } from "../errors/port-error.ts";
+import { readTeams } from "../input/teams.ts";
 
-export async function sandbox({ io, output }: Context, options: SandboxOptions): Promise<ExitCode> {
+export async function sandbox(
+  context: Context,
+  options: Omit<SandboxOptions, "teams"> & { teams?: string },
+): Promise<ExitCode> {
+  const { io, output } = context;
   // Asked for first, so that a signal during a slow start still ends the emulators.
   const interrupted = io.interrupted();
+  const teams = options.teams === undefined ? undefined : await readTeams(context, options.teams);
   const onLog: SandboxOptions["onLog"] = ({ time, level, group, message }) => {
     if (level === "info") return;
     output.note([new Date(time).toISOString(), level, group, message].filter(Boolean).join(" "));
   };
-  const { endpoint, close } = await startSandbox({ ...options, onLog }).catch(explainingPort(options.port));
+  const { endpoint, close } = await startSandbox({ ...options, teams, onLog }).catch(explainingPort(options.port));
   output.result({ endpoint }, () => `DROVER_ENDPOINT=${endpoint}`);
   output.note("Export that line in another terminal, and drover will talk to this sandbox. Ctrl-C ends it.", "dim");
   await interrupted;

@@ -5,6 +5,8 @@ import type { Format, Output } from "../terminal/output.ts";
 export interface GlobalOptions extends BackendOptions {
   output: Format;
   location?: string;
+  /** Commands go on this team's topic. */
+  team?: string;
 }
 
 export interface Context {

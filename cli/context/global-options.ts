@@ -1,10 +1,20 @@
 import { DEFAULT_DATABASE } from "../../shared/google/firestore/layout.ts";
 import { LOCATION, PROJECT } from "../../shared/manifest/names.ts";
+import { TEAM_NAME } from "../../shared/model/team-name.ts";
 import { InputError } from "../errors/errors.ts";
 import type { Io } from "../terminal/io.ts";
 import type { GlobalOptions } from "./context.ts";
 
-export type GlobalFlags = Omit<GlobalOptions, "database" | "endpoint"> & { database?: string };
+export type GlobalFlags = Omit<GlobalOptions, "database" | "endpoint" | "actor"> & { database?: string };
+
+/** GitHub Actions, GitLab, Buildkite, CircleCI and Azure Pipelines. */
+const CI_ACTORS = [
+  "GITHUB_ACTOR",
+  "GITLAB_USER_LOGIN",
+  "BUILDKITE_BUILD_CREATOR_EMAIL",
+  "CIRCLE_USERNAME",
+  "BUILD_REQUESTEDFOREMAIL",
+];
 
 const A_PROJECT = "a project id such as shop-prod";
 
@@ -18,8 +28,12 @@ export function globalOptions(flags: GlobalFlags, env: Io["env"]): GlobalOptions
   check("--drover-project", flags.droverProject, PROJECT, A_PROJECT);
   check("--billing-project", flags.billingProject, PROJECT, A_PROJECT);
   check("--database", flags.database, /\S/, "the name of a Firestore database");
+  const team = flags.team ?? (env.DROVER_TEAM || undefined);
+  check(flags.team === undefined ? "DROVER_TEAM" : "--team", team, TEAM_NAME, "a team's name such as shop-dev");
   return {
     ...flags,
+    team,
+    actor: CI_ACTORS.map((name) => env[name]).find(Boolean),
     droverProject: flags.droverProject ?? (env.DROVER_PROJECT || undefined),
     database: flags.database ?? (env.DROVER_DATABASE || DEFAULT_DATABASE),
     endpoint: env.DROVER_ENDPOINT,

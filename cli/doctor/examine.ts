@@ -3,6 +3,7 @@ import { type Deployment, runCheck } from "./deployment.ts";
 import { type Finding, ok, skipped } from "./finding.ts";
 import { checkFunctions, checkRoles, listFunctions } from "./functions.ts";
 import { checkRecords } from "./records.ts";
+import { checkTeams } from "./teams.ts";
 import { checkQueue } from "./timers.ts";
 import { checkPublishing, checkTopics } from "./topics.ts";
 
@@ -18,6 +19,7 @@ const CHECKS = [
   "publishing",
   "permissions",
   "timers",
+  "teams",
 ];
 
 /** Every check in its usual order, with those that were not made marked as skipped. */
@@ -25,26 +27,29 @@ export function completed(findings: Finding[], whyNot: string): Finding[] {
   return CHECKS.map((name) => findings.find((finding) => finding.name === name) ?? { name, ...skipped(whyNot) });
 }
 
-/** It only reads. `groupProject` is one that the user expects Drover to manage. */
+/** It only reads. `project` is one that the user expects Drover to manage. */
 export async function examineCloud(
   deployment: Deployment,
   records: Records,
-  groupProject?: string,
+  { project: groupProject, team }: { project?: string; team?: string } = {},
 ): Promise<Finding[]> {
   const { project, redeploy } = deployment;
   const logsOf = (name: string): string =>
     `\`gcloud logging read resource.labels.service_name=drover-${name} --project ${project} --limit 20\``;
   const listed = listFunctions(deployment);
 
-  const [topics, functions, publishing, permissions, queue, fromRecords] = await Promise.all([
+  const [topics, functions, publishing, permissions, queue, teams, fromRecords] = await Promise.all([
     runCheck("roles/pubsub.viewer", () => checkTopics(deployment)),
     runCheck("roles/cloudfunctions.viewer", async () => checkFunctions(deployment, await listed)),
-    runCheck("roles/pubsub.viewer", () => checkPublishing(deployment)),
+    runCheck("roles/pubsub.viewer", () => checkPublishing(deployment, team)),
     runCheck("roles/iam.securityReviewer and roles/cloudfunctions.viewer", async () =>
       checkRoles(deployment, await listed, groupProject),
     ),
     runCheck("roles/cloudtasks.viewer, roles/iam.securityReviewer and roles/cloudfunctions.viewer", async () =>
       checkQueue(deployment, await listed),
+    ),
+    runCheck("roles/iam.securityReviewer, roles/pubsub.viewer and roles/cloudfunctions.viewer", async () =>
+      checkTeams(deployment, await listed),
     ),
     checkRecords(records, {
       database: `If it is missing: ${redeploy} If you may not read it, add yourself to the module's \`viewers\`.`,
@@ -64,6 +69,7 @@ export async function examineCloud(
     { name: "publishing", ...publishing },
     { name: "permissions", ...permissions },
     { name: "timers", ...timers },
+    { name: "teams", ...teams },
   ];
 }
 

@@ -9,10 +9,13 @@ import { failed, ok, skipped, type Verdict } from "./finding.ts";
 
 const NAMES = Object.keys(HANDLERS).map((name) => `drover-${name}`);
 
+/** Deployed only with teams. */
+export const TEAMS_FUNCTION = "drover-teams";
+
 export interface CloudFunction {
   name: string;
   state?: string;
-  serviceConfig?: { serviceAccountEmail?: string; environmentVariables?: Record<string, string> };
+  serviceConfig?: { uri?: string; serviceAccountEmail?: string; environmentVariables?: Record<string, string> };
 }
 
 export interface Policy {
@@ -29,7 +32,7 @@ export async function listFunctions(deployment: Deployment): Promise<CloudFuncti
       path: `/v2/${deployment.pathTo("locations", "-", "functions")}`,
       query: pageToken ? { pageToken } : {},
     });
-    found.push(...(page?.functions ?? []).filter(({ name }) => NAMES.includes(nameOf(name))));
+    found.push(...(page?.functions ?? []).filter(({ name }) => [...NAMES, TEAMS_FUNCTION].includes(nameOf(name))));
     pageToken = page?.nextPageToken;
   } while (pageToken);
   return found;

@@ -1,12 +1,12 @@
 import { HANDLERS } from "../../functions/handlers.ts";
-import { TOPICS } from "../../shared/model/commands.ts";
+import { TOPICS, teamTopic } from "../../shared/model/commands.ts";
 import type { Deployment } from "./deployment.ts";
 import { failed, ok, type Verdict, warning } from "./finding.ts";
 
 const COMMAND_TOPICS = [TOPICS.groups, TOPICS.instances, TOPICS.rollouts, TOPICS.schedules];
 const PUBLISH = "pubsub.topics.publish";
 
-interface Subscription {
+export interface Subscription {
   topic?: string;
   pushConfig?: { pushEndpoint?: string };
 }
@@ -30,8 +30,8 @@ export async function checkTopics(deployment: Deployment): Promise<Verdict> {
   return ok(`All ${topics.length} exist, and each function is subscribed.`);
 }
 
-export async function checkPublishing(deployment: Deployment): Promise<Verdict> {
-  const denied = await filterAsync(COMMAND_TOPICS, async (topic) => {
+export async function checkPublishing(deployment: Deployment, team?: string): Promise<Verdict> {
+  const denied = await filterAsync(team ? [teamTopic(team)] : COMMAND_TOPICS, async (topic) => {
     const held = await deployment.read<{ permissions?: string[] }>({
       service: "pubsub",
       path: `/v1/${deployment.pathTo("topics", topic)}:testIamPermissions`,
@@ -39,10 +39,11 @@ export async function checkPublishing(deployment: Deployment): Promise<Verdict> 
     });
     return !held?.permissions?.includes(PUBLISH);
   });
-  if (denied.length === 0) return ok("You may send every command.");
+  if (denied.length === 0)
+    return ok(team ? `You may send the commands of team ${team}.` : "You may send every command.");
   return warning(
     `You may not send commands to ${denied.join(", ")}.`,
-    "If you need to, add yourself to the module's `publishers` and deploy again.",
+    `If you need to, add yourself to the ${team ? "team" : "module"}'s \`publishers\` and deploy again.`,
   );
 }
 

@@ -3,7 +3,9 @@ import pMap from "p-map";
 import { outcomeOf } from "../../shared/decide/views/outcome.ts";
 import { encodeMessage } from "../../shared/google/messaging/message-codec.ts";
 import { formatProblem } from "../../shared/manifest/problems.ts";
+import type { CommandTopic } from "../../shared/model/commands.ts";
 import { type PipelineCommand, type SentToGroup, subjectOf, topicOf } from "../../shared/model/commands.ts";
+import type { Signature } from "../../shared/model/journal.ts";
 import { parseCommand } from "../../shared/model/parse-command.ts";
 import { keyOfSubject, type Receipt, type Subject } from "../../shared/model/receipt.ts";
 import { type Backend, RECEIPT_TIMEOUT_MS } from "../backend/backend.ts";
@@ -34,7 +36,7 @@ export interface Result extends Subject, Outcome {
   release?: number;
 }
 
-export interface SubmitOptions extends WaitOptions {
+export interface SubmitOptions extends WaitOptions, Signature {
   /** What to send instead to a deployment that is too old to read the command. */
   olderForm?(): Promise<Sendable>;
   /** The result's `type`, which scripts know the command by whichever form was sent. */
@@ -46,7 +48,8 @@ export interface SubmitOptions extends WaitOptions {
 interface Submission {
   backend: Backend;
   key: string;
-  command: Sendable & { id: string };
+  topic: CommandTopic;
+  command: Sendable & Signature & { id: string };
   /** Publishing has begun, so the message may arrive. */
   isSent?: boolean;
   /** Why publishing failed. */
@@ -67,13 +70,18 @@ export async function submit(
   via?: Backend,
 ): Promise<ExitCode> {
   const deadline = deadlineOf(options);
-  const checked = commands.map((command) => sendable({ ...command, id: randomUUID() }));
+  const checked = commands.map((command) => sendable(command, options));
   const submissions = await pMap(
     checked,
     async (command): Promise<Submission> => {
       const key = keyOf(command);
       const [project] = key.split("/");
-      return { backend: via ?? (await context.backend(project)), key, command };
+      return {
+        backend: via ?? (await context.backend(project)),
+        key,
+        topic: topicOf(command.type, context.options.team),
+        command,
+      };
     },
     FLEET_CONCURRENCY,
   );
@@ -114,7 +122,8 @@ function keyOf(command: Sendable): string {
 }
 
 /** Asks what the functions will ask, so that bad input fails here and at once. */
-function sendable(command: Submission["command"]): Submission["command"] {
+function sendable(unsigned: Sendable, { by, note }: Signature): Submission["command"] {
+  const command = { ...unsigned, id: randomUUID(), by, note };
   try {
     encodeMessage(command);
   } catch (error) {
@@ -136,10 +145,10 @@ function wasUnreadable({ receipt }: Submission): boolean {
 
 /** One failure must not hide what became of the other commands. */
 async function publish(submission: Submission, interruption: Interruption): Promise<void> {
-  const { backend, command } = submission;
+  const { backend, topic, command } = submission;
   submission.isSent = !interruption.hasHappened;
   if (!submission.isSent) return;
-  await backend.publish(topicOf(command.type), command).catch((error) => {
+  await backend.publish(topic, command).catch((error) => {
     submission.error = error;
   });
 }
@@ -147,7 +156,7 @@ async function publish(submission: Submission, interruption: Interruption): Prom
 async function awaitOutcomes(
   context: Context,
   submissions: Submission[],
-  { wait, olderForm }: SubmitOptions,
+  { wait, olderForm, by, note }: SubmitOptions,
   interruption: Interruption,
   deadline?: AbortSignal,
 ): Promise<Map<string, Outcome>> {
@@ -158,8 +167,8 @@ async function awaitOutcomes(
     await pMap(
       unanswered(),
       async (submission) => {
-        const { backend, key, command } = submission;
-        const read = await reads.attempt(key, () => backend.store.getReceipt(topicOf(command.type), command.id));
+        const { backend, key, topic, command } = submission;
+        const read = await reads.attempt(key, () => backend.store.getReceipt(topic, command.id));
         submission.receipt = read?.value;
         submission.unread = reads.failureOf(key);
       },
@@ -172,7 +181,7 @@ async function awaitOutcomes(
   await awaitReceipts();
   if (olderForm) {
     for (const submission of submissions.filter(wasUnreadable)) {
-      submission.command = sendable({ ...(await olderForm()), id: randomUUID() });
+      submission.command = sendable(await olderForm(), { by, note });
       submission.receipt = undefined;
       await publish(submission, interruption);
       await awaitReceipts();

@@ -6,7 +6,11 @@ import {
   fileOption,
   GROUP_HELP,
   type Invoke,
+  ignoreFreezeOption,
+  instantOrAge,
+  once,
   recursiveOption,
+  wholeNumber,
   withSequenceOptions,
   withTargets,
 } from "./options.ts";
@@ -29,6 +33,7 @@ export function registerGroups(program: Command, invoke: Invoke): void {
     .addOption(fileOption().makeOptionMandatory())
     .addOption(recursiveOption())
     .addOption(allowDestroyOption())
+    .addOption(ignoreFreezeOption())
     .option("-l, --selector <labels>", "also list the managed groups with these labels that the input lacks")
     .option("--exit-code", "exit 5 if anything would change")
     .action((options) => invoke(async (context) => (await import("../commands/plan.ts")).plan(context, options)));
@@ -42,7 +47,8 @@ export function registerGroups(program: Command, invoke: Invoke): void {
   )
     .addOption(fileOption().makeOptionMandatory())
     .addOption(recursiveOption())
-    .addOption(allowDestroyOption());
+    .addOption(allowDestroyOption())
+    .addOption(ignoreFreezeOption());
   withSequenceOptions(apply).action((options) =>
     invoke(async (context) => (await import("../commands/apply.ts")).apply(context, options)),
   );
@@ -66,6 +72,23 @@ export function registerGroups(program: Command, invoke: Invoke): void {
   define(program, "history", "List a group's revisions and how each ended", "history web")
     .argument("<GROUP>", GROUP_HELP)
     .action((group) => invoke(async (context) => (await import("../commands/history.ts")).history(context, group)));
+
+  define(
+    program,
+    "log",
+    "Show who asked for what, and what came of it",
+    "log web --since 2d",
+    "log -l env=prod --since 2027-03-02 --until 2027-03-03",
+  )
+    .argument("[GROUP]", `${GROUP_HELP}; or pipeline/NAME`)
+    .option("-l, --selector <labels>", "only groups and pipelines with these labels, deleted groups included", once)
+    .option("--since <time>", "a date, an ISO 8601 time, or an age such as 2d", instantOrAge)
+    .option("--until <time>", "the same; entries at that time are left out", instantOrAge)
+    .option("--by <who>", "only what this sender claims")
+    .option("--limit <n>", "at most this many, the newest", wholeNumber, 1000)
+    .action((group, options) =>
+      invoke(async (context) => (await import("../commands/log.ts")).log(context, group, options)),
+    );
 
   defineChange(
     program,

@@ -21,7 +21,9 @@ export function define(parent: Command, name: string, summary: string, ...exampl
 export function defineChange(...definition: Parameters<typeof define>): Command {
   return define(...definition)
     .option("--wait", "follow the change until it is done, fails or is held")
-    .addOption(timeoutOption());
+    .addOption(timeoutOption())
+    .option("--by <who>", "who asks, for the journal (default: the CI actor, or the signed-in account)")
+    .option("--note <text>", "why, for the journal");
 }
 
 export function timeoutOption(): Option {
@@ -54,7 +56,11 @@ export function withReleaseOptions(command: Command): Command {
     .option("--metadata <key=value>", "set a metadata item; may repeat", repeated)
     .option("--machine-type <type>", "such as n2-standard-8", once)
     .option("--template <template>", "in place of those, an existing template's name or link");
-  return withSequenceOptions(command).option("--ignore-freeze", "go ahead during a freeze window");
+  return withSequenceOptions(command).addOption(ignoreFreezeOption());
+}
+
+export function ignoreFreezeOption(): Option {
+  return new Option("--ignore-freeze", "go ahead during a freeze window");
 }
 
 export function dryRunOption(help: string): Option {
@@ -116,6 +122,14 @@ export function instant(text: string): number {
     throw new InvalidArgumentError("Give a date or an ISO 8601 time, such as 2027-11-26 or 2027-11-26T08:00:00Z.");
   }
   return ms;
+}
+
+/** An age counts back from the backend's clock, which is not known yet. */
+export type InstantOrAge = { at: number } | { ageMs: number };
+
+export function instantOrAge(text: string): InstantOrAge {
+  const ageMs = parseDuration(text);
+  return ageMs ? { ageMs } : { at: instant(text) };
 }
 
 /** One of `choices`, in any letter case. */

@@ -37,6 +37,7 @@ export function registerTools(program: Command, invoke: Invoke): void {
     .option("--start-time <time>", "where the clock starts, in ISO 8601 (default: now)", instant)
     .option("--operation-seconds <s>", "how long a Compute operation takes", decimal)
     .option("--strict", "templates, images, health checks, disks and addresses must be created before they are named")
+    .option("--teams <file>", "the deployment's teams, in JSON")
     .option("--emulators", "run the built functions against Google's Firestore and Pub/Sub emulators")
     .action((options) => invoke(async (context) => (await import("../commands/sandbox.ts")).sandbox(context, options)));
 

@@ -41,6 +41,10 @@ module "drover" {
   #   groups   = ["group:platform@example.com"]
   #   rollouts = ["group:platform@example.com", "serviceAccount:releases@shop-prod.iam.gserviceaccount.com"]
   # }
+  #
+  # teams = {
+  #   shop-dev = { publishers = ["group:devs@example.com"], groups = ["shop-dev/*/*"], commands = ["schedule.override"] }
+  # }
 }
 
 output "service_account" {

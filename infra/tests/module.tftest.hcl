@@ -208,3 +208,82 @@ run "mistakes_are_refused" {
 
   expect_failures = [var.publishers, var.webhook_hosts, var.managed_projects, var.vm_service_accounts, var.notifications, var.max_instances]
 }
+
+run "teams" {
+  variables {
+    teams = {
+      shop-dev = {
+        publishers   = ["group:devs@example.com"]
+        groups       = ["shop-dev/*/*"]
+        commands     = ["schedule.override", "schedule.clear"]
+        max_override = "12h"
+      }
+      releases = {
+        publishers = []
+        groups     = ["shop-prod/*/web-*"]
+        commands   = ["rollout.start"]
+        allow      = ["ignoreFreeze"]
+      }
+    }
+  }
+}
+
+run "a_team_with_a_misspelt_field_is_refused" {
+  command = plan
+
+  variables {
+    teams = { dev = { publishers = [], groups = [], commands = [], max_overide = "1h" } }
+  }
+
+  expect_failures = [var.teams]
+}
+
+run "a_team_with_a_limit_without_a_unit_is_refused" {
+  command = plan
+
+  variables {
+    teams = { dev = { publishers = [], groups = [], commands = [], max_override = 12 } }
+  }
+
+  expect_failures = [var.teams]
+}
+
+run "a_team_with_an_unknown_flag_is_refused" {
+  command = plan
+
+  variables {
+    teams = { dev = { publishers = [], groups = [], commands = [], allow = ["force"] } }
+  }
+
+  expect_failures = [var.teams]
+}
+
+run "a_team_with_a_bare_project_is_refused" {
+  command = plan
+
+  variables {
+    teams = { dev = { publishers = [], groups = ["shop-dev"], commands = [] } }
+  }
+
+  expect_failures = [var.teams]
+}
+
+run "a_team_with_an_unknown_command_is_refused" {
+  command = plan
+
+  variables {
+    teams = { dev = { publishers = [], groups = [], commands = ["rollout.*"] } }
+  }
+
+  expect_failures = [var.teams]
+}
+
+run "a_team_with_a_public_topic_is_refused" {
+  command = plan
+
+  variables {
+    teams = { dev = { publishers = ["allUsers"], groups = [], commands = [] } }
+  }
+
+  expect_failures = [var.teams]
+}

@@ -22,8 +22,8 @@ export class EmulatedTopics {
   }
 
   /** Creates each topic, and has it pushed to its own path at `origin`, as a deployment does. */
-  async create(origin: string): Promise<void> {
-    for (const name of Object.values(TOPICS)) {
+  async create(origin: string, ofTeams: string[]): Promise<void> {
+    for (const name of [...Object.values(TOPICS), ...ofTeams]) {
       const topic = topicPath(name);
       const settings = { topic, ackDeadlineSeconds: ACK_DEADLINE_SECONDS };
       await this.call("PUT", topic, {});

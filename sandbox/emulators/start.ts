@@ -11,8 +11,9 @@ import { HANDLERS } from "../../functions/handlers.ts";
 import type { Store } from "../../shared/engine/ports.ts";
 import { firestoreStore } from "../../shared/google/firestore/store.ts";
 import { messageOf } from "../../shared/google/http/api-call.ts";
-import { TOPICS } from "../../shared/model/commands.ts";
+import { TOPICS, teamTopic } from "../../shared/model/commands.ts";
 import type { CloudEvent } from "../../shared/model/events.ts";
+import type { Teams } from "../../shared/model/teams.ts";
 import type { Message } from "../memory/topics.ts";
 import type { Remote } from "../world.ts";
 import { Backlog } from "./backlog.ts";
@@ -33,6 +34,7 @@ export interface EmulatorOptions {
   source?: string;
   /** The Node that runs them. The default is this one. */
   node?: string;
+  teams?: Teams;
   /** More settings for the functions. */
   env?: Record<string, string>;
   /** Hears of each message as it is handed to its function. */
@@ -107,13 +109,23 @@ async function assemble(
 
   const sockets = await mkdtemp(join(tmpdir(), "drover-"));
   cleanups.push(() => rm(sockets, { recursive: true, force: true }));
-  const env = { ...functionSettings({ endpoint, firestoreHost, pubsubHost }), ...options.env };
-  for (const [name, { topic }] of Object.entries(HANDLERS)) {
+  const { teams = {} } = options;
+  const env = {
+    ...functionSettings({ endpoint, firestoreHost, pubsubHost }),
+    DROVER_TEAMS: JSON.stringify(teams),
+    ...options.env,
+  };
+  const teamTopics = Object.keys(teams).map(teamTopic);
+  const triggers = [
+    ...Object.entries(HANDLERS).map(([name, { topic }]) => ({ name, topic })),
+    ...teamTopics.map((topic) => ({ name: "teams", topic })),
+  ];
+  for (const [index, { name, topic }] of triggers.entries()) {
     const served = new FunctionProcess({
       name,
       source,
       node,
-      socketPath: join(sockets, name),
+      socketPath: join(sockets, `${name}-${index}`),
       env,
       onLine: host.onLog,
     });
@@ -121,7 +133,10 @@ async function assemble(
     cleanups.push(() => served.stop());
   }
   cleanups.push(() => backlog.close());
-  await Promise.all([topics.create(endpoint), ...Array.from(functions.values(), (served) => served.start())]);
+  await Promise.all([
+    topics.create(endpoint, teamTopics),
+    ...Array.from(functions.values(), (served) => served.start()),
+  ]);
 
   return {
     store: firestoreStore(firestore),

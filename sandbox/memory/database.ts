@@ -1,10 +1,12 @@
 import type { Heartbeat, Store } from "../../shared/engine/ports.ts";
 import { packedBytes } from "../../shared/google/firestore/record-parts.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
+import type { JournalEntry } from "../../shared/model/journal.ts";
 import { type Receipt, receiptKey } from "../../shared/model/receipt.ts";
 import type { Summary } from "../../shared/model/summary.ts";
 import { copy } from "./copy.ts";
 import { DueIndex } from "./due-index.ts";
+import { MemoryJournal } from "./journal.ts";
 import { memoryPipelines } from "./pipelines.ts";
 
 export interface GroupDocument {
@@ -18,7 +20,12 @@ type Saved = GroupDocument & { version: string };
 export interface MemoryDatabase extends Omit<Store, "load" | "save"> {
   read(group: GroupKey): Readonly<Saved> | undefined;
   /** On the terms of `Store.save`. */
-  write(document: GroupDocument, expected: string | undefined, receipt?: Receipt): string | undefined;
+  write(
+    document: GroupDocument,
+    expected: string | undefined,
+    receipt?: Receipt,
+    entries?: JournalEntry[],
+  ): string | undefined;
 }
 
 const addressOf = (topic: string, key: string): string => `${topic}/${key}`;
@@ -26,25 +33,30 @@ const addressOf = (topic: string, key: string): string => `${topic}/${key}`;
 export function memoryDatabase(): MemoryDatabase {
   const records = new Map<GroupKey, Saved>();
   const receipts = new Map<string, Receipt>();
+  const journal = new MemoryJournal();
   const dueIndex = new DueIndex();
   let heartbeat: Heartbeat | undefined;
   let saves = 0;
 
-  function createReceipt(receipt: Receipt): boolean {
-    const key = addressOf(receipt.topic, receiptKey(receipt));
-    if (receipts.has(key)) return false;
-    receipts.set(key, copy(receipt));
+  /** The rest of a commit. False if the receipt exists, and then nothing is written. */
+  function append(receipt?: Receipt, entries?: JournalEntry[]): boolean {
+    if (receipt) {
+      const key = addressOf(receipt.topic, receiptKey(receipt));
+      if (receipts.has(key)) return false;
+      receipts.set(key, copy(receipt));
+    }
+    journal.add(entries);
     return true;
   }
 
   return {
-    pipelines: memoryPipelines(createReceipt),
+    pipelines: memoryPipelines(append),
     read: (group) => records.get(group),
 
-    write({ json, summary }, expected, receipt) {
+    write({ json, summary }, expected, receipt, entries) {
       const before = records.get(summary.group);
       if (before?.version !== expected) return undefined;
-      if (receipt && !createReceipt(receipt)) return undefined;
+      if (!append(receipt, entries)) return undefined;
       // Firestore keeps the update time when a write changes nothing.
       if (before?.json === json) return before.version;
       const after = { json, version: String(++saves), summary: copy(summary) };
@@ -62,7 +74,8 @@ export function memoryDatabase(): MemoryDatabase {
       heartbeat = copy(latest);
     },
 
-    addReceipt: async (receipt) => createReceipt(receipt),
+    addReceipt: async (receipt, entries) => append(receipt, entries),
+    readJournal: async (query) => journal.read(query),
     getReceipt: async (topic, key) => copy(receipts.get(addressOf(topic, key))),
     packedBytes,
     due: async (now) => copy(dueIndex.due(now)),

@@ -3,8 +3,9 @@ import type { Store } from "../../shared/engine/ports.ts";
 export interface StoreCounts {
   /** Documents, as Firestore bills them: a query costs one for each result, and at least one. */
   storeReads: number;
-  /** Documents written: records, receipts and the heartbeat. */
+  /** Documents written: records, receipts, journal entries and the heartbeat. */
   storeWrites: number;
+  journalWrites: number;
   /** The writes that were to a group's record. */
   recordWrites: number;
 }
@@ -18,14 +19,20 @@ export function meteredStore(store: Store, counts: StoreCounts): Store {
     return result;
   }
 
+  function write(documents: number, entries: unknown[] = []): void {
+    counts.storeWrites += documents + entries.length;
+    counts.journalWrites += entries.length;
+  }
+
   return {
+    readJournal: (query) => read(store.readJournal(query), (found) => found.length),
     pipelines: {
       load: (pipeline) => read(store.pipelines.load(pipeline)),
       summaries: () => read(store.pipelines.summaries(), (found) => found.length),
       due: (now) => read(store.pipelines.due(now), (found) => found.length),
-      save(record, expected, receipt) {
-        counts.storeWrites += receipt ? 2 : 1;
-        return store.pipelines.save(record, expected, receipt);
+      save(record, expected, receipt, entries) {
+        write(receipt ? 2 : 1, entries);
+        return store.pipelines.save(record, expected, receipt, entries);
       },
     },
 
@@ -37,15 +44,15 @@ export function meteredStore(store: Store, counts: StoreCounts): Store {
     due: (now) => read(store.due(now), (found) => found.length),
     countDue: (quota, now) => read(store.countDue(quota, now), (count) => Math.ceil(count / INDEX_ENTRIES_PER_READ)),
 
-    save(record, expected, receipt) {
+    save(record, expected, receipt, entries) {
       counts.recordWrites += 1;
-      counts.storeWrites += receipt ? 2 : 1;
-      return store.save(record, expected, receipt);
+      write(receipt ? 2 : 1, entries);
+      return store.save(record, expected, receipt, entries);
     },
 
-    addReceipt(receipt) {
-      counts.storeWrites += 1;
-      return store.addReceipt(receipt);
+    addReceipt(receipt, entries) {
+      write(1, entries);
+      return store.addReceipt(receipt, entries);
     },
 
     setHeartbeat(heartbeat) {

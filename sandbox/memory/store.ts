@@ -12,8 +12,8 @@ export function memoryStore({ read, write, ...database }: MemoryDatabase = memor
       return saved && { record: upgrade(JSON.parse(saved.json)), version: saved.version };
     },
 
-    async save(record, expected, receipt) {
-      return write({ json: JSON.stringify(stamped(record)), summary: summarize(record) }, expected, receipt);
+    async save(record, expected, receipt, entries) {
+      return write({ json: JSON.stringify(stamped(record)), summary: summarize(record) }, expected, receipt, entries);
     },
   };
 }

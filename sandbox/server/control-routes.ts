@@ -19,7 +19,16 @@ const loadRequest = z.strictObject({
 const anyFault = z.discriminatedUnion("type", [...messageFaultSchema.options, ...faultSchema.options], {
   error: () => `Use one of ${faultTypes().join(", ")}`,
 });
-const commandTopic = z.enum([TOPICS.groups, TOPICS.instances, TOPICS.rollouts, TOPICS.schedules]);
+const commandTopic = z
+  .enum([TOPICS.groups, TOPICS.instances, TOPICS.rollouts, TOPICS.schedules])
+  .or(z.templateLiteral(["drover-team-", z.string()]));
+const journalQuery = z.strictObject({
+  subject: z.string().optional(),
+  by: z.string().optional(),
+  since: z.number().optional(),
+  until: z.number().optional(),
+  limit: z.int().min(1),
+});
 
 function faultTypes(): string[] {
   return [...messageFaultSchema.options, ...faultSchema.options].map(({ shape }) => shape.type.value);
@@ -99,12 +108,14 @@ function readStore({ store }: World, method: string, args: unknown[]): Promise<u
       return store.pipelines.load(...parseOrRefuse(z.tuple([z.string()]), args));
     case "pipelines":
       return store.pipelines.summaries();
+    case "readJournal":
+      return store.readJournal(...parseOrRefuse(z.tuple([journalQuery]), args));
     case "getHeartbeat":
       return store.getHeartbeat();
     default:
       throw new Refusal(
         404,
-        "The store can be read with load, getReceipt, summaries, loadPipeline, pipelines and getHeartbeat",
+        "The store can be read with load, getReceipt, summaries, loadPipeline, pipelines, readJournal and getHeartbeat",
       );
   }
 }

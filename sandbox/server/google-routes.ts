@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Context, Hono } from "hono";
 import * as z from "zod";
-import { TOPICS } from "../../shared/model/commands.ts";
+import { TOPICS, teamTopic } from "../../shared/model/commands.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
 import { parseOrRefuse, Refusal } from "../apis/refusal.ts";
 import type { Answer, ComputeCall } from "../compute/core/types.ts";
@@ -35,6 +35,7 @@ export function googleRoutes(world: World, publish: Publish): Hono {
   routes.post("/v1/projects/:project/topics/:call{[^/]+(?::|%3A)publish}", async (context) => {
     const [topic = ""] = context.req.param("call").split(":");
     const topics: string[] = Object.values(TOPICS).filter((name) => name !== TOPICS.events);
+    topics.push(...Object.keys(world.ports.settings.teams ?? {}).map(teamTopic));
     if (!topics.includes(topic)) throw new Refusal(404, `No function listens on ${topic}. Use ${topics.join(", ")}.`);
     const { messages } = parseOrRefuse(publishRequest, await readJson(context));
     const messageIds: string[] = [];

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { webhookPoster } from "../../shared/google/http/post-webhook.ts";
+import type { Teams } from "../../shared/model/teams.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
 import type { EmulatorOptions, Emulators } from "../emulators/start.ts";
 import { type LogEntry, World } from "../world.ts";
@@ -19,6 +20,7 @@ export interface SandboxOptions {
   startTime?: number;
   operationSeconds?: number;
   strict?: boolean;
+  teams?: Teams;
   /** Runs the built functions against Google's Firestore and Pub/Sub emulators. */
   emulators?: boolean | EmulatorOptions;
   onLog?: (entry: LogEntry) => void;
@@ -32,7 +34,7 @@ export interface Sandbox {
 }
 
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  const { port = 0, speed = 1, startTime = Date.now(), operationSeconds, strict, onLog } = options;
+  const { port = 0, speed = 1, startTime = Date.now(), operationSeconds, strict, teams, onLog } = options;
   const logError = (error: unknown): void => onLog?.({ time: world.now, level: "error", message: String(error) });
 
   const remote = options.emulators
@@ -44,7 +46,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
           onEvent: (event) => world.events.push(event),
           onLog: (line) => onLog?.({ time: world.now, level: "info", message: line }),
         },
-        options.emulators === true ? {} : options.emulators,
+        { teams, ...(options.emulators === true ? {} : options.emulators) },
       )
     : undefined;
 
@@ -52,6 +54,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     startTime,
     operationSeconds,
     strict,
+    settings: { teams },
     remote,
     store: remote?.store,
     postWebhook: webhookPoster(),

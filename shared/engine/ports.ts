@@ -14,6 +14,7 @@ import type {
   VmProperties,
 } from "../model/compute.ts";
 import type { CloudEvent } from "../model/events.ts";
+import type { JournalEntry, JournalQuery } from "../model/journal.ts";
 import type { PipelineRecord, PipelineSummary } from "../model/pipeline-record.ts";
 import type { Answer, Probe } from "../model/probes.ts";
 import type { Receipt, Subject } from "../model/receipt.ts";
@@ -68,10 +69,15 @@ export interface Records<Saved> {
   /** Gives the record in today's format. Throws `NewerFormatError` for a later one. */
   load(key: string): Promise<Stored<Saved> | undefined>;
   /**
-   * Compare-and-swap against `expected`, or create-only without it. A receipt is created in the same commit.
+   * Compare-and-swap against `expected`, or create-only without it. The receipt and the entries are in the same commit.
    * Gives the new version, or undefined when the record has moved on or the receipt exists; then nothing is written.
    */
-  save(record: Saved, expected: string | undefined, receipt?: Receipt): Promise<string | undefined>;
+  save(
+    record: Saved,
+    expected: string | undefined,
+    receipt?: Receipt,
+    entries?: JournalEntry[],
+  ): Promise<string | undefined>;
 }
 
 export interface PipelineStore extends Records<PipelineRecord> {
@@ -83,8 +89,10 @@ export interface PipelineStore extends Records<PipelineRecord> {
 
 export interface Store extends Records<GroupRecord> {
   pipelines: PipelineStore;
-  /** Create-only: false if it exists. */
-  addReceipt(receipt: Receipt): Promise<boolean>;
+  /** Create-only: false if it exists, and then the entries are not written either. */
+  addReceipt(receipt: Receipt, entries?: JournalEntry[]): Promise<boolean>;
+  /** Oldest first. */
+  readJournal(query: JournalQuery): Promise<JournalEntry[]>;
   /** By its `receiptKey`. */
   getReceipt(topic: CommandTopic, key: string): Promise<Receipt | undefined>;
   /** The room that this much of a record takes once it is compressed. */

@@ -13,6 +13,7 @@ export interface ClientOptions {
   /** Where Drover is deployed. The default is the credentials' own project. */
   project?: string;
   database?: string;
+  journalDays?: number;
   /** Pays for the calls, in place of the credentials' own quota project. */
   billingProject?: string;
   /** A sandbox that answers REST calls in Google's place. No credentials are looked for or sent. */
@@ -49,7 +50,7 @@ export async function openClients(options: ClientOptions): Promise<GoogleClients
     project,
     transport,
     compute: computeAdapter(transport),
-    store: firestoreStore(firestore),
+    store: firestoreStore(firestore, options.journalDays),
     publisher,
     idTokenFor: auth && idTokens(auth),
     async close() {

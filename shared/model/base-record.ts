@@ -16,6 +16,8 @@ export interface Outbox {
   events: SavedEvent[];
   /** How many there have ever been. */
   count: number;
+  /** `incident.opened` has been announced, and `incident.resolved` has not followed. */
+  hasIncident?: boolean;
 }
 
 export function withEvents(
@@ -24,7 +26,7 @@ export function withEvents(
   happenings: readonly Happening[],
 ): DeepReadonly<Outbox> {
   const added = happenings.map((happening, index) => ({ ...happening, number: outbox.count + index + 1, at }));
-  return { events: [...outbox.events, ...added], count: outbox.count + added.length };
+  return { ...outbox, events: [...outbox.events, ...added], count: outbox.count + added.length };
 }
 
 export function announce({ outbox }: BaseRecord, at: number, happening: Happening): void {

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { block, list } from "../manifest/blocks.ts";
 import { parsePipelineReference, pipelineKey } from "../manifest/pipeline/key.ts";
 import { pipelineSchema } from "../manifest/pipeline/schema.ts";
-import { duration, flag, matching, scalar, whole } from "../manifest/scalars.ts";
+import { duration, flag, matching, scalar, text, whole } from "../manifest/scalars.ts";
 import { plainName } from "../manifest/schema/common.ts";
 import { instancePatchesSchema, instancesSchema, removalMode } from "../manifest/schema/instances.ts";
 import { manifestSchema } from "../manifest/schema/manifest.ts";
@@ -10,6 +10,7 @@ import { groupReference, resourceName, template } from "../manifest/schema/refer
 import { releasable } from "../manifest/schema/template.ts";
 import { SECOND } from "../time/duration.ts";
 import type { Command, CommandOf } from "./commands.ts";
+import { MAX_BY_LENGTH, MAX_NOTE_LENGTH } from "./journal.ts";
 
 export const commandId = matching(
   /^[a-zA-Z0-9][-\w.:@+=/]{0,199}$/,
@@ -44,9 +45,15 @@ const releasing = {
   ignoreFreeze: option("Goes ahead during a freeze."),
 };
 
+export const signature = {
+  by: text(MAX_BY_LENGTH).describe("Who sends it, for the journal. Default: the message's attribute `by`.").optional(),
+  note: text(MAX_NOTE_LENGTH).describe("Why, for the journal.").optional(),
+};
+
 /** Built on first use, since a function meets only a few types. */
 function command<Type extends Command["type"], Shape extends z.ZodRawShape>(type: Type, summary: string, shape: Shape) {
-  const build = () => block({ type: z.literal(type).describe(summary), ...shape, id: commandId.optional() });
+  const build = () =>
+    block({ type: z.literal(type).describe(summary), ...shape, id: commandId.optional(), ...signature });
   let schema: ReturnType<typeof build> | undefined;
   return () => {
     schema ??= build();
@@ -58,6 +65,7 @@ export const COMMAND_SCHEMAS: { [Type in Command["type"]]: () => z.ZodType<Comma
   "group.apply": command("group.apply", "Creates or changes a group.", {
     manifest: manifestSchema.describe("The group's manifest."),
     allowDestroy,
+    ignoreFreeze: option("Rolls the manifest's template out during a freeze."),
     ...sequenced,
   }),
   "group.delete": command("group.delete", "Deletes a group.", {

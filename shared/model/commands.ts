@@ -11,6 +11,7 @@ import type {
   RemovalMode,
 } from "../manifest/types.ts";
 import type { Duration } from "../time/duration.ts";
+import type { Signature } from "./journal.ts";
 import type { MemberCommand, ReleasedValues } from "./member-commands.ts";
 import type { Subject } from "./receipt.ts";
 
@@ -35,7 +36,13 @@ export interface Sequenced {
 }
 
 export type GroupCommand =
-  | (Sequenced & { type: "group.apply"; id?: string; manifest: Manifest; allowDestroy?: boolean })
+  | (Sequenced & {
+      type: "group.apply";
+      id?: string;
+      manifest: Manifest;
+      allowDestroy?: boolean;
+      ignoreFreeze?: boolean;
+    })
   | (Addressed & { type: "group.delete"; allowDestroy?: boolean; orphan?: boolean; restore?: boolean })
   | (Addressed & { type: "group.pause" })
   | (Addressed & { type: "group.resume"; revert?: boolean });
@@ -88,11 +95,11 @@ export type SentToGroup = GroupCommand | InstanceCommand | RolloutCommand | Sche
 /** A command that changes one group's intent. */
 export type IntentCommand = SentToGroup | MemberCommand;
 /** What the command topics take. */
-export type Command = SentToGroup | PipelineCommand | { type: "tick"; id?: string };
+export type Command = (SentToGroup | PipelineCommand | { type: "tick"; id?: string }) & Signature;
 export type CommandType = (Command | MemberCommand)["type"];
 export type CommandOf<Type extends CommandType> = Extract<Command | MemberCommand, { type: Type }>;
 
-export function isPipelineCommand(command: Command): command is PipelineCommand {
+export function isPipelineCommand(command: Command): command is PipelineCommand & Signature {
   return command.type === "pipeline.apply" || "pipeline" in command;
 }
 
@@ -119,7 +126,9 @@ export const TOPICS = {
   events: "drover-events",
 } as const;
 
-export type CommandTopic = (typeof TOPICS)["groups" | "instances" | "rollouts" | "schedules"];
+/** It takes every type of command that the team's rule allows. */
+export type TeamTopic = `drover-team-${string}`;
+export type CommandTopic = (typeof TOPICS)["groups" | "instances" | "rollouts" | "schedules"] | TeamTopic;
 
 interface CommandRules {
   /** A topic is a permission, so each command has exactly one. */
@@ -171,8 +180,12 @@ export const COMMANDS: Record<CommandType, CommandRules> = {
   "member.return": { topic: TOPICS.rollouts, followsDelete: true },
 };
 
-export function topicOf(type: CommandType): CommandTopic {
-  return COMMANDS[type].topic;
+export function topicOf(type: CommandType, team?: string): CommandTopic {
+  return team === undefined ? COMMANDS[type].topic : teamTopic(team);
+}
+
+export function teamTopic(team: string): TeamTopic {
+  return `drover-team-${team}`;
 }
 
 export type WakeCause = "timer" | "tick" | "scan";

@@ -1,3 +1,4 @@
+import type { Signature } from "./journal.ts";
 import { keyOfSubject, type Subject } from "./receipt.ts";
 
 export type Severity = "info" | "warning" | "error";
@@ -15,6 +16,8 @@ export const EVENT_SEVERITY = {
   "rollout.started": "info",
   "rollout.step": "info",
   "rollout.awaitingApproval": "info",
+  "rollout.forced": "warning",
+  "rollout.freezeIgnored": "warning",
   "rollout.held": "info",
   "rollout.paused": "warning",
   "rollout.resumed": "info",
@@ -24,10 +27,12 @@ export const EVENT_SEVERITY = {
   "rollout.succeeded": "info",
   "instances.ordered": "info",
   "size.ownerChanged": "info",
+  "size.overridden": "warning",
   "release.queued": "info",
   "release.started": "info",
   "release.stage": "info",
   "release.awaitingApproval": "info",
+  "release.freezeIgnored": "warning",
   "release.held": "info",
   "release.paused": "warning",
   "release.resumed": "info",
@@ -38,11 +43,15 @@ export const EVENT_SEVERITY = {
   "release.succeeded": "info",
   "release.superseded": "info",
   "pipeline.deleted": "info",
+  // Its cause has an event of its own, and whoever is paged for errors must not be paged twice.
+  "incident.opened": "warning",
+  "incident.resolved": "info",
 } as const satisfies Record<string, Severity>;
 
 export type EventType = keyof typeof EVENT_SEVERITY;
 
-export interface Happening {
+/** It has a signature if a command is its direct cause. */
+export interface Happening extends Signature {
   type: EventType;
   reason: string;
   message: string;
@@ -54,6 +63,8 @@ export interface Happening {
   /** A pipeline's release, by number. */
   release?: number;
   stage?: string;
+  /** The command that a person would run next. */
+  next?: string;
 }
 
 export interface SavedEvent extends Happening {

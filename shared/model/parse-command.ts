@@ -16,13 +16,16 @@ import { groupReference } from "../manifest/schema/references.ts";
 import type { Problem } from "../manifest/types.ts";
 import { parseManifest } from "../manifest/validation/parse.ts";
 import { type Fields, isFields, valueAt } from "../manifest/values.ts";
-import { COMMAND_SCHEMAS, commandId, commandPipeline } from "./command-schemas.ts";
+import { COMMAND_SCHEMAS, commandId, commandPipeline, signature } from "./command-schemas.ts";
 import type { Command, CommandOf, Sequenced } from "./commands.ts";
+import type { Signature } from "./journal.ts";
 import type { ReleasedValues } from "./member-commands.ts";
 import type { Subject } from "./receipt.ts";
 
-/** A refusal keeps the command's id, and with it its subject, if that much is readable, so that the sender finds the receipt. */
-export type ParsedCommand = { command: Command } | ({ problems: Problem[]; id?: string } & Subject);
+/** A refusal keeps as much as is readable, so that the sender finds the receipt and the journal says whose it was. */
+export type ParsedCommand =
+  | { command: Command }
+  | { problems: Problem[]; id?: string; subject?: Subject; said?: Signature & { type?: Command["type"] } };
 
 const RESTORE_ALONE: Problem = {
   path: ["restore"],
@@ -44,7 +47,13 @@ export function parseCommand(text: string): ParsedCommand {
   if ("command" in parsed && faults.length === 0) return parsed;
   const problems = "problems" in parsed ? [...faults, ...parsed.problems] : faults;
   const id = commandId.safeParse(root.value.id).data;
-  return id === undefined ? { problems } : { problems, id, ...subjectNamedIn(root.value) };
+  const { type, by, note } = root.value;
+  const said = {
+    type: isCommandType(type) ? type : undefined,
+    by: signature.by.safeParse(by).data,
+    note: signature.note.safeParse(note).data,
+  };
+  return { problems, id, subject: subjectNamedIn(root.value), said };
 }
 
 function subjectNamedIn(fields: Fields): Subject {

@@ -31,6 +31,9 @@ export interface Revision extends Cause {
   changes?: FieldChange[];
   startedAt: number;
   finishedAt?: number;
+  /** When it was last undone, and last brought back. */
+  undoneAt?: number;
+  restoredAt?: number;
   outcome: "InProgress" | "Succeeded" | "Adopted" | "Superseded" | "Failed" | "Aborted" | "Undone";
   /** How it succeeded. With `direct`, its template may never have run. */
   strategy?: Strategy;

@@ -1,3 +1,5 @@
+import type { Teams } from "./teams.ts";
+
 /** What a deployment was set up to do. */
 export interface Settings {
   /** The projects that Drover may act in. */
@@ -6,6 +8,8 @@ export interface Settings {
   webhookHosts: string[];
   /** Compute's rate quota for one project and region. */
   callsPerMinute: number;
+  /** By name. */
+  teams?: Teams;
 }
 
 export function managesProject({ projects }: Settings, project: string): boolean {

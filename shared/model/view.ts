@@ -54,11 +54,13 @@ export interface RolloutView {
   releaseFailed?: true;
 }
 
-export type RevisionView = Omit<Revision, "startedAt" | "finishedAt" | "strategy"> & {
+export type RevisionView = Omit<Revision, "startedAt" | "finishedAt" | "undoneAt" | "restoredAt" | "strategy"> & {
   /** `changes` in words. */
   change?: string;
   startedAt: string;
   finishedAt?: string;
+  undoneAt?: string;
+  restoredAt?: string;
 };
 
 export interface GroupView extends Manifest {

@@ -1,5 +1,6 @@
 import { handlersOn } from "../../sandbox/world.ts";
 import { groupKey, managerPath } from "../../shared/manifest/group-id.ts";
+import { DEFAULT_JOURNAL_DAYS } from "../../shared/model/journal.ts";
 import { DAY, HOUR } from "../../shared/time/duration.ts";
 import { dbGroup, group, webGroup } from "../support/manifests.ts";
 import { DEPLOYED } from "./deployed.ts";
@@ -14,12 +15,16 @@ const PRICE = {
   gibibyteSecond: 0.0000025,
   read: 0.03 / 1e5,
   write: 0.09 / 1e5,
+  expiry: 0.01 / 1e5,
+  gibibyteMonth: 0.15,
   messageByte: 40 / 2 ** 40,
   taskOperation: 0.4 / 1e6,
   schedulerJob: 0.1,
 };
 /** The simulator answers at once, so billed time is assumed: no call overlaps another, and no instance is shared. */
 const SECONDS_FOR = { invocation: 0.1, computeCall: 0.25, otherCall: 0.03 };
+/** An entry is kept for 400 days. Its document's name, its other fields and its index entries are assumed to take this. */
+const JOURNAL = { monthsKept: DEFAULT_JOURNAL_DAYS / DAYS, overheadBytes: 1200 };
 const MIN_BILLED_MESSAGE_BYTES = 1000;
 
 const autoscaler = { autoscalingPolicy: { minNumReplicas: 3, maxNumReplicas: 12 } };
@@ -73,14 +78,25 @@ async function countMonth() {
   for (let day = 0; day < DAYS; day++) await liveOneDay(fleet, day);
   if (fleet.unsettled.size > 0) throw new Error(`The month ended with ${[...fleet.unsettled]} unsettled`);
   for (const event of world.events) bill(JSON.stringify(event).length);
-  return { ...world.counts, storeCalls, messageBytes, messages: world.counts.invocations + world.events.length };
+  const entries = await world.store.readJournal({ since: world.now - DAYS * DAY, limit: Infinity });
+  const journalBytes = entries.reduce((sum, entry) => sum + JSON.stringify(entry).length + JOURNAL.overheadBytes, 0);
+  return {
+    ...world.counts,
+    journalBytes,
+    storeCalls,
+    messageBytes,
+    messages: world.counts.invocations + world.events.length,
+  };
 }
 
 export const cost = {
   title: `${DAYS} days of 100 groups`,
   async run() {
-    const { invocations, computeCalls, storeCalls, storeReads, storeWrites, tasks, messages, messageBytes } =
-      await countMonth();
+    const counts = await countMonth();
+    const { invocations, computeCalls, storeCalls, storeReads, tasks, messages, messageBytes, journalWrites } = counts;
+    const storeWrites = counts.storeWrites - journalWrites;
+    const keptGibibytes = (counts.journalBytes * JOURNAL.monthsKept) / 2 ** 30;
+    const journalCost = journalWrites * (PRICE.write + PRICE.expiry) + keptGibibytes * PRICE.gibibyteMonth;
     const seconds =
       invocations * SECONDS_FOR.invocation +
       computeCalls * SECONDS_FOR.computeCall +
@@ -92,6 +108,7 @@ export const cost = {
       ["Function seconds (assumed)", seconds, "$0.000024 a vCPU, $0.0000025 a GiB", seconds * perSecond],
       ["Firestore reads", storeReads, "$0.03 for 100,000", storeReads * PRICE.read],
       ["Firestore writes", storeWrites, "$0.09 for 100,000", storeWrites * PRICE.write],
+      ["Journal entries", journalWrites, "$0.10 for 100,000 written and expired, $0.15 a GiB kept", journalCost],
       ["Tasks", tasks, "$0.40 a million operations, two each", 2 * tasks * PRICE.taskOperation],
       ["Pub/Sub messages", messages, "$40 a TiB, in and out", 2 * messageBytes * PRICE.messageByte],
       ["Scheduler jobs", 1, "$0.10 a job", PRICE.schedulerJob],

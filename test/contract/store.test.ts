@@ -52,6 +52,41 @@ function storeContract(newStore, beneath) {
     store = newStore();
   });
 
+  test("journal entries are written with their commit or not at all, and are found by subject, sender and time", async () => {
+    const entry = (message, at, fields = {}) => ({
+      at,
+      group: WEB,
+      kind: "event",
+      type: "t",
+      reason: "R",
+      message,
+      ...fields,
+    });
+    const read = async (query) =>
+      (await store.readJournal({ limit: 100, ...query })).map(({ message }) => message).join("");
+    const ofPipeline = { group: undefined, pipeline: "shop-prod/web", by: "ci" };
+    const version = await store.save(
+      record(),
+      undefined,
+      receipt("one"),
+      [..."abcd"].map((one) => entry(one, 10)),
+    );
+    await store.addReceipt(receipt("two"), [entry("e", 10, { by: "ci" })]);
+    await store.pipelines.save(newPipelineRecord("shop-prod/web"), undefined, undefined, [entry("f", 20, ofPipeline)]);
+    await store.save(record({ generation: 1 }), version, undefined, [entry("g", 30)]);
+
+    await store.save(record({ generation: 2 }), version, undefined, [entry("lost its race", 10)]);
+    await store.addReceipt(receipt("two"), [entry("repeated", 10)]);
+
+    expect(await read({})).toBe("abcdefg");
+    expect([await read({ subject: WEB }), await read({ by: "ci" }), await read({ subject: WEB, by: "ci" })]).toEqual([
+      "abcdeg",
+      "ef",
+      "e",
+    ]);
+    expect([await read({ since: 20, until: 30 }), await read({ limit: 2 })]).toEqual(["f", "fg"]);
+  });
+
   test("a pipeline is saved by compare-and-swap with its receipt, and is found when it is due", async () => {
     const { pipelines } = store;
     const first = { ...newPipelineRecord("shop-prod/web"), dueAt: 10 };

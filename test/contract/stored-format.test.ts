@@ -49,7 +49,8 @@ describeWithEmulators("a database written in format 1", () => {
     const summaries = await store.summaries("shop-prod");
 
     expect(summaries.map(({ deleted }) => deleted).sort()).toEqual([false, false, true]);
-    for (const summary of summaries) expect(summarize(await recordOf(summary.group))).toEqual(summary);
+    for (const summary of summaries)
+      expect(summarize(await recordOf(summary.group))).toEqual({ ...summary, labels: {} });
   });
 
   test("a receipt and the heartbeat are found where they were put", async () => {

@@ -320,6 +320,7 @@ describe.skipIf(missing)(
       expected.outcomes = expected.outcomes.map((outcome, index) =>
         isLiftedPause(record, receipts[index], outcome) ? LIFTED : outcome,
       );
+      expected.summary.labels = upgrade(record).intent.labels ?? {};
       expect(withoutAdditions(viewsBy(today, upgrade(record)))).toEqual(expected);
     }
 

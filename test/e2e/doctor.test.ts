@@ -30,6 +30,8 @@ const TIMERS = "drover-timers@shop-prod.iam.gserviceaccount.com";
 const QUEUE = "projects/shop-prod/locations/us-central1/queues/drover-timers";
 const TIMERS_PATH = `/v1/projects/shop-prod/serviceAccounts/${encodeURIComponent(TIMERS)}`;
 const STANDING_IN = { tickAt: NOW, scannedAt: NOW, round: 1, standIns: [NOW - 120 * SECOND, NOW - 60 * SECOND, NOW] };
+const DEV = "dev@shop-dev.iam.gserviceaccount.com";
+const DEV_TOPIC = "projects/shop-prod/topics/drover-team-dev";
 const HERE = "/v1/projects/shop-prod";
 const FUNCTIONS = "/v2/projects/shop-prod/locations/-/functions";
 
@@ -38,13 +40,15 @@ const refusal = (code, message) => ({ error: { code, message } });
 
 /** Google's answers about a sound deployment, by path, on loopback. A test changes them before it asks. */
 async function soundDeployment() {
-  const functions = Object.keys(HANDLERS).map((name) => ({
+  const functions = [...Object.keys(HANDLERS), "teams"].map((name) => ({
     name: `projects/shop-prod/locations/us-central1/functions/drover-${name}`,
     state: "ACTIVE",
     serviceConfig: {
+      uri: `https://${name}.example.com`,
       serviceAccountEmail: ACCOUNT,
       environmentVariables: {
         DROVER_MANAGED_PROJECTS: "shop-prod,shop-staging",
+        DROVER_TEAMS: JSON.stringify({ dev: { publishers: [`serviceAccount:${DEV}`], groups: [], commands: [] } }),
         DROVER_TASKS_QUEUE: QUEUE,
         DROVER_TASKS_SERVICE_ACCOUNT: TIMERS,
       },
@@ -56,6 +60,11 @@ async function soundDeployment() {
     [`/v2/${QUEUE}`]: { state: "RUNNING" },
     [`/v2/${QUEUE}/tasks`]: { tasks: [{}, { dispatchCount: 1, lastAttempt: { responseStatus: { code: 14 } } }] },
     [`/v2/${QUEUE}:getIamPolicy`]: granting("roles/cloudtasks.enqueuer", ACCOUNT),
+    [`/v1/${DEV_TOPIC}:getIamPolicy`]: granting("roles/pubsub.publisher", DEV),
+    [`${HERE}/subscriptions/drover-team-dev`]: {
+      topic: DEV_TOPIC,
+      pushConfig: { pushEndpoint: `https://teams.example.com/${DEV_TOPIC}` },
+    },
     [TIMERS_PATH]: {},
     [`${TIMERS_PATH}:getIamPolicy`]: granting("roles/iam.serviceAccountUser", ACCOUNT),
     [`${HERE}/topics/drover-wakeups:getIamPolicy`]: granting("roles/pubsub.publisher", TIMERS),
@@ -87,7 +96,11 @@ async function soundDeployment() {
   await store.setHeartbeat({ tickAt: NOW - 20 * SECOND, scannedAt: NOW, round: 1 });
 
   const examine = (groupProject) =>
-    examineCloud(new Deployment("shop-prod", httpTransport(google.url)), { store, now: async () => NOW }, groupProject);
+    examineCloud(
+      new Deployment("shop-prod", httpTransport(google.url)),
+      { store, now: async () => NOW },
+      { project: groupProject },
+    );
   const troubles = async (groupProject) => (await examine(groupProject)).filter(({ status }) => status !== "ok");
   return { url: google.url, answers, functions, store, requests, examine, troubles };
 }
@@ -102,7 +115,7 @@ const finding = (name, status, message, fix) => ({
 describe("a deployment", () => {
   test("that is sound passes every check, and is only read", async () => {
     const { examine, requests } = await soundDeployment();
-    expect((await examine()).map(({ status }) => status)).toEqual(Array(9).fill("ok"));
+    expect((await examine()).map(({ status }) => status)).toEqual(Array(10).fill("ok"));
     expect(requests.filter((request) => !/^GET |:(getIamPolicy|testIamPermissions)$/.test(request))).toEqual([]);
   });
 
@@ -121,6 +134,24 @@ describe("a deployment", () => {
       "has a function that did not deploy",
       ({ functions }) => Object.assign(functions[2], { state: "FAILED" }),
       finding("functions", "failed", "drover-rollouts is failed", "npm run deploy"),
+    ],
+    [
+      "lost a team's topic",
+      ({ answers }) => delete answers[`/v1/${DEV_TOPIC}:getIamPolicy`],
+      finding("teams", "failed", "drover-team-dev is missing", "npm run deploy"),
+    ],
+    [
+      "delivers a team's topic to a function that has no rule",
+      ({ answers }) =>
+        Object.assign(answers[`${HERE}/subscriptions/drover-team-dev`].pushConfig, {
+          pushEndpoint: `https://groups.example.com/${DEV_TOPIC}`,
+        }),
+      finding("teams", "failed", "no subscription delivers drover-team-dev", "npm run deploy"),
+    ],
+    [
+      "has a team's publisher that was added by hand",
+      ({ answers }) => answers[`/v1/${DEV_TOPIC}:getIamPolicy`].bindings[0].members.push("allUsers"),
+      finding("teams", "failed", "allUsers may publish", "npm run deploy"),
     ],
     [
       "has stopped ticking",
@@ -258,7 +289,7 @@ describe("drover doctor, on Google Cloud", () => {
     await store.setHeartbeat({ tickAt: Date.now(), scannedAt: 0, round: 1 });
     expect((await drover("doctor -o json", inCloud)).json().healthy).toBe(true);
 
-    functions.pop();
+    functions.splice(5, 1);
     const { code, stdout } = await drover("doctor", inCloud);
 
     expect(code).toBe(1);
@@ -269,7 +300,7 @@ describe("drover doctor, on Google Cloud", () => {
     getAccessToken.mockRejectedValue(new Error("Could not load the default credentials. Browse to the docs."));
     const [credentials, ...rest] = (await drover("doctor -o json", inCloud)).json().checks;
     expect(credentials).toEqual(finding("credentials", "failed", "default credentials", "application-default login"));
-    expect(rest.map(({ status }) => status)).toEqual(Array(8).fill("skipped"));
+    expect(rest.map(({ status }) => status)).toEqual(Array(9).fill("skipped"));
   });
 });
 

@@ -70,6 +70,32 @@ describeWithEmulators("the built functions on Google's emulators", () => {
       expect(world.simulator.vmsOf(key)).toMatchObject(Array(2).fill({ template: "v2", healthy: true }));
   });
 
+  test("a team's topic takes what its rule allows, and the journal has the refusal of the rest", {
+    timeout: 300_000,
+  }, async () => {
+    const teams = { dev: { groups: ["shop-prod/*/staging"], commands: ["schedule.override"] } };
+    const cloud = await emulatedCloud({ teams });
+    const [staging, prod] = ["staging", "prod"].map((name) => `shop-prod/us-central1-a/${name}`);
+    for (const name of ["staging", "prod"]) await cloud.send({ type: "group.apply", manifest: member(name) });
+    for (const key of [staging, prod]) await cloud.settle(key);
+    const empty = (group) =>
+      cloud.send({ type: "schedule.override", group, size: 0, for: "2h", by: "dev" }, "drover-team-dev");
+
+    expect([(await empty(staging)).reason, (await empty(prod)).reason]).toEqual(["Accepted", "NotAllowed"]);
+
+    for (const key of [staging, prod]) await cloud.settle(key);
+    expect([staging, prod].map((key) => cloud.world.simulator.vmsOf(key).length)).toEqual([0, 2]);
+    expect(await cloud.world.store.readJournal({ subject: prod, by: "dev", limit: 10 })).toMatchObject([
+      {
+        type: "schedule.override",
+        accepted: false,
+        reason: "NotAllowed",
+        via: "drover-team-dev",
+        options: { size: 0 },
+      },
+    ]);
+  });
+
   test("4,000 configs fit every limit, changing two touches two VMs, and Slack hears of it", {
     timeout: 400_000,
   }, async () => {

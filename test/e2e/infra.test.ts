@@ -14,6 +14,7 @@ import { locationPath } from "../../shared/manifest/group-id.ts";
 import { TOPICS, topicOf } from "../../shared/model/commands.ts";
 import { EVENT_SEVERITY } from "../../shared/model/events.ts";
 import { parseCommand } from "../../shared/model/parse-command.ts";
+import { TEAM_COMMANDS } from "../../shared/model/teams.ts";
 import { sandboxWith, webGroup } from "../support/cloud.ts";
 import { openInfra, readTestOutput } from "../support/planned-infra.ts";
 import { describeWithTools } from "../support/real-clients.ts";
@@ -171,6 +172,40 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
     }
   });
 
+  test("gives each team a topic that only its publishers have, delivered to the function that applies its rule", () => {
+    const ofTeams = (type, name) => all(type, "teams").filter((resource) => name(resource).includes("drover-team"));
+    const [served] = ofTeams("cloudfunctions2_function", ({ name }) => name);
+    const endpoints = ofTeams("pubsub_subscription", ({ name }) => name).map(({ topic, push_config }) => [
+      topic,
+      push_config[0].push_endpoint,
+    ]);
+    const publishers = ofTeams("pubsub_topic_iam_binding", ({ topic }) => topic).map(({ topic, members }) => [
+      topic,
+      members,
+    ]);
+    const { uri, environment_variables } = served.service_config[0];
+    const topics = ["releases", "shop-dev"].map((name) => `projects/shop-prod/topics/drover-team-${name}`);
+
+    expect(served.build_config[0].entry_point).toBe("teams");
+    expect(endpoints).toEqual(topics.map((topic) => [topic, `${uri}/${topic}`]));
+    expect(publishers).toEqual([
+      ["drover-team-releases", []],
+      ["drover-team-shop-dev", ["group:devs@example.com"]],
+    ]);
+    expect(all("project_iam_binding", "teams").find(({ role }) => role === "roles/datastore.viewer").members).toEqual([
+      "group:devs@example.com",
+    ]);
+    expect(readVariables(environment_variables).DROVER_TEAMS).toMatchObject({
+      "shop-dev": { max_override: "12h" },
+      releases: { allow: ["ignoreFreeze"] },
+    });
+  });
+
+  test("lets a team name the same commands as the functions do", () => {
+    const [, listed] = /setsubtract\(team\.commands, \[([^\]]*)\]/.exec(readFileSync("infra/variables.tf", "utf8"));
+    expect(listed.match(/\w+\.\w+/g)).toEqual(TEAM_COMMANDS);
+  });
+
   test("makes every topic that the code names", () => {
     const names = all("pubsub_topic").map(({ name }) => name);
     expect(names.sort()).toEqual([...Object.values(TOPICS), "drover-dead-letters"].sort());
@@ -207,10 +242,10 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
     const named = (wanted) => wanted.map(({ collection, field }) => `${collection}.${field}`).sort();
     const indexes = all("firestore_index").map(({ collection, fields }) => ({
       collection,
-      fields: fields.map((field) => field.field_path),
+      fields: fields.map(({ field_path, order }) => (order === "DESCENDING" ? `-${field_path}` : field_path)),
     }));
 
-    expect(indexes).toEqual(layout.COMPOSITE_INDEXES);
+    expect(new Set(indexes)).toEqual(new Set(layout.COMPOSITE_INDEXES));
     expect(fields((field) => field.ttl_config?.length).sort()).toEqual(named(layout.TTL_FIELDS));
     expect(fields((field) => field.index_config?.length).sort()).toEqual(named(layout.UNINDEXED_FIELDS));
   });

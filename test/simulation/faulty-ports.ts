@@ -104,27 +104,28 @@ function faultyStore(run: Run, invocation: Invocation, release: Release): Store 
     packedBytes: store.packedBytes,
     load: (group) => invocation.call("load", () => store.load(group)),
     getReceipt: (topic, id) => invocation.call("getReceipt", () => store.getReceipt(topic, id)),
-    addReceipt: (receipt) =>
+    addReceipt: (receipt, entries) =>
       invocation.call("addReceipt", async () => {
-        const isNew = await store.addReceipt(receipt);
+        const isNew = await store.addReceipt(receipt, entries);
         if (isNew) run.checker.receiptWritten(invocation, receipt);
         if (isNew) transcript.note("receipt", receipt);
         return isNew;
       }),
+    readJournal: store.readJournal,
     summaries: (project) => invocation.call("summaries", () => store.summaries(project)),
     due: (now) => invocation.call("due", () => store.due(now)),
     countDue: (quota, now) => invocation.call("countDue", () => store.countDue(quota, now)),
     getHeartbeat: () => invocation.call("getHeartbeat", () => store.getHeartbeat()),
     setHeartbeat: (heartbeat) => invocation.call("setHeartbeat", () => store.setHeartbeat(heartbeat)),
 
-    save(written, expected, receipt) {
+    save(written, expected, receipt, entries) {
       const record = release.asToday(written);
       const commit = async (): Promise<string | undefined> => {
         if (dice.chance(run.faultRates.writeConflict)) {
           invocation.fault("write conflict", record.group);
           return undefined;
         }
-        const version = await store.save(written, expected, receipt);
+        const version = await store.save(written, expected, receipt, entries);
         if (version !== undefined) {
           run.checker.saved(invocation, record, receipt);
           transcript.saved(record);
@@ -151,13 +152,13 @@ function faultyPipelines(run: Run, invocation: Invocation, pipelines: Store["pip
     // With none stored there is nothing for a fault to hide, and the dice fall as they would without pipelines.
     due: async (now) =>
       (await pipelines.summaries()).length === 0 ? [] : invocation.call("due pipelines", () => pipelines.due(now)),
-    save(record, expected, receipt) {
+    save(record, expected, receipt, entries) {
       const commit = async (): Promise<string | undefined> => {
         if (run.dice.chance(run.faultRates.writeConflict)) {
           invocation.fault("write conflict", record.pipeline);
           return undefined;
         }
-        const version = await pipelines.save(record, expected, receipt);
+        const version = await pipelines.save(record, expected, receipt, entries);
         if (version !== undefined) run.checker.savedPipeline(invocation, record, receipt);
         return version;
       };

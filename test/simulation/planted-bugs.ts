@@ -9,8 +9,8 @@ import type { Plant, Run } from "./run.ts";
 
 /** Every save wins, whatever was written since its record was loaded. */
 function noCompareAndSwap(ports: Ports, run: Run): Ports {
-  const save: Ports["store"]["save"] = async (record, _expected, receipt) =>
-    ports.store.save(record, (await run.store.load(record.group))?.version, receipt);
+  const save: Ports["store"]["save"] = async (record, _expected, ...rest) =>
+    ports.store.save(record, (await run.store.load(record.group))?.version, ...rest);
   return { ...ports, store: { ...ports.store, save } };
 }
 
@@ -43,9 +43,9 @@ function trustingIsReached(ports: Ports): Ports {
 /** Once it has saved an action, a handler never looks at the clock again, so it sends however late it is. */
 function noSendBy(ports: Ports): Ports {
   let stoppedAt: number | undefined;
-  const save: Ports["store"]["save"] = (record, expected, receipt) => {
+  const save: Ports["store"]["save"] = (record, expected, ...rest) => {
     stoppedAt = record.calls.action && !record.calls.action.operation ? ports.now() : undefined;
-    return ports.store.save(record, expected, receipt);
+    return ports.store.save(record, expected, ...rest);
   };
   return { ...ports, store: { ...ports.store, save }, now: () => stoppedAt ?? ports.now() };
 }
@@ -53,15 +53,35 @@ function noSendBy(ports: Ports): Ports {
 /** Each record is changed on its way to the store. */
 export function savingWrongly(spoil: (record: GroupRecord) => void): (ports: Ports) => Ports {
   return (ports) => {
-    const save: Ports["store"]["save"] = (record, expected, receipt) => {
+    const save: Ports["store"]["save"] = (record, expected, ...rest) => {
       spoil(record);
-      return ports.store.save(record, expected, receipt);
+      return ports.store.save(record, expected, ...rest);
     };
     return { ...ports, store: { ...ports.store, save } };
   };
 }
 
+/** The entries are written in a call of their own, after the commit. */
+function journalApart(ports: Ports, run: Run): Ports {
+  const save: Ports["store"]["save"] = async (record, expected, receipt, entries = []) => {
+    const version = await ports.store.save(record, expected, receipt);
+    const filler = {
+      topic: "drover-groups",
+      id: seededUuid(run.dice),
+      accepted: true,
+      reason: "",
+      message: "",
+      at: 0,
+    } as const;
+    if (version && entries.length > 0)
+      await ports.store.getHeartbeat().then(() => run.database.addReceipt(filler, entries));
+    return version;
+  };
+  return { ...ports, store: { ...ports.store, save } };
+}
+
 const AT_PORTS = {
+  "journal-apart": journalApart,
   "no-compare-and-swap": noCompareAndSwap,
   "fresh-request-id": freshRequestId,
   "trusting-is-reached": trustingIsReached,

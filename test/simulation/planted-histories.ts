@@ -20,6 +20,15 @@ export const PLANTED_HISTORIES: Record<string, History> = {
       { send: { type: "rollout.restart" }, wait: 1200000 },
     ],
   },
+  "journal-apart": {
+    seed: 1,
+    moves: [
+      { apply: { manager: { instanceTemplate: "good-0", targetSize: 2 } }, wait: 480000 },
+      { faultRates: { crash: 0.05 } },
+      { send: { type: "rollout.start", template: "good-1" }, wait: 60000 },
+      { send: { type: "schedule.override", size: 1, for: "10m" }, wait: 1200000 },
+    ],
+  },
   "fresh-request-id": {
     seed: 1,
     operationSeconds: 75,

@@ -1,7 +1,6 @@
 import type { Fault } from "../../sandbox/compute/core/faults.ts";
 import { mergePatch, valueAt } from "../../sandbox/compute/core/json.ts";
 import type { Json } from "../../sandbox/compute/core/types.ts";
-import { topicOf } from "../../shared/model/commands.ts";
 import type { Sent } from "./asked.ts";
 import { editGroup, makeGroup } from "./colleague.ts";
 import { NO_FAULTS } from "./fault-rates.ts";
@@ -90,7 +89,7 @@ export class Player {
     run.trace(
       () => `SEND ${JSON.stringify({ ...command, group: undefined, manifest: valueAt(command, "manifest.spec") })}`,
     );
-    run.publish(topicOf(command.type), command, false);
+    run.send(command);
   }
 
   private inject(subject: Subject, { vm: place, ...given }: Extract<Deed, { fault: unknown }>["fault"]): void {

@@ -7,7 +7,7 @@ import { memoryStore } from "../../sandbox/memory/store.ts";
 import { Timers } from "../../sandbox/memory/timers.ts";
 import { type Delivery, jsonMessage, pushEventOf, Topics } from "../../sandbox/memory/topics.ts";
 import type { Ports } from "../../shared/engine/ports.ts";
-import { TOPICS } from "../../shared/model/commands.ts";
+import { type Command, TOPICS, topicOf } from "../../shared/model/commands.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
 import { Checker } from "./checker.ts";
 import { Deployment } from "./deployment.ts";
@@ -77,6 +77,7 @@ export class Run {
   readonly store = memoryStore(this.database);
   readonly checker: Checker;
   /** How often each kind of fault and move came up. */
+  readonly commandsSent: { topic: string; messageId: string; at: number; command: Command }[] = [];
   readonly tally: Record<string, number> = {};
   /** The fields, choices and flags of the commands that were accepted. */
   readonly played = new Set<string>();
@@ -158,11 +159,17 @@ export class Run {
   }
 
   /** Everything but a person's command may be lost. */
-  publish(topic: string, value: unknown, mayBeLost = true): void {
+  /** Pub/Sub may repeat or delay a person's command, but never loses it. */
+  send(command: Command): void {
+    const topic = topicOf(command.type);
+    this.commandsSent.push({ topic, messageId: this.publish(topic, command, false), at: this.scheduler.now, command });
+  }
+
+  publish(topic: string, value: unknown, mayBeLost = true): string {
     const delays = deliveryDelays(this.dice, this.faultRates, mayBeLost);
     if (delays.length !== 1) this.count(delays.length === 0 ? "lost message" : "repeated message");
     if (delays.some((delay) => delay > MINUTE)) this.count("late message");
-    this.topics.publish(topic, jsonMessage(value), delays);
+    return this.topics.publish(topic, jsonMessage(value), delays);
   }
 
   count(kind: string): void {

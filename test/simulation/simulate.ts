@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { heal } from "./heal.ts";
 import { Author } from "./histories/author.ts";
 import type { History, Move } from "./histories/history.ts";
+import { checkJournal } from "./invariants/journal.ts";
 import { Player } from "./player.ts";
 import { Run, type RunOptions } from "./run.ts";
 import { type Invariant, Violation } from "./violation.ts";
@@ -47,7 +48,10 @@ export async function playOut<Playing extends Pick<Player, "run" | "play">>(
       history.moves.push(move);
       await player.play(move);
     }
-    return { ...outcome, convergedInMs: await heal(player) };
+    const convergedInMs = await heal(player);
+    // The last release kept no journal.
+    if (options.upgradeFrom === undefined) await checkJournal(run);
+    return { ...outcome, convergedInMs };
   } catch (error) {
     if (!(error instanceof Violation)) throw new Error(`Seed ${history.seed} could not be played`, { cause: error });
     return { ...outcome, violation: { invariant: error.invariant, message: error.message } };

@@ -2,6 +2,7 @@ export const INVARIANTS = [
   "no accepted command is lost",
   "no change is sent twice",
   "every event is published",
+  "the journal has everything once",
   "a handler throws only when a port fails",
   "each group converges",
   "each group goes quiet",

@@ -349,9 +349,9 @@ export class Cloud {
   private mirrored(store: World["store"]): World["store"] {
     return {
       ...store,
-      save: async (record, expected, receipt) => {
+      save: async (record, expected, ...rest) => {
         const json = JSON.stringify(record);
-        const version = await store.save(record, expected, receipt);
+        const version = await store.save(record, expected, ...rest);
         if (version !== undefined) this.records.set(record.group, json);
         return version;
       },

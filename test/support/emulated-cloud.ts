@@ -6,11 +6,12 @@ import { topicOf } from "../../shared/model/commands.ts";
 import { durationMs } from "../../shared/time/duration.ts";
 
 /** The built functions on Google's emulators, for one test. The clock moves only when told to. */
-export async function emulatedCloud(options = {}) {
+export async function emulatedCloud({ teams, ...options } = {}) {
   const logs = [];
   const sandbox = await startSandbox({
     speed: 0,
     startTime: Date.parse("2027-01-04T12:00:00Z"),
+    teams,
     emulators: options,
     onLog: ({ message }) => logs.push(message),
   });

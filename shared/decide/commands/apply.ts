@@ -30,7 +30,7 @@ type Apply = CommandOf<"group.apply">;
 
 export function applyManifest(record: GroupRecord, command: Apply, times: Times): Verdict {
   const { intent } = record;
-  const { manifest, allowDestroy } = command;
+  const { manifest, allowDestroy, ignoreFreeze } = command;
   const { instances: _instances, ...named } = manifest.spec;
   // A group whose template Drover makes is Drover's, even if the manifest names no other field of it.
   const spec = named.template ? { ...named, manager: named.manager ?? {} } : named;
@@ -64,8 +64,14 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
   if (!isPaused(record)) record.live = withoutConfirmations(record.live);
 
   resetEditedChecks(record, previous);
-  const refusal = moveTemplate(record, previous, place.rank, times);
+  const refusal = spec.template
+    ? releaseManifest(record, previous, { rank: place.rank, at: times.at, ignoreFreeze })
+    : moveTemplate(record, previous, place.rank, times);
   if (refusal) return refusal;
+  const { current } = record.rollouts;
+  // This also frees the rollout of an earlier apply of the same manifest.
+  if (ignoreFreeze && isActive(current) && revisionOf(record) === current.revision)
+    current.controls.ignoreFreeze = true;
   return accept(changed ? "the manifest was applied" : "the manifest is unchanged", revisionOf(record));
 }
 
@@ -123,7 +129,6 @@ function moveTemplate(record: GroupRecord, previous: Spec, rank: number, { at, n
   const { intent, rollouts } = record;
   const { current: rollout, stable } = rollouts;
   const [before, after] = [previous, intent.spec].map((spec) => templateIn(spec, record));
-  if (intent.spec.template) return releaseManifest(record, previous, rank, at);
   forgetManifestTemplate(record);
   if (!intent.spec.manager?.instanceTemplate) {
     supersede(rollouts, now, "the manifest no longer names one template");

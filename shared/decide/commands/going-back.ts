@@ -80,10 +80,12 @@ export function undo(
   // Only a revision that finished is ever Undone, so that undo cannot be used to ship an untried one.
   rollouts.revisions = rollouts.revisions.map((one): Revision => {
     if (one.revision > target.revision && one.outcome === "Succeeded") {
-      return { ...one, outcome: "Undone", strategy: undefined, ...cause };
+      return { ...one, outcome: "Undone", undoneAt: times.now, strategy: undefined, ...cause };
     }
     const isRestored = one === target && one.outcome === "Undone";
-    return isRestored ? { ...one, outcome: "Succeeded", reason: "Restored", message: `${name} was brought back` } : one;
+    return isRestored
+      ? { ...one, outcome: "Succeeded", restoredAt: times.now, reason: "Restored", message: `${name} was brought back` }
+      : one;
   });
   rollouts.stable = { revision: target.revision, template: target.template };
   rollouts.begun = true;

@@ -39,7 +39,11 @@ export function releaseValues(
 }
 
 /** Only a change to `spec.template` asks for a release, so that released values survive an apply. */
-export function releaseManifest(record: GroupRecord, previous: Spec, rank: number, at: number): undefined {
+export function releaseManifest(
+  record: GroupRecord,
+  previous: Spec,
+  { rank, at, ignoreFreeze }: { rank: number; at: number; ignoreFreeze?: boolean },
+): undefined {
   const { intent, rollouts } = record;
   const { project } = groupId(record.group);
   const [before = {}, after = {}] = [previous, intent.spec].map((spec) => ({
@@ -58,7 +62,8 @@ export function releaseManifest(record: GroupRecord, previous: Spec, rank: numbe
   // A release that may not overtake the rollout under way does not get past it by sharing the apply's request.
   const barred = intent.releases?.request && cannotOvertake(record, intent.releases.request);
   if (barred) closeRequest(record, refuse(barred.reason, barred.message));
-  const request = joinRequest(record, at);
+  const request = joinRequest(record, at, ignoreFreeze && hotfixReplacesRequest(record));
+  request.ignoreFreeze ||= ignoreFreeze;
   delete intent.releases?.manifestTemplate;
   request.values = valuesWhere(request.values, (key) => !won.includes(key));
   request.manifestKeys = [...new Set([...(request.manifestKeys ?? []), ...won])];

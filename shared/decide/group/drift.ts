@@ -24,6 +24,11 @@ export function classify(
   return { drift: [change], shouldFix: repairsDrift(record), confirmed };
 }
 
+/** Per-instance metadata often holds credentials, so no message or journal entry has its values. */
+export function isSecretPath(path: string): boolean {
+  return /^instances\.[^.]+\.preservedState\.metadata(\.|$)/.test(path);
+}
+
 export function describeDrift(fields: readonly FieldChange[]): string {
   const brief = (value: unknown): string => (JSON.stringify(value) ?? "unset").slice(0, 80);
   // Only three are named, and putting the size back can cost VMs.
@@ -31,7 +36,9 @@ export function describeDrift(fields: readonly FieldChange[]): string {
   return listOf(
     fields
       .toSorted((a, b) => isSize(b) - isSize(a))
-      .map(({ path, from, to }) => `${path} is ${brief(from)}, not ${brief(to)}`),
+      .map(({ path, from, to }) =>
+        isSecretPath(path) ? `${path} differs` : `${path} is ${brief(from)}, not ${brief(to)}`,
+      ),
     3,
   );
 }

@@ -42,6 +42,8 @@ export function tombstone(
   stone.calls.action = structuredClone(calls.action) as Action | undefined;
   // Its templates are tidied away if it is.
   stone.copies = structuredClone(copies) as GroupRecord["copies"];
+  // A selector still finds its journal.
+  stone.intent.labels = intent.labels;
   stone.intent.deletion = { at, orphan, finishedAt: now, loans: structuredClone(loans) as Loans | undefined };
   const cause = orphan
     ? { reason: "Orphaned", message: `Drover no longer manages the group, and ${leftAs}` }

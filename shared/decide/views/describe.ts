@@ -66,6 +66,8 @@ export function describeHistory({ rollouts: { revisions, current } }: GroupRecor
       change: describeChanges(revision.changes),
       startedAt: isoTime(revision.startedAt),
       finishedAt: optionalTime(revision.finishedAt),
+      undoneAt: optionalTime(revision.undoneAt),
+      restoredAt: optionalTime(revision.restoredAt),
       ...causeOf(isCurrent ? phaseOf(current) : revision),
     };
   });

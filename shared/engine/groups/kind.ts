@@ -1,14 +1,19 @@
+import { attentionOf } from "../../decide/attention/attention.ts";
 import { changeIntent } from "../../decide/commands/change-intent.ts";
 import { deploymentRefusal } from "../../decide/commands/deployment.ts";
 import { withMove } from "../../decide/commands/member.ts";
 import { caveatOn, needsReview, objection } from "../../decide/commands/objections.ts";
 import { withOwnRelease } from "../../decide/commands/releases.ts";
+import { groupChanges } from "../../decide/journal/changes.ts";
+import { warningOf } from "../../decide/journal/warnings.ts";
 import { lacksBase } from "../../decide/templates/recipe.ts";
 import { type Cause, causeOf } from "../../model/cause.ts";
 import { groupOf, type IntentCommand } from "../../model/commands.ts";
 import { ComputeError } from "../../model/compute.ts";
 import { toCloudEvent } from "../../model/events.ts";
+import { isTombstone } from "../../model/intent.ts";
 import type { GroupRecord } from "../../model/record.ts";
+import { isActive } from "../../model/rollout-state.ts";
 import type { OutsideChange } from "../../model/status.ts";
 import { summarize } from "../../model/summary.ts";
 import type { CommandHandling, Kind, Passed } from "../loop/kind.ts";
@@ -23,6 +28,12 @@ export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRec
   keyOf: ({ group }) => group,
   subject: (group) => ({ group }),
   summarize,
+  attention: attentionOf,
+  lookCommand: (record) => {
+    const verb = isTombstone(record) ? "log" : isActive(record.rollouts.current) ? "rollout status" : "get";
+    return `drover ${verb} ${record.group}`;
+  },
+  drift: ({ status: { drift } }) => ({ by: drift?.change?.by, fields: drift?.fields ?? [] }),
   toCloudEvent: (group, event) => toCloudEvent({ group }, event),
   pass: groupPass,
 
@@ -34,6 +45,8 @@ export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRec
   refusal: deploymentRefusal,
   change: changeIntent,
   review,
+  changes: groupChanges,
+  warning: warningOf,
 };
 
 /** When Compute cannot be read the command is accepted, and the passes that follow review it. */

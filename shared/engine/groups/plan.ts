@@ -26,11 +26,15 @@ export async function planApply(
   compute: Compute,
   previous: GroupRecord | undefined,
   manifest: Manifest,
-  { now, allowDestroy }: { now: number; allowDestroy?: boolean },
+  { now, allowDestroy, ignoreFreeze }: { now: number; allowDestroy?: boolean; ignoreFreeze?: boolean },
 ): Promise<GroupPlan> {
   // The apply would be published after every command so far, whatever this machine's clock says.
   const times = { at: Number.MAX_SAFE_INTEGER, now };
-  const { record, verdict } = changeIntent(previous, { type: "group.apply", manifest, allowDestroy }, times);
+  const { record, verdict } = changeIntent(
+    previous,
+    { type: "group.apply", manifest, allowDestroy, ignoreFreeze },
+    times,
+  );
   const settings = groupSettingChanges(previous, manifest.spec, manifest.metadata.labels);
   if (!verdict.accepted) {
     return {

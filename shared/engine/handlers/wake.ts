@@ -1,6 +1,6 @@
 import { groupId } from "../../manifest/group-id.ts";
 import { pipelineId } from "../../manifest/pipeline/key.ts";
-import { topicOf, type Wakeup } from "../../model/commands.ts";
+import { TOPICS, topicOf, type Wakeup } from "../../model/commands.ts";
 import type { MemberCommand } from "../../model/member-commands.ts";
 import { managesProject } from "../../model/settings.ts";
 import { GROUPS } from "../groups/kind.ts";
@@ -30,6 +30,12 @@ export async function handleWakeup(ports: Ports, wakeup: Wakeup): Promise<void> 
 /** The pipeline is told even of a refusal, which changes no record. */
 async function obey(ports: Ports, command: MemberCommand): Promise<void> {
   const { type, id, group, savedAt, pipeline } = command;
-  await commitCommand(ports, GROUPS, command, { topic: topicOf(type), id, type, group }, savedAt);
+  const heading = { topic: topicOf(type), id, type, group };
+  await commitCommand(ports, GROUPS, command, {
+    heading,
+    at: savedAt,
+    via: TOPICS.wakeups,
+    by: `pipeline/${pipeline}`,
+  });
   await tellPipeline(ports, pipeline);
 }

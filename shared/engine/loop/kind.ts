@@ -1,9 +1,12 @@
+import type { Attention } from "../../model/attention.ts";
 import type { BaseRecord } from "../../model/base-record.ts";
 import type { Cause } from "../../model/cause.ts";
 import type { WakeCause, Wakeup } from "../../model/commands.ts";
-import type { CloudEvent, SavedEvent } from "../../model/events.ts";
+import type { CloudEvent, Happening, SavedEvent } from "../../model/events.ts";
+import type { JournalEntry } from "../../model/journal.ts";
 import type { Subject } from "../../model/receipt.ts";
 import type { Settings } from "../../model/settings.ts";
+import type { FieldChange } from "../../model/status.ts";
 import type { Schedulable } from "../../model/summary.ts";
 import type { Times, Verdict } from "../../model/verdict.ts";
 import type { Ports, Records, Stored } from "../ports.ts";
@@ -18,6 +21,11 @@ export interface Kind<Saved extends BaseRecord, Hint = never> extends Swept {
   /** How receipts and logs name a record. */
   subject(key: string): Subject;
   summarize(record: Saved): Schedulable;
+  attention(record: Saved): Attention | undefined;
+  /** The command to run after an event, if nothing needs attention. */
+  lookCommand(record: Saved): string;
+  /** The drift that a pass has just announced. */
+  drift?(record: Saved): Pick<JournalEntry, "by"> & { fields: FieldChange[] };
   toCloudEvent(key: string, event: SavedEvent): CloudEvent;
   /** Reads, and decides. It changes nothing of its subject. Undefined when what it read is too old to act on. */
   pass(ports: Ports, stored: Stored<Saved>, hint?: Hint): Promise<PassResult<Saved> | undefined>;
@@ -53,6 +61,10 @@ export interface CommandHandling<Saved, Command> {
     command: Command,
     records: { previous?: Saved; next: Saved },
   ): Promise<Cause | Passed<Saved> | undefined>;
+  /** For the journal. */
+  changes(previous: Saved | undefined, next: Saved): FieldChange[];
+  /** The event for a command that sets a safeguard aside. */
+  warning(command: Command, answer: string): Happening | undefined;
 }
 
 /** A review that lets the command through. */

@@ -4,6 +4,7 @@ import { DAY, SECOND } from "../../time/duration.ts";
 import type { Ports, Stored } from "../ports.ts";
 import type { Kind, PassResult } from "./kind.ts";
 import { publishEvents } from "./publish.ts";
+import { saveWithJournal, withIncident } from "./save.ts";
 
 /** Past either of these, an invocation leaves the rest to a timer. */
 const MAX_PASSES = 6;
@@ -50,12 +51,13 @@ async function commit<Saved extends BaseRecord>(
   { record, substance = record }: PassResult<Saved>,
 ): Promise<Stored<Saved> | undefined> {
   const now = ports.now();
-  if (!isWorthSaving(stored.record, substance, now)) return stored;
-  const version = await kind.records(ports).save(record, stored.version);
-  if (!version) return undefined;
+  const next = withIncident(kind, record, now);
+  if (next === record && !isWorthSaving(stored.record, substance, now)) return stored;
+  const saved = await saveWithJournal(ports, kind, stored, next);
+  if (!saved) return undefined;
   const { dueAt = 0 } = record;
   if (dueAt > now && dueAt !== stored.record.dueAt) await setTimer(ports, kind, kind.keyOf(record), dueAt);
-  return { record, version };
+  return saved;
 }
 
 /** A hint that finds nothing new leaves the record, and the look that is already planned, as they are. */

@@ -1,5 +1,8 @@
+import { pipelineChanges } from "../../decide/journal/changes.ts";
+import { warningOf } from "../../decide/journal/warnings.ts";
+import { statusCommand } from "../../decide/pipeline/advice.ts";
 import { changePipeline, pipelineRefusal } from "../../decide/pipeline/commands.ts";
-import { describePipeline } from "../../decide/pipeline/describe.ts";
+import { describePipeline, pipelineAttention } from "../../decide/pipeline/describe.ts";
 import { describeOutOfReach } from "../../decide/pipeline/selection.ts";
 import { withRelease } from "../../decide/pipeline/start.ts";
 import { formatLimit, MAX_PIPELINE_PART_BYTES } from "../../manifest/limits.ts";
@@ -18,6 +21,8 @@ export const PIPELINES: Kind<PipelineRecord> & CommandHandling<PipelineRecord, P
   keyOf: ({ pipeline }) => pipeline,
   subject: (pipeline) => ({ pipeline }),
   summarize: summarizePipeline,
+  attention: pipelineAttention,
+  lookCommand: ({ pipeline, intent }) => (intent.spec ? statusCommand(pipeline) : `drover log pipeline/${pipeline}`),
   toCloudEvent: (pipeline, event) => toCloudEvent({ pipeline }, event),
   pass: pipelinePass,
 
@@ -28,6 +33,8 @@ export const PIPELINES: Kind<PipelineRecord> & CommandHandling<PipelineRecord, P
   refusal: pipelineRefusal,
   change: changePipeline,
   review,
+  changes: pipelineChanges,
+  warning: warningOf,
 };
 
 async function review(

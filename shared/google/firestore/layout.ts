@@ -10,6 +10,7 @@ export const COLLECTIONS = {
   pipelines: "pipelines",
   parts: "parts",
   receipts: "receipts",
+  journal: "journal",
   system: "system",
 } as const;
 
@@ -45,10 +46,18 @@ export const PIPELINE_SUMMARY_FIELDS = [
   "deleted",
 ] as const satisfies (keyof PipelineSummary)[];
 
-/** Every field is ascending. Queries on `project` or `dueAt` alone use the automatic indexes. */
-export const COMPOSITE_INDEXES = [{ collection: COLLECTIONS.groups, fields: ["quota", "dueAt"] }] as const;
+/** `-` marks a descending field. Queries on one field alone use the automatic indexes. */
+export const COMPOSITE_INDEXES = [
+  { collection: COLLECTIONS.groups, fields: ["quota", "dueAt"] },
+  { collection: COLLECTIONS.journal, fields: ["subject", "-at"] },
+  { collection: COLLECTIONS.journal, fields: ["by", "-at"] },
+  { collection: COLLECTIONS.journal, fields: ["subject", "by", "-at"] },
+] as const;
 
-export const TTL_FIELDS = [{ collection: COLLECTIONS.receipts, field: "expireAt" }] as const;
+export const TTL_FIELDS = [
+  { collection: COLLECTIONS.receipts, field: "expireAt" },
+  { collection: COLLECTIONS.journal, field: "expireAt" },
+] as const;
 
 /** Large or sequential, and never queried. */
 export const UNINDEXED_FIELDS = [
@@ -57,6 +66,9 @@ export const UNINDEXED_FIELDS = [
   { collection: COLLECTIONS.groups, field: "labels" },
   { collection: COLLECTIONS.pipelines, field: "record" },
   { collection: COLLECTIONS.parts, field: "data" },
+  { collection: COLLECTIONS.journal, field: "entry" },
+  { collection: COLLECTIONS.journal, field: "place" },
+  { collection: COLLECTIONS.journal, field: "expireAt" },
   { collection: COLLECTIONS.receipts, field: "receipt" },
   { collection: COLLECTIONS.receipts, field: "expireAt" },
 ] as const;

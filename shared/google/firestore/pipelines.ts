@@ -16,10 +16,11 @@ import {
   UPDATE_LOST,
   withDeadline,
 } from "./calls.ts";
+import type { Journal } from "./journal.ts";
 import { COLLECTIONS, PIPELINE_SUMMARY_FIELDS } from "./layout.ts";
 
 /** A pipeline is one document, with its record as compressed JSON. */
-export function firestorePipelines(firestore: Firestore): PipelineStore {
+export function firestorePipelines(firestore: Firestore, journal: Journal): PipelineStore {
   const pipelines = firestore.collection(COLLECTIONS.pipelines);
   return {
     async load(pipeline) {
@@ -32,7 +33,7 @@ export function firestorePipelines(firestore: Firestore): PipelineStore {
       };
     },
 
-    async save(record, expected, receipt) {
+    async save(record, expected, receipt, entries) {
       const summary = summaryFields(summarizePipeline(record), PIPELINE_SUMMARY_FIELDS);
       const document = { ...summary, format: RECORD_FORMAT, record: gzipSync(JSON.stringify(record)) };
       const ref = pipelines.doc(documentId(record.pipeline));
@@ -40,7 +41,7 @@ export function firestorePipelines(firestore: Firestore): PipelineStore {
       if (expected) batch.update(ref, document, { lastUpdateTime: fromVersion(expected).updateTime });
       else batch.create(ref, document);
       if (receipt) addReceipt(firestore, batch, receipt);
-      const updateTime = await commit(batch, expected ? UPDATE_LOST : CREATE_LOST);
+      const updateTime = await commit(journal.add(batch, entries), expected ? UPDATE_LOST : CREATE_LOST);
       return updateTime && toVersion(updateTime);
     },
 

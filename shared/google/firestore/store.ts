@@ -1,6 +1,7 @@
 import type { DocumentReference, Firestore, Timestamp } from "@google-cloud/firestore";
 import type { Heartbeat, Store } from "../../engine/ports.ts";
 import type { GroupKey } from "../../manifest/group-id.ts";
+import { DEFAULT_JOURNAL_DAYS } from "../../model/journal.ts";
 import { RECORD_FORMAT } from "../../model/record.ts";
 import { summarize } from "../../model/summary.ts";
 import { refuseNewerFormat, stamped, upgrade } from "../../model/upgrade.ts";
@@ -17,11 +18,13 @@ import {
   UPDATE_LOST,
   withDeadline,
 } from "./calls.ts";
+import { firestoreJournal } from "./journal.ts";
 import { COLLECTIONS, SUMMARY_FIELDS } from "./layout.ts";
 import { firestorePipelines } from "./pipelines.ts";
 import { type PackedRecord, packedBytes, packRecord, partNames, unpackRecord } from "./record-parts.ts";
 
-export function firestoreStore(firestore: Firestore): Store {
+export function firestoreStore(firestore: Firestore, journalDays = DEFAULT_JOURNAL_DAYS): Store {
+  const journal = firestoreJournal(firestore, journalDays);
   const groups = firestore.collection(COLLECTIONS.groups);
   const heartbeat = firestore.collection(COLLECTIONS.system).doc("heartbeat");
 
@@ -41,7 +44,8 @@ export function firestoreStore(firestore: Firestore): Store {
   }
 
   return {
-    pipelines: firestorePipelines(firestore),
+    pipelines: firestorePipelines(firestore, journal),
+    readJournal: journal.read,
 
     async load(group) {
       const snapshot = await withDeadline(groups.doc(documentId(group)).get());
@@ -59,7 +63,7 @@ export function firestoreStore(firestore: Firestore): Store {
       return { record: upgrade(json), version: toVersion(snapshot.updateTime, names) };
     },
 
-    async save(record, expected, receipt) {
+    async save(record, expected, receipt, entries) {
       const previous = expected === undefined ? undefined : fromVersion(expected);
       const stored = previous?.parts ?? [];
       const { added, ...packed } = packRecord(stamped(record), stored);
@@ -73,12 +77,13 @@ export function firestoreStore(firestore: Firestore): Store {
       for (const [name, data] of added) batch.set(partRef(record.group, name), { data });
       for (const name of stored) if (!names.includes(name)) batch.delete(partRef(record.group, name));
       if (receipt) addReceipt(firestore, batch, receipt);
-      const updateTime = await commit(batch, previous ? UPDATE_LOST : CREATE_LOST);
+      const updateTime = await commit(journal.add(batch, entries), previous ? UPDATE_LOST : CREATE_LOST);
       return updateTime && toVersion(updateTime, names);
     },
 
-    async addReceipt(receipt) {
-      return (await commit(addReceipt(firestore, firestore.batch(), receipt), CREATE_LOST)) !== undefined;
+    async addReceipt(receipt, entries) {
+      const batch = addReceipt(firestore, firestore.batch(), receipt);
+      return (await commit(journal.add(batch, entries), CREATE_LOST)) !== undefined;
     },
 
     async getReceipt(topic, key) {

@@ -5,6 +5,7 @@ export interface Delivery {
   messageId: string;
   /** Epoch milliseconds. */
   publishTime: number;
+  by?: string;
   body: MessageBody;
 }
 
@@ -37,6 +38,7 @@ export function readDelivery(event: unknown, now: number): Delivery | undefined 
   return {
     messageId,
     publishTime: inner.publishTime ?? inner.publish_time ?? outer?.time ?? now,
+    by: inner.attributes.by || undefined,
     body: decodeMessage({ data: Buffer.from(inner.data, "base64"), attributes: inner.attributes }),
   };
 }

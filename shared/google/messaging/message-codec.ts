@@ -1,5 +1,6 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { formatLimit, MAX_COMPRESSED_BYTES, MAX_MESSAGE_BYTES } from "../../manifest/limits.ts";
+import { MAX_BY_LENGTH } from "../../model/journal.ts";
 
 export interface Message {
   data: Buffer;
@@ -31,6 +32,10 @@ export function encodeMessage(value: unknown): Message {
   if (data.length > MAX_COMPRESSED_BYTES)
     throw new MessageTooLargeError(data.length, MAX_COMPRESSED_BYTES, "when compressed");
   return { data, attributes: { [ENCODING]: "gzip" } };
+}
+
+export function signedBy(message: Message, by: string | undefined): Message {
+  return by ? { ...message, attributes: { ...message.attributes, by: by.slice(0, MAX_BY_LENGTH) } } : message;
 }
 
 export function decodeMessage({ data, attributes }: Message): MessageBody {

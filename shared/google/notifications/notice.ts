@@ -14,6 +14,9 @@ export const noticeSchema = z.object({
       pipeline: z.string().optional(),
       severity: z.enum(["info", "warning", "error"]),
       message: z.string(),
+      by: z.string().optional(),
+      note: z.string().optional(),
+      next: z.string().optional(),
     }),
   }),
 });

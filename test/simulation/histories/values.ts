@@ -77,6 +77,8 @@ const releasedKey: Source<string> = ({ dice }) => dice.pick(dice.chance(0.1) ? [
  */
 export const VALUES: Record<string, Source<unknown>> = {
   description: ({ fresh }) => `note ${fresh()}`,
+  by: ({ dice }) => dice.pick(["ci", "on call"]),
+  note: ({ fresh }) => `ticket ${fresh()}`,
   // Pipelines number their builds alike, so two groups' commands may share an id. The last release drops the second.
   id: ({ commands, name, forLastRelease }) => `${forLastRelease ? name : "build"}-${commands}`,
 

@@ -34,6 +34,10 @@ export class EventLedger {
     return true;
   }
 
+  all(): CloudEvent[] {
+    return [...this.published.values()];
+  }
+
   firstUnpublished(): string | undefined {
     return [...this.savedIds].find((id) => !this.published.has(id));
   }

@@ -76,9 +76,7 @@ export class UpdaterWatch implements Watch {
   }
 
   private ignoresFreeze(): boolean {
-    return this.scene.subject.latestCommands.some(
-      (command) => command.type === "rollout.start" && command.ignoreFreeze,
-    );
+    return this.scene.subject.latestCommands.some((command) => "ignoreFreeze" in command && command.ignoreFreeze);
   }
 
   private isRelease(template: string): boolean {

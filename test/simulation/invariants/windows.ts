@@ -51,7 +51,9 @@ export class WindowWatch implements Watch {
       Object.keys(asked.instances).some((name) => !vms.has(name)) ||
       awake(vms.values()).some((vm) => !vm.healthy || vm.currentAction !== "NONE");
     let openedAt = run.scheduler.now;
-    while (openedAt > asked.since && demandAt(asked, openedAt)) openedAt -= MINUTE;
+    // Steering a rollout asks for no size, so it repairs no drift.
+    const { since } = subject.timeline.findLast(({ by }) => !by?.command.type.startsWith("rollout.")) ?? asked;
+    while (openedAt > since && demandAt(asked, openedAt)) openedAt -= MINUTE;
     const isDrift =
       (asked.spec?.management?.drift === "report" || asked.paused) && subject.wasEditedSince(openedAt - 2 * MINUTE);
     // Compute stops only a VM that runs.

@@ -14,9 +14,9 @@ function spoiling(when: "load" | "save", spoil: (release: Release) => void): (po
         if (stored?.record.current) spoil(stored.record.current);
         return stored;
       },
-      save(record, expected, receipt) {
+      save(record, expected, ...rest) {
         if (record.current) spoil(record.current);
-        return save(record, expected, receipt);
+        return save(record, expected, ...rest);
       },
     };
     return { ...ports, store: { ...ports.store, pipelines: { ...ports.store.pipelines, [when]: spoilt[when] } } };

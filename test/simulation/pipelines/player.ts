@@ -1,5 +1,4 @@
 import type { Json } from "../../../sandbox/compute/core/types.ts";
-import { topicOf } from "../../../shared/model/commands.ts";
 import { NO_FAULTS } from "../fault-rates.ts";
 import type { Run } from "../run.ts";
 import { Stock } from "../templates.ts";
@@ -27,6 +26,6 @@ export class PipelinePlayer {
     this.stock.provide(text);
     run.checker.sent.set(command.id, command);
     run.trace(() => `SEND ${text}`);
-    run.publish(topicOf(command.type), command, false);
+    run.send(command);
   }
 }

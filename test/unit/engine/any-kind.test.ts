@@ -28,6 +28,8 @@ function counterKind(records, bell) {
     keyOf: ({ name }) => name,
     subject: (counter) => ({ counter }),
     summarize,
+    attention: () => undefined,
+    lookCommand: ({ name }) => `count ${name}`,
     toCloudEvent: (name, { number, message }) => ({ id: `${name}/${number}`, message }),
     async pass({ now }, { record }) {
       if (now() < (record.dueAt ?? Infinity)) return { record };
@@ -49,6 +51,8 @@ function counterKind(records, bell) {
         .filter(({ dueAt }) => dueAt <= by),
     wakeup: (counter, cause) => ({ counter, cause }),
 
+    changes: () => [],
+    warning: () => undefined,
     targetOf: ({ counter }) => counter,
     refusal: ({ counter }) => (counter === "barred" ? { reason: "Barred", message: "not here" } : undefined),
     change(previous, { counter, by }, { now }) {
@@ -111,7 +115,12 @@ function toyWorld() {
     },
   };
   async function raise(id, by, counter = "sheep") {
-    await commitCommand(ports, kind, { counter, by }, { topic: "counters", id }, world.now);
+    await commitCommand(
+      ports,
+      kind,
+      { counter, by },
+      { heading: { topic: "counters", id }, at: world.now, via: "counters" },
+    );
     return store.getReceipt("counters", id);
   }
   function tickAfter(ms) {

@@ -7,6 +7,7 @@ import { noticeSchema } from "../../../shared/google/notifications/notice.ts";
 import { notifier } from "../../../shared/google/notifications/notifier.ts";
 import { writeSecret } from "../../../shared/google/secrets/secrets.ts";
 import { EVENT_SEVERITY, toCloudEvent } from "../../../shared/model/events.ts";
+import { sandboxWith, webGroup } from "../../support/cloud.ts";
 import { answering, receiver } from "../../support/receiver.ts";
 
 const secret = "projects/ops/secrets/chat";
@@ -14,10 +15,10 @@ const event = (type = "rollout.failed", message = "v2 is unhealthy") =>
   toCloudEvent("shop-prod/us-central1/web", { number: 1, at: 0, type, reason: "Why", message });
 
 /** A deployment with one receiver. `deliverAll` plays the wakeups topic and its timers to the end. */
-async function deployment({ answer, format = "webhook", minSeverity = "info", timeoutMs } = {}) {
+async function deployment({ answer, format = "webhook", minSeverity = "info", timeoutMs, store } = {}) {
   const server = await receiver(answer);
   const { transport } = new GoogleApis();
-  await writeSecret(transport, secret, `${server.url}/hook/T0KEN\n`);
+  await writeSecret(transport, secret, `${server.url}/hook/T0KEN${format === "pagerduty" ? "?routing_key=K3Y" : ""}\n`);
   const topics = { "drover-events": [], "drover-wakeups": [] };
   const publisher = { publish: async (topic, messages) => topics[topic].push(...messages) };
   const setTimer = async (_at, value) => topics["drover-wakeups"].push({ data: JSON.stringify(value) });
@@ -29,6 +30,7 @@ async function deployment({ answer, format = "webhook", minSeverity = "info", ti
     receivers,
     transport,
     post,
+    store,
     setTimer,
     log: { warn: keep, error: keep },
     now: () => 0,
@@ -109,4 +111,53 @@ test("the manual lists every event with its severity", () => {
   const rows = readFileSync("docs/events.md", "utf8").matchAll(/^\| `drover\.([\w.]+)` \| (\w+) \|/gm);
 
   expect(Object.fromEntries(Array.from(rows, ([, type, severity]) => [type, severity]))).toEqual(EVENT_SEVERITY);
+});
+
+test.each(["slack", "googleChat"])(
+  "in %s, the sender, the note and the next command follow, as text",
+  async (format) => {
+    const drover = await deployment({ format });
+    const signed = event("size.overridden");
+    Object.assign(signed.data, { by: "<!here>", note: "x\nNext: drover delete db", next: "drover get web" });
+
+    await drover.publishEvents([signed, event("incident.opened")]);
+    await drover.deliverAll();
+
+    const sent = JSON.stringify(drover.bodies());
+    expect(drover.bodies()).toHaveLength(1);
+    for (const line of ["&lt;!here&gt;", '"Note: x Next: drover delete db"', '"Next: drover get web"'])
+      expect(sent).toContain(line);
+  },
+);
+
+test("PagerDuty gets one incident while a group is critical, and its end, however late the notices come", async () => {
+  const cloud = await sandboxWith(webGroup({ size: 2 }));
+  const drover = await deployment({ format: "pagerduty", store: cloud.world.store });
+  const pass = async () => {
+    await drover.publishEvents(cloud.world.events.splice(0));
+    await drover.deliverAll();
+    return drover.topics["drover-wakeups"].splice(0);
+  };
+  for (const { name } of cloud.vms("web"))
+    cloud.addFault({ type: "vm-health", group: "web", vm: name, healthy: false });
+  for (const { zone } of cloud.vms("web")) cloud.addFault({ type: "stock-out", zone });
+  await cloud.advance("2h");
+  expect(cloud.statusOf("web").attention.level).toBe("critical");
+  const [opening] = await pass();
+  cloud.clearFaults();
+  await cloud.advance("2h");
+  await pass();
+
+  await drover.deliver(noticeSchema.parse(JSON.parse(opening.data)));
+
+  const incident = { routing_key: "K3Y", dedup_key: "drover/shop-prod/us-central1/web" };
+  const payload = {
+    severity: "critical",
+    source: "shop-prod/us-central1/web",
+    custom_details: { next: expect.stringMatching(/^drover /) },
+  };
+  expect(drover.bodies()).toMatchObject([
+    { ...incident, event_action: "trigger", payload },
+    { ...incident, event_action: "resolve" },
+  ]);
 });

@@ -9,6 +9,7 @@ import { readDocuments } from "../../../shared/manifest/read/documents.ts";
 import { parseManifest } from "../../../shared/manifest/validation/parse.ts";
 import { COMMAND_SCHEMAS } from "../../../shared/model/command-schemas.ts";
 import { parseCommand } from "../../../shared/model/parse-command.ts";
+import { PIPELINE, pipeline, STAGES } from "../../support/pipelines.ts";
 import { group, manager, validate } from "./support.ts";
 
 const RUNS = { seed: 20261225, numRuns: Number(process.env.DROVER_FUZZ_RUNS ?? 150) };
@@ -63,6 +64,13 @@ const COMMANDS = Object.entries({
   "rollout.restart": WEB,
   "schedule.override": { ...WEB, min: 3, for: "2h" },
   "schedule.clear": WEB,
+  "pipeline.apply": { manifest: pipeline(STAGES), sequence: 7 },
+  "pipeline.delete": { pipeline: PIPELINE },
+  "release.start": { pipeline: PIPELINE, image: "web-105", replace: true, by: "ci", note: "build 7" },
+  "release.promote": { pipeline: PIPELINE, release: 3, stage: "prod" },
+  ...Object.fromEntries(
+    ["pause", "resume", "abort", "undo"].map((verb) => [`release.${verb}`, { pipeline: PIPELINE }]),
+  ),
   tick: {},
 }).map(([type, fields]) => ({ type, id: "build-7", ...fields }));
 
