@@ -3,15 +3,15 @@ import { beforeAll, expect, test } from "vitest";
 import { startSandbox } from "../../sandbox/server/start.ts";
 import { type Cloud, COLLEAGUE, PROJECT, sandboxWith } from "../support/cloud.ts";
 import { describeWithTools, openTofu } from "../support/real-clients.ts";
-import { converted, planOf, ZONE } from "../unit/convert/support.ts";
+import { converted, planOf, problemOf, ZONE } from "../unit/convert/support.ts";
 
 const fixture = (path) => new URL(`../fixtures/convert/${path}`, import.meta.url);
 
-async function planFromOpenTofu() {
+async function planFromOpenTofu(...folders) {
   const sandbox = await startSandbox({ port: 0, speed: 0 });
   const tofu = await openTofu({ endpoint: sandbox.endpoint, project: PROJECT });
   try {
-    cpSync(fixture("plan"), tofu.folder, { recursive: true });
+    for (const folder of folders) cpSync(fixture(folder), tofu.folder, { recursive: true });
     await tofu.run("get");
     await tofu.run("plan", "-out=plan");
     return await tofu.run("show", "-json", "plan");
@@ -26,7 +26,7 @@ describeWithTools(["tofu"], "a plan from OpenTofu", () => {
   let cloud: Cloud;
 
   beforeAll(async () => {
-    conversion = converted(await planFromOpenTofu(), {});
+    conversion = converted(await planFromOpenTofu("plan"), {});
     cloud = await sandboxWith(conversion.manifests);
   });
 
@@ -124,4 +124,21 @@ test("a Pulumi YAML program converges", async () => {
   expect(cloud.configsOf("ledger")).toMatchObject([
     { name: "ledger-primary", status: "EFFECTIVE", preservedState: { disks: { archive: { mode: "READ_ONLY" } } } },
   ]);
+});
+
+describeWithTools(["tofu"], "a plan of a module that passes nulls on", () => {
+  test("leaves those arguments out", async () => {
+    const { manifests } = converted(await planFromOpenTofu("nulls"), {});
+
+    expect(Object.fromEntries(manifests.map(({ metadata, spec }) => [metadata.name, spec.manager.targetSize]))).toEqual(
+      { sized: 3 },
+    );
+    expect(manifests.map(({ spec }) => spec.manager.distributionPolicy)).toEqual(Array(3).fill(undefined));
+  });
+
+  test("still refuses a size that only an apply would tell", async () => {
+    expect(problemOf(await planFromOpenTofu("nulls", "unknown-size"), {})).toMatch(
+      /target_size is not known until apply/,
+    );
+  });
 });

@@ -1,8 +1,11 @@
+import { isZone } from "../../manifest/group-id.ts";
 import { API_FIELDS } from "../api-fields.ts";
+import { familyPart } from "../family.ts";
 import type { Findings } from "../findings.ts";
+import type { Role } from "../kinds.ts";
 import { kindNamed, linkTo, placeIn } from "../kinds.ts";
 import { ALL_POLICIES, type Part, readFields, readingOf, WITHOUT_DELETE } from "../part.ts";
-import { type Fields, fieldsOf, isFields, listOf, textAt, textOf } from "../values.ts";
+import { type Fields, fieldsOf, isFields, isUserMap, listOf, textAt, textOf } from "../values.ts";
 import type { KubernetesObject } from "./objects.ts";
 
 const ANNOTATION = "cnrm.cloud.google.com";
@@ -10,6 +13,9 @@ const REFERRED_KINDS = new Map([
   ["instanceTemplateRef", "InstanceTemplate"],
   ["healthCheckRef", "HealthCheck"],
   ["targetPools", "TargetPool"],
+  ["targetRef", "InstanceGroupManager"],
+  ["instanceGroupManagerRef", "InstanceGroupManager"],
+  ["regionInstanceGroupManagerRef", "InstanceGroupManager"],
 ]);
 
 interface Referrer {
@@ -18,27 +24,36 @@ interface Referrer {
   findings: Findings;
 }
 
-export function isConfigConnectorGroup({ apiGroup, kind }: KubernetesObject): boolean {
-  return apiGroup === `compute.${ANNOTATION}` && kind === "ComputeInstanceGroupManager";
+export function configConnectorRole({ apiGroup, kind }: KubernetesObject): Role | undefined {
+  return apiGroup === `compute.${ANNOTATION}` ? kindNamed(kind.replace(/^Compute/, ""))?.role : undefined;
 }
 
-export function configConnectorPart(object: KubernetesObject, all: KubernetesObject[], findings: Findings): Part {
+/** A group has Compute's own field names. Autoscalers and configs were made from Terraform's, and have those. */
+export function configConnectorPart(
+  role: Role,
+  object: KubernetesObject,
+  all: KubernetesObject[],
+  findings: Findings,
+): Part {
   const { source, annotations } = object;
   const { projectRef: _, resourceID: __, location, ...spec } = object.spec;
   const referrer = { object, all, findings };
+  const args = withLinks(spec, referrer);
+  const place = { project: projectOf(object, referrer), location: textOf(location) };
+  const name = resourceId(object);
+  const policies = annotations[`${ANNOTATION}/deletion-policy`] === "abandon" ? WITHOUT_DELETE : ALL_POLICIES;
+  if (role !== "manager") {
+    return {
+      ...familyPart({ role, source, args: { ...args, name }, observed: false, fallback: place }, findings),
+      policies,
+    };
+  }
   const { body } = readFields(
-    withLinks(spec, referrer),
+    args,
     API_FIELDS.manager,
     readingOf(source, findings, () => false),
   );
-  return {
-    role: "manager",
-    source,
-    group: { project: projectOf(object, referrer), location: textOf(location), name: resourceId(object) },
-    body,
-    observed: false,
-    policies: annotations[`${ANNOTATION}/deletion-policy`] === "abandon" ? WITHOUT_DELETE : ALL_POLICIES,
-  };
+  return { role, source, group: { ...place, name }, body, observed: false, policies };
 }
 
 function resourceId(object: KubernetesObject): string {
@@ -64,7 +79,7 @@ function withLinks(fields: Fields, referrer: Referrer): Fields {
   };
   const entries = Object.entries(fields).map(([key, value]) => {
     const kind = REFERRED_KINDS.get(key);
-    if (!kind) return [key, nested(value)];
+    if (!kind) return [key, isUserMap(key) ? value : nested(value)];
     const links = listOf(value).map((reference) => linkOf(kind, fieldsOf(reference), referrer));
     return key.endsWith("Ref") ? [key.slice(0, -"Ref".length), links[0]] : [key, links];
   });
@@ -82,7 +97,9 @@ function linkOf(kindName: string, reference: Fields, referrer: Referrer): unknow
     (other) => other.kind === `Compute${kindName}` && other.name === name && other.namespace === namespace,
   );
   const region = textOf(target?.spec.region) ?? textOf(target?.spec.location);
-  const kind = (region && region !== "global" ? kindNamed(`Region${kindName}`) : undefined) ?? kindNamed(kindName);
+  const kind =
+    (region && region !== "global" && !isZone(region) ? kindNamed(`Region${kindName}`) : undefined) ??
+    kindNamed(kindName);
   if (target && kind) {
     return linkTo(kind, { project: projectOf(target, referrer), location: region, name: resourceId(target) });
   }

@@ -1,6 +1,6 @@
 import type { Findings } from "../findings.ts";
 import type { Part } from "../part.ts";
-import { configConnectorPart, isConfigConnectorGroup } from "./config-connector.ts";
+import { configConnectorPart, configConnectorRole } from "./config-connector.ts";
 import { crossplanePart } from "./crossplane.ts";
 import { crossplaneKind } from "./crossplane-references.ts";
 import type { KubernetesObject } from "./objects.ts";
@@ -10,7 +10,8 @@ export function kubernetesParts(objects: KubernetesObject[], findings: Findings)
   return objects.flatMap((object) => {
     const role = crossplaneKind(object)?.role;
     if (role) return [crossplanePart(role, object, objects, findings)];
-    if (isConfigConnectorGroup(object)) return [configConnectorPart(object, objects, findings)];
+    const ofConnector = configConnectorRole(object);
+    if (ofConnector) return [configConnectorPart(ofConnector, object, objects, findings)];
     findings.skip(object.kind);
     return [];
   });

@@ -14,6 +14,8 @@ export interface Trail {
   resources: Set<TerraformResource>;
   /** Local values on the way, which a plan does not describe. */
   locals: string[];
+  /** It leads to a resource or a data source, of any kind. */
+  readsResource: boolean;
   /** An index was taken to be plain `count.index` or `each.key`; a plan does not show arithmetic on one. */
   matchedByKey: boolean;
 }
@@ -63,7 +65,7 @@ export class Configuration {
   }
 
   follow(expression: unknown, from: TerraformResource): Trail {
-    const trail: Trail = { resources: new Set(), locals: [], matchedByKey: false };
+    const trail: Trail = { resources: new Set(), locals: [], readsResource: false, matchedByKey: false };
     const scope = { calls: callsTo(from.module), key: from.key, forEach: this.blockOf(from).for_each_expression };
     this.visit(expression, scope, undefined, { trail, seen: new Set() });
     return trail;
@@ -126,6 +128,7 @@ export class Configuration {
     const address = steps.slice(0, steps[0]?.name === "data" ? 3 : 2);
     const wanted = address.at(-1)?.key ?? key;
     const name = namesOf(address);
+    walk.trail.readsResource ||= !/^(count|path|terraform)\./.test(name);
     for (const resource of this.instances.get(name + keySuffix(wanted)) ?? this.instances.get(name) ?? []) {
       const isWanted = wanted === undefined || resource.key === undefined || resource.key === wanted;
       if (isWanted && isIn(resource, scope.calls)) walk.trail.resources.add(resource);

@@ -54,7 +54,7 @@ function fillBlock(values: Fields, unknown: unknown, expressions: Fields, parent
     const expression = expressions[name];
     const path = `${parent}${name}`;
     if (!holdsUnknown(mark)) return [name, value];
-    if (expression === undefined && mark === true && COMPUTED.has(path)) return [name, undefined];
+    if (mark === true && COMPUTED.has(path) && isLeftOut(expression, planned)) return [name, undefined];
     // An autoscaler or a config is wherever its group is.
     if (PLACE.includes(path) && planned.resource.kind?.role !== "manager") return [name, undefined];
     if (!Array.isArray(mark) || mark.includes(true) || isUserMap(name)) {
@@ -67,6 +67,13 @@ function fillBlock(values: Fields, unknown: unknown, expressions: Fields, parent
     return [name, blocks];
   });
   return { ...values, ...Object.fromEntries(filled) };
+}
+
+/** What comes only from variables is known in a plan. So if the argument is unknown all the same, it came to null. */
+function isLeftOut(expression: unknown, { configuration, resource }: Planned): boolean {
+  if (expression === undefined || valueAt(expression, "constant_value") === null) return true;
+  const { locals, readsResource } = configuration.follow(expression, resource);
+  return listOf(valueAt(expression, "references")).length > 0 && locals.length === 0 && !readsResource;
 }
 
 /** The reader keeps whatever stands under `name` or `metadata` as text, so a mark may be the word. */

@@ -177,3 +177,71 @@ test("other kinds are skipped, but a manifest with a mistyped apiVersion is not"
   expect(converted({ apiVersion: "apps/v1", kind: "Deployment" }).notes).toContain("Deployment");
   expect(attempt({ apiVersion: "v1", kind: "Group", metadata: { name: "web" } }).problems.join()).toMatch(/apiVersion/);
 });
+
+describe("Config Connector's other kinds", () => {
+  const connected = (kind, name, spec) =>
+    object(
+      `Compute${kind}`,
+      name,
+      { projectRef: { external: "shop-prod" }, ...spec },
+      {},
+      "compute.cnrm.cloud.google.com/v1alpha1",
+    );
+  const groupIn = (location) =>
+    connected("InstanceGroupManager", "shop-object", {
+      resourceID: "shop",
+      location,
+      instanceTemplateRef: { external: "v1" },
+    });
+  const autoscalingPolicy = { minReplicas: 2, maxReplicas: 20, cpuUtilization: { target: 0.5 } };
+  const reference = { name: "shop-object" };
+
+  test.each([
+    ["Autoscaler", ZONE, { zone: ZONE, targetRef: reference }],
+    [
+      "RegionAutoscaler",
+      "us-central1",
+      { region: "us-central1", target: "projects/shop-prod/regions/us-central1/instanceGroupManagers/shop" },
+    ],
+    ["RegionAutoscaler", "us-central1", { location: "us-central1", targetRef: reference }],
+  ])("a Compute%s joins its group in %s", (kind, location, spec) => {
+    const { manifests, notes } = converted([
+      groupIn(location),
+      connected(kind, "shop", { ...spec, autoscalingPolicy }),
+    ]);
+
+    expect([manifests.length, notes]).toEqual([1, ""]);
+    expect(manifests[0].spec.autoscaler.autoscalingPolicy).toEqual({
+      minNumReplicas: 2,
+      maxNumReplicas: 20,
+      cpuUtilization: { utilizationTarget: 0.5 },
+    });
+  });
+
+  test.each([
+    ["PerInstanceConfig", ZONE, { zone: ZONE, instanceGroupManagerRef: reference }],
+    ["RegionPerInstanceConfig", "us-central1", { region: "us-central1", regionInstanceGroupManagerRef: reference }],
+  ])("a Compute%s joins its group in %s", (kind, location, spec) => {
+    const source = `projects/shop-prod/zones/${ZONE}/disks/shop-0-data`;
+    const preservedState = {
+      metadata: { targetRef: "kept" },
+      disk: [{ deviceName: "data", source, deleteRule: "NEVER" }],
+    };
+
+    const { manifests } = converted([
+      groupIn(location),
+      connected(kind, "shop-0", { ...spec, minimalAction: "RESTART", preservedState }),
+    ]);
+
+    expect(manifests).toHaveLength(1);
+    expect(manifests[0].spec.instances).toMatchObject({
+      "shop-0": {
+        minimalAction: "RESTART",
+        preservedState: {
+          metadata: { targetRef: "kept" },
+          disks: { data: { source: expect.stringContaining("shop-0-data") } },
+        },
+      },
+    });
+  });
+});
