@@ -39,9 +39,9 @@ resource "google_firestore_index" "due_by_quota" {
   }
 }
 
-# `drover log`, by group or pipeline, by sender, and by both.
+# `drover log`, by group or pipeline, by sender, and by both; and `drover savings`.
 resource "google_firestore_index" "journal" {
-  for_each = { subject = ["subject"], by = ["by"], both = ["subject", "by"] }
+  for_each = { subject = ["subject"], by = ["by"], both = ["subject", "by"], kind = ["subject", "kind"] }
 
   project    = var.project
   database   = google_firestore_database.this.name

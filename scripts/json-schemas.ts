@@ -13,7 +13,7 @@ function withNullInline(_key: string, node: Node | null): object | null {
   return { ...value, type: [...new Set([value.type, "null"].flat())] };
 }
 
-function jsonSchema(title: string, schema: z.ZodType): string {
+function jsonSchema(title: string, schema: z.ZodType, adapt = (root: Node): Node => root): string {
   const generated = z.toJSONSchema(schema, {
     // Editors' YAML and JSON plugins support this draft best.
     target: "draft-7",
@@ -25,14 +25,34 @@ function jsonSchema(title: string, schema: z.ZodType): string {
       }
     },
   });
-  return `${JSON.stringify({ title, ...generated }, withNullInline, 2)}\n`;
+  return `${JSON.stringify({ title, ...adapt(generated) }, withNullInline, 2)}\n`;
+}
+
+/** The command resolves `extends` before it validates, so the manifest's own schema does not have it. */
+function withBases(root: Node): Node {
+  const bases = {
+    description: "Files of kind Defaults to lay this one over, by paths from its folder.",
+    type: ["array", "string"],
+    items: { type: "string" },
+  };
+  return { ...root, properties: { ...root.properties, extends: bases as Node } };
+}
+
+/** A base may leave anything to the manifests that extend it. */
+function asDefaults(root: Node): Node {
+  const partial = JSON.parse(
+    JSON.stringify(withBases(root), (key, value) => (key === "required" && Array.isArray(value) ? undefined : value)),
+  );
+  partial.properties.kind = { description: "A base for other manifests.", const: "Defaults" };
+  return { ...partial, required: ["apiVersion", "kind"] };
 }
 
 /** The text of each file under schemas/. */
 export function jsonSchemas(): Record<string, string> {
   const commands = z.union(Object.values(COMMAND_SCHEMAS).map((build) => build()));
   return {
-    "manifest.schema.json": jsonSchema("Drover manifest", manifestSchema),
+    "manifest.schema.json": jsonSchema("Drover manifest", manifestSchema, withBases),
+    "defaults.schema.json": jsonSchema("Drover defaults", manifestSchema, asDefaults),
     "pipeline.schema.json": jsonSchema("Drover pipeline", pipelineSchema),
     "command.schema.json": jsonSchema("Drover command", commands),
   };

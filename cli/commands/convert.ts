@@ -2,11 +2,11 @@ import { convertDocuments } from "../../shared/convert/pipeline/convert.ts";
 import { separatePipelines } from "../../shared/manifest/validation/pipelines.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
-import { type FileOptions, readInput, refuseProblems } from "../input/files.ts";
+import { type FileOptions, readManifests, refuseProblems } from "../input/files.ts";
 
 export async function convert(context: Context, files: FileOptions): Promise<ExitCode> {
   const { options, output } = context;
-  const input = await readInput(context, files);
+  const input = await readManifests(context, files);
   const { project, location } = options;
   const { pipelines, problems: ofPipelines, others } = separatePipelines(input.documents, project);
   const { manifests, notes, problems, removedBlocks } = convertDocuments(others, { project, location });

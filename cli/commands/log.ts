@@ -34,7 +34,11 @@ export async function log(context: Context, typed: string | undefined, options: 
   const read = (subject?: string): Promise<JournalEntry[]> =>
     backend.store.readJournal({ subject, by, since, until, limit: limit + 1 });
   const found = (await pMap(subjects, read, FLEET_CONCURRENCY)).flat().sort((a, b) => a.at - b.at);
-  const entries = found.slice(-limit).map((entry) => ({ ...entry, at: isoTime(entry.at) }));
+  const entries = found.slice(-limit).map((entry) => ({
+    ...entry,
+    at: isoTime(entry.at),
+    saving: entry.saving && { ...entry.saving, from: isoTime(entry.saving.from) },
+  }));
   const truncated = found.length > limit || undefined;
   context.output.result({ entries, truncated }, (shown, style) => renderJournal(shown.entries, style));
   if (truncated) {

@@ -5,7 +5,7 @@ import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
 import type { FileOptions } from "../input/files.ts";
 import { loadManifests } from "../input/manifests.ts";
-import { renderScheduleChart } from "../views/schedule-chart.ts";
+import { renderPreviews, totalOf } from "../views/previews.ts";
 
 interface PreviewOptions extends FileOptions {
   from?: number;
@@ -20,14 +20,8 @@ export async function preview(context: Context, options: PreviewOptions): Promis
   const windows = previews.flatMap(({ group, windows }) => windows.map((window) => ({ group, ...window })));
   const groups = previews.map(({ windows: _listedOnce, ...rest }) => rest);
   const columns = context.io.stdout.columns || 100;
-  context.output.result({ windows, groups }, (shown, style) =>
-    shown.groups
-      .map((group) => {
-        const own = shown.windows.filter((window) => window.group === group.group);
-        return renderScheduleChart({ ...group, windows: own }, { color: style.colour, columns });
-      })
-      .join("\n\n"),
-  );
+  const total = totalOf(groups);
+  context.output.result({ windows, groups, total }, (_shown, style) => renderPreviews(previews, total, style, columns));
   return EXIT.ok;
 }
 

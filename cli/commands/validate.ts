@@ -2,7 +2,7 @@ import { groupKey } from "../../shared/manifest/group-id.ts";
 import { pipelineKey } from "../../shared/manifest/pipeline/key.ts";
 import { formatProblem, under } from "../../shared/manifest/problems.ts";
 import { computeFindings } from "../../shared/manifest/rules/compute.ts";
-import { blindChecks, endlessWindows } from "../../shared/manifest/rules/pitfalls.ts";
+import { blindChecks, endlessWindows, exceptedHolidays } from "../../shared/manifest/rules/pitfalls.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode } from "../errors/errors.ts";
 import type { FileOptions } from "../input/files.ts";
@@ -11,7 +11,7 @@ import { loadManifests } from "../input/manifests.ts";
 export async function validate(context: Context, options: FileOptions): Promise<ExitCode> {
   const { manifests, pipelines: ofPipelines } = await loadManifests(context, options, endlessWindows);
   for (const { metadata, spec } of manifests) {
-    for (const problem of blindChecks(spec)) {
+    for (const problem of [...blindChecks(spec), ...exceptedHolidays(spec)]) {
       context.output.note(`warning: ${groupKey(metadata)}: ${formatProblem(problem)}`, "yellow");
     }
     for (const problem of under(["spec"], computeFindings(spec, metadata))) {

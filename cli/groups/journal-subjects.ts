@@ -24,23 +24,28 @@ export async function findSubjects(context: Context, typed?: string, selector?: 
   const backend = await context.backend();
   if (!selects) return { backend };
 
-  const { project, location } = context.options;
-  const summaries = (await backend.store.summaries(project)).filter(({ group }) => matches(group, { location }));
-  const groups = await pMap(
-    summaries,
-    async ({ group, labels }) => ({
-      key: group,
-      labels: labels ?? (await backend.store.load(group))?.record.intent.labels,
-    }),
-    FLEET_CONCURRENCY,
+  const pipelines = (await loadPipelines(backend, context.options.project)).filter(({ intent }) =>
+    selects(intent.labels ?? {}),
   );
-  const pipelines = (await loadPipelines(backend, project)).map(({ pipeline, intent }) => ({
-    key: pipeline,
-    labels: intent.labels,
-  }));
-  const subjects = [...groups, ...pipelines].filter(({ labels = {} }) => selects(labels)).map(({ key }) => key);
+  const subjects = [...(await everManaged(context, backend, selects)), ...pipelines.map(({ pipeline }) => pipeline)];
   if (subjects.length === 0) throw new CliError("NotFound", `no group or pipeline has the labels ${selector}.`);
   return { backend, subjects };
+}
+
+/** The groups with these labels, now or when they were deleted, within `--project` and `--location`. */
+export async function everManaged(
+  { options }: Context,
+  { store }: Backend,
+  selects: (labels: Record<string, string>) => boolean,
+): Promise<string[]> {
+  const summaries = (await store.summaries(options.project)).filter(({ group }) => matches(group, options));
+  const found = await pMap(
+    summaries,
+    async ({ group, labels }) =>
+      selects(labels ?? (await store.load(group))?.record.intent.labels ?? {}) ? group : [],
+    FLEET_CONCURRENCY,
+  );
+  return found.flat().sort();
 }
 
 /** A full name is taken as it is: a refused command may have been for a group that never existed. */

@@ -1,29 +1,13 @@
-import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
-import type { Readable } from "node:stream";
-import { formatLimit, MAX_FILE_BYTES } from "../../shared/manifest/limits.ts";
-import { type LocatedProblem, readDocuments, type SourceDocument } from "../../shared/manifest/read/documents.ts";
+import type { LocatedProblem } from "../../shared/manifest/read/documents.ts";
 import { formatLocated } from "../../shared/manifest/validation/validate.ts";
 import { countOf, listOf } from "../../shared/model/wording.ts";
 import type { Context } from "../context/context.ts";
-import { InputError, messageOf } from "../errors/errors.ts";
-import type { Io } from "../terminal/io.ts";
+import { InputError } from "../errors/errors.ts";
 import { MAX_LISTED } from "../terminal/words.ts";
+import { isDefaults, resolveBases } from "./extends.ts";
 import { isFolder, type Listing, listFolder, skippedSubfolders, walk } from "./folders.ts";
-
-const STDIN = "-";
-const HCL_FILE = /\.(tf|tofu)$/i;
-
-const FILE_ERRORS: Record<string, string> = {
-  ENOENT: "does not exist",
-  ENOTDIR: "does not exist",
-  EACCES: "may not be read; check its permissions",
-};
-
-export interface Input {
-  documents: SourceDocument[];
-  problems: LocatedProblem[];
-}
+import { HCL_FILE, type Input, readFile, STDIN, whyUnreadable } from "./read-file.ts";
 
 /** `-f` and `-R`. */
 export interface FileOptions {
@@ -56,6 +40,14 @@ export async function readInput(
   };
 }
 
+/** The same for manifests, which may extend other files. */
+export async function readManifests(context: Context, files: FileOptions): Promise<Input & { origin: string }> {
+  const input = await readInput(context, files);
+  const { documents, problems } = await resolveBases(input.documents, (path) => readFile(context.io, path));
+  const hint = input.documents.some(isDefaults) ? " Defaults count only through a manifest that extends them." : "";
+  return { documents, problems: [...input.problems, ...problems], origin: input.origin + hint };
+}
+
 /** How to end a sentence which says that nothing was found there. */
 function originOf(paths: string[], hasFolder: boolean, recursive: boolean): string {
   const places = paths.map((path) => (path === STDIN ? "standard input" : path)).join(", ");
@@ -66,8 +58,10 @@ function originOf(paths: string[], hasFolder: boolean, recursive: boolean): stri
 /** Throws one error that lists them all, if there are any. */
 export function refuseProblems(problems: LocatedProblem[]): void {
   if (problems.length === 0) return;
-  const lines = problems.map(formatLocated);
-  throw new InputError([`${countOf(problems.length, "problem")} in the input`, ...lines].join("\n"), problems);
+  // A problem in a base is found through every manifest that extends it.
+  const distinct = new Map(problems.map((problem) => [formatLocated(problem), problem]));
+  const message = [`${countOf(distinct.size, "problem")} in the input`, ...distinct.keys()].join("\n");
+  throw new InputError(message, [...distinct.values()]);
 }
 
 async function filesIn(folder: string, recursive: boolean): Promise<string[]> {
@@ -80,41 +74,4 @@ async function filesIn(folder: string, recursive: boolean): Promise<string[]> {
   const data = listings.flatMap((listing) => listing.data);
   const hcl = listings.flatMap(({ others }) => others.filter((path) => HCL_FILE.test(path)));
   return data.length > 0 ? data : hcl.slice(0, 1);
-}
-
-async function readFile(io: Io, path: string): Promise<Input> {
-  const file = path === STDIN ? "<stdin>" : path;
-  let text: string;
-  try {
-    text = await readText(path === STDIN ? io.stdin : createReadStream(path));
-  } catch (error) {
-    return unreadable(file, whyUnreadable(error));
-  }
-  if (!HCL_FILE.test(file)) return readDocuments(text, file);
-  const { HCL_ADVICE } = await import("../../shared/convert/hcl.ts");
-  return unreadable(file, HCL_ADVICE);
-}
-
-async function readText(stream: Readable): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream) {
-    size += chunk.length;
-    if (size > MAX_FILE_BYTES) throw new InputError(`is over the limit of ${formatLimit(MAX_FILE_BYTES)}; split it`);
-    chunks.push(chunk);
-  }
-  return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
-}
-
-function whyUnreadable(error: unknown): string {
-  if (error instanceof InputError) return error.message;
-  const { code = "" } = error as NodeJS.ErrnoException;
-  if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") {
-    return "is not UTF-8 text (Windows PowerShell's > writes UTF-16); save it as UTF-8";
-  }
-  return FILE_ERRORS[code] ?? `cannot be read: ${messageOf(error)}`;
-}
-
-function unreadable(file: string, why: string): Input {
-  return { documents: [], problems: [{ file, line: 1, column: 1, path: [], message: why }] };
 }

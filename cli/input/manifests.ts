@@ -5,7 +5,7 @@ import { separatePipelines } from "../../shared/manifest/validation/pipelines.ts
 import { locatedBreaches, validateDocuments } from "../../shared/manifest/validation/validate.ts";
 import type { Context } from "../context/context.ts";
 import { InputError } from "../errors/errors.ts";
-import { type FileOptions, readInput, refuseProblems } from "./files.ts";
+import { type FileOptions, readManifests, refuseProblems } from "./files.ts";
 
 /** The manifests of groups in `files`, in any format that Drover reads, and of pipelines. One problem anywhere refuses them all. */
 export async function loadManifests(
@@ -13,7 +13,7 @@ export async function loadManifests(
   files: FileOptions,
   furtherRule?: (spec: Spec) => Problem[],
 ): Promise<{ manifests: Manifest[]; pipelines: PipelineManifest[] }> {
-  const input = await readInput(context, files);
+  const input = await readManifests(context, files);
   const { pipelines, problems: ofPipelines, others } = separatePipelines(input.documents, context.options.project);
   const { manifests, problems } = await toManifests(context, others);
   const isBroken = furtherRule && manifests.some(({ spec }) => furtherRule(spec).length > 0);

@@ -1,4 +1,4 @@
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import {
   define,
   defineChange,
@@ -6,6 +6,7 @@ import {
   fileOption,
   type Invoke,
   instant,
+  once,
   recursiveOption,
   wholeNumber,
   withTargets,
@@ -47,4 +48,26 @@ export function registerSchedule(program: Command, invoke: Invoke): void {
   withTargets(defineChange(schedule, "clear", "End an override early", "schedule clear web")).action((group, options) =>
     invoke(async (context) => (await load()).clear(context, group, options)),
   );
+
+  define(
+    program,
+    "savings",
+    "Count the VM-hours that schedules really saved",
+    "savings -l env=dev --from 2027-12-01 --to 2028-01-01 --price e2-standard-4=0.134",
+  )
+    .option("-l, --selector <labels>", "only groups with these labels, deleted ones included", once)
+    .requiredOption("--from <time>", "a date or an ISO 8601 time, UTC unless it says otherwise", instant)
+    .requiredOption("--to <time>", "the end, which is left out", instant)
+    .option("--price <type=amount>", "what one VM of a machine type costs for an hour; may repeat", price)
+    .action((options) => invoke(async (context) => (await import("../commands/savings.ts")).savings(context, options)));
+}
+
+function price(text: string, earlier = new Map<string, number>()): Map<string, number> {
+  const [, type, amount] = /^([a-z][-a-z0-9]*)=(\d{1,9}(?:\.\d+)?|\.\d+)$/.exec(text.trim()) ?? [];
+  if (!type)
+    throw new InvalidArgumentError(
+      "Give MACHINE_TYPE=PER_HOUR, with a point and no currency, such as e2-standard-4=0.134.",
+    );
+  if (earlier.has(type)) throw new InvalidArgumentError(`Give one price for ${type}.`);
+  return new Map([...earlier, [type, Number(amount)]]);
 }

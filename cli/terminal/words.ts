@@ -9,3 +9,7 @@ export function shortTime(iso: string): string {
 export function indent(text: string, by = "  "): string {
   return text.replace(/^(?=.)/gm, by);
 }
+
+export function figure(hours: number): string {
+  return hours.toLocaleString("en-US", { maximumFractionDigits: 1 });
+}

@@ -3,7 +3,7 @@ import type { Style } from "../terminal/style.ts";
 import { indent } from "../terminal/words.ts";
 import { renderField } from "./fields.ts";
 
-type Shown = Omit<JournalEntry, "at"> & { at: string };
+type Shown = Omit<JournalEntry, "at" | "saving"> & { at: string };
 
 export function renderJournal(entries: Shown[], style: Style): string {
   if (entries.length === 0) return "The journal has no such entries.";

@@ -86,7 +86,7 @@ export function conclusion(subjects: string[], report: PlanReport): string {
   const total =
     changes.length === 0
       ? `No changes to ${all}.`
-      : `${countOf(changes.length, "change")} to ${changed.size} of ${all}.`;
+      : `${countOf(changes.length, "change")} to ${changed.size} of ${all}${report.changes.length === 0 ? "; no changes in Compute" : ""}.`;
   const ungranted = [...new Set(refusals.map(subjectOf))];
   return refusals.length === 0 ? total : `${total} Apply needs --allow-destroy ${ungranted.join(" ")}`;
 }

@@ -4,6 +4,7 @@ import { DAY, formatDuration, HOUR } from "../../shared/time/duration.ts";
 import { instantOf, type Zone, zoneNamed } from "../../shared/time/time-zone.ts";
 import { printableData } from "../terminal/printable.ts";
 import { type Style, styleOf, type Tone } from "../terminal/style.ts";
+import { figure } from "../terminal/words.ts";
 import { wrap } from "../terminal/wrap.ts";
 
 export interface ChartOptions {
@@ -189,7 +190,6 @@ function describeSetting({ size, min, max, standby }: Partial<PreviewWindow> = {
 }
 
 function savings({ baseline, scheduled, saved }: NonNullable<SchedulePreview["vmHours"]>): string {
-  const figure = (hours: number): string => hours.toLocaleString("en-US", { maximumFractionDigits: 1 });
   const share = baseline > 0 ? ` (${Math.round((Math.abs(saved) / baseline) * 100)}%)` : "";
   const change = `${figure(Math.abs(saved))} VM-hours ${saved < 0 ? "added" : "saved"}${share}`;
   return `${change}: ${figure(scheduled)} in place of ${figure(baseline)}.`;

@@ -3,18 +3,24 @@ import { keyOfSubject } from "../../shared/model/receipt.ts";
 
 /** Entries never expire here. */
 export class MemoryJournal {
-  private readonly rows: { at: number; subject?: string; by?: string; json: string }[] = [];
+  private readonly rows: { at: number; subject?: string; by?: string; kind: string; json: string }[] = [];
 
   add(entries: JournalEntry[] = []): void {
     for (const entry of entries) {
-      this.rows.push({ at: entry.at, subject: keyOfSubject(entry), by: entry.by, json: JSON.stringify(entry) });
+      this.rows.push({
+        at: entry.at,
+        subject: keyOfSubject(entry),
+        by: entry.by,
+        kind: entry.kind,
+        json: JSON.stringify(entry),
+      });
     }
   }
 
-  read({ subject, by, since = -Infinity, until = Infinity, limit }: JournalQuery): JournalEntry[] {
+  read({ subject, by, kind, since = -Infinity, until = Infinity, limit }: JournalQuery): JournalEntry[] {
     return this.rows
       .filter((row) => (subject ?? row.subject) === row.subject && (by ?? row.by) === row.by)
-      .filter(({ at }) => at >= since && at < until)
+      .filter((row) => (kind ?? row.kind) === row.kind && row.at >= since && row.at < until)
       .sort((a, b) => a.at - b.at)
       .slice(-limit)
       .map(({ json }) => JSON.parse(json));

@@ -25,6 +25,7 @@ const commandTopic = z
 const journalQuery = z.strictObject({
   subject: z.string().optional(),
   by: z.string().optional(),
+  kind: z.enum(["command", "drift", "event", "saving"]).optional(),
   since: z.number().optional(),
   until: z.number().optional(),
   limit: z.int().min(1),

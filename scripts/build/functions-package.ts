@@ -1,6 +1,9 @@
 /** It must be the copy that serves the requests, or the handlers would register where nothing looks. */
 export const FRAMEWORK = "@google-cloud/functions-framework";
 
+/** Installed beside the bundle. Only a manifest that names holidays loads the second. */
+const UNBUNDLED = [FRAMEWORK, "date-holidays"];
+
 export interface LockedPackage {
   version?: string;
   resolved?: string;
@@ -29,10 +32,10 @@ export function functionsPackage({ version, packages }: Lockfile): Record<string
     for (const next of [...Object.keys({ ...entry.dependencies, ...entry.optionalDependencies }), ...peers])
       add(next, path);
   }
-  add(FRAMEWORK, "");
+  for (const name of UNBUNDLED) add(name, "");
 
   const identity = { name: "drover-functions", version };
-  const dependencies = { [FRAMEWORK]: locate(packages, FRAMEWORK, "")[1].version };
+  const dependencies = Object.fromEntries(UNBUNDLED.map((name) => [name, locate(packages, name, "")[1].version]));
   const sorted = Object.entries(locked).sort(([first], [second]) => first.localeCompare(second, "en"));
   return {
     "package.json": { ...identity, private: true, type: "module", main: "index.js", dependencies },

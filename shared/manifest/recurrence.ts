@@ -2,6 +2,7 @@ import { AFTER_ALL_YEARS, cronOf, parseCron } from "../time/cron.ts";
 import { DAY, formatDuration, MINUTE, parseDuration } from "../time/duration.ts";
 import { firstFiringAfter, lastFiringBy } from "../time/firings.ts";
 import { zoneNamed } from "../time/time-zone.ts";
+import { daysProblem } from "./days.ts";
 import { nearest } from "./nearest.ts";
 import type { Problem, Recurrence } from "./types.ts";
 
@@ -20,7 +21,7 @@ const RENAMED_ZONES = [
 
 /** Everything wrong with a schedule's or a freeze's times. Paths start at the recurrence. There is no clock here. */
 export function recurrenceProblems(recurrence: Recurrence): Problem[] {
-  const { start, end, duration, lead, timeZone, except = [] } = recurrence;
+  const { start, end, duration, lead, timeZone, except = [], allDay = [] } = recurrence;
   const problems: Problem[] = [];
   const check = (path: Problem["path"], text: string | undefined, find: (text: string) => string | undefined): void => {
     const message = text === undefined ? undefined : find(text);
@@ -30,12 +31,21 @@ export function recurrenceProblems(recurrence: Recurrence): Problem[] {
   check(["start"], start, cronProblem);
   check(["end"], end, cronProblem);
   check(["timeZone"], timeZone, timeZoneProblem);
-  if (problems.length === 0) check(["end"], end, (text) => unclosedProblem(start, text, timeZone));
+  if (problems.length === 0 && start !== undefined)
+    check(["end"], end, (text) => unclosedProblem(start, text, timeZone));
   check(["duration"], duration, (text) => durationProblem(text, MINUTE));
   check(["lead"], lead, (text) => durationProblem(text, 0));
-  for (const [index, date] of except.entries()) check(["except", index], date, dateProblem);
+  for (const [index, date] of except.entries()) check(["except", index], date, daysProblem);
+  for (const [index, date] of allDay.entries()) check(["allDay", index], date, daysProblem);
 
-  if (duration === undefined && end === undefined) {
+  if (start === undefined) {
+    const needsStart = allDay.length === 0 || (duration ?? end ?? except[0]) !== undefined;
+    if (needsStart)
+      problems.push({
+        path: ["start"],
+        message: 'is missing; give a cron such as "0 19 * * MON-FRI", or have allDay alone',
+      });
+  } else if (duration === undefined && end === undefined) {
     problems.push({ path: [], message: 'needs a duration, such as 8h, or an end, such as "0 8 * * *"' });
   } else if (duration !== undefined && end !== undefined) {
     problems.push({ path: ["end"], message: "is set, but so is duration; keep one of them" });
@@ -90,9 +100,4 @@ function durationProblem(text: string, shortestMs: number): string | undefined {
   if (ms < shortestMs) return `is ${text}, but a window lasts at least ${formatDuration(shortestMs)}`;
   if (ms > MAX_DURATION_MS) return `is ${text}, but the limit is ${formatDuration(MAX_DURATION_MS)}`;
   return undefined;
-}
-
-function dateProblem(text: string): string | undefined {
-  if (!/^\d{4}-\d\d-\d\d$/.test(text)) return `is ${JSON.stringify(text)}, but a date is written YYYY-MM-DD`;
-  return new Date(text).toJSON()?.startsWith(text) ? undefined : `is ${text}, a date that does not exist`;
 }

@@ -205,13 +205,16 @@ export interface CheckSpec {
 
 /** Recurring time: `start` with exactly one of `duration` and `end`. */
 export interface Recurrence {
-  start: string;
+  /** It may be left out if there is `allDay`. */
+  start?: string;
   duration?: Duration;
   end?: string;
   timeZone?: string;
   lead?: Duration;
-  /** Local start dates to skip, as YYYY-MM-DD. */
+  /** Local days on which `start` opens nothing: dates, ranges and `holidays/REGION`. */
   except?: string[];
+  /** Local days, in the same forms, for the whole of which it is open. */
+  allDay?: string[];
   disabled?: boolean;
   description?: string;
 }

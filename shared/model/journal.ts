@@ -1,5 +1,5 @@
 import type { Subject } from "./receipt.ts";
-import type { FieldChange } from "./status.ts";
+import type { FieldChange, Saving } from "./status.ts";
 
 export const DEFAULT_JOURNAL_DAYS = 400;
 export const MAX_BY_LENGTH = 200;
@@ -14,7 +14,7 @@ export interface Signature {
 /** One thing that happened. It is written once, in the same commit as what it tells of. */
 export interface JournalEntry extends Subject, Signature {
   at: number;
-  kind: "command" | "drift" | "event";
+  kind: "command" | "drift" | "event" | "saving";
   /** A command's or an event's. It is `unknown` for a message that could not be read. */
   type: string;
   message: string;
@@ -29,6 +29,8 @@ export interface JournalEntry extends Subject, Signature {
   changes?: FieldChange[];
   /** How many more there were. */
   moreChanges?: number;
+  /** It ended at `at`. */
+  saving?: Saving;
 }
 
 /** The newest `limit` entries from `since` up to, but not including, `until`. */
@@ -36,6 +38,8 @@ export interface JournalQuery {
   /** The key of a group or a pipeline. */
   subject?: string;
   by?: string;
+  /** Only with `subject`, and not with `by`. */
+  kind?: JournalEntry["kind"];
   since?: number;
   until?: number;
   limit: number;

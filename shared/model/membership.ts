@@ -30,6 +30,8 @@ export interface Move {
   /** What the group ran. It differs from the way back where the release replaced another. */
   over: string;
   wayBack: { revision: number; template: string };
+  /** The rollout of the release that had finished when the present one joined it. */
+  finished?: Pick<Move, "revision" | "template" | "over">;
   /** What came of being sent back. */
   return?: { kind: "asked" } | { kind: "awaitsPerson" } | ({ kind: "leftAlone" } & Cause);
 }

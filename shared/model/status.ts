@@ -76,6 +76,13 @@ export interface Rest {
   ended?: Cause & { revision: number; succeeded: boolean };
 }
 
+/** So many fewer VMs than usual have run since `from`. */
+export interface Saving {
+  vms: number;
+  from: number;
+  template?: string;
+}
+
 export interface Status {
   /** The generation that this status has seen. */
   generation: number;
@@ -86,6 +93,8 @@ export interface Status {
   /** Those that have been announced, and still hold. */
   notices?: Notice[];
   outage?: Outage;
+  /** It goes into the journal when it ends. */
+  saving?: Saving;
   /** The gravest thing in the way of unfinished work. */
   obstacle?: Obstacle;
   /** The latest few, oldest first. */

@@ -174,7 +174,7 @@ export function nearestMatch(
   cron: Cron,
   wall: number,
   direction: Direction,
-  skippedDays?: ReadonlySet<number>,
+  skippedDays?: Pick<ReadonlySet<number>, "has">,
 ): number | undefined {
   const today = Math.floor(wall / DAY) * DAY;
   const isDayOver = nearestTime(cron.times, wall - today, direction) === undefined;

@@ -7,7 +7,7 @@ export interface Timetable {
   cron: Cron;
   zone: Zone;
   /** Local dates without a firing, each as that date's midnight in UTC. */
-  skippedDays?: ReadonlySet<number>;
+  skippedDays?: Pick<ReadonlySet<number>, "has">;
 }
 
 export function firstFiringAfter(timetable: Timetable, instant: number): number | undefined {

@@ -1,7 +1,9 @@
 // npm run bench -- [--write] [NAME...]. With --write, the tables replace those in docs/performance.md.
+
 import { readFileSync, writeFileSync } from "node:fs";
 import { cpus, loadavg, totalmem } from "node:os";
 import { parseArgs } from "node:util";
+import { bases } from "./bases.ts";
 import { coldStart } from "./cold-start.ts";
 import { configs } from "./configs.ts";
 import { cost } from "./cost.ts";
@@ -17,6 +19,7 @@ import { validate } from "./validate.ts";
 
 const BENCHMARKS = {
   validate,
+  bases,
   preview,
   "cold-start": coldStart,
   repair,

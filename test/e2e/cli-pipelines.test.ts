@@ -76,9 +76,7 @@ test("a wait ends with 3 at a gate, and the advice that it gives runs as written
     "name: first, approve: true,",
   );
   const plan = await cli.run("plan -f -", { stdin });
-  expect(plan.stdout).toMatch(
-    /\+ stages.first.approve: true\n.*stage staging: shop-dev.*1 of 1 pipeline would change/s,
-  );
+  expect(plan.stdout).toMatch(/stage staging: shop-dev.*\+ stages.first.approve: true\n.*1 change to 1 of 1 pipeline/s);
   await cli.run("apply -f -", { stdin });
 
   expect((await cli.runThrough(`release start api --image ${IMAGES}/api-43 --wait`)).code).toBe(3);

@@ -7,7 +7,7 @@ import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ForwardRollout, ReadonlyRollout, ReturningRollout, Rollback } from "../../model/rollout.ts";
 import { withChange } from "../../model/template-changes.ts";
 import { listOf, namesOf } from "../../model/wording.ts";
-import { pausedRelease } from "../group/claim.ts";
+import { isRolloutOf, pausedRelease } from "../group/claim.ts";
 import { copyAt } from "../group/copies.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { currentChanges } from "../rollout/history.ts";
@@ -121,6 +121,10 @@ function rolledBack(record: ReadonlyRecord, rollout: ReadonlyRollout, rollback: 
     const steps = mayUpdate(record) && !isPaused(record) ? [step] : [];
     return { level: "warning", reason: "RolledBack", message, next: [command(record, "rollout status"), ...steps] };
   };
+  // A retry here would give one group a release that all the others have gone back from.
+  const [pipeline] =
+    Object.entries(record.pipelines ?? {}).find(([, { move }]) => move?.return && isRolloutOf(move, rollout)) ?? [];
+  if (pipeline) return advise(back, `drover release status ${pipeline}`);
   const named = nameOf(intent.spec.manager?.instanceTemplate ?? "");
   const isWithdrawn = named === nameOf(stable) && (intent.templateAt ?? 0) > rollout.requestedAt;
   const isGone = status.missingTemplates?.includes(rollout.template) && !copyAt(record, rollout.template);

@@ -21,6 +21,7 @@ import { implicationsOf } from "../resources/implied.ts";
 import { supersede } from "../rollout/history.ts";
 import { beginRollout } from "../rollout/transitions.ts";
 import { takeTemplate, templateSetAt } from "../templates/request.ts";
+import { freeWaitingApply } from "./hotfix.ts";
 import { applyInstances } from "./instances.ts";
 import { updaterLeftRunning } from "./letting-go.ts";
 import { forgetManifestTemplate, releaseManifest } from "./releases.ts";
@@ -68,11 +69,9 @@ export function applyManifest(record: GroupRecord, command: Apply, times: Times)
     ? releaseManifest(record, previous, { rank: place.rank, at: times.at, ignoreFreeze })
     : moveTemplate(record, previous, place.rank, times);
   if (refusal) return refusal;
-  const { current } = record.rollouts;
-  // This also frees the rollout of an earlier apply of the same manifest.
-  if (ignoreFreeze && isActive(current) && revisionOf(record) === current.revision)
-    current.controls.ignoreFreeze = true;
-  return accept(changed ? "the manifest was applied" : "the manifest is unchanged", revisionOf(record));
+  const revision = revisionOf(record);
+  const freed = ignoreFreeze ? freeWaitingApply(record, revision) : "";
+  return accept(`${changed ? "the manifest was applied" : "the manifest is unchanged"}${freed}`, revision);
 }
 
 /** Such a group may be watched. One that Drover already manages only gets a warning: its name may be a coincidence. */

@@ -8,6 +8,7 @@ import { accept, refuse, superseded, type Times, type Verdict } from "../../mode
 import { pausedRelease } from "../group/claim.ts";
 import { namesOneTemplate } from "../group/copies.ts";
 import { isPaused } from "../group/permissions.ts";
+import { leaveMove } from "../member/built-on.ts";
 import { beginRollout, enterStep } from "../rollout/transitions.ts";
 import { takeTemplate, templateSetAt } from "../templates/request.ts";
 import { abort, alreadyEnded, undo, withCatchUpHint } from "./going-back.ts";
@@ -87,9 +88,14 @@ export function steerRollout(record: GroupRecord, command: Steering, times: Time
     isActive(rollout) ? act(rollout) : alreadyEnded(record, rollout);
   switch (command.type) {
     case "rollout.abort":
-      return abort(record, rollout, times);
-    case "rollout.undo":
-      return undo(record, rollout, command.toRevision, times);
+    case "rollout.undo": {
+      const verdict =
+        command.type === "rollout.abort"
+          ? abort(record, rollout, times)
+          : undo(record, rollout, command.toRevision, times);
+      leaveMove(record);
+      return verdict;
+    }
     case "rollout.retry":
       return ifNewest(rollout, times, () => retry(record, rollout, times));
     case "rollout.promote":

@@ -1,4 +1,5 @@
 import { digest } from "../../model/digest.ts";
+import { isSecretPath } from "../../model/journal-changes.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { FieldChange } from "../../model/status.ts";
 import { listOf } from "../../model/wording.ts";
@@ -22,11 +23,6 @@ export function classify(
 ): Difference {
   if (confirmed !== digest(wanted)) return { drift: [], shouldFix: true };
   return { drift: [change], shouldFix: repairsDrift(record), confirmed };
-}
-
-/** Per-instance metadata often holds credentials, so no message or journal entry has its values. */
-export function isSecretPath(path: string): boolean {
-  return /^instances\.[^.]+\.preservedState\.metadata(\.|$)/.test(path);
 }
 
 export function describeDrift(fields: readonly FieldChange[]): string {

@@ -73,6 +73,10 @@ function forwardStanding(record: ReadonlyRecord, { claim }: DeepReadonly<Members
   const failure = verdictAgainst(record, move) ?? (watched?.kind === "failed" ? watched : undefined);
   if (failure) return { kind: "failed", phase: "Failed", ...causeOf(failure) };
   if (isActive(current) && isRolloutOf(move, current)) return whileMoving(record, phaseOf(current));
+  if (current?.state === "returning" && sameResource(record.rollouts.stable?.template, move.template)) {
+    const { phase, ...cause } = phaseOf(current);
+    return whileMoving(record, { phase: phase === "RollingBack" ? "Progressing" : phase, ...cause });
+  }
   if (!hasFinishedMove(record, move)) return { kind: "elsewhere", phase: "Paused", ...movedElsewhere(record, move) };
   if (!claim?.watch)
     return { kind: "arrived", phase: "Succeeded", reason: "Succeeded", message: "its rollout has ended" };

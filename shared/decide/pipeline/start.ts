@@ -17,6 +17,8 @@ export interface Resolution {
   selection: Selection;
   /** By group, the bare name of the template that it runs. */
   running: ReadonlyMap<string, string | undefined>;
+  /** Some group has a rollout under way, or about to begin. */
+  isAnyMoving: boolean;
 }
 
 type Start = CommandOf<"release.start">;
@@ -97,11 +99,12 @@ function nothingToPatch(
 }
 
 /** Every group still runs what the release gave it. A new release would move nothing, and take the place of its undo. */
-function isStillEverywhere(release: Release, { selection, running }: Resolution): boolean {
+function isStillEverywhere(release: Release, { selection, running, isAnyMoving }: Resolution): boolean {
   const given = new Map(membersOf(release).map(({ group, shown }) => [group, shown.to]));
   const groups = selection.stages.flatMap((stage) => stage.groups);
   return (
     release.standing.phase === "Succeeded" &&
+    !isAnyMoving &&
     groups.every((one) => given.get(one) && given.get(one) === running.get(one))
   );
 }

@@ -3,7 +3,7 @@ import type { Manifest, NativeSchedule, Recurrence, ScheduleSpec, Spec, StandbyM
 import type { DeepReadonly } from "../../model/readonly.ts";
 import { DAY, HOUR } from "../../time/duration.ts";
 import { memoize } from "../../time/memoize.ts";
-import { type Window, windowsBetween } from "./windows.ts";
+import { joinWindows, type Window, windowsBetween } from "./windows.ts";
 import { runningUnder, type SizeRange, schedulesByRank } from "./winning-schedule.ts";
 
 export const MAX_PREVIEW_DAYS = 732;
@@ -12,7 +12,7 @@ export const MAX_PREVIEW_WINDOWS = 100_000;
 /** The range is backwards or past a limit. The message is for the user. */
 export class PreviewRefusal extends Error {}
 
-/** A whole window, which may reach outside the range. Times are ISO, in UTC, and `from` includes the lead. */
+/** A whole window, or several of one schedule that follow without a gap. It may reach outside the range. Times are ISO, in UTC, and `from` includes the lead. */
 export interface PreviewWindow {
   schedule: string;
   from: string;
@@ -120,7 +120,7 @@ function openingsOf(sources: Source[], from: number, to: number): Opening[] {
         `A preview lists at most ${limit} windows, and ${JSON.stringify(source.name)} takes it past that; shorten the range`,
       );
     }
-    for (const window of windows) openings.push({ from: window.from, to: window.to, source });
+    for (const window of joinWindows(windows)) openings.push({ from: window.from, to: window.to, source });
   }
   return openings.sort((a, b) => a.from - b.from);
 }

@@ -1,42 +1,31 @@
 import type { Recurrence } from "../../manifest/types.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
-import { BEFORE_ALL_YEARS, cronOf } from "../../time/cron.ts";
-import { durationMs } from "../../time/duration.ts";
-import { firstFiringAfter, lastFiringBy, type Timetable } from "../../time/firings.ts";
-import { zoneNamed } from "../../time/time-zone.ts";
+import { cronWindows } from "./cron-windows.ts";
+import { dayWindows } from "./day-windows.ts";
+import type { Openings, Window } from "./window.ts";
 
-/** Open at `from`, which includes the lead, and closed at `to`. */
-export interface Window {
-  from: number;
-  to: number;
-}
+export type { Window };
 
-/** A later start never ends earlier, so no search has to walk through the windows that overlap. */
-interface Calendar {
-  starts: Timetable;
-  leadMs: number;
-  endOf(start: number): number | undefined;
-  /** The windows that start at or before the result are the ones that are over at `instant`. */
-  overBy(instant: number): number;
-}
+/** Windows may follow each other for ever. One that is cut short here is only looked at once more. */
+const MAX_JOINED = 400;
 
-/** Of the windows open at `now`, the one that ends last. */
+/** Of the windows open at `now`, the one that ends last. With `allDay`, it ends with those that follow without a gap. */
 export function openWindow(recurrence: DeepReadonly<Recurrence>, now: number): Window | undefined {
-  if (recurrence.disabled) return undefined;
-  const calendar = calendarOf(recurrence);
-  const window = windowAt(calendar, lastFiringBy(calendar.starts, now + calendar.leadMs));
-  return window && window.to > now ? window : undefined;
+  const sources = sourcesOf(recurrence);
+  let window = lastToEnd(sources, now);
+  for (let joined = 0; window && recurrence.allDay && joined < MAX_JOINED; joined++) {
+    const next = lastToEnd(sources, window.to);
+    if (!next) break;
+    window = { from: window.from, to: next.to };
+  }
+  return window;
 }
 
 /** The first time after `now` at which a window opens or closes. */
 export function nextBoundary(recurrence: DeepReadonly<Recurrence>, now: number): number | undefined {
-  if (recurrence.disabled) return undefined;
-  const calendar = calendarOf(recurrence);
-  const closing = windowAt(calendar, firstFiringAfter(calendar.starts, calendar.overBy(now)));
-  if (!closing) return undefined;
-  if (closing.from > now) return closing.from;
-  const opening = windowAt(calendar, firstFiringAfter(calendar.starts, now + calendar.leadMs));
-  return Math.min(closing.to, opening?.from ?? closing.to);
+  const joined = recurrence.allDay && openWindow(recurrence, now);
+  const times = joined ? [joined.to] : sourcesOf(recurrence).flatMap((source) => source.nextBoundary(now) ?? []);
+  return times.length > 0 ? Math.min(...times) : undefined;
 }
 
 /** The first `limit` windows that are open at some time in the range, whole and in order. */
@@ -46,43 +35,38 @@ export function windowsBetween(
   to: number,
   limit = Infinity,
 ): Window[] {
-  if (recurrence.disabled || to <= from) return [];
-  const calendar = calendarOf(recurrence);
-  const windows: Window[] = [];
-  let window = windowAt(calendar, firstFiringAfter(calendar.starts, calendar.overBy(from)));
-  while (window && window.from < to && windows.length < limit) {
-    windows.push(window);
-    window = windowAt(calendar, firstFiringAfter(calendar.starts, window.from + calendar.leadMs));
-  }
-  return windows;
+  if (to <= from) return [];
+  const windows = sourcesOf(recurrence).flatMap((source) => {
+    const own: Window[] = [];
+    for (const window of source.since(from)) {
+      if (window.from >= to || own.length >= limit) break;
+      own.push(window);
+    }
+    return own;
+  });
+  return windows.sort((a, b) => a.from - b.from).slice(0, limit);
 }
 
-function windowAt(calendar: Calendar, start: number | undefined): Window | undefined {
-  if (start === undefined) return undefined;
-  const to = calendar.endOf(start);
-  return to === undefined ? undefined : { from: start - calendar.leadMs, to };
+/** Windows that touch or overlap become one. They must be in order. */
+export function joinWindows(windows: Window[]): Window[] {
+  const joined: Window[] = [];
+  for (const { from, to } of windows) {
+    const last = joined.at(-1);
+    if (last && from <= last.to) last.to = Math.max(last.to, to);
+    else joined.push({ from, to });
+  }
+  return joined;
 }
 
-function calendarOf({
-  start,
-  end,
-  duration = "0s",
-  lead,
-  except,
-  timeZone = "UTC",
-}: DeepReadonly<Recurrence>): Calendar {
-  const zone = zoneNamed(timeZone);
-  const starts = { cron: cronOf(start), zone, skippedDays: except && new Set(except.map((date) => Date.parse(date))) };
-  const leadMs = lead === undefined ? 0 : durationMs(lead);
-  if (end === undefined) {
-    const lengthMs = durationMs(duration);
-    return { starts, leadMs, endOf: (instant) => instant + lengthMs, overBy: (instant) => instant - lengthMs };
-  }
-  const ends = { cron: cronOf(end), zone };
-  return {
-    starts,
-    leadMs,
-    endOf: (instant) => firstFiringAfter(ends, instant),
-    overBy: (instant) => (lastFiringBy(ends, instant) ?? BEFORE_ALL_YEARS) - 1,
-  };
+function sourcesOf(recurrence: DeepReadonly<Recurrence>): Openings[] {
+  const { start, allDay, disabled } = recurrence;
+  if (disabled) return [];
+  return [
+    ...(start === undefined ? [] : [cronWindows({ ...recurrence, start })]),
+    ...(allDay ? [dayWindows(recurrence)] : []),
+  ];
+}
+
+function lastToEnd(sources: Openings[], now: number): Window | undefined {
+  return sources.flatMap((source) => source.openAt(now) ?? []).sort((a, b) => b.to - a.to)[0];
 }

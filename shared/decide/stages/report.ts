@@ -10,6 +10,7 @@ import { attachedAutoscaler } from "../group/traits.ts";
 import { reportActivity } from "../status/activity.ts";
 import { reportDrift } from "../status/drift.ts";
 import { withRest } from "../status/rests.ts";
+import { savingNow } from "../status/saving.ts";
 import { reportSize } from "../status/size.ts";
 import { standingWarnings } from "../status/warnings.ts";
 import type { Wanted } from "./want.ts";
@@ -52,6 +53,7 @@ export function report(facts: Facts, { wanted, findings, sent, outsideChange }: 
     templatesInUse: Object.fromEntries(templatesInUse),
     missingTemplates: missingTemplates.length > 0 ? missingTemplates : undefined,
     size: size?.status ?? record.status.size,
+    saving: wanted.kind === "group" ? savingNow(facts, wanted.size.goal) : undefined,
     drift: drift.status,
     warnings: [...findings.warnings, ...standingWarnings(facts)],
     manager: manager && tidyManager(manager),

@@ -7,6 +7,7 @@ import { describeKey, withChange } from "../../model/template-changes.ts";
 import { listOf } from "../../model/wording.ts";
 import { baseInManifest, copyAt } from "../group/copies.ts";
 import { versionsOf } from "../group/versions.ts";
+import { underWay } from "./overtaking.ts";
 import { manifestValues, releasedValues, standingTemplate } from "./recipe.ts";
 import { differingKeys, releasedIn, viewOf } from "./values.ts";
 
@@ -24,7 +25,10 @@ export function clearedValues(previous: ReadonlyRecord | undefined, next: Readon
   const kept = releasedValues(next);
   const cleared = Object.keys(previous ? releasedValues(previous) : {}).filter((key) => !(key in kept));
   if (cleared.length === 0) return undefined;
-  const why = next.intent.spec.template ? "the manifest changes the same" : "the manifest names another template";
+  const { template } = next.intent.spec;
+  const why = template
+    ? `the manifest changes the same${underWay(next)?.controls.ignoreFreeze ? ", or is a hotfix and leaves it behind" : ""}`
+    : "the manifest names another template";
   return `this clears what releases had set (${listOf(cleared.map(describeKey))}), since ${why}`;
 }
 

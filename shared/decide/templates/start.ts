@@ -20,6 +20,7 @@ import {
   isPausedByUser,
   leavesBehind,
   passesFreezes,
+  underWay,
 } from "./overtaking.ts";
 import { recipeOf, releasedValues, standingTemplate } from "./recipe.ts";
 import { closeRequest } from "./request.ts";
@@ -96,7 +97,8 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   const barred = same ? undefined : cannotOvertake(record, request);
   if (barred) return refuse(barred.reason, barred.message);
   const hold =
-    request.hold ?? (request.manifestKeys && carriesPausedValues(record, resolved) ? PAUSED_BY_USER : undefined);
+    request.hold ??
+    (request.manifestKeys && carriesPausedValues(record, resolved) ? underWay(record)?.controls.hold : undefined);
   const left = !same && leavesBehind(record, request) ? `, in place of revision ${current?.revision}` : "";
   const ignoresFreeze = passesFreezes(record, request);
   const joined = ignoresFreeze && request.manifestKeys ? "; it goes with a hotfix, so no freeze holds it" : "";
@@ -107,15 +109,15 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   const isOnlyApplied = Object.keys(request.values).length === 0;
   if (isOnlyApplied && isStable && !isActive(current)) return accept(`the group already has ${nameOf(template)}`);
   const existing = same && !rollback && (isActive(same) || isStable) ? same : undefined;
-  // A release that came late and added to a newer one counts as published with that.
   const replaced = standingTemplate(record);
+  // A release that came late and added to a newer one counts as published with that.
   const started = existing ?? beginRollout(record, template, Math.max(request.at, current?.requestedAt ?? 0), now);
-  if (!existing) joinMove(record, replaced);
+  const ofPipeline = existing ? "" : joinMove(record, replaced);
   if (isActive(started) && ignoresFreeze) started.controls.ignoreFreeze = true;
   if (isActive(started) && hold) started.controls.hold ??= { ...hold };
   const does = existing ? `already has ${named}` : `rolls out ${isStable ? nameOf(template) : named}`;
   const paused = isPausedByUser(record) ? `; it is ${PAUSED_BY_USER.message}` : "";
-  return accept(`revision ${started.revision} ${does}${left}${joined}${paused}`, started.revision);
+  return accept(`revision ${started.revision} ${does}${left}${joined}${ofPipeline}${paused}`, started.revision);
 }
 
 /** An apply keeps released values, so it stays paused if some of them are new in a paused revision. */

@@ -5,7 +5,8 @@ import { withMove } from "../../decide/commands/member.ts";
 import { caveatOn, needsReview, objection } from "../../decide/commands/objections.ts";
 import { withOwnRelease } from "../../decide/commands/releases.ts";
 import { groupChanges } from "../../decide/journal/changes.ts";
-import { warningOf } from "../../decide/journal/warnings.ts";
+import { endedSaving } from "../../decide/journal/savings.ts";
+import { groupWarning } from "../../decide/journal/warnings.ts";
 import { lacksBase } from "../../decide/templates/recipe.ts";
 import { type Cause, causeOf } from "../../model/cause.ts";
 import { groupOf, type IntentCommand } from "../../model/commands.ts";
@@ -29,10 +30,12 @@ export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRec
   subject: (group) => ({ group }),
   summarize,
   attention: attentionOf,
+  isWorking: ({ status, generation }) => status.activity === "working" || status.generation < generation,
   lookCommand: (record) => {
     const verb = isTombstone(record) ? "log" : isActive(record.rollouts.current) ? "rollout status" : "get";
     return `drover ${verb} ${record.group}`;
   },
+  entries: endedSaving,
   drift: ({ status: { drift } }) => ({ by: drift?.change?.by, fields: drift?.fields ?? [] }),
   toCloudEvent: (group, event) => toCloudEvent({ group }, event),
   pass: groupPass,
@@ -46,7 +49,7 @@ export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRec
   change: changeIntent,
   review,
   changes: groupChanges,
-  warning: warningOf,
+  warning: groupWarning,
 };
 
 /** When Compute cannot be read the command is accepted, and the passes that follow review it. */

@@ -1,7 +1,7 @@
-import { keptChanges } from "../../decide/journal/changes.ts";
 import type { BaseRecord } from "../../model/base-record.ts";
 import type { Cause } from "../../model/cause.ts";
 import type { JournalEntry } from "../../model/journal.ts";
+import { keptChanges } from "../../model/journal-changes.ts";
 import { NewerFormatError } from "../../model/upgrade.ts";
 import type { Ports } from "../ports.ts";
 import type { CommandHandling, Kind } from "./kind.ts";
@@ -92,7 +92,7 @@ async function tryToCommit<Saved extends BaseRecord, Command>(
     generation: record.generation,
   };
   const entry = { ...commandEntry(letter, receipt, command), ...keptChanges(kind.changes(previous, record)) };
-  const warned = withEvent(record, receipt.at, kind.warning(command, message));
+  const warned = withEvent(record, receipt.at, kind.warning(command, message, record));
   const saved = await saveWithJournal(ports, kind, stored, warned, { receipt, entry });
   if (!saved) return "lostRace";
   ports.log.info({ ...kind.subject(key), command: heading.type, id: heading.id, reason: "Accepted" }, message);

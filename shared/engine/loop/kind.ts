@@ -22,10 +22,14 @@ export interface Kind<Saved extends BaseRecord, Hint = never> extends Swept {
   subject(key: string): Subject;
   summarize(record: Saved): Schedulable;
   attention(record: Saved): Attention | undefined;
+  /** Work is under way, which can hide a trouble that is not over. */
+  isWorking?(record: Saved): boolean;
   /** The command to run after an event, if nothing needs attention. */
   lookCommand(record: Saved): string;
   /** The drift that a pass has just announced. */
   drift?(record: Saved): Pick<JournalEntry, "by"> & { fields: FieldChange[] };
+  /** What a change of the record adds to the journal, beside its events and its command. */
+  entries?(previous: Saved, next: Saved, at: number): JournalEntry[];
   toCloudEvent(key: string, event: SavedEvent): CloudEvent;
   /** Reads, and decides. It changes nothing of its subject. Undefined when what it read is too old to act on. */
   pass(ports: Ports, stored: Stored<Saved>, hint?: Hint): Promise<PassResult<Saved> | undefined>;
@@ -64,7 +68,7 @@ export interface CommandHandling<Saved, Command> {
   /** For the journal. */
   changes(previous: Saved | undefined, next: Saved): FieldChange[];
   /** The event for a command that sets a safeguard aside. */
-  warning(command: Command, answer: string): Happening | undefined;
+  warning(command: Command, answer: string, next: Saved): Happening | undefined;
 }
 
 /** A review that lets the command through. */

@@ -1,8 +1,8 @@
-import { keptChanges } from "../../decide/journal/changes.ts";
 import { type BaseRecord, type Outbox, withEvents } from "../../model/base-record.ts";
 import { causeOf } from "../../model/cause.ts";
 import type { Happening, SavedEvent } from "../../model/events.ts";
 import type { JournalEntry } from "../../model/journal.ts";
+import { keptChanges } from "../../model/journal-changes.ts";
 import type { Receipt } from "../../model/receipt.ts";
 import type { Ports, Stored } from "../ports.ts";
 import type { Kind } from "./kind.ts";
@@ -20,6 +20,7 @@ export function withIncident<Saved extends BaseRecord>(kind: Kind<Saved>, record
   const attention = kind.attention(record);
   const critical = attention?.level === "critical" ? attention : undefined;
   if ((critical !== undefined) === (record.outbox.hasIncident === true)) return record;
+  if (!critical && kind.isWorking?.(record)) return record;
   const happening: Happening = critical
     ? { type: "incident.opened", ...causeOf(critical) }
     : { type: "incident.resolved", reason: "Resolved", message: "nothing critical is left" };
@@ -51,6 +52,7 @@ export async function saveWithJournal<Saved extends BaseRecord>(
       ? { ...entry, kind: "drift", by: drift.by, ...keptChanges(drift.fields) }
       : { ...entry, kind: "event", by };
   });
+  if (stored) entries.push(...(kind.entries?.(stored.record, record, at) ?? []));
   if (command) entries.unshift(command.entry);
   const version = await kind.records(ports).save(record, stored?.version, command?.receipt, entries);
   return version ? { record, version } : undefined;

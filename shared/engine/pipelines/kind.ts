@@ -1,5 +1,5 @@
 import { pipelineChanges } from "../../decide/journal/changes.ts";
-import { warningOf } from "../../decide/journal/warnings.ts";
+import { pipelineWarning } from "../../decide/journal/warnings.ts";
 import { statusCommand } from "../../decide/pipeline/advice.ts";
 import { changePipeline, pipelineRefusal } from "../../decide/pipeline/commands.ts";
 import { describePipeline, pipelineAttention } from "../../decide/pipeline/describe.ts";
@@ -34,7 +34,7 @@ export const PIPELINES: Kind<PipelineRecord> & CommandHandling<PipelineRecord, P
   change: changePipeline,
   review,
   changes: pipelineChanges,
-  warning: warningOf,
+  warning: pipelineWarning,
 };
 
 async function review(

@@ -9,6 +9,7 @@ import { nameOf, resourcePath } from "../../manifest/links.ts";
 import type { PipelineManifest } from "../../manifest/pipeline/types.ts";
 import type { Cause } from "../../model/cause.ts";
 import type { ReleasedValues } from "../../model/member-commands.ts";
+import { isActive } from "../../model/rollout-state.ts";
 import { managesProject, type Settings } from "../../model/settings.ts";
 import { listOf } from "../../model/wording.ts";
 import { lookUp } from "../groups/look-up.ts";
@@ -47,7 +48,8 @@ export async function resolveRelease(
   const members = await inBatches(groupsOf(selection), async (group) => {
     const { record } = (await sources.store.load(group)) ?? {};
     const stable = record?.rollouts.stable?.template;
-    return { group, unfit: record && takesNoRelease(record), runs: stable && nameOf(stable) };
+    const isMoving = isActive(record?.rollouts.current) || record?.intent.releases?.request !== undefined;
+    return { group, isMoving, unfit: record && takesNoRelease(record), runs: stable && nameOf(stable) };
   });
   const { group, unfit } = members.find((member) => member.unfit) ?? {};
   if (unfit)
@@ -60,7 +62,12 @@ export async function resolveRelease(
   const fixed = link && imageAt({ lookups, vms: [] }, link);
   if (link && !fixed) return unreadableImage(link, lookups[link]);
   const values = { template, image: fixed, machineType, metadata: items };
-  return { values, selection, running: new Map(members.map((member) => [member.group, member.runs])) };
+  return {
+    values,
+    selection,
+    isAnyMoving: members.some(({ isMoving }) => isMoving),
+    running: new Map(members.map((member) => [member.group, member.runs])),
+  };
 }
 
 function groupsOf({ stages }: Selection): GroupKey[] {

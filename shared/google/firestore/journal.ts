@@ -15,18 +15,19 @@ export function firestoreJournal(firestore: Firestore, days: number): Journal {
   return {
     add(batch, entries = []) {
       for (const [place, entry] of entries.entries()) {
-        const { at, by = null } = entry;
+        const { at, kind, by = null } = entry;
         const expireAt = Timestamp.fromMillis(at + days * DAY);
         const subject = keyOfSubject(entry) ?? null;
-        batch.create(journal.doc(), { at, subject, by, place, expireAt, entry: JSON.stringify(entry) });
+        batch.create(journal.doc(), { at, subject, by, kind, place, expireAt, entry: JSON.stringify(entry) });
       }
       return batch;
     },
 
-    async read({ subject, by, since, until, limit }) {
+    async read({ subject, by, kind, since, until, limit }) {
       let query: Query = journal;
       if (subject !== undefined) query = query.where("subject", "==", subject);
       if (by !== undefined) query = query.where("by", "==", by);
+      if (kind !== undefined) query = query.where("kind", "==", kind);
       if (since !== undefined) query = query.where("at", ">=", since);
       if (until !== undefined) query = query.where("at", "<", until);
       const { docs } = await withDeadline(query.orderBy("at", "desc").limit(limit).get());

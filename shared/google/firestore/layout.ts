@@ -52,6 +52,7 @@ export const COMPOSITE_INDEXES = [
   { collection: COLLECTIONS.journal, fields: ["subject", "-at"] },
   { collection: COLLECTIONS.journal, fields: ["by", "-at"] },
   { collection: COLLECTIONS.journal, fields: ["subject", "by", "-at"] },
+  { collection: COLLECTIONS.journal, fields: ["subject", "kind", "-at"] },
 ] as const;
 
 export const TTL_FIELDS = [

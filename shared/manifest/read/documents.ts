@@ -17,8 +17,8 @@ export interface Position {
 export interface SourceDocument {
   file: string;
   value: unknown;
-  /** Where a path was typed, or else the nearest block around it. */
-  locate(path: Path): Position;
+  /** Where a path was typed, or else the nearest block around it. It has `file` if that is one of the document's bases. */
+  locate(path: Path): Position & { file?: string };
 }
 
 export type LocatedProblem = Problem & Position & { file: string };

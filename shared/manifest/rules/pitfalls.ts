@@ -1,4 +1,6 @@
 import { cronOf, firesWhenever } from "../../time/cron.ts";
+import { datesIn, HOLIDAYS } from "../../time/days.ts";
+import { countriesIn, nextHoliday } from "../../time/holidays.ts";
 import { type Path, show } from "../problems.ts";
 import type { Problem, Recurrence, Spec } from "../types.ts";
 
@@ -9,7 +11,14 @@ import type { Problem, Recurrence, Spec } from "../types.ts";
 export function endlessWindows({ schedules = [], rollout }: Spec): Problem[] {
   const among = (windows: Recurrence[], path: Path): Problem[] =>
     windows.flatMap(({ start, end, except = [], disabled }, index) => {
-      if (end === undefined || disabled || except.length > 0 || !firesWhenever(cronOf(start), cronOf(end))) return [];
+      if (
+        start === undefined ||
+        end === undefined ||
+        disabled ||
+        except.length > 0 ||
+        !firesWhenever(cronOf(start), cronOf(end))
+      )
+        return [];
       const fault = `is ${show(end)}, and start (${show(start)}) fires at the same times, so the window never closes`;
       return { path: ["spec", ...path, index, "end"], message: `${fault}; give end another time, or use duration` };
     });
@@ -26,4 +35,23 @@ export function blindChecks({ rollout }: Spec): Problem[] {
       ? []
       : { path: ["spec", "rollout", "checks", index, "promql"], message },
   );
+}
+
+/** `except` keeps a window from starting, so on a schedule that saves VMs it keeps them running through the holiday. */
+export function exceptedHolidays({ schedules = [], manager, autoscaler }: Spec): Problem[] {
+  const usual = autoscaler?.autoscalingPolicy.minNumReplicas ?? manager?.targetSize ?? 1;
+  return schedules.flatMap(({ except = [], allDay = [], size, min, max, standby, timeZone, disabled }, index) => {
+    const scalesDown = standby !== undefined || (size ?? min ?? max ?? usual) < usual;
+    const holiday =
+      scalesDown && !disabled && except.find((entry) => !allDay.includes(entry) && namesHoliday(entry, timeZone));
+    const message = `has ${holiday}, so the group is not scaled down then; to have it sleep through a holiday, use allDay`;
+    return holiday ? { path: ["spec", "schedules", index, "except"], message } : [];
+  });
+}
+
+/** A date is looked up in the countries of the time zone. In a zone that has none, any date may be a holiday. */
+function namesHoliday(entry: string, timeZone = "UTC"): boolean {
+  const countries = entry.startsWith(HOLIDAYS) ? [] : countriesIn(timeZone);
+  const [first = 0, last = first] = datesIn(entry).map(Date.parse);
+  return countries.length === 0 || countries.some((country) => (nextHoliday(country, first) ?? Infinity) <= last);
 }

@@ -17,15 +17,17 @@ export const cron = phrase('a cron in quotes, such as "0 8 * * MON-FRI"', 512).d
 
 export const timeZone = phrase("a time zone such as Europe/Berlin", 64).describe("An IANA time zone. Default UTC.");
 
+const DAYS = "2027-11-26, 2027-12-24..2028-01-02 or holidays/DE-BE";
+const days = list(phrase("a date such as 2027-11-26", 64));
+
 export const recurrenceFields = {
-  start: cron,
+  start: cron.optional(),
   duration: duration(SECOND).describe("Elapsed time from the start. Give this or end.").optional(),
   end: cron.describe("A cron for the wall-clock end, in place of duration.").optional(),
   timeZone: timeZone.optional(),
   lead: duration(0).describe("Begins this much early.").optional(),
-  except: list(phrase("a date such as 2027-11-26", 64))
-    .describe("Local start dates to skip, as YYYY-MM-DD.")
-    .optional(),
+  except: days.describe(`Local days on which it does not start: ${DAYS}.`).optional(),
+  allDay: days.describe(`Local days for the whole of which it is open: ${DAYS}.`).optional(),
   disabled: flag.describe("Keeps the entry, but switches it off.").optional(),
   description: description.optional(),
 };

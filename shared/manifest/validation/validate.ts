@@ -94,7 +94,8 @@ function byPosition(first: LocatedProblem, second: LocatedProblem): number {
 
 function repeated(document: SourceDocument, first: SourceDocument, noun: string, key: string): LocatedProblem {
   const path = ["metadata", "name"];
-  const place = formatPlace(first.file, first.locate(path).line);
+  const { file = first.file, line } = first.locate(path);
+  const place = formatPlace(file, line);
   const message = `repeats the ${noun} ${key} from ${place}; keep one manifest for each ${noun}`;
   return located(document, { path, message });
 }

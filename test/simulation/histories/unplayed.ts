@@ -42,6 +42,8 @@ export const NOT_IN_LAST_RELEASE = [
   "start.metadata",
   "instance.edit",
   "apply.ignoreFreeze",
+  "allDay",
+  "except",
   "by",
   "note",
   "restore",

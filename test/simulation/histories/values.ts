@@ -166,7 +166,9 @@ export const VALUES: Record<string, Source<unknown>> = {
   lead: oneOf("1m", "5m"),
   // In January, London keeps UTC, and a window in Tokyo opens only after the run.
   timeZone: oneOf("UTC", "Europe/London", "Europe/London", "Asia/Tokyo"),
-  "except.*": oneOf("2027-01-04", "2027-01-05"),
+  "except.*": oneOf("2027-01-04", "2027-01-05", "2027-01-03..2027-01-04"),
+  // Runs begin at noon on the 4th, so this opens at a later midnight, or is open already.
+  "allDay.*": oneOf("2027-01-04", "2027-01-05..2027-01-06", "holidays/DE-BY"),
   "schedules.*.size": smallSize,
   "schedules.*.min": size,
   "schedules.*.max": smallSize,
@@ -348,6 +350,9 @@ export const CHANCES: Record<string, number | Source<number>> = {
   dryRun: 0.1,
   timeZone: 0.15,
   except: 0.06,
+  allDay: 0.06,
+  "schedules.*.start": 0.98,
+  "freeze.*.start": 0.98,
   disabled: 0.06,
   management: 0.35,
   drift: 0.7,

@@ -26,7 +26,9 @@ export async function checkJournal(run: Run): Promise<void> {
   }
 
   const told = tally(
-    entries.flatMap((one) => (one.kind === "command" ? [] : `${keyOfSubject(one)} drover.${one.type}`)),
+    entries.flatMap((one) =>
+      one.kind === "command" || one.kind === "saving" ? [] : `${keyOfSubject(one)} drover.${one.type}`,
+    ),
   );
   const published = tally(run.checker.events.all().map(({ subject, type }) => `${subject} ${type}`));
   for (const name of new Set([...told.keys(), ...published.keys()])) {

@@ -17,6 +17,8 @@ test("empty settings take their defaults, and lists may have spaces", () => {
   expect(variables).toEqual({
     ...required,
     DROVER_DATABASE: "drover",
+    DROVER_JOURNAL_DAYS: 400,
+    DROVER_TEAMS: {},
     DROVER_MANAGED_PROJECTS: ["a", "example.com:b"],
     DROVER_WEBHOOK_HOSTS: [],
     DROVER_CALLS_PER_MINUTE: 1500,
@@ -38,7 +40,7 @@ test("every bad setting is named at once, with what it needs", () => {
       DROVER_PROJECT is not set, but needs the id of the project that Drover runs in
       DROVER_WEBHOOK_HOSTS[0] has "https://ops.example.com", but needs host names such as ops.example.com or *.example.com, with no scheme or port
       DROVER_CALLS_PER_MINUTE has "1,500", but needs a whole number above 0
-      DROVER_NOTIFICATIONS[0].format needs slack, googleChat or webhook]
+      DROVER_NOTIFICATIONS[0].format needs slack, googleChat, webhook or pagerduty]
   `);
 });
 

@@ -248,7 +248,9 @@ test("work that outlasts its timeout is called stuck once, and still finishes", 
   await cloud.advance("1h");
   cloud.clearFaults();
   await cloud.advance("30m");
-  expect(cloud.events.map(({ type }) => type)).toEqual(["drover.group.stuck", "drover.group.ready"]);
+  expect(cloud.events.map(({ type }) => type)).toEqual(
+    ["group.stuck", "incident.opened", "group.ready", "incident.resolved"].map((type) => `drover.${type}`),
+  );
 });
 
 test("the connection secret holds the group's links, and gets a version only when they change", async () => {

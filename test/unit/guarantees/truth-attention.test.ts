@@ -83,7 +83,7 @@ test("a refused call raises it with one event, however often it is tried, and su
     await cloud.advance("1m");
     expect(attention(cloud)).toMatchObject({ level: "critical", reason: "CallFailed" });
   }
-  expect(cloud.events.map(({ type }) => type)).toEqual(["drover.group.failed"]);
+  expect(cloud.events.map(({ type }) => type)).toEqual(["drover.group.failed", "drover.incident.opened"]);
 
   cloud.clearFaults();
   await cloud.advance("20m");

@@ -7,7 +7,9 @@ const NO_REPAIRS = { instanceLifecyclePolicy: { defaultActionOnFailure: "DO_NOTH
 const NO_AUTOHEALING = { instanceLifecyclePolicy: { onFailedHealthCheck: "DO_NOTHING" } };
 const autoscaler = { autoscalingPolicy: { minNumReplicas: 3, maxNumReplicas: 12 } };
 
-const told = (cloud) => cloud.events.map(({ type }) => type.replace("drover.", ""));
+/** As a chat hears of it: incidents go only to a pager. */
+const told = (cloud) =>
+  cloud.events.flatMap(({ type }) => (type.includes("incident") ? [] : type.replace("drover.", "")));
 const healthy = (cloud, name = "web") => cloud.vms(name).filter((vm) => vm.healthy).length;
 const vmPath = ({ name }) => `projects/${PROJECT}/zones/${ZONE}/instances/${name}`;
 

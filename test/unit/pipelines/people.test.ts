@@ -49,6 +49,24 @@ describe("a change that builds on the release while its stage runs", () => {
       await release("abort");
       await until("RolledBack");
       expect(running(cloud, "image")).toEqual(before);
+      expect(cloud.statusOf("prod").attention.next.join()).not.toContain("retry");
+    });
+
+    test.each(["abort", "undo"])("can be taken back alone by %s, in the soak", async (verb) => {
+      const { cloud, until } = await joined(
+        { steps: [{ canary: 1 }, { bake: "10m" }] },
+        "40m",
+        withStage("prod", { soak: "2h" }),
+      );
+      if (verb === "undo") await cloud.advance("20m");
+      const [released, withChange] = cloud.historyOf("prod").slice(-2);
+      expect(withChange.outcome).toBe(verb === "undo" ? "Succeeded" : "InProgress");
+
+      await cloud.send({ type: `rollout.${verb}`, group: "prod" });
+
+      await until("Succeeded");
+      expect(running(cloud).prod).toBe(released.template);
+      expect(running(cloud, "image")).toEqual({ staging: "web-105", prod: "web-105" });
     });
 
     test("fails it by failing", async () => {
@@ -219,4 +237,30 @@ test("a stateful group that a freeze kept the release from needs no person to go
   await until("RolledBack", 60);
   await cloud.advance("10h");
   expect(running(cloud)).toEqual({ staging: "v1", "prod-a": "v1", "prod-b": "v1" });
+});
+
+test("an apply during a release's pause goes on with the release", async () => {
+  const { cloud, release, until } = await pipelineWith([tiered("staging", "a", SLOW), "prod"]);
+  await release("start", { image: cloud.addImage("web-105") });
+  await cloud.advance("5m");
+  await release("pause");
+  await until("Paused");
+  await cloud.apply(tiered("staging", "b", SLOW));
+
+  await release("resume");
+
+  await until("Succeeded");
+  expect(running(cloud, "image")).toEqual({ staging: "web-105", prod: "web-105" });
+});
+
+test("a start is no repeat while a group is leaving that release", async () => {
+  const { cloud, release, until } = await pipelineWith([member("staging", { rollout: SLOW }), "prod"]);
+  await release("start", { template: "v2" });
+  await until("Succeeded");
+  await cloud.send({ type: "rollout.start", group: "staging", template: "v3" });
+
+  await release("start", { template: "v2" });
+
+  await cloud.advance("4h");
+  expect(running(cloud)).toEqual({ staging: "v2", prod: "v2" });
 });

@@ -1,0 +1,67 @@
+import type { Path } from "../problems.ts";
+import { type Fields, isFields } from "../values.ts";
+import type { SourceDocument } from "./documents.ts";
+
+/** The document laid over its bases, of which a later one wins. It still has its nulls, which remove from earlier ones. */
+export function layered(bases: SourceDocument[], document: SourceDocument): SourceDocument {
+  const layers = [...bases, document];
+  const value = layers.map((layer) => layer.value).reduce(merged);
+  return { file: document.file, value, locate: (path) => locateIn(layers, value, path) };
+}
+
+/** The document as it is validated: with no `extends`, and with nothing where a null stood. */
+export function finished(document: SourceDocument, own: Fields): SourceDocument {
+  const { extends: _bases, ...fields } = withoutNulls(document.value) as Fields;
+  // A base's own heading is not inherited, so a manifest that lacks one is told so.
+  return {
+    file: document.file,
+    value: { ...fields, apiVersion: own.apiVersion, kind: own.kind },
+    locate: document.locate,
+  };
+}
+
+function merged(under: unknown, over: unknown): unknown {
+  if (isFields(under) && isFields(over)) {
+    const laid = Object.entries(over).map(([key, value]) => [key, merged(childOf(under, key), value)]);
+    return { ...under, ...Object.fromEntries(laid) };
+  }
+  if (!isNamedList(under) || !isNamedList(over)) return over;
+  const items = new Map<string, unknown>(under.map((item) => [item.name, item]));
+  for (const item of over) items.set(item.name, merged(items.get(item.name), item));
+  return [...items.values()];
+}
+
+/** An empty list has no name to merge by, so it replaces. */
+function isNamedList(value: unknown): value is { name: string }[] {
+  const names = Array.isArray(value) ? value.map((item) => childOf(item, "name")) : [];
+  return names.length > 0 && names.every((name) => typeof name === "string") && new Set(names).size === names.length;
+}
+
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isFields(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, one]) => (one === null ? [] : [[key, withoutNulls(one)]])),
+  );
+}
+
+function childOf(parent: unknown, part: Path[number]): unknown {
+  const isOwn = typeof parent === "object" && parent !== null && Object.hasOwn(parent, part);
+  return isOwn ? (parent as Fields)[part] : undefined;
+}
+
+/** In the layer that holds most of the path, and of those the last. */
+function locateIn(layers: SourceDocument[], whole: unknown, path: Path): ReturnType<SourceDocument["locate"]> {
+  const held = layers.map((layer) => ({ layer, own: pathWithin(layer.value, whole, path) }));
+  const { layer, own } = held.reduce((best, one) => (one.own.length >= best.own.length ? one : best));
+  return { file: layer.file, ...layer.locate(own) };
+}
+
+/** As much of a path into `whole` as `layer` has. A named item may stand at another index there. */
+function pathWithin(layer: unknown, whole: unknown, [part, ...rest]: Path): Path {
+  const child = part === undefined ? undefined : childOf(whole, part);
+  if (part === undefined || child === undefined) return [];
+  const own =
+    isNamedList(whole) && isNamedList(layer) ? layer.findIndex(({ name }) => name === childOf(child, "name")) : part;
+  return childOf(layer, own) === undefined ? [] : [own, ...pathWithin(childOf(layer, own), child, rest)];
+}
