@@ -5,10 +5,12 @@ import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
 import { findSubjects } from "../groups/journal-subjects.ts";
-import type { InstantOrAge } from "../register/options.ts";
 import { renderJournal } from "../views/journal.ts";
 
 const MAX_LIMIT = 100_000;
+
+/** An age counts back from the backend's clock, which is not known while flags are parsed. */
+export type InstantOrAge = { at: number } | { ageMs: number };
 
 interface LogOptions {
   selector?: string;

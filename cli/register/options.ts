@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DAY, parseDuration } from "../../shared/time/duration.ts";
+import type { InstantOrAge } from "../commands/log.ts";
 import type { Context } from "../context/context.ts";
 import type { ExitCode } from "../errors/errors.ts";
 
@@ -123,9 +124,6 @@ export function instant(text: string): number {
   }
   return ms;
 }
-
-/** An age counts back from the backend's clock, which is not known yet. */
-export type InstantOrAge = { at: number } | { ageMs: number };
 
 export function instantOrAge(text: string): InstantOrAge {
   const ageMs = parseDuration(text);

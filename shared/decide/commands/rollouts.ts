@@ -8,8 +8,8 @@ import { accept, refuse, superseded, type Times, type Verdict } from "../../mode
 import { pausedRelease } from "../group/claim.ts";
 import { namesOneTemplate } from "../group/copies.ts";
 import { isPaused } from "../group/permissions.ts";
-import { leaveMove } from "../member/built-on.ts";
 import { beginRollout, enterStep } from "../rollout/transitions.ts";
+import { leaveMove } from "../templates/joining.ts";
 import { takeTemplate, templateSetAt } from "../templates/request.ts";
 import { abort, alreadyEnded, undo, withCatchUpHint } from "./going-back.ts";
 import { clearedNote, releaseValues, steerRequest } from "./releases.ts";

@@ -10,7 +10,7 @@ import { type VmStatus, workActivityOf } from "../../model/status.ts";
 import { describeChanges } from "../../model/template-changes.ts";
 import { countOf } from "../../model/wording.ts";
 import { hasFinishedMove, isRolloutOf } from "../group/claim.ts";
-import { isBuiltOn } from "./built-on.ts";
+import { isBuiltOn } from "../templates/joining.ts";
 import { claimedByAnother, otherWork, takesNoRelease } from "./obstacles.ts";
 
 export type ForwardStanding = MemberStanding<"moving" | "arrived" | "soaking" | "soaked" | "failed" | "elsewhere">;

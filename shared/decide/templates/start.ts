@@ -10,9 +10,9 @@ import { accept, refuse, type Verdict } from "../../model/verdict.ts";
 import { copyAt } from "../group/copies.ts";
 import { foundAt } from "../group/observed.ts";
 import { isPaused, permits } from "../group/permissions.ts";
-import { joinMove } from "../member/built-on.ts";
 import { beginRollout } from "../rollout/transitions.ts";
 import { bootImageOf } from "./copy.ts";
+import { joinMove } from "./joining.ts";
 import {
   cannotOvertake,
   isForOvertaking,

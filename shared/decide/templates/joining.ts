@@ -4,7 +4,7 @@ import type { DeepReadonly } from "../../model/readonly.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
 import { rollbackOf } from "../../model/rollout-state.ts";
 import { copyAt } from "../group/copies.ts";
-import { releasedIn } from "../templates/values.ts";
+import { releasedIn } from "./values.ts";
 
 // An apply, or a release of other values, keeps what a pipeline released. Its template is new, but the release is in it.
 
