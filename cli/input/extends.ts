@@ -2,16 +2,17 @@ import { realpath } from "node:fs/promises";
 import { dirname, isAbsolute, join } from "node:path";
 import { type Path, show } from "../../shared/manifest/problems.ts";
 import type { LocatedProblem, SourceDocument } from "../../shared/manifest/read/documents.ts";
-import { finished, layered } from "../../shared/manifest/read/layers.ts";
+import { layered } from "../../shared/manifest/read/layers.ts";
 import { type Fields, isFields } from "../../shared/manifest/values.ts";
 import { type Input, type ReadFile, STDIN_NAME } from "./read-file.ts";
 
 const MAX_DEPTH = 10;
 const MAX_BASES = 20;
 
-/** A base with its own bases laid under it, and how many files deep that is. */
+/** A file's bases and then itself, and how many files deep that is. */
 interface Base {
-  document: SourceDocument;
+  /** A base that several share comes once, under them all, so that it undoes none of their changes. */
+  layers: SourceDocument[];
   depth: number;
 }
 
@@ -24,7 +25,7 @@ export async function resolveBases(documents: SourceDocument[], read: ReadFile):
     if (own.extends === undefined) resolved.push(document);
     else {
       const whole = await resolver.withBases(document, []);
-      if (whole) resolved.push(finished(whole.document, own));
+      if (whole) resolved.push(layered(whole.layers, document));
     }
   }
   return { documents: resolved, problems: resolver.problems };
@@ -60,10 +61,7 @@ class Resolver {
       bases.push(base);
     }
     return {
-      document: layered(
-        bases.map((base) => base.document),
-        document,
-      ),
+      layers: [...new Set(bases.flatMap(({ layers }) => layers)), document],
       depth: 1 + Math.max(0, ...bases.map(({ depth }) => depth)),
     };
   }

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
 import type Library from "date-holidays";
 import { DAY, HOUR } from "./duration.ts";
 import { memoize } from "./memoize.ts";
@@ -7,7 +8,9 @@ import { memoize } from "./memoize.ts";
 
 /** It takes a quarter of a second to load, so it is left out of the bundles and loaded by the first use. */
 function calendarFor(country?: string, state?: string): Library {
-  const Holidays: typeof Library = createRequire(import.meta.url)("date-holidays");
+  // This is the ES module. The CommonJS build throws for every country with a Chinese calendar.
+  const path = fileURLToPath(import.meta.resolve("date-holidays"));
+  const Holidays: typeof Library = createRequire(import.meta.url)(path).default;
   return country === undefined ? new Holidays() : new Holidays({ country, state });
 }
 

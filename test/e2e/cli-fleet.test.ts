@@ -1,6 +1,8 @@
+import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { HOUR, MINUTE } from "../../shared/time/duration.ts";
 import { cliSandbox, DB, db, drover, WEB, web } from "../support/cli.ts";
@@ -83,6 +85,20 @@ spec:
         { name: "nights", start: "0 19 * * *", duration: "8h", size: 0 },
         { name: "lunch", start: "0 12 * * *", end: "0 13 * * *", size: 1 },
       ],
+    });
+  });
+
+  test("a base that two others share undoes neither, and a VM with nothing after it stays", async () => {
+    const folder = folderOf({
+      "common.yaml": base("spec: {manager: {targetSize: 1, description: common}}"),
+      "prod.yaml": base("extends: common.yaml\nspec: {manager: {targetSize: 30}}"),
+      "eu.yaml": base("extends: common.yaml\nspec: {manager: {description: eu}}"),
+      "web.yaml": group("[prod.yaml, eu.yaml]", "{manager: {instanceTemplate: v1}, instances: {web-0: }}"),
+    });
+
+    expect((await drover(`convert -f ${folder}/web.yaml -o json`)).json()[0].spec).toEqual({
+      manager: { targetSize: 30, description: "eu", instanceTemplate: "v1" },
+      instances: { "web-0": {} },
     });
   });
 
@@ -251,4 +267,34 @@ test("savings count a sleep that is under way and a deleted group's, and are pri
       stderr: expect.stringContaining("such as e2-standard-4=0.134"),
     });
   }
+});
+
+test("VMs that never ran are no saving", async () => {
+  const cli = await cliSandbox();
+  const sleepy = (size, name = "web") => web({ size, metadata: { name }, spec: { schedules: [NIGHTS] } });
+  await cli.given(sleepy(4));
+  cli.world.addFault({ type: "stock-out" });
+  await cli.given(sleepy(4, "unborn"));
+  await cli.advance("9h");
+  await cli.run("pause web");
+  await cli.given(sleepy(40));
+  await cli.advance("20h");
+
+  const { groups } = (await cli.run("savings --from 2027-03-01T20:00 --to 2027-03-02T12:00 -o json")).json();
+
+  expect(groups.map(({ vmHours }) => vmHours)).toEqual([0, 4 * 16]);
+});
+
+test("the built command knows the holidays of a lunar calendar", async () => {
+  const file = join(
+    folderOf({
+      "web.json": JSON.stringify(web({ spec: { schedules: [{ name: "off", allDay: ["holidays/SG"], size: 0 }] } })),
+    }),
+    "web.json",
+  );
+  const args = ["dist/cli/drover.js", "schedule", "preview", "-f", file, "--from", "2027-02-01", "-o", "json"];
+
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, args, { env: { TZ: "America/Los_Angeles" } });
+
+  expect([JSON.parse(stdout).windows[0].from, stderr]).toEqual(["2027-02-06T00:00:00.000Z", ""]);
 });

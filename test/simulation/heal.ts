@@ -40,7 +40,9 @@ export async function heal(player: Player): Promise<number> {
     const changedAfter = Math.max(checker.lastChange.at - faultsEndedAt, 0);
     const isQuiet = now - Math.max(checker.lastChange.at, busyUntil) >= QUIET_MS;
     const isStuck = now - Math.max(run.simulator.vmLog.at(-1)?.time ?? 0, busyUntil) >= STUCK_MS;
-    const isOverdue = isStuck || changedAfter > CONVERGENCE_BOUND_MS;
+    // Autohealing can keep VMs busy for ever with no change of Drover's.
+    const isEndless = now - faultsEndedAt > 2 * CONVERGENCE_BOUND_MS;
+    const isOverdue = isStuck || isEndless || changedAfter > CONVERGENCE_BOUND_MS;
     if (!isQuiet && !isOverdue) continue;
     const unfinished = checker.scenes.map(firstUnfinished).find(Boolean) ?? firstUnpublished(player);
     if (!unfinished && isQuiet) return changedAfter;

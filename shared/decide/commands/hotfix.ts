@@ -14,7 +14,7 @@ export function freeWaitingApply(record: GroupRecord, revision: number | undefin
   if (!isActive(current) || current.revision !== revision || current.controls.ignoreFreeze) return "";
   const finished = copyAt(record, stable?.template)?.values ?? {};
   if (Object.entries(releasedValues(record)).some(([key, value]) => finished[key] !== value)) {
-    return `; a freeze still holds revision ${revision}, which also has a release's values: drover rollout start --ignore-freeze ships those`;
+    return `; revision ${revision} also has a release's values, so it keeps to any freeze unless drover rollout start ignores that`;
   }
   current.controls.ignoreFreeze = true;
   return `; no freeze holds revision ${revision}`;

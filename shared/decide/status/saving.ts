@@ -10,9 +10,12 @@ export function savingNow(facts: Facts, { demand, present }: SizeGoal): Saving |
   const last = record.status.saving;
   const usual = ownBounds(facts)?.min ?? usualSize(facts) ?? record.live.size.borrowed ?? present.total;
   const asked = demand?.size ?? demand?.min ?? demand?.max ?? usual;
-  const running = vms.filter(({ status }) => status === "RUNNING").length;
-  // A VM that fails is no saving. One that a pause or a failed wake keeps down goes on being one.
-  const count = Math.min(usual - running, Math.max(last?.vms ?? 0, usual - asked));
+  const [running = 0, ran = 0] = [vms, record.status.instances].map(
+    (all) => all.filter(({ status }) => status === "RUNNING").length,
+  );
+  const saved = last?.vms ?? 0;
+  // Only a VM that was seen to go down as asked adds to it. One that a pause or a failed wake keeps down stays in it.
+  const count = Math.min(usual - running, Math.max(saved, Math.min(usual - asked, saved + ran - running)));
   if (!(count > 0)) return undefined;
   return count === last?.vms ? last : { vms: count, from: now, template: record.rollouts.stable?.template };
 }

@@ -30,7 +30,7 @@ export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRec
   subject: (group) => ({ group }),
   summarize,
   attention: attentionOf,
-  isWorking: ({ status, generation }) => status.activity === "working" || status.generation < generation,
+  isWorking: isTryingAgain,
   lookCommand: (record) => {
     const verb = isTombstone(record) ? "log" : isActive(record.rollouts.current) ? "rollout status" : "get";
     return `drover ${verb} ${record.group}`;
@@ -51,6 +51,12 @@ export const GROUPS: Kind<GroupRecord, OutsideChange> & CommandHandling<GroupRec
   changes: groupChanges,
   warning: groupWarning,
 };
+
+/** A bake is work too, but with every VM ready and no call out it hides nothing. */
+function isTryingAgain({ status, generation, calls }: GroupRecord): boolean {
+  const isReady = status.conditions.some((one) => one.type === "Ready" && one.status === "True");
+  return status.generation < generation || (status.activity === "working" && (!isReady || calls.action !== undefined));
+}
 
 /** When Compute cannot be read the command is accepted, and the passes that follow review it. */
 async function review(

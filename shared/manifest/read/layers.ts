@@ -2,28 +2,24 @@ import type { Path } from "../problems.ts";
 import { type Fields, isFields } from "../values.ts";
 import type { SourceDocument } from "./documents.ts";
 
-/** The document laid over its bases, of which a later one wins. It still has its nulls, which remove from earlier ones. */
-export function layered(bases: SourceDocument[], document: SourceDocument): SourceDocument {
-  const layers = [...bases, document];
-  const value = layers.map((layer) => layer.value).reduce(merged);
-  return { file: document.file, value, locate: (path) => locateIn(layers, value, path) };
-}
-
-/** The document as it is validated: with no `extends`, and with nothing where a null stood. */
-export function finished(document: SourceDocument, own: Fields): SourceDocument {
-  const { extends: _bases, ...fields } = withoutNulls(document.value) as Fields;
+/** One document of all the layers, of which a later one wins. The last is the manifest itself. */
+export function layered(layers: SourceDocument[], { file, value: own }: SourceDocument): SourceDocument {
+  const whole = layers.map(({ value }) => value).reduce(merged);
+  const { extends: _bases, ...fields } = whole as Fields;
   // A base's own heading is not inherited, so a manifest that lacks one is told so.
-  return {
-    file: document.file,
-    value: { ...fields, apiVersion: own.apiVersion, kind: own.kind },
-    locate: document.locate,
-  };
+  const value = { ...fields, apiVersion: childOf(own, "apiVersion"), kind: childOf(own, "kind") };
+  return { file, value, locate: (path) => locateIn(layers, whole, path) };
 }
 
 function merged(under: unknown, over: unknown): unknown {
   if (isFields(under) && isFields(over)) {
     const laid = Object.entries(over).map(([key, value]) => [key, merged(childOf(under, key), value)]);
-    return { ...under, ...Object.fromEntries(laid) };
+    // With nothing to remove, a key with nothing after it means what it does in any manifest, such as a VM with no state.
+    const isRemoved = ([key, value]: [string, unknown]): boolean =>
+      value === null && (childOf(under, key) ?? null) !== null;
+    return Object.fromEntries(
+      Object.entries({ ...under, ...Object.fromEntries(laid) }).filter((entry) => !isRemoved(entry)),
+    );
   }
   if (!isNamedList(under) || !isNamedList(over)) return over;
   const items = new Map<string, unknown>(under.map((item) => [item.name, item]));
@@ -35,14 +31,6 @@ function merged(under: unknown, over: unknown): unknown {
 function isNamedList(value: unknown): value is { name: string }[] {
   const names = Array.isArray(value) ? value.map((item) => childOf(item, "name")) : [];
   return names.length > 0 && names.every((name) => typeof name === "string") && new Set(names).size === names.length;
-}
-
-function withoutNulls(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutNulls);
-  if (!isFields(value)) return value;
-  return Object.fromEntries(
-    Object.entries(value).flatMap(([key, one]) => (one === null ? [] : [[key, withoutNulls(one)]])),
-  );
 }
 
 function childOf(parent: unknown, part: Path[number]): unknown {

@@ -63,3 +63,18 @@ test.each([
     ["drover.incident.opened", "drover.incident.resolved"],
   ]);
 });
+
+test("an incident ends once the VMs are back, though a rollout then bakes for a day", async () => {
+  const rollout = { steps: [{ canary: 1 }, { bake: "24h" }] };
+  const cloud = await sandboxWith(member("prod", { rollout }));
+  cloud.addFault({ type: "stock-out" });
+  await cloud.apply(member("prod", { rollout, size: 3 }));
+  await cloud.advance("90m");
+
+  cloud.clearFaults();
+  await cloud.send({ type: "rollout.start", group: "prod", template: "v2" });
+
+  await cloud.advance("1h");
+  expect(cloud.rolloutOf("prod").phase).toBe("Progressing");
+  expect(typesLike(cloud, "incident")).toEqual(["drover.incident.opened", "drover.incident.resolved"]);
+});

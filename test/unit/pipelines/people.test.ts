@@ -69,6 +69,24 @@ describe("a change that builds on the release while its stage runs", () => {
       expect(running(cloud, "image")).toEqual({ staging: "web-105", prod: "web-105" });
     });
 
+    test("joins it again when it is aborted and retried", async () => {
+      const { cloud, release, until, before } = await joined(
+        { steps: [{ canary: 1 }, { bake: "10m" }] },
+        "40m",
+        withStage("prod", { soak: "2h" }),
+      );
+      for (const type of ["rollout.abort", "rollout.retry"]) {
+        await cloud.send({ type, group: "prod" });
+        await cloud.advance("8m");
+      }
+
+      await release("abort");
+
+      await until("RolledBack");
+      await cloud.advance("1h");
+      expect(running(cloud, "image")).toEqual(before);
+    });
+
     test("fails it by failing", async () => {
       const { cloud, until, before } = await joined(CHECKED);
       cloud.onWebhook(HOOK, () => 409);

@@ -4,6 +4,7 @@ import { joinWindows, nextBoundary, openWindow, windowsBetween } from "../../../
 import { recurrenceProblems } from "../../../shared/manifest/recurrence.ts";
 import { exceptedHolidays } from "../../../shared/manifest/rules/pitfalls.ts";
 import { DAY, HOUR } from "../../../shared/time/duration.ts";
+import { regionsOf } from "../../../shared/time/holidays.ts";
 import { sandboxWith, webGroup } from "../../support/cloud.ts";
 
 const NIGHTS = { start: "0 19 * * MON-FRI", end: "0 8 * * MON-FRI", timeZone: "Europe/Berlin" };
@@ -42,6 +43,17 @@ test.each([
   ],
 ])("allDay opens for %s", (_, days, timeZone, from, to, expected) => {
   expect(windowsIn({ allDay: [days], timeZone }, from, to)).toEqual(expected);
+});
+
+test("every country's holidays can be worked out", { timeout: 120_000 }, () => {
+  const countries = Object.keys(regionsOf());
+  const counts = countries.map(
+    (country) => windowsIn({ allDay: [`holidays/${country}`] }, "2027-01-01", "2028-01-01").length,
+  );
+
+  expect(countries.length).toBeGreaterThan(190);
+  expect(countries.filter((_, index) => counts[index] === 0)).toEqual([]);
+  expect(windowsIn({ allDay: ["holidays/SG"] }, "2027-02-01", "2027-02-28")[0]).toMatch(/^02-06T00/);
 });
 
 test("except takes the same forms, and only keeps a window from starting", () => {
