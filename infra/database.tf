@@ -65,7 +65,7 @@ resource "google_firestore_index" "journal" {
 # Large values that no query reads.
 resource "google_firestore_field" "unindexed" {
   for_each = toset([
-    "groups.record", "groups.parts", "groups.labels", "pipelines.record", "parts.data", "receipts.receipt",
+    "groups.record", "groups.parts", "groups.labels", "groups.row", "pipelines.record", "parts.data", "receipts.receipt",
     "journal.entry", "journal.place",
   ])
 

@@ -8,7 +8,7 @@ export const RECEIPT_TIMEOUT_MS = 2 * MINUTE;
 
 /** A deployment of Drover, or a sandbox. The CLI changes a user's groups only by publishing commands. */
 export interface Backend {
-  store: Pick<Store, "load" | "getReceipt" | "summaries" | "getHeartbeat" | "readJournal"> & {
+  store: Pick<Store, "load" | "getReceipt" | "summaries" | "getHeartbeat" | "readJournal" | "listGroups"> & {
     pipelines: Pick<PipelineStore, "load" | "summaries">;
   };
   compute: Compute;

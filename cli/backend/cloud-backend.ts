@@ -6,7 +6,7 @@ import { within } from "../../shared/google/runtime/within.ts";
 import { CALL_DEADLINE_MS } from "../../shared/model/compute.ts";
 import { CliError, InputError, messageOf } from "../errors/errors.ts";
 import type { Backend, BackendOptions } from "./backend.ts";
-import { explaining } from "./cloud-errors.ts";
+import { explainedStore, explaining } from "./cloud-errors.ts";
 
 export async function cloudBackend(
   { database, billingProject, actor }: BackendOptions,
@@ -17,19 +17,8 @@ export async function cloudBackend(
   // A command without a name is better than none.
   const sender = lazy(async () => actor ?? within(CALL_DEADLINE_MS, accountOf(auth)).catch(() => undefined));
   const { store, compute, transport, publisher, close } = await openClients({ project, database, billingProject });
-  const inDatabase = explaining(`the Firestore database ${database} in ${project}`, "roles/datastore.viewer");
   return {
-    store: {
-      load: (group) => store.load(group).catch(inDatabase),
-      getReceipt: (topic, id) => store.getReceipt(topic, id).catch(inDatabase),
-      summaries: (ofProject) => store.summaries(ofProject).catch(inDatabase),
-      readJournal: (query) => store.readJournal(query).catch(inDatabase),
-      getHeartbeat: () => store.getHeartbeat().catch(inDatabase),
-      pipelines: {
-        load: (pipeline) => store.pipelines.load(pipeline).catch(inDatabase),
-        summaries: () => store.pipelines.summaries().catch(inDatabase),
-      },
-    },
+    store: explainedStore(store, `the Firestore database ${database} in ${project}`),
     compute,
     transport,
     async publish(topic, command) {

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Stored } from "../../shared/engine/ports.ts";
 import { computeAdapter } from "../../shared/google/compute/compute.ts";
 import { httpTransport } from "../../shared/google/http/transport.ts";
@@ -5,6 +6,8 @@ import { encodeMessage, signedBy } from "../../shared/google/messaging/message-c
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import { CALL_DEADLINE_MS } from "../../shared/model/compute.ts";
 import type { PipelineRecord, PipelineSummary } from "../../shared/model/pipeline-record.ts";
+import type { Listing } from "../../shared/model/row.ts";
+import type { Summary } from "../../shared/model/summary.ts";
 import { type StoredJson, upgrade } from "../../shared/model/upgrade.ts";
 import { CliError, InputError } from "../errors/errors.ts";
 import type { Backend } from "./backend.ts";
@@ -43,9 +46,14 @@ export async function sandboxBackend(endpoint: string, actor?: string): Promise<
     return stored && { ...stored, record: upgrade(stored.record) };
   }
 
-  /** An older release's sandbox has no pipelines, nor a route for them. */
+  /** An older release's sandbox lacks the later routes. */
   function unlessTooOld(error: { cause?: { status?: number } }): undefined {
     if (error.cause?.status !== 404) throw error;
+  }
+
+  async function listWithoutRows(): Promise<Listing> {
+    const summaries = await read<Summary[]>("summaries");
+    return { groups: summaries.map(({ group, deleted }) => ({ group, deleted, version: randomUUID() })), cursor: "" };
   }
 
   async function now(): Promise<number> {
@@ -60,6 +68,8 @@ export async function sandboxBackend(endpoint: string, actor?: string): Promise<
       getReceipt: (topic, id) => read("getReceipt", topic, id),
       summaries: (project) => (project === undefined ? read("summaries") : read("summaries", project)),
       readJournal: (query) => read("readJournal", query),
+      listGroups: async (cursor) =>
+        (await read<Listing>("listGroups", cursor).catch(unlessTooOld)) ?? listWithoutRows(),
       getHeartbeat: () => read("getHeartbeat"),
       pipelines: {
         load: (pipeline) => read<Stored<PipelineRecord>>("loadPipeline", pipeline).catch(unlessTooOld),

@@ -1,6 +1,7 @@
+import { DEFAULT_DATABASE } from "../../shared/google/firestore/layout.ts";
 import { SECOND } from "../../shared/time/duration.ts";
 import { deploymentProject } from "../backend/backend.ts";
-import type { Context } from "../context/context.ts";
+import type { Context, GlobalOptions } from "../context/context.ts";
 import { Reader } from "../dashboard/reader.ts";
 import { startDashboard } from "../dashboard/server.ts";
 import { EXIT, type ExitCode } from "../errors/errors.ts";
@@ -17,6 +18,7 @@ export async function dashboard(context: Context, { port }: { port: number }): P
   const isSandbox = options.endpoint !== undefined;
   const reader = new Reader(backend, {
     source: isSandbox ? "Sandbox" : (deploymentProject(options) ?? "Google Cloud"),
+    flags: isSandbox ? "" : flagsFor(options),
     pattern: { project: options.project, location: options.location },
     refreshMs: isSandbox ? SECOND : 5 * SECOND,
   });
@@ -27,4 +29,10 @@ export async function dashboard(context: Context, { port }: { port: number }): P
   await interrupted;
   await server.close();
   return EXIT.ok;
+}
+
+/** Without these, a command would look for Drover in its group's own project. */
+function flagsFor(options: GlobalOptions): string {
+  const project = options.droverProject && ` --drover-project ${options.droverProject}`;
+  return `${project ?? ""}${options.database === DEFAULT_DATABASE ? "" : ` --database ${options.database}`}`;
 }

@@ -9,11 +9,9 @@ import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import type { Context } from "../context/context.ts";
 import { CliError, EXIT, type ExitCode, InputError } from "../errors/errors.ts";
 import { everManaged } from "../groups/journal-subjects.ts";
+import { readSavings } from "../groups/savings.ts";
 import { parseSelector } from "../input/selector.ts";
 import { renderSavings, type SavingsReport } from "../views/savings.ts";
-
-/** Far more than a group can have in the time that the journal keeps them. */
-const MAX_ENTRIES = 1_000_000;
 
 interface SavingsOptions extends Window {
   selector?: string;
@@ -63,22 +61,13 @@ export async function savings(context: Context, options: SavingsOptions): Promis
   return EXIT.ok;
 }
 
-async function savedBy(
-  { store, compute }: Backend,
-  group: string,
-  options: SavingsOptions,
-  now: number,
-): Promise<Saved> {
-  // In this order, a saving that ends between the two reads is found twice, and never missed.
-  const record = (await store.load(group))?.record;
-  const entries = await store.readJournal({ subject: group, kind: "saving", since: options.from, limit: MAX_ENTRIES });
-  const ended = entries.flatMap(({ saving, at }) => (saving ? { ...saving, to: at } : []));
-  const open = record?.status.saving;
-  const isOpen = open && !ended.some(({ from }) => from === open.from);
-  const hours = vmHoursIn(isOpen ? [...ended, { ...open, to: now }] : ended, options);
+async function savedBy(backend: Backend, group: string, options: SavingsOptions, now: number): Promise<Saved> {
+  const { record, savings: all } = await readSavings(backend, group, options.from, now);
+  const hours = vmHoursIn(all, options);
 
   async function machineTypeOf(path: string | undefined): Promise<string | undefined> {
-    const template = path && options.price ? ((await compute.getResource(path)) as Template | undefined) : undefined;
+    const template =
+      path && options.price ? ((await backend.compute.getResource(path)) as Template | undefined) : undefined;
     return template?.properties?.machineType && nameOf(template.properties.machineType);
   }
   return pMap(

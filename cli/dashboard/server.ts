@@ -6,6 +6,7 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { groupKey } from "../../shared/manifest/group-id.ts";
+import { pipelineKey } from "../../shared/manifest/pipeline/key.ts";
 import { CliError } from "../errors/errors.ts";
 import { explainingPort } from "../errors/port-error.ts";
 import type { Reader } from "./reader.ts";
@@ -101,13 +102,21 @@ function dashboardApp(reader: Reader, page: Page): Hono {
   app.get("/main.css", (c) => c.body(page.style, 200, { "content-type": "text/css; charset=utf-8" }));
 
   app.get("/api/fleet", async (c) => c.json(await reader.fleet()));
-  app.get("/api/groups/:project/:location/:name", async (c) => {
-    const group = groupKey(c.req.param());
-    const reply = await reader.group(group);
-    return reply ? c.json(reply) : c.json({ error: `Drover does not manage a group ${group}.` }, 404);
-  });
+  app.get("/api/groups/:project/:location/:name", async (c) => c.json(await reader.group(groupKey(c.req.param()))));
+  app.get("/api/pipelines/:project/:name", async (c) => c.json(await reader.pipeline(pipelineKey(c.req.param()))));
+  app.get("/api/journal", async (c) =>
+    c.json(await reader.journal(c.req.query("subject"), Number(c.req.query("until")) || undefined)),
+  );
+  app.get("/api/savings/:days{7|30|90}", async (c) => c.json(await reader.savings(Number(c.req.param("days")))));
 
-  app.notFound((c) => c.json({ error: "There is no such page." }, 404));
-  app.onError((error, c) => c.json({ error: error.message }, 502));
+  // The page reads its address after the #, and says so itself if there is no such view.
+  app.notFound((c) =>
+    c.req.path.startsWith("/api/")
+      ? c.json({ error: "There is no such page." }, 404)
+      : c.redirect(`/#${encodeURI(c.req.path)}`),
+  );
+  app.onError((error, c) =>
+    c.json({ error: error.message }, error instanceof CliError && error.reason === "NotFound" ? 404 : 502),
+  );
   return app;
 }

@@ -1,11 +1,11 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
+import { groupStateOf } from "../../shared/model/states.ts";
 import type { GroupView } from "../../shared/model/view.ts";
 import { countOf } from "../../shared/model/wording.ts";
 import type { LiveView } from "../terminal/live.ts";
 import { type Style, styleOf } from "../terminal/style.ts";
 import { table } from "../terminal/table.ts";
 import { attentionLines, renderAttention } from "./attention.ts";
-import { activityOf } from "./group.ts";
 import { isUnderWay } from "./rollout.ts";
 import { toned } from "./tones.ts";
 
@@ -42,7 +42,7 @@ function row({ metadata, status }: GroupView, style: Style): string[] {
   ];
   return [
     groupKey(metadata),
-    toned(activityOf(status), style),
+    toned(groupStateOf(status), style),
     `${instances.filter((vm) => vm.ready).length}/${instances.length}`,
     templates.map(([name, vms]) => (templates.length > 1 ? `${name}:${vms}` : name)).join(",") || "-",
     rollout ? toned(rollout.phase, style) + step : "-",

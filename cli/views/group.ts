@@ -1,4 +1,5 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
+import { groupStateOf } from "../../shared/model/states.ts";
 import type { Condition } from "../../shared/model/status.ts";
 import { layerLines } from "../../shared/model/template-changes.ts";
 import type { GroupView } from "../../shared/model/view.ts";
@@ -23,7 +24,7 @@ export const GROUP: LiveView<GroupView> = { frame: renderGroup, lines: groupLine
 export function renderGroup(view: GroupView, style: Style): string {
   const { status, metadata } = view;
   const labels = Object.entries(metadata.labels ?? {}).map(([key, value]) => `${key}=${value}`);
-  const heading = [style.bold(groupKey(metadata)), toned(activityOf(status), style), style.dim(labels.join(","))];
+  const heading = [style.bold(groupKey(metadata)), toned(groupStateOf(status), style), style.dim(labels.join(","))];
   const sections: Section[] = [
     ...status.conditions.map((condition): Section => [condition.type, renderCondition(condition, style)]),
     ["Size", status.size && renderSize(status.size)],
@@ -60,10 +61,6 @@ function groupLines({ metadata, status }: GroupView): string[] {
     ...attentionLines(attention),
   ];
   return lines.map((line) => `${groupKey(metadata)}  ${line}`);
-}
-
-export function activityOf({ paused, activity }: Status): string {
-  return paused ? "paused" : activity;
 }
 
 function renderCondition({ status, reason, message }: Condition, style: Style): string {

@@ -33,6 +33,7 @@ export function renderRollout(rollout: RolloutView, style: Style): string {
 function renderStep({ kind, state, label, progress }: StepView, style: Style): string {
   if (state === "done") return `${style.green("✓")} ${label}`;
   if (state === "merged") return style.dim(`= ${label}, merged with the step before`);
+  if (state === "skipped") return style.yellow(`» ${label}, skipped`);
   if (state === "pending") return style.dim(`· ${label}`);
   const meter =
     progress === undefined || kind === "approve" ? "" : `  ${bar(progress, 10, style)} ${Math.floor(progress * 100)}%`;

@@ -1,3 +1,4 @@
+import { inQueueOrder, vmStateOf } from "../../shared/model/states.ts";
 import type { VmStatus } from "../../shared/model/status.ts";
 import { listOf } from "../../shared/model/wording.ts";
 import type { Style } from "../terminal/style.ts";
@@ -19,15 +20,16 @@ function groupBy(vms: VmStatus[], keyOf: (vm: VmStatus) => string | undefined): 
   return [...groups].sort(([first], [second]) => first.localeCompare(second));
 }
 
-/** One word for how a VM is. */
-function stateOf({ ready, currentAction, status, health }: VmStatus): string {
-  if (ready) return "ready";
+/** A VM's state, with the detail that a terminal has no other place for. */
+function stateOf(vm: VmStatus): string {
+  const { currentAction, status } = vm;
+  const state = vmStateOf(vm);
+  if (state === "ready" || state === "unhealthy") return state;
   // A VM fails its health check while it boots, and that is no alarm.
   if (currentAction === "VERIFYING") return "not yet healthy";
   if (currentAction !== "NONE") return currentAction.toLowerCase();
   if (status === "TERMINATED") return "stopped";
-  if (status !== "RUNNING") return status.toLowerCase();
-  return health === "UNHEALTHY" || health === "TIMEOUT" ? "unhealthy" : "not ready";
+  return status === "RUNNING" ? "not ready" : status.toLowerCase();
 }
 
 function tally(vms: VmStatus[]): string {
@@ -62,6 +64,7 @@ export function templatesLine(vms: VmStatus[]): string {
 
 export function waitingLines(vms: VmStatus[]): string[] {
   return groupBy(vms, (vm) => vm.waitingFor)
+    .sort(([, [a]], [, [b]]) => (a?.place ?? 0) - (b?.place ?? 0))
     .slice(0, MAX_REASONS)
     .map(([reason, members]) => {
       const names = members.map((vm) => vm.name);
@@ -70,7 +73,7 @@ export function waitingLines(vms: VmStatus[]): string[] {
 }
 
 export function renderVmTable(vms: VmStatus[], style: Style): string {
-  const rows = vms.map((vm) => [
+  const rows = inQueueOrder(vms).map((vm) => [
     vm.name,
     vm.zone,
     vm.template,

@@ -17,8 +17,10 @@ export interface GroupDocument {
 type Saved = GroupDocument & { version: string };
 
 /** Firestore's part of a store. It holds records as text, in whichever format they were written. */
-export interface MemoryDatabase extends Omit<Store, "load" | "save"> {
+export interface MemoryDatabase extends Omit<Store, "load" | "save" | "listGroups"> {
   read(group: GroupKey): Readonly<Saved> | undefined;
+  /** Those that were written after so many saves, and how many there have now been. */
+  writtenAfter(saves: number): { documents: Readonly<Saved>[]; saves: number };
   /** On the terms of `Store.save`. */
   write(
     document: GroupDocument,
@@ -52,6 +54,10 @@ export function memoryDatabase(): MemoryDatabase {
   return {
     pipelines: memoryPipelines(append),
     read: (group) => records.get(group),
+    writtenAfter: (count) => ({
+      documents: [...records.values()].filter(({ version }) => Number(version) > count),
+      saves,
+    }),
 
     write({ json, summary }, expected, receipt, entries) {
       const before = records.get(summary.group);

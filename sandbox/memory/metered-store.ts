@@ -25,6 +25,7 @@ export function meteredStore(store: Store, counts: StoreCounts): Store {
   }
 
   return {
+    listGroups: (cursor) => read(store.listGroups(cursor), ({ groups }) => groups.length),
     readJournal: (query) => read(store.readJournal(query), (found) => found.length),
     pipelines: {
       load: (pipeline) => read(store.pipelines.load(pipeline)),

@@ -109,6 +109,8 @@ function readStore({ store }: World, method: string, args: unknown[]): Promise<u
       return store.pipelines.load(...parseOrRefuse(z.tuple([z.string()]), args));
     case "pipelines":
       return store.pipelines.summaries();
+    case "listGroups":
+      return store.listGroups(parseOrRefuse(z.array(z.string().nullable()), args)[0] ?? undefined);
     case "readJournal":
       return store.readJournal(...parseOrRefuse(z.tuple([journalQuery]), args));
     case "getHeartbeat":
@@ -116,7 +118,7 @@ function readStore({ store }: World, method: string, args: unknown[]): Promise<u
     default:
       throw new Refusal(
         404,
-        "The store can be read with load, getReceipt, summaries, loadPipeline, pipelines, readJournal and getHeartbeat",
+        "The store can be read with load, getReceipt, summaries, loadPipeline, pipelines, listGroups, readJournal and getHeartbeat",
       );
   }
 }

@@ -19,6 +19,7 @@ import type { PipelineRecord, PipelineSummary } from "../model/pipeline-record.t
 import type { Answer, Probe } from "../model/probes.ts";
 import type { Receipt, Subject } from "../model/receipt.ts";
 import type { GroupRecord } from "../model/record.ts";
+import type { Listing } from "../model/row.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Summary } from "../model/summary.ts";
 
@@ -58,6 +59,8 @@ export interface Heartbeat {
   tickAt: number;
   scannedAt: number;
   round: number;
+  /** That of the records which the deployment writes. Absent for the first. */
+  format?: number;
   /** The quotas whose groups that tick paced, in place of their timers. */
   paced?: string[];
   /** The times of the recent ticks that did a timer's work. */
@@ -99,6 +102,8 @@ export interface Store extends Records<GroupRecord> {
   packedBytes(json: string): number;
   /** `summarize` of each record, tombstones included. */
   summaries(project?: string): Promise<Summary[]>;
+  /** Every group, or with a cursor those that this release has saved since. Some may come twice. */
+  listGroups(cursor?: string): Promise<Listing>;
   /** Summaries with `dueAt` at or before `now`, earliest first. */
   due(now: number): Promise<Summary[]>;
   countDue(quota: string, now: number): Promise<number>;

@@ -1,6 +1,8 @@
 import type { Happening, SavedEvent } from "./events.ts";
 import type { DeepReadonly } from "./readonly.ts";
 
+export const RECORD_FORMAT = 2;
+
 /** What the loop needs of a record of any kind. Records are plain JSON, and their times are epoch milliseconds. */
 export interface BaseRecord {
   format: number;

@@ -9,7 +9,7 @@ import type { TemplateCopy } from "./releases.ts";
 import type { Rollouts } from "./rollout.ts";
 import type { Status } from "./status.ts";
 
-export const RECORD_FORMAT = 2;
+export { RECORD_FORMAT } from "./base-record.ts";
 
 /** All that Drover knows of one group, by who owns each part and how long it lasts. */
 export interface GroupRecord extends BaseRecord {

@@ -65,6 +65,8 @@ export interface Progress {
   /** As the manifest had them at the start. An index past the end is the final step: every VM. */
   steps: Step[];
   step: number;
+  /** The first step that `promote --full` passed over. */
+  skippedFrom?: number;
   /** VMs in the group, wanted on the target template by this step, and ready on it. */
   counts: { size: number; wanted: number; ready: number };
   checks: CheckState[];

@@ -23,6 +23,10 @@ export interface VmStatus {
   /** Its per-instance config's status, if it has one. */
   config?: string;
   waitingFor?: string;
+  /** In the queue of VMs that Drover takes down by name: 0 for those in hand, and then from 1. */
+  place?: number;
+  /** In a view: it has failed, or never came up, whatever Compute is doing about that. */
+  down?: true;
 }
 
 export interface SizeStatus {

@@ -17,8 +17,8 @@ export interface StepView {
   kind: StepType | "finish";
   /** Such as `canary 25% (3 VMs)`. */
   label: string;
-  /** `merged`: it adds no VM to the canary step before it. */
-  state: "done" | "current" | "pending" | "merged";
+  /** `merged`: it adds no VM to the canary step before it. `skipped`: by `promote --full`. */
+  state: "done" | "current" | "pending" | "merged" | "skipped";
   vms?: number;
   /** From 0 to 1, for the current step. */
   progress?: number;

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { get } from "node:http";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { launchChromium, sandboxDashboard } from "../support/dashboard.ts";
+import { launchChromium, sandboxDashboard, shows, watchedPage } from "../support/dashboard.ts";
 import { dbGroup, webGroup } from "../support/manifests.ts";
 import { describeWithTools } from "../support/real-clients.ts";
 
@@ -57,26 +57,15 @@ describeWithTools(["chromium"], "the dashboard, in Chromium", () => {
   });
   afterAll(() => browser?.close());
 
-  /** Fails the test if the page logs an error, breaks its policy or asks any other host. */
-  async function open(manifests, path = "", { expectErrors = false, ...options } = {}) {
+  async function open(manifests, path = "", options = {}) {
     const cloud = await sandboxDashboard();
+    onTestFinished(cloud.close);
     for (const manifest of manifests) await cloud.apply(manifest);
     await cloud.advance("10m");
-    const page = await browser.newPage(options);
-    const troubles = [];
-    page.on("pageerror", (error) => troubles.push(error.message));
-    page.on("console", (message) => message.type() === "error" && !expectErrors && troubles.push(message.text()));
-    page.on("request", (request) => request.url().startsWith(cloud.url) || troubles.push(request.url()));
-    onTestFinished(async () => {
-      await page.close();
-      await cloud.close();
-      expect(troubles).toEqual([]);
-    });
+    const page = await watchedPage(browser, cloud.url, options);
     await page.goto(`${cloud.url}/#/${path}`);
     return { cloud, page };
   }
-
-  const shows = (locator, text) => expect.poll(() => locator.innerText(), { timeout: 30_000 }).toMatch(text);
 
   test("follows a rollout from its canary to its history, without a reload", async () => {
     const { cloud, page } = await open([web("v1")], `${WEB}/rollout`);
@@ -89,7 +78,7 @@ describeWithTools(["chromium"], "the dashboard, in Chromium", () => {
     expect(await page.locator(".point").count()).toBeGreaterThan(2);
 
     await page.getByRole("link", { name: "VMs" }).click();
-    await shows(page.getByRole("table"), /v2/);
+    await shows(page.getByRole("table", { name: "VMs" }), /v2/);
     for (const { name, zone, template } of cloud.world.simulator.vmsOf(WEB)) {
       await shows(page.getByRole("row", { name }), new RegExp(`Ready\\s+${zone}\\s+${template}`));
       await shows(page.getByRole("region", { name: zone }), template);
@@ -97,7 +86,7 @@ describeWithTools(["chromium"], "the dashboard, in Chromium", () => {
 
     await page.goBack();
     await cloud.advance("10m");
-    await shows(page.getByRole("main"), /Awaiting approval.*drover rollout promote/s);
+    await shows(page.getByRole("main"), /drover rollout promote.*Awaiting approval/s);
 
     await cloud.send({ type: "rollout.promote", group: WEB });
     await cloud.advance("30m");
@@ -116,7 +105,7 @@ describeWithTools(["chromium"], "the dashboard, in Chromium", () => {
     const { page } = await open([web("v1"), dbGroup()]);
     await shows(page.getByRole("table"), /db.*web/s);
     const tabTo = async (name) => {
-      for (let presses = 0; presses < 12; presses++) {
+      for (let presses = 0; presses < 16; presses++) {
         await page.keyboard.press("Tab");
         if ((await page.locator(":focus").innerText()) === name) return page.keyboard.press("Enter");
       }
@@ -131,7 +120,10 @@ describeWithTools(["chromium"], "the dashboard, in Chromium", () => {
 
     // Three VMs fewer for twelve hours of seven days.
     await shows(page.getByRole("main"), /252 VM-hours saved/);
-    await shows(page.getByRole("table"), /nights\s+Mon,? 1 Mar, 20:00\s+Tue,? 2 Mar, 08:00\s+size 3/);
+    await shows(
+      page.getByRole("table", { name: "Windows" }),
+      /nights\s+Mon,? 1 Mar, 20:00 UTC\s+Tue,? 2 Mar, 08:00 UTC\s+size 3/,
+    );
   });
 
   test("follows the system's theme until it is switched, and remembers that", async () => {
@@ -197,6 +189,6 @@ describeWithTools(["chromium"], "the dashboard, in Chromium", () => {
     await page.getByRole("heading", { name: change }).waitFor();
     await page.getByText("released: image web-105, metadata tag=<b>2</b>").waitFor();
     await page.getByRole("link", { name: "History" }).click();
-    await page.getByRole("cell", { name: change }).waitFor();
+    await page.getByRole("cell", { name: change }).first().waitFor();
   });
 });

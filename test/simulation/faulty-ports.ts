@@ -112,6 +112,7 @@ function faultyStore(run: Run, invocation: Invocation, release: Release): Store 
         return isNew;
       }),
     readJournal: store.readJournal,
+    listGroups: store.listGroups,
     summaries: (project) => invocation.call("summaries", () => store.summaries(project)),
     due: (now) => invocation.call("due", () => store.due(now)),
     countDue: (quota, now) => invocation.call("countDue", () => store.countDue(quota, now)),

@@ -4,11 +4,13 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { chromium } from "playwright-core";
+import { expect, onTestFinished } from "vitest";
 import { sandboxBackend } from "../../cli/backend/sandbox-backend.ts";
 import { Reader } from "../../cli/dashboard/reader.ts";
 import { startDashboard } from "../../cli/dashboard/server.ts";
 import { startSandbox } from "../../sandbox/server/start.ts";
 import { pageBuild } from "../../scripts/dashboard-page.ts";
+import { lazy } from "../../shared/google/runtime/lazy.ts";
 import { topicOf } from "../../shared/model/commands.ts";
 import { durationMs } from "../../shared/time/duration.ts";
 import { tools } from "./real-clients.ts";
@@ -18,20 +20,38 @@ export function launchChromium() {
   return chromium.launch({ executablePath: tools.chromium.path, args: [...args, "--no-first-run"] });
 }
 
-/** A sandbox whose clock moves only when told to, and a freshly built dashboard on it. Call `close` when done. */
-export async function sandboxDashboard() {
+/** A freshly built dashboard on any backend. */
+export async function dashboardOn(backend, options = {}) {
   const outdir = mkdtempSync(join(tmpdir(), "drover-page-"));
   await build({ ...pageBuild, outdir });
+  const reader = new Reader(backend, { source: "Sandbox", flags: "", pattern: {}, refreshMs: 300, ...options });
+  const dashboard = await startDashboard(reader, 0, pathToFileURL(`${outdir}/`));
+  rmSync(outdir, { recursive: true });
+  return { url: dashboard.url, close: lazy(dashboard.close) };
+}
+
+/** It fails the test if the page logs an error, breaks its policy or asks any other host. */
+export async function watchedPage(browser, url, { expectErrors = false, ...options } = {}) {
+  const page = await browser.newPage(options);
+  const troubles = [];
+  page.on("pageerror", (error) => troubles.push(error.message));
+  page.on("console", (message) => message.type() === "error" && !expectErrors && troubles.push(message.text()));
+  page.on("request", (request) => request.url().startsWith(url) || troubles.push(request.url()));
+  onTestFinished(async () => {
+    await page.close();
+    expect(troubles).toEqual([]);
+  });
+  return page;
+}
+
+export const shows = (locator, text, timeout = 30_000) =>
+  expect.poll(() => locator.innerText(), { timeout }).toMatch(text);
+
+/** A sandbox whose clock moves only when told to, and a dashboard on it. Call `close` when done. */
+export async function sandboxDashboard(options = {}) {
   const sandbox = await startSandbox({ speed: 0, startTime: Date.parse("2027-03-01T09:00:00Z") });
   const { world } = sandbox;
-  const reader = new Reader(await sandboxBackend(sandbox.endpoint), { source: "Sandbox", pattern: {}, refreshMs: 300 });
-  const dashboard = await startDashboard(reader, 0, pathToFileURL(`${outdir}/`));
-
-  let stopped: Promise<void> | undefined;
-  const stopServer = () => {
-    stopped ??= dashboard.close();
-    return stopped;
-  };
+  const dashboard = await dashboardOn(await sandboxBackend(sandbox.endpoint), options);
 
   async function send(command) {
     const id = world.publishJson(topicOf(command.type), command);
@@ -46,10 +66,8 @@ export async function sandboxDashboard() {
     send,
     apply: (manifest) => send({ type: "group.apply", manifest }),
     advance: (duration) => world.advance(durationMs(duration)),
-    stopServer,
-    async close() {
-      await Promise.all([stopServer(), sandbox.close()]);
-      rmSync(outdir, { recursive: true });
-    },
+    endpoint: sandbox.endpoint,
+    stopServer: dashboard.close,
+    close: () => Promise.all([dashboard.close(), sandbox.close()]),
   };
 }

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import type { CheckView } from "../../../shared/model/view.ts";
 import { countOf } from "../../../shared/model/wording.ts";
-import { measured, percent, timeOfDay } from "./format.ts";
-import { Badge, Glyph } from "./parts.tsx";
+import { measured, percent } from "./format.ts";
+import { Badge } from "./parts.tsx";
+import type { Times } from "./times.ts";
 
 type Measurement = CheckView["measurements"][number];
 
@@ -12,7 +13,7 @@ const VERDICTS = {
   noData: { tone: "idle", words: "No data" },
 } as const;
 
-export function CheckCard({ check }: { check: CheckView }): JSX.Element {
+export function CheckCard({ check, times }: { check: CheckView; times: Times }): JSX.Element {
   const { name, dryRun, failures, failureLimit, measurements } = check;
   const latest = measurements.at(-1);
   const { tone, words } = latest ? VERDICTS[latest.verdict] : ({ tone: "idle", words: "Not measured" } as const);
@@ -25,14 +26,24 @@ export function CheckCard({ check }: { check: CheckView }): JSX.Element {
         </div>
         <small>{dryRun ? "Dry run" : `${countOf(failures, "failure")}, ${failureLimit} allowed`}</small>
       </div>
-      {latest && <Plot check={check} latest={latest} />}
+      {latest && <Plot check={check} latest={latest} times={times} />}
       <small>{latest?.message ?? "It starts with the first canary VM."}</small>
+      {latest && (
+        <details>
+          <summary>{countOf(measurements.length, "measurement")}</summary>
+          {measurements.toReversed().map(({ at, verdict, message }) => (
+            <small key={at}>
+              {times.clock(at)} {VERDICTS[verdict].words}: {message}
+            </small>
+          ))}
+        </details>
+      )}
     </section>
   );
 }
 
 /** Values against time, over a strip of verdicts. A check with no values, such as a webhook, has the strip alone. */
-function Plot({ check, latest }: { check: CheckView; latest: Measurement }): JSX.Element {
+function Plot({ check, latest, times }: { check: CheckView; latest: Measurement; times: Times }): JSX.Element {
   const { measurements } = check;
   const [first = latest] = measurements;
   const span = Date.parse(latest.at) - Date.parse(first.at);
@@ -41,26 +52,19 @@ function Plot({ check, latest }: { check: CheckView; latest: Measurement }): JSX
   return (
     <figure class="plot">
       {measurements.some(({ value }) => value !== undefined) && <Values check={check} x={x} />}
-      <ol class="verdicts">
-        {measurements.map((measurement) => {
-          const { tone, words } = VERDICTS[measurement.verdict];
-          const text = `${timeOfDay(measurement.at)} ${words}: ${measurement.message}`;
-          return (
-            <li key={measurement.at} class={tone} style={{ left: percent(x(measurement)) }} title={text}>
-              <Glyph tone={tone} />
-              <span class="unseen">{text}</span>
-            </li>
-          );
-        })}
-      </ol>
+      <div class="verdicts" aria-hidden="true">
+        {measurements.map(({ at, verdict }) => (
+          <span key={at} class={VERDICTS[verdict].tone} />
+        ))}
+      </div>
       <figcaption>
-        <span>{timeOfDay(first.at)}</span>
+        <span>{times.clock(first.at)}</span>
         {measurements.some(({ baseline }) => baseline !== undefined) && (
           <span>
             <span class="key value" /> new VMs <span class="key baseline" /> old VMs
           </span>
         )}
-        <span>{timeOfDay(latest.at)}</span>
+        <span>{times.clock(latest.at)}</span>
       </figcaption>
     </figure>
   );
@@ -113,7 +117,6 @@ function Values({ check, x }: { check: CheckView; x: (measurement: Measurement) 
               key={measurement.at}
               class="point"
               style={{ left: percent(x(measurement)), bottom: percent(y(measurement.value)) }}
-              title={measurement.message}
             />
           ),
       )}

@@ -1,44 +1,42 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import { groupId } from "../../../shared/manifest/group-id.ts";
 import { byUrgency } from "../../../shared/model/attention.ts";
-import type { Activity } from "../../../shared/model/status.ts";
+import type { GroupRow } from "../../../shared/model/row.ts";
+import { type FleetStanding, STANDINGS, standingIn } from "../../../shared/model/states.ts";
 import { countOf } from "../../../shared/model/wording.ts";
 import { isTickLate } from "../../doctor/tick.ts";
-import type { FleetReply, GroupRow } from "../replies.ts";
-import { AttentionNotice } from "./attention.tsx";
-import { inWords, matchesQuery, timeBetween, whole } from "./format.ts";
-import { ActivityBadge, Badge, Empty, Filter, Glyph, Notice, Table, TemplateBar } from "./parts.tsx";
-import { linkTo } from "./route.ts";
+import type { Fleet, PipelineRow, Reply } from "../replies.ts";
+import { linkTo, param, setParams } from "./address.ts";
+import { Advice, AttentionNotice } from "./attention.tsx";
+import { inWords, timeBetween, whole } from "./format.ts";
+import { Empty, Glyph, Notice, PhaseBadge, STANDING_WORDS, StateBadge, TemplateBar } from "./parts.tsx";
+import { type Searchable, search } from "./search.ts";
 import { Shell } from "./shell.tsx";
-import { ACTIVITY_TONES, PHASE_TONES, rolloutMatters } from "./tones.ts";
+import { type Columns, Filter, Table } from "./table.tsx";
+import { timesFor } from "./times.ts";
+import { PHASE_TONES, rolloutMatters, STANDING_TONES } from "./tones.ts";
 import { useLive } from "./use-live.ts";
 
-const URGENCY_ORDER = Object.keys(ACTIVITY_TONES) as Activity[];
-const MAX_NOTICES = 3;
-
 export function FleetPage(): JSX.Element {
-  const live = useLive<FleetReply>("api/fleet");
+  const live = useLive<Fleet>("api/fleet");
   return (
     <Shell title="Fleet" live={live}>
-      {live.reply && <Fleet {...live.reply} />}
+      {live.reply && <FleetView {...live.reply} />}
     </Shell>
   );
 }
 
-function Fleet({ groups, lastTick, now }: FleetReply): JSX.Element {
-  const [query, setQuery] = useState("");
-  const [only, setOnly] = useState<Activity>();
-  const rows = groups.filter((row) => "vms" in row);
-  const shown = rows
-    .filter((row) => (!only || row.activity === only) && matchesQuery(query, searchable(row)))
-    .sort(
-      (a, b) =>
-        byUrgency(a.attention?.level, b.attention?.level) ||
-        URGENCY_ORDER.indexOf(a.activity) - URGENCY_ORDER.indexOf(b.activity),
-    );
-  const needy = shown.filter((row) => row.attention);
-  const vms = rows.reduce((sum, row) => sum + row.vms.total, 0);
+const standingOf = ({ state, attention }: GroupRow): FleetStanding => standingIn(state, attention);
+
+function FleetView({ groups, pipelines, unreadable, narrowed, lastTick, now, flags }: Reply & Fleet): JSX.Element {
+  const [query = "", only] = [param("q"), param("only")];
+  const { found, problem } = search(groups, query, searchableGroup);
+  const ofPipelines = search(pipelines, query, searchablePipeline).found.sort((a, b) =>
+    byUrgency(a.attention?.level, b.attention?.level),
+  );
+  const vms = groups.reduce((sum, row) => sum + row.vms.total, 0);
+  const narrowing = narrowed && `narrowed by ${narrowed.by}, which leaves out ${countOf(narrowed.leftOut, "group")}`;
+  const tick = lastTick ? `last tick ${timeBetween(lastTick, now)} ago` : "no tick yet";
 
   return (
     <>
@@ -46,105 +44,190 @@ function Fleet({ groups, lastTick, now }: FleetReply): JSX.Element {
         <div>
           <h1>Fleet</h1>
           <p class="muted">
-            {countOf(groups.length, "group")} · {whole(vms)} {vms === 1 ? "VM" : "VMs"} ·{" "}
-            {lastTick ? `last tick ${timeBetween(lastTick, now)} ago` : "no tick yet"}
+            {[countOf(groups.length, "group"), `${whole(vms)} ${vms === 1 ? "VM" : "VMs"}`, narrowing, tick]
+              .filter(Boolean)
+              .join(" · ")}
           </p>
         </div>
-        <Filter label="Filter by name, label or template" query={query} onChange={setQuery} />
+        <Filter label="Filter: words, or team=shop" />
       </div>
       {lastTick && isTickLate(Date.parse(lastTick), Date.parse(now)) && (
         <Notice tone="bad">
-          The tick has stopped, so this page may be behind. Run <code>drover doctor</code>.
+          The tick has stopped, so this page may be behind. Run <code>drover doctor{flags}</code>.
         </Notice>
       )}
-      {groups
-        .filter((row) => "error" in row)
-        .map(({ group, error }) => (
-          <Notice key={group} tone="bad">
-            {group} cannot be read: {error}
-          </Notice>
-        ))}
-      {needy
-        .slice(0, MAX_NOTICES)
-        .map(
-          ({ group, attention }) => attention && <AttentionNotice key={group} group={group} attention={attention} />,
-        )}
-      {needy.length > MAX_NOTICES && (
-        <p class="muted">{whole(needy.length - MAX_NOTICES)} more need attention, and come first in the list.</p>
-      )}
+      {unreadable.map(({ key, error }) => (
+        <Notice key={key} tone="bad">
+          {key} cannot be read: {error}
+        </Notice>
+      ))}
+      {ofPipelines.map((row) => (
+        <PipelineNotice key={row.pipeline} row={row} flags={flags} />
+      ))}
       <div class="counters">
-        {URGENCY_ORDER.map((activity) => (
-          <button
-            key={activity}
-            type="button"
-            class={`card counter ${ACTIVITY_TONES[activity]}`}
-            aria-pressed={only === activity}
-            onClick={() => setOnly(only === activity ? undefined : activity)}
-          >
-            <span class="disc">
-              <Glyph tone={ACTIVITY_TONES[activity]} />
-            </span>
-            <b>{whole(rows.filter((row) => row.activity === activity).length)}</b> {inWords(activity)}
-          </button>
+        {STANDINGS.map((standing) => (
+          <Counter
+            key={standing}
+            standing={standing}
+            count={found.filter((row) => standingOf(row) === standing).length}
+          />
         ))}
       </div>
-      {groups.length === 0 ? (
-        <Empty title="No groups yet">
-          Send one with <code>drover apply -f web.yaml</code>, or bring yours in with <code>drover import</code>.
+      {groups.length + unreadable.length > 0 ? (
+        <Table
+          label="Groups"
+          rows={found.filter((row) => !only || standingOf(row) === only)}
+          columns={groupColumns(flags)}
+          keyOf={(row) => row.group}
+          empty={problem}
+        />
+      ) : narrowed ? (
+        <Empty title={`No group matches ${narrowed.by}`}>
+          Check the spelling, or start drover dashboard without that.
         </Empty>
       ) : (
-        <Table key={`${only} ${query}`} label="Groups" rows={shown} columns={COLUMNS} keyOf={(row) => row.group} />
+        <Empty title="No groups yet">
+          Send a manifest with <code>drover apply</code>, or bring your groups in with <code>drover import</code>. Add{" "}
+          <code>--help</code> for an example.
+        </Empty>
+      )}
+      {ofPipelines.length > 0 && (
+        <Table
+          label="Pipelines"
+          name="pipelines"
+          rows={ofPipelines}
+          columns={PIPELINE_COLUMNS}
+          keyOf={(row) => row.pipeline}
+        />
       )}
     </>
   );
 }
 
-function searchable({ group, labels, templatesInUse, rollout }: GroupRow): (string | undefined)[] {
-  const pairs = Object.entries(labels).map((pair) => pair.join("="));
-  return [group, rollout?.phase, rollout?.change, ...pairs, ...Object.keys(templatesInUse)];
+/** Their table is below the groups, so one that needs a person or is under way is also named up here. */
+function PipelineNotice({
+  row: { pipeline, attention, release },
+  flags,
+}: {
+  row: PipelineRow;
+  flags: string;
+}): JSX.Element | null {
+  const link = <a href={linkTo(pipeline)}>Pipeline {pipeline}</a>;
+  if (attention)
+    return (
+      <AttentionNotice attention={attention} flags={flags}>
+        {link}
+      </AttentionNotice>
+    );
+  if (!release || release.finishedAt) return null;
+  return (
+    <Notice tone={PHASE_TONES[release.phase]}>
+      <b>{link}:</b> {release.change}, {release.message}
+    </Notice>
+  );
 }
 
-const COLUMNS: Record<string, (row: GroupRow) => JSX.Element> = {
-  Group: (row) => {
-    const { project, location, name } = groupId(row.group);
-    return (
+function Counter({ standing, count }: { standing: FleetStanding; count: number }): JSX.Element {
+  const isChosen = param("only") === standing;
+  const tone = count > 0 ? STANDING_TONES[standing] : "idle";
+  return (
+    <button
+      type="button"
+      class={`card counter ${tone}`}
+      aria-pressed={isChosen}
+      onClick={() => setParams({ only: isChosen ? undefined : standing, from: undefined })}
+    >
+      <span class="disc">
+        <Glyph tone={STANDING_TONES[standing]} />
+      </span>
+      <b>{whole(count)}</b> {STANDING_WORDS[standing]}
+    </button>
+  );
+}
+
+function searchableGroup(row: GroupRow): Searchable {
+  const { group, labels, state, attention, note, templatesInUse, rollout, size } = row;
+  const ofRollout = rollout ? [inWords(rollout.phase), rollout.template, rollout.change] : [];
+  const words = [state, STANDING_WORDS[standingOf(row)], attention?.message, note, size?.description];
+  return { labels, texts: [group, ...words, ...ofRollout, ...Object.keys(templatesInUse)] };
+}
+
+function searchablePipeline({ pipeline, labels, attention, release }: PipelineRow): Searchable {
+  return {
+    labels,
+    texts: [pipeline, attention?.message, release && inWords(release.phase), release?.change, release?.message],
+  };
+}
+
+function groupColumns(flags: string): Columns<GroupRow> {
+  return {
+    Group: (row) => {
+      const { project, location, name } = groupId(row.group);
+      return (
+        <div class="named">
+          <a class="name" href={linkTo(`${row.group}/${rolloutMatters(row) ? "rollout" : "vms"}`)}>
+            {name}
+          </a>
+          <small>
+            {project} / {location}
+          </small>
+        </div>
+      );
+    },
+    State: (row) => {
+      const { state, attention, note, size, timeZone } = row;
+      const waking = state === "asleep" && size?.next && `Until ${timesFor(timeZone).full(size.next.at)}`;
+      return (
+        <div class={attention && "with-cause"}>
+          <StateBadge row={row} />
+          <small class={attention && "cause"}>
+            {attention ? <Advice attention={attention} flags={flags} /> : waking || note}
+          </small>
+        </div>
+      );
+    },
+    "Ready VMs": ({ state, vms, size }) => (
       <div>
-        <a class="name" href={linkTo(row.group, rolloutMatters(row) ? "rollout" : "vms")}>
-          {name}
-        </a>
-        <small class="nowrap">
-          {project} / {location}
-        </small>
+        {state === "asleep" ? (
+          <span class="muted">None wanted</span>
+        ) : (
+          <>
+            <b>{whole(vms.ready)}</b> <span class="muted">of {whole(vms.total)}</span>
+          </>
+        )}
+        <small>{size?.description}</small>
       </div>
-    );
-  },
-  State: (row) => {
-    const unmet = row.attention ?? row.conditions.find(({ status }) => status !== "True");
-    return (
-      <div>
-        <ActivityBadge row={row} />
-        {unmet && <small title={unmet.message}>{inWords(unmet.reason)}</small>}
-      </div>
-    );
-  },
-  "Ready VMs": ({ vms, size }) => (
-    <div>
-      <b>{whole(vms.ready)}</b> <span class="muted">of {whole(vms.total)}</span>
-      <small>{size?.description}</small>
-    </div>
+    ),
+    Templates: (row) => <TemplateBar row={row} />,
+    Rollout: ({ rollout }) => {
+      if (!rollout) return <span class="muted">None</span>;
+      const { phase, change, template, step, steps } = rollout;
+      const isOnAStep = steps > 0 && ["Progressing", "AwaitingApproval", "Paused"].includes(phase);
+      return (
+        <div>
+          <PhaseBadge phase={phase} />
+          <small>
+            {change ?? template}
+            {isOnAStep && `, step ${step} of ${steps}`}
+          </small>
+        </div>
+      );
+    },
+  };
+}
+
+const PIPELINE_COLUMNS: Columns<PipelineRow> = {
+  Pipeline: ({ pipeline }) => (
+    <a class="name" href={linkTo(pipeline)}>
+      {pipeline}
+    </a>
   ),
-  Templates: (row) => <TemplateBar row={row} />,
-  Rollout: ({ rollout }) => {
-    if (!rollout) return <span class="muted">None yet</span>;
-    const current = rollout.steps.find(({ state }) => state === "current");
-    return (
+  Release: ({ release }) => (release ? `${release.number}: ${release.change}` : <span class="muted">None yet</span>),
+  State: ({ release }) =>
+    release && (
       <div>
-        <Badge tone={PHASE_TONES[rollout.phase]}>{inWords(rollout.phase)}</Badge>
-        <small>
-          {rollout.change ?? rollout.template}
-          {current && `, step ${rollout.step} of ${rollout.steps.length}`}
-        </small>
+        <PhaseBadge phase={release.phase} />
+        <small>{release.message}</small>
       </div>
-    );
-  },
+    ),
 };

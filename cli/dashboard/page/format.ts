@@ -1,22 +1,14 @@
-import { DAY, formatDuration, HOUR, MINUTE } from "../../../shared/time/duration.ts";
-
-const IN_UTC = { timeZone: "UTC", hourCycle: "h23" } as const;
-const DATE = new Intl.DateTimeFormat("en-GB", { ...IN_UTC, weekday: "short", day: "numeric", month: "short" });
-const TIME = new Intl.DateTimeFormat("en-GB", { ...IN_UTC, hour: "2-digit", minute: "2-digit" });
-
-export function timeOfDay(iso: string): string {
-  return TIME.format(new Date(iso));
-}
-
-export function dateAndTime(iso: string): string {
-  return `${DATE.format(new Date(iso))}, ${timeOfDay(iso)}`;
-}
+import { DAY, formatDuration, HOUR, MINUTE, SECOND } from "../../../shared/time/duration.ts";
 
 /** No finer than suits its length: `42s`, `3h5m`, `2d4h`. */
-export function timeBetween(from: string, to: string): string {
-  const ms = Math.max(0, Date.parse(to) - Date.parse(from));
-  const unit = ms >= DAY ? HOUR : ms >= 10 * MINUTE ? MINUTE : 1;
+export function roughly(length: number): string {
+  const ms = Math.max(0, length);
+  const unit = ms >= DAY ? HOUR : ms >= 10 * MINUTE ? MINUTE : SECOND;
   return formatDuration(ms - (ms % unit));
+}
+
+export function timeBetween(from: string, to: string): string {
+  return roughly(Date.parse(to) - Date.parse(from));
 }
 
 export function whole(value: number): string {
@@ -35,13 +27,4 @@ export function inWords(name: string): string {
 
 export function percent(share: number): string {
   return `${(share * 100).toFixed(5)}%`;
-}
-
-/** Whether every word of the query is somewhere in the fields. */
-export function matchesQuery(query: string, fields: (string | undefined)[]): boolean {
-  const text = fields.join(" ").toLowerCase();
-  return query
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => text.includes(word));
 }

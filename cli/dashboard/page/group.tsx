@@ -1,40 +1,44 @@
 import type { JSX } from "preact";
 import { type GroupKey, groupId } from "../../../shared/manifest/group-id.ts";
+import { standingIn } from "../../../shared/model/states.ts";
 import type { Condition } from "../../../shared/model/status.ts";
 import { layerLines } from "../../../shared/model/template-changes.ts";
 import { listOf } from "../../../shared/model/wording.ts";
 import { MAX_LISTED } from "../../terminal/words.ts";
-import type { GroupReply, GroupStatus } from "../replies.ts";
+import type { Group, GroupStatus, Reply } from "../replies.ts";
+import { linkTo, TABS, type Tab } from "./address.ts";
 import { AttentionNotice } from "./attention.tsx";
-import { dateAndTime, inWords } from "./format.ts";
+import { inWords, timeBetween } from "./format.ts";
 import { HistoryTab } from "./history.tsx";
-import { ActivityBadge, Glyph, Notice, TemplateBar } from "./parts.tsx";
+import { JournalOf } from "./journal.tsx";
+import { Glyph, Notice, StateBadge, TemplateBar } from "./parts.tsx";
 import { RolloutTab } from "./rollout.tsx";
-import { linkTo, TABS, type Tab } from "./route.ts";
 import { ScheduleTab } from "./schedule.tsx";
 import { Shell } from "./shell.tsx";
-import { ACTIVITY_TONES, type Tone } from "./tones.ts";
+import { type Times, timesFor } from "./times.ts";
+import { STANDING_TONES, type Tone } from "./tones.ts";
 import { useLive } from "./use-live.ts";
 import { VmsTab } from "./vms.tsx";
 
-const VIEWS: Record<Tab, (reply: GroupReply) => JSX.Element> = {
+const VIEWS: Record<Tab, (reply: Reply & Group) => JSX.Element> = {
   rollout: RolloutTab,
   vms: VmsTab,
   schedule: ScheduleTab,
   history: HistoryTab,
+  journal: ({ row }) => <JournalOf subject={row.group} times={timesFor(row.timeZone)} />,
 };
 
-export function GroupPage({ group, tab = "vms" }: { group: GroupKey; tab?: Tab }): JSX.Element {
-  const live = useLive<GroupReply>(`api/groups/${group}`);
+export function GroupPage({ group, tab }: { group: GroupKey; tab: Tab }): JSX.Element {
+  const live = useLive<Group>(`api/groups/${group}`);
   const View = VIEWS[tab];
   return (
-    <Shell title={groupId(group).name} live={live}>
+    <Shell title={groupId(group).name} live={live} scheduleZone={live.reply?.row.timeZone}>
       {live.reply ? (
         <>
           <Overview {...live.reply} />
           <nav class="tabs" aria-label="Views of this group">
             {(Object.keys(TABS) as Tab[]).map((name) => (
-              <a key={name} href={linkTo(group, name)} aria-current={name === tab ? "page" : undefined}>
+              <a key={name} href={linkTo(`${group}/${name}`)} aria-current={name === tab ? "page" : undefined}>
                 {TABS[name]}
               </a>
             ))}
@@ -42,29 +46,32 @@ export function GroupPage({ group, tab = "vms" }: { group: GroupKey; tab?: Tab }
           <View {...live.reply} />
         </>
       ) : (
-        live.error && <a href="#/">Back to the fleet</a>
+        live.error && <a href={linkTo("")}>Back to the fleet</a>
       )}
     </Shell>
   );
 }
 
-function Overview({ row, description, status }: GroupReply): JSX.Element {
+function Overview({ row, description, status, now, flags }: Reply & Group): JSX.Element {
   const { project, location, name } = groupId(row.group);
-  const { size } = status;
+  const { size, observedAt } = status;
+  const times = timesFor(row.timeZone);
+  const standing = standingIn(row.state, row.attention);
   const toneOf = ({ status }: Condition): Tone => {
     if (status === "True") return "good";
-    return status === "Unknown" || row.activity === "settled" ? "idle" : ACTIVITY_TONES[row.activity];
+    return status === "Unknown" || standing === "settled" ? "idle" : STANDING_TONES[standing];
   };
 
   return (
     <>
       <div>
         <p class="muted">
-          <a href="#/">Fleet</a> / {project} / {location}
+          <a href={linkTo("")}>Fleet</a> / {project} / {location}
+          {observedAt && ` · last change seen ${timeBetween(observedAt, now)} ago`}
         </p>
         <div class="title">
           <h1>{name}</h1>
-          <ActivityBadge row={row} />
+          <StateBadge row={row} />
           {Object.entries(row.labels).map(([key, value]) => (
             <span key={key} class="label">
               {key}={value}
@@ -73,7 +80,7 @@ function Overview({ row, description, status }: GroupReply): JSX.Element {
         </div>
         {description && <p class="description">{description}</p>}
       </div>
-      {status.attention && <AttentionNotice attention={status.attention} />}
+      {status.attention && <AttentionNotice attention={status.attention} flags={flags} />}
       <dl class="card facts">
         {status.conditions.map((condition) => (
           <div key={condition.type}>
@@ -90,7 +97,7 @@ function Overview({ row, description, status }: GroupReply): JSX.Element {
             {size?.description ?? "Not yet known"}
             {size?.next && (
               <small>
-                Next, on {dateAndTime(size.next.at)}
+                Next, on {times.full(size.next.at)}
                 <br />
                 {size.next.description}
               </small>
@@ -105,7 +112,7 @@ function Overview({ row, description, status }: GroupReply): JSX.Element {
           </dd>
         </div>
       </dl>
-      {status.drift && <DriftNotice drift={status.drift} />}
+      {status.drift && <DriftNotice drift={status.drift} times={times} />}
       {status.warnings.map((warning) => (
         <Notice key={warning} tone="warn">
           {warning}
@@ -120,7 +127,7 @@ function conditionTitle({ type, status }: Condition): string {
   return status === "False" ? `Not ${type.toLowerCase()}` : `${type}: unknown`;
 }
 
-function DriftNotice({ drift }: { drift: NonNullable<GroupStatus["drift"]> }): JSX.Element {
+function DriftNotice({ drift, times }: { drift: NonNullable<GroupStatus["drift"]>; times: Times }): JSX.Element {
   const { by = "Someone", fields, changedAt, detectedAt, repairedAt } = drift;
   return (
     <Notice tone={repairedAt ? "idle" : "warn"}>
@@ -129,8 +136,8 @@ function DriftNotice({ drift }: { drift: NonNullable<GroupStatus["drift"]> }): J
         fields.map(({ path }) => path),
         MAX_LISTED,
       )}{" "}
-      ({dateAndTime(changedAt ?? detectedAt)}).{" "}
-      {repairedAt ? `Repaired ${dateAndTime(repairedAt)}.` : "It has not been repaired."}
+      ({times.full(changedAt ?? detectedAt)}).{" "}
+      {repairedAt ? `Repaired ${times.full(repairedAt)}.` : "It has not been repaired."}
     </Notice>
   );
 }

@@ -1,21 +1,39 @@
 import { type JSX, render } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { currentRoute, linkTo, useAddress } from "./address.ts";
 import { FleetPage } from "./fleet.tsx";
 import { GroupPage } from "./group.tsx";
-import { parseRoute } from "./route.ts";
+import { JournalPage } from "./journal.tsx";
+import { Empty } from "./parts.tsx";
+import { PipelinePage } from "./pipeline.tsx";
+import { SavingsPage } from "./savings.tsx";
+import { Shell } from "./shell.tsx";
 import "./styles/theme.css";
 import "./styles/layout.css";
 import "./styles/charts.css";
 
 function App(): JSX.Element {
-  const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
-    addEventListener("hashchange", () => setHash(location.hash));
-    addEventListener("keydown", focusFilterOnSlash);
-  }, []);
-
-  const { group, tab } = parseRoute(hash);
-  return group ? <GroupPage key={group} group={group} tab={tab} /> : <FleetPage />;
+  useAddress();
+  const route = currentRoute();
+  switch (route.view) {
+    case "fleet":
+      return <FleetPage />;
+    case "journal":
+      return <JournalPage />;
+    case "savings":
+      return <SavingsPage />;
+    case "pipeline":
+      return <PipelinePage key={route.key} pipeline={route.key} />;
+    case "group":
+      return <GroupPage key={route.key} group={route.key} tab={route.tab} />;
+    case "unknown":
+      return (
+        <Shell title="No such page">
+          <Empty title="There is no such page">
+            <a href={linkTo("")}>Back to the fleet</a>
+          </Empty>
+        </Shell>
+      );
+  }
 }
 
 function focusFilterOnSlash(event: KeyboardEvent): void {
@@ -25,4 +43,12 @@ function focusFilterOnSlash(event: KeyboardEvent): void {
   filter.focus();
 }
 
+/** The step of the browser's history that is being left remembers its link, to focus that on the way back. */
+function rememberLink({ target }: MouseEvent): void {
+  const link = target instanceof Element && target.closest("main a")?.getAttribute("href");
+  if (link) history.replaceState({ link }, "");
+}
+
+addEventListener("keydown", focusFilterOnSlash);
+addEventListener("click", rememberLink, { capture: true });
 render(<App />, document.body.appendChild(document.createElement("div")));

@@ -1,10 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
-import type { GroupRow } from "../replies.ts";
+import type { ReleasePhase } from "../../../shared/model/pipeline-record.ts";
+import type { GroupRow } from "../../../shared/model/row.ts";
+import { standingIn } from "../../../shared/model/states.ts";
 import { inWords, whole } from "./format.ts";
-import { ACTIVITY_TONES, type Tone, templateClass, templatesOldestFirst } from "./tones.ts";
-
-const PAGE_ROWS = 50;
+import { PHASE_TONES, STANDING_TONES, type Tone, templateClass, templatesOldestFirst } from "./tones.ts";
 
 const GLYPHS: Record<Tone, string> = {
   good: "M3.5 8.5l3 3 6-7",
@@ -36,9 +35,24 @@ export function Badge({ tone, children }: Parent & { tone: Tone }): JSX.Element 
   );
 }
 
-export function ActivityBadge({ row }: { row: GroupRow }): JSX.Element {
-  if (row.paused) return <Badge tone="held">Paused</Badge>;
-  return <Badge tone={ACTIVITY_TONES[row.activity]}>{inWords(row.activity)}</Badge>;
+export const STANDING_WORDS = {
+  critical: "Critical",
+  warning: "Needs a look",
+  working: "Working",
+  held: "Held",
+  asleep: "Asleep",
+  settled: "Settled",
+};
+
+/** A group that needs attention is never shown as well, whatever its state. */
+export function StateBadge({ row: { state, attention } }: { row: GroupRow }): JSX.Element {
+  const standing = standingIn(state, attention);
+  const words = attention ? `${STANDING_WORDS[standing]}${state === "paused" ? ", paused" : ""}` : inWords(state);
+  return <Badge tone={STANDING_TONES[standing]}>{words}</Badge>;
+}
+
+export function PhaseBadge({ phase }: { phase: ReleasePhase }): JSX.Element {
+  return <Badge tone={PHASE_TONES[phase]}>{inWords(phase)}</Badge>;
 }
 
 export function Notice({ tone, children }: Parent & { tone: Tone }): JSX.Element {
@@ -77,85 +91,6 @@ export function TemplateBar({ row }: { row: GroupRow }): JSX.Element {
           </li>
         ))}
       </ul>
-    </div>
-  );
-}
-
-interface FilterProps {
-  label: string;
-  query: string;
-  onChange(query: string): void;
-}
-
-export function Filter({ label, query, onChange }: FilterProps): JSX.Element {
-  return (
-    <label class="filter">
-      <input
-        type="search"
-        aria-label={label}
-        placeholder={label}
-        value={query}
-        onInput={(event) => onChange(event.currentTarget.value)}
-      />
-      <kbd>/</kbd>
-    </label>
-  );
-}
-
-interface TableProps<Row> {
-  label: string;
-  rows: Row[];
-  /** Each column's cell, by its heading. */
-  columns: Record<string, (row: Row) => ComponentChildren>;
-  keyOf(row: Row): string | number;
-}
-
-/** Draws one page of rows, so that thousands stay quick. In a narrow window each row becomes a card. */
-export function Table<Row>({ label, rows, columns, keyOf }: TableProps<Row>): JSX.Element {
-  const [wanted, setPage] = useState(0);
-  const lastPage = Math.max(0, Math.ceil(rows.length / PAGE_ROWS) - 1);
-  const page = Math.min(wanted, lastPage);
-  const first = page * PAGE_ROWS;
-  const shown = rows.slice(first, first + PAGE_ROWS);
-  if (rows.length === 0) return <p class="card empty">Nothing matches.</p>;
-
-  return (
-    <div class="card flush">
-      <table aria-label={label}>
-        <thead>
-          <tr>
-            {Object.keys(columns).map((heading) => (
-              <th key={heading} scope="col">
-                {heading}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {shown.map((row) => (
-            <tr key={keyOf(row)}>
-              {Object.entries(columns).map(([heading, cell]) => (
-                <td key={heading} data-heading={heading}>
-                  {cell(row)}
-                </td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {lastPage > 0 && (
-        <div class="pager">
-          <span role="status">
-            {whole(first + 1)}–{whole(first + shown.length)} of {whole(rows.length)}
-          </span>
-          <button type="button" aria-disabled={page === 0} onClick={() => setPage(Math.max(0, page - 1))}>
-            Previous
-          </button>
-          <button type="button" aria-disabled={page === lastPage} onClick={() => setPage(page + 1)}>
-            Next
-          </button>
-        </div>
-      )}
     </div>
   );
 }

@@ -1,28 +1,24 @@
 import type { JSX } from "preact";
 import type { RolloutView, StepView } from "../../../shared/model/view.ts";
-import type { GroupReply } from "../replies.ts";
+import type { Group, Reply } from "../replies.ts";
 import { CheckCard } from "./check.tsx";
-import { inWords, percent, whole } from "./format.ts";
-import { Badge, Empty, Glyph, Notice } from "./parts.tsx";
+import { percent, whole } from "./format.ts";
+import { JournalOf } from "./journal.tsx";
+import { Empty, Glyph, Notice, PhaseBadge } from "./parts.tsx";
+import { timesFor } from "./times.ts";
 import { PHASE_TONES, type Tone } from "./tones.ts";
 
-const NEXT_VERBS: Partial<Record<RolloutView["phase"], string>> = {
-  AwaitingApproval: "promote",
-  Paused: "resume",
-  Failed: "retry",
-  RolledBack: "retry",
-};
-
-export function RolloutTab({ row, status: { rollout } }: GroupReply): JSX.Element {
-  if (!rollout) {
+export function RolloutTab({ row, history, status: { rollout } }: Reply & Group): JSX.Element {
+  if (!rollout || !row.rollout) {
     return (
-      <Empty title="No rollout yet">
+      <Empty title="No rollout to show">
         Apply a new template, or run <code>drover rollout start {row.group} --image IMAGE</code>.
       </Empty>
     );
   }
   const { revision, template, change, rollbackTarget, phase, strategy, message, steps, vms, checks } = rollout;
-  const verb = row.paused ? undefined : NEXT_VERBS[phase];
+  const times = timesFor(row.timeZone);
+  const startedAt = Date.parse(history.find((one) => one.revision === revision)?.startedAt ?? "");
 
   return (
     <>
@@ -32,7 +28,7 @@ export function RolloutTab({ row, status: { rollout } }: GroupReply): JSX.Elemen
             <h2>
               {change ?? (rollbackTarget && rollbackTarget !== template ? `${rollbackTarget} → ${template}` : template)}
             </h2>
-            <Badge tone={PHASE_TONES[phase]}>{inWords(phase)}</Badge>
+            <PhaseBadge phase={phase} />
           </div>
           <span class="muted">
             Revision {revision}
@@ -46,26 +42,21 @@ export function RolloutTab({ row, status: { rollout } }: GroupReply): JSX.Elemen
             <Step key={index} step={step} number={index + 1} rollout={rollout} />
           ))}
         </ol>
-        <p>
-          {message}
-          {verb && (
-            <small>
-              {verb === "retry" ? "To try again: " : "To go on: "}
-              <code>
-                drover rollout {verb} {row.group}
-              </code>
-            </small>
-          )}
-        </p>
+        <p>{message}</p>
       </section>
       {rollout.unverified && (
         <Notice tone="warn">Unverified: with no health check and no checks, nothing can tell a bad release.</Notice>
       )}
       <div class="grid">
         {checks.map((check) => (
-          <CheckCard key={check.name} check={check} />
+          <CheckCard key={check.name} check={check} times={times} />
         ))}
       </div>
+      <JournalOf
+        subject={row.group}
+        times={times}
+        only={({ type, at }) => at >= startedAt && type.startsWith("rollout.")}
+      />
     </>
   );
 }
@@ -97,8 +88,8 @@ function appearanceOf(
   if (state === "current") {
     return { tone: PHASE_TONES[phase], caption: progress ? `Now, ${whole(progress * 100)}%` : "Now" };
   }
-  if (number === step && (phase === "RollingBack" || phase === "RolledBack")) {
-    return { tone: "bad", caption: "Turned back here" };
-  }
-  return { tone: "idle", caption: state === "merged" ? "Adds no VM" : "Not started" };
+  if (state === "skipped") return { tone: "warn", caption: "Skipped" };
+  if (state === "merged") return { tone: "idle", caption: "Adds no VM" };
+  if (!["RollingBack", "RolledBack", "Failed"].includes(phase)) return { tone: "idle", caption: "Not started" };
+  return number === step ? { tone: "bad", caption: "Turned back here" } : { tone: "idle", caption: "Not reached" };
 }

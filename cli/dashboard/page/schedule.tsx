@@ -1,60 +1,79 @@
 import type { JSX } from "preact";
 import type { PreviewWindow, SchedulePreview, SizeSpan } from "../../../shared/decide/schedules/preview.ts";
 import { DAY } from "../../../shared/time/duration.ts";
-import type { GroupReply } from "../replies.ts";
-import { dateAndTime, percent, whole } from "./format.ts";
-import { Empty, Notice, Table } from "./parts.tsx";
+import type { Group } from "../replies.ts";
+import { percent, whole } from "./format.ts";
+import { Empty, Notice } from "./parts.tsx";
+import { type Columns, Table } from "./table.tsx";
+import { type Times, timesFor } from "./times.ts";
 
-const WEEKDAY = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", weekday: "short", day: "numeric" });
-
-export function ScheduleTab({ week, now, status }: GroupReply): JSX.Element {
+export function ScheduleTab({ row, week }: Group): JSX.Element {
   if ("error" in week) return <Notice tone="warn">{week.error}</Notice>;
-  if (week.windows.length === 0) {
+  if (week.windows.length === 0 && !week.timeline.some(({ heldBy }) => heldBy === "override")) {
     return (
       <Empty title="Nothing is scheduled this week">
         <code>spec.schedules</code> in the manifest can resize this group by the clock, or put it to sleep.
       </Empty>
     );
   }
+  const times = timesFor(row.timeZone);
   const saved = week.vmHours?.saved;
+
   return (
     <>
-      {status.size?.owner === "override" && (
-        <Notice tone="warn">An override outranks these schedules for now: {status.size.description}</Notice>
-      )}
       <section class="card stack">
         <div class="heading">
-          <h2>Running VMs this week</h2>
+          <h2>Running VMs in the next seven days</h2>
           {saved !== undefined && (
             <span>
               <b>{whole(Math.abs(saved))}</b> VM-hours {saved < 0 ? "added" : "saved"}
             </span>
           )}
         </div>
-        <WeekChart week={week} now={now} />
-        <small>Days are in UTC. {week.assumption}</small>
+        <WeekChart week={week} times={times} />
+        <small>
+          Days are in {times.zone}. {week.assumption}
+        </small>
       </section>
-      <Table label="Windows" rows={week.windows} columns={COLUMNS} keyOf={(w) => `${w.schedule} ${w.from}`} />
+      <Table
+        label="What will run"
+        rows={week.timeline}
+        columns={spanColumns(times)}
+        keyOf={({ from }) => from}
+        empty="The manifest leaves the size to others."
+      />
+      <h2>The schedules' own windows</h2>
+      <Table
+        label="Windows"
+        name="windows"
+        rows={week.windows}
+        columns={windowColumns(times)}
+        keyOf={(w) => `${w.schedule} ${w.from}`}
+        empty="None this week."
+      />
     </>
   );
 }
 
-function WeekChart({ week, now }: { week: SchedulePreview; now: string }): JSX.Element {
+function WeekChart({ week, times }: { week: SchedulePreview; times: Times }): JSX.Element {
   const start = Date.parse(week.from);
-  const x = (time: string): number => Math.min(1, Math.max(0, (Date.parse(time) - start) / (7 * DAY)));
-  const across = ({ from, to }: PreviewWindow | SizeSpan): Record<string, string> => ({
+  const x = (time: string | number): number => Math.min(1, Math.max(0, (new Date(time).getTime() - start) / (7 * DAY)));
+  const across = ({ from, to }: { from: string | number; to: string | number }): Record<string, string> => ({
     left: percent(x(from)),
     right: percent(1 - x(to)),
   });
   const top = week.timeline.reduce((most, { max }) => Math.max(most, max), 1);
-  const days = Array.from({ length: 7 }, (_, day) => WEEKDAY.format(start + day * DAY));
+  const midnights = times.midnights(start, Date.parse(week.to));
+  const days = midnights.slice(0, -1).map((from, index) => ({ from, to: midnights[index + 1] ?? from }));
   const schedules = [...new Set(week.windows.map(({ schedule }) => schedule))];
 
   return (
     <figure class="week" aria-hidden="true">
       <div class="days">
         {days.map((day) => (
-          <span key={day}>{day}</span>
+          <span key={day.from} style={across(day)}>
+            {x(day.to) - x(day.from) > 1 / 14 && times.day(day.from)}
+          </span>
         ))}
       </div>
       <div class="area">
@@ -64,22 +83,19 @@ function WeekChart({ week, now }: { week: SchedulePreview; now: string }): JSX.E
           </div>
         ))}
         {week.timeline.map((span) => (
-          <div key={span.from} class="span" style={across(span)} title={describeSpan(span)}>
+          <div key={span.from} class="span" style={across(span)}>
             <span class="headroom" style={{ height: percent((span.max - span.min) / top) }} />
             <span class="floor" style={{ height: percent(span.min / top) }} />
           </div>
         ))}
-        <div class="now" style={{ left: percent(x(now)) }}>
-          <span>now</span>
-        </div>
       </div>
       {schedules.map((name) => (
         <div key={name} class="lane">
-          <small title={name}>{name}</small>
+          <small>{name}</small>
           {week.windows
             .filter(({ schedule }) => schedule === name)
             .map((window) => (
-              <span key={window.from} style={across(window)} title={`${name}: ${effectOf(window)}`} />
+              <span key={window.from} style={across(window)} />
             ))}
         </div>
       ))}
@@ -97,9 +113,15 @@ function WeekChart({ week, now }: { week: SchedulePreview; now: string }): JSX.E
   );
 }
 
-function describeSpan({ from, min, max, schedule, nativeSchedule }: SizeSpan): string {
-  const size = min === max ? min : `${min} to ${max}`;
-  return `From ${dateAndTime(from)}: ${size} running (${schedule ?? nativeSchedule ?? "the manifest's own size"})`;
+function spanColumns(times: Times): Columns<SizeSpan> {
+  const holders = { override: "The override", pause: "Nothing: Drover may not change the group" };
+  return {
+    From: ({ from }) => times.full(from),
+    To: ({ to }) => times.full(to),
+    "Running VMs": ({ min, max }) => <b>{min === max ? whole(min) : `${whole(min)} to ${whole(max)}`}</b>,
+    "Set by": ({ heldBy, schedule, nativeSchedule }) =>
+      heldBy ? holders[heldBy] : (schedule ?? nativeSchedule ?? "The manifest"),
+  };
 }
 
 function effectOf({ size, min, max, standby, native }: PreviewWindow): string {
@@ -107,10 +129,12 @@ function effectOf({ size, min, max, standby, native }: PreviewWindow): string {
   return settings.map((setting) => setting.join(" ")).join(", ") + (native ? " (the autoscaler's own)" : "");
 }
 
-const COLUMNS: Record<string, (window: PreviewWindow) => JSX.Element | string> = {
-  Schedule: ({ schedule }) => <b>{schedule}</b>,
-  "From (UTC)": ({ from }) => dateAndTime(from),
-  "To (UTC)": ({ to }) => dateAndTime(to),
-  Effect: effectOf,
-  "Written in": ({ timeZone }) => <span class="muted">{timeZone}</span>,
-};
+function windowColumns(times: Times): Columns<PreviewWindow> {
+  return {
+    Schedule: ({ schedule }) => <b>{schedule}</b>,
+    From: ({ from }) => times.full(from),
+    To: ({ to }) => times.full(to),
+    Effect: effectOf,
+    "Written in": ({ timeZone }) => <span class="muted">{timeZone}</span>,
+  };
+}

@@ -1,66 +1,95 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Reply } from "../replies.ts";
-import { dateAndTime } from "./format.ts";
+import { useEffect, useRef } from "preact/hooks";
+import { currentRoute, linkTo, param, SECTIONS, setParams } from "./address.ts";
+import { roughly } from "./format.ts";
 import { Badge, Notice } from "./parts.tsx";
-import type { Live } from "./use-live.ts";
+import { ThemeButton } from "./theme.tsx";
+import { timesFor, ZONES } from "./times.ts";
+import { type Live, useAge } from "./use-live.ts";
 
 interface ShellProps {
   title: string;
-  live: Live<Reply>;
+  live?: Live;
+  scheduleZone?: string;
   children: ComponentChildren;
 }
 
-export function Shell({ title, live: { reply, error }, children }: ShellProps): JSX.Element {
+export function Shell({ title, live, scheduleZone, children }: ShellProps): JSX.Element {
   const main = useRef<HTMLElement>(null);
+  const reply = live?.reply;
+  const isDrawn = reply !== undefined;
   useEffect(() => {
     document.title = `${title} · Drover`;
+    const links = Array.from(main.current?.querySelectorAll("a") ?? []);
+    const left = links.find((link) => link.getAttribute("href") === history.state?.link);
     // The link that led here is gone, so the keyboard would otherwise be left nowhere.
-    main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }, [title]);
+    (left ?? main.current)?.focus({ preventScroll: true });
+    if (left) left.scrollIntoView({ block: "center" });
+    else scrollTo(0, 0);
+  }, [title, isDrawn]);
 
   return (
     <>
       <header class="top">
-        <a class="brand" href="#/">
+        <a class="brand" href={linkTo("")}>
           <img src="icon.svg" alt="" width="26" height="26" />
           Drover
         </a>
-        <span class="muted source">{reply?.source}</span>
-        {reply && <span class="muted clock">{dateAndTime(reply.now)} UTC</span>}
-        {reply && (error ? <Badge tone="bad">Out of date</Badge> : <Badge tone="good">Live</Badge>)}
+        <nav class="sections" aria-label="Sections">
+          {Object.entries(SECTIONS).map(([view, name]) => (
+            <a key={view} href={linkTo(view)} aria-current={currentRoute().view === view ? "page" : undefined}>
+              {name}
+            </a>
+          ))}
+        </nav>
+        <span class="muted source">{reply && `${reply.source} · ${timesFor(scheduleZone).full(reply.now)}`}</span>
+        <select
+          aria-label="Time zone"
+          value={param("zone") ?? "utc"}
+          onChange={(event) => setParams({ zone: event.currentTarget.value })}
+        >
+          {Object.entries(ZONES).map(([value, name]) => (
+            <option key={value} value={value}>
+              {name}
+            </option>
+          ))}
+        </select>
+        {live && <Freshness live={live} />}
         <ThemeButton />
       </header>
       <main ref={main} tabIndex={-1}>
-        {error && <Notice tone="bad">{error}</Notice>}
-        {!reply && !error && <p class="empty">Loading…</p>}
+        {live && <Trouble live={live} />}
         {children}
       </main>
     </>
   );
 }
 
-/** The system's theme holds until the button is pressed. */
-function ThemeButton(): JSX.Element {
-  const [chosen, setChosen] = useState(localStorage.getItem("theme"));
-  useLayoutEffect(() => {
-    document.documentElement.style.colorScheme = chosen ?? "";
-  }, [chosen]);
-
-  function toggle(): void {
-    const isDark = chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    const theme = isDark ? "light" : "dark";
-    localStorage.setItem("theme", theme);
-    setChosen(theme);
-  }
-
+function Freshness({ live }: { live: Live }): JSX.Element | null {
+  const { ageMs, isLate } = useAge(live);
+  if (!live.reply) return null;
+  const isOld = live.error !== undefined || isLate;
   return (
-    <button type="button" class="theme" aria-label="Switch theme" title="Switch theme" onClick={toggle}>
-      <svg viewBox="0 0 16 16" aria-hidden="true">
-        <circle cx="8" cy="8" r="6.5" fill="none" stroke="currentColor" stroke-width="1.5" />
-        <path d="M8 1.5a6.5 6.5 0 0 1 0 13z" fill="currentColor" />
-      </svg>
-    </button>
+    <Badge tone={isOld ? "bad" : "good"}>
+      {isOld ? "Out of date" : "Live"}, read {roughly(ageMs)} ago
+    </Badge>
   );
+}
+
+/** Why there is nothing to show, or nothing new. */
+export function Trouble({ live }: { live: Live }): JSX.Element | null {
+  const { ageMs, isLate } = useAge(live);
+  const shown = live.reply ? ` What is shown was read ${roughly(ageMs)} ago.` : "";
+  if (live.error)
+    return (
+      <Notice tone="bad">
+        {live.error}
+        {shown}
+      </Notice>
+    );
+  if (isLate)
+    return (
+      <Notice tone="bad">No answer has come yet: the database is slow, or drover dashboard has stopped.{shown}</Notice>
+    );
+  return live.reply ? null : <p class="empty">Loading…</p>;
 }

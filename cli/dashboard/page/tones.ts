@@ -1,14 +1,24 @@
+import type { ReleasePhase } from "../../../shared/model/pipeline-record.ts";
 import type { Revision } from "../../../shared/model/rollout.ts";
-import type { Phase } from "../../../shared/model/rollout-state.ts";
-import type { Activity, VmStatus } from "../../../shared/model/status.ts";
-import type { GroupRow } from "../replies.ts";
+import type { GroupRow } from "../../../shared/model/row.ts";
+import type { FleetStanding, VmState } from "../../../shared/model/states.ts";
 
 /** Each tone has a shape as well as a colour. */
 export type Tone = "good" | "busy" | "held" | "warn" | "bad" | "idle";
 
-export const ACTIVITY_TONES: Record<Activity, Tone> = { failed: "bad", held: "held", working: "busy", settled: "good" };
+export const STANDING_TONES: Record<FleetStanding, Tone> = {
+  critical: "bad",
+  warning: "warn",
+  working: "busy",
+  held: "held",
+  asleep: "idle",
+  settled: "good",
+};
 
-export const PHASE_TONES: Record<Phase, Tone> = {
+export const PHASE_TONES: Record<ReleasePhase, Tone> = {
+  Pending: "idle",
+  LeftAlone: "idle",
+  Superseded: "idle",
   Progressing: "busy",
   AwaitingApproval: "held",
   Paused: "held",
@@ -30,17 +40,7 @@ export const OUTCOME_TONES: Record<Revision["outcome"], Tone> = {
   Undone: "idle",
 };
 
-export const VM_TONES = { unhealthy: "bad", changing: "busy", ready: "good", asleep: "idle" } as const;
-export type VmState = keyof typeof VM_TONES;
-export const VM_STATES = Object.keys(VM_TONES) as VmState[];
-
-export function stateOf({ ready, status, health, currentAction }: VmStatus): VmState {
-  if (ready) return "ready";
-  // A VM that is still booting fails its health check too.
-  if (currentAction !== "NONE") return "changing";
-  if (["STOPPED", "TERMINATED", "SUSPENDED"].includes(status)) return "asleep";
-  return status === "RUNNING" && (health === "UNHEALTHY" || health === "TIMEOUT") ? "unhealthy" : "changing";
-}
+export const VM_TONES: Record<VmState, Tone> = { unhealthy: "bad", changing: "busy", ready: "good", asleep: "idle" };
 
 /** Whether the latest rollout is the first thing to see: it is under way, or it went wrong. */
 export function rolloutMatters({ rollout }: GroupRow): boolean {

@@ -1,26 +1,35 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import type { GroupRow } from "../../../shared/model/row.ts";
+import { inQueueOrder, VM_STATES, vmStateOf } from "../../../shared/model/states.ts";
 import type { VmStatus } from "../../../shared/model/status.ts";
-import type { GroupReply, GroupRow } from "../replies.ts";
-import { inWords, matchesQuery, whole } from "./format.ts";
-import { Badge, Empty, Filter, Table } from "./parts.tsx";
-import { stateOf, templateClass, VM_STATES, VM_TONES } from "./tones.ts";
+import type { Group } from "../replies.ts";
+import { param } from "./address.ts";
+import { inWords, whole } from "./format.ts";
+import { Badge, Empty } from "./parts.tsx";
+import { search } from "./search.ts";
+import { type Columns, Filter, Table } from "./table.tsx";
+import { templateClass, VM_TONES } from "./tones.ts";
 
 /** Above this, the marks shrink so that the largest group still fits a screen. */
 const MANY_VMS = 240;
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
-export function VmsTab({ row, status: { instances } }: GroupReply): JSX.Element {
-  const [query, setQuery] = useState("");
+export function VmsTab({ row, status: { instances } }: Group): JSX.Element {
   if (instances.length === 0) return <Empty title="No VMs">The group has none at the moment.</Empty>;
 
-  const urgency = (vm: VmStatus): number => VM_STATES.indexOf(stateOf(vm));
+  const urgency = (vm: VmStatus): number => VM_STATES.indexOf(vmStateOf(vm));
   const vms = instances.toSorted((a, b) => urgency(a) - urgency(b) || byName(a.name, b.name));
-  const shown = vms.filter((vm) => matchesQuery(query, [vm.name, vm.zone, vm.template, stateOf(vm), vm.waitingFor]));
+  const { found, problem } = search(vms, param("q") ?? "", (vm) => ({
+    texts: [vm.name, vm.zone, vm.template, vmStateOf(vm), detailOf(vm), vm.waitingFor],
+  }));
+  const queue = inQueueOrder(instances.filter(({ place }) => place !== undefined));
 
   return (
     <>
+      {queue.length > 0 && (
+        <Table label="Queue" name="queue" rows={queue} columns={QUEUE_COLUMNS} keyOf={(vm) => vm.name} />
+      )}
       <div class={`grid ${vms.length > MANY_VMS ? "dense" : ""}`}>
         {split(vms, "zone").map(([zone, inZone]) => (
           <Zone key={zone} row={row} zone={zone} vms={inZone} />
@@ -31,13 +40,13 @@ export function VmsTab({ row, status: { instances } }: GroupReply): JSX.Element 
           {VM_STATES.map((state) => (
             <li key={state}>
               <span class={`vm ${state}`} />
-              {inWords(state)} <b>{whole(vms.filter((vm) => stateOf(vm) === state).length)}</b>
+              {inWords(state)} <b>{whole(vms.filter((vm) => vmStateOf(vm) === state).length)}</b>
             </li>
           ))}
         </ul>
-        <Filter label="Filter by name, zone, template or state" query={query} onChange={setQuery} />
+        <Filter label="Filter by name, zone, template or state" />
       </div>
-      <Table key={query} label="VMs" rows={shown} columns={COLUMNS} keyOf={(vm) => `${vm.zone}/${vm.name}`} />
+      <Table label="VMs" rows={found} empty={problem} columns={COLUMNS} keyOf={(vm) => `${vm.zone}/${vm.name}`} />
     </>
   );
 }
@@ -56,7 +65,7 @@ function Zone({ row, zone, vms }: { row: GroupRow; zone: string; vms: VmStatus[]
           </small>
           <div class="herd" aria-hidden="true">
             {onTemplate.map((vm) => (
-              <span key={vm.name} class={`vm ${stateOf(vm)}`} title={`${vm.name}: ${stateOf(vm)}`} />
+              <span key={vm.name} class={`vm ${vmStateOf(vm)}`} />
             ))}
           </div>
         </div>
@@ -74,18 +83,26 @@ function split(vms: VmStatus[], field: "zone" | "template"): [string, VmStatus[]
   return values.map((value) => [value, vms.filter((vm) => vm[field] === value)]);
 }
 
-const COLUMNS: Record<string, (vm: VmStatus) => JSX.Element | string> = {
+function detailOf({ status, currentAction, health, config }: VmStatus): string {
+  const facts = [status, currentAction !== "NONE" && currentAction, health, config && `config ${config}`];
+  return inWords([...new Set(facts)].filter(Boolean).join(", ").toLowerCase());
+}
+
+const QUEUE_COLUMNS: Columns<VmStatus> = {
+  "In the queue": ({ place }) => (place ? whole(place) : <Badge tone="busy">Now</Badge>),
+  VM: ({ name }) => <b>{name}</b>,
+  "Waiting for": ({ waitingFor }) => waitingFor,
+};
+
+const COLUMNS: Columns<VmStatus> = {
   VM: (vm) => <b>{vm.name}</b>,
-  State: (vm) => <Badge tone={VM_TONES[stateOf(vm)]}>{inWords(stateOf(vm))}</Badge>,
+  State: (vm) => <Badge tone={VM_TONES[vmStateOf(vm)]}>{inWords(vmStateOf(vm))}</Badge>,
   Zone: (vm) => vm.zone,
   Template: (vm) => vm.template,
-  Detail: ({ status, currentAction, health, config, waitingFor }) => {
-    const facts = [status, currentAction !== "NONE" && currentAction, health, config && `config ${config}`];
-    return (
-      <div class="muted">
-        {inWords([...new Set(facts)].filter(Boolean).join(", ").toLowerCase())}
-        {waitingFor && <small>Waiting for: {waitingFor}</small>}
-      </div>
-    );
-  },
+  Detail: (vm) => (
+    <div class="muted">
+      {detailOf(vm)}
+      {vm.waitingFor && <small>Waiting for: {vm.waitingFor}</small>}
+    </div>
+  ),
 };

@@ -9,7 +9,8 @@ import { pausedRelease } from "../group/claim.ts";
 import { namesOneTemplate } from "../group/copies.ts";
 import { isPaused } from "../group/permissions.ts";
 import { beginRollout, enterStep } from "../rollout/transitions.ts";
-import { leaveMove } from "../templates/joining.ts";
+import { joinMove, leaveMove } from "../templates/joining.ts";
+import { standingTemplate } from "../templates/recipe.ts";
 import { takeTemplate, templateSetAt } from "../templates/request.ts";
 import { abort, alreadyEnded, undo, withCatchUpHint } from "./going-back.ts";
 import { clearedNote, releaseValues, steerRequest } from "./releases.ts";
@@ -140,6 +141,7 @@ export function clearHold(rollout: ActiveRollout): void {
 function skipSteps(rollout: ActiveRollout): Verdict {
   if (rollbackOf(rollout)) return refuse("NoGate", `revision ${rollout.revision} is being rolled back`);
   clearHold(rollout);
+  rollout.progress.skippedFrom ??= rollout.progress.step;
   enterStep(rollout, rollout.progress.steps.length);
   rollout.controls.forced = true;
   return accept("the remaining steps are skipped", rollout.revision);
@@ -165,6 +167,7 @@ function retry(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdi
     return refuse("NothingToRetry", `revision ${rollout.revision} has not failed: it is ${phaseOf(rollout).phase}`);
   }
   // It names no template, so `templateAt` stays: a release that was published before it, and comes late, still wins.
+  const replaced = standingTemplate(record);
   const { revision, template } = beginRollout(record, rollout.template, at, now);
-  return accept(`revision ${revision} tries ${nameOf(template)} again`, revision);
+  return accept(`revision ${revision} tries ${nameOf(template)} again${joinMove(record, replaced)}`, revision);
 }

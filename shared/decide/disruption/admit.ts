@@ -44,7 +44,10 @@ export function admitWaves(facts: Facts, demands: Demand[], lost: LostVms): Admi
     const { taken, found } = takeMore(facts, wave, { disrupted, lost });
     for (const candidate of taken) disrupted[candidate.vm.name] = begin(facts, wave, candidate);
     wave.taken.push(...taken);
-    return found;
+    const inLine = wave.candidates
+      .filter(({ vm }) => !own(disrupted, vm.name))
+      .slice(0, Math.max(0, wave.count - wave.taken.length));
+    return { ...found, queue: inLine.map(({ vm }) => vm.name) };
   });
   const live = { disrupted, updatesTaken, declined: refusalsToKeep(facts, demands) };
   return { waves, disrupted, lost, found: combine(...waits, { memory: [{ live, progressed }] }) };
@@ -119,7 +122,13 @@ function takeMore(facts: Facts, wave: Wave, outages: Outages): { taken: Candidat
     ([, { purpose, order }]) => purpose === wave.purpose && order !== "start",
   );
   if (lastWave.length > 0 && wave.order !== "start") {
-    return { taken: [], found: waiting(nextInLine, `its turn, after ${listOf(lastWave.map(([name]) => name))}`) };
+    return {
+      taken: [],
+      found: awaitingTurn(
+        nextInLine,
+        lastWave.map(([name]) => name),
+      ),
+    };
   }
   const isQueued = (name: string, goal: string): boolean =>
     queue.some((one) => one.vm.name === name && one.goal === goal);
@@ -141,7 +150,12 @@ function takeMore(facts: Facts, wave: Wave, outages: Outages): { taken: Candidat
   }
   const names = new Set(taken.map(({ vm }) => vm.name));
   const others = nextInLine.filter(({ name }) => !names.has(name));
-  return { taken, found: combine(found, waiting(others, `its turn, after ${listOf([...names])}`)) };
+  return { taken, found: combine(found, awaitingTurn(others, [...names])) };
+}
+
+function awaitingTurn(vms: { name: string }[], inHand: string[]): Found {
+  const turn = (index: number): string => (index === 0 ? `after ${listOf(inHand)}` : `as number ${index + 1} in line`);
+  return { waitingFor: vms.map(({ name }, index) => [name, `its turn, ${turn(index)}`]) };
 }
 
 /** Any VM will do for a smaller size, but updates keep to their order, so they wait for one whose hook said no. */

@@ -71,6 +71,8 @@ export interface Findings {
   warnings: string[];
   /** Of two reasons for one VM, the later is shown. */
   waitingFor: [vm: string, reason: string][];
+  /** The VMs that wait to be taken down, in order. */
+  queue: string[];
   lookAgainAt: number[];
   memory: Memory[];
 }
@@ -86,6 +88,7 @@ export function combine(...parts: (Found | undefined)[]): Findings {
     drift: parts.flatMap((part) => part?.drift ?? []),
     warnings: parts.flatMap((part) => part?.warnings ?? []),
     waitingFor: parts.flatMap((part) => part?.waitingFor ?? []),
+    queue: parts.flatMap((part) => part?.queue ?? []),
     lookAgainAt: parts.flatMap((part) => part?.lookAgainAt ?? []),
     memory: parts.flatMap((part) => part?.memory ?? []),
   };

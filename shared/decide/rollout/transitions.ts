@@ -136,7 +136,10 @@ function causeOfSuccess(rollout: ActiveRollout): Cause {
   const { template, progress } = rollout;
   const name = nameOf(template);
   if (strategyOf(rollout) === "direct") return { reason: "TemplateSet", message: `the group's template is ${name}` };
-  if (!progress.unverified) return { reason: "Succeeded", message: `every running VM has ${name} and is healthy` };
-  const message = `every running VM has ${name}, unverified: there is no health check and no check`;
+  const forced =
+    progress.skippedFrom === undefined ? "" : `; it was forced at step ${progress.skippedFrom + 1} by promote --full`;
+  if (!progress.unverified)
+    return { reason: "Succeeded", message: `every running VM has ${name} and is healthy${forced}` };
+  const message = `every running VM has ${name}, unverified: there is no health check and no check${forced}`;
   return { reason: "Unverified", message };
 }

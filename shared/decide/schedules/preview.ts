@@ -35,6 +35,8 @@ export interface SizeSpan extends SizeRange {
   standby?: StandbyMode;
   /** The native schedule that raises `min`. */
   nativeSchedule?: string;
+  /** In the outlook of a managed group: what outranks its schedules. */
+  heldBy?: "override" | "pause";
 }
 
 export interface SchedulePreview {
@@ -62,8 +64,8 @@ interface Opening extends Window {
   source: Source;
 }
 
-type Setting = Omit<SizeSpan, "from" | "to">;
-type Stretch = Window & { setting: Setting };
+export type Setting = Omit<SizeSpan, "from" | "to">;
+export type Stretch = Window & { setting: Setting };
 
 /** What the manifest's schedules would do between two instants. Throws a `PreviewRefusal` for a range it cannot show. */
 export function previewSchedules({ metadata, spec }: Manifest, from: number, to: number): SchedulePreview {
@@ -181,14 +183,18 @@ function isAutoscaled(spec: Spec): boolean {
 }
 
 /** What runs while no schedule is open, if the manifest says. */
-function ownSize(spec: Spec): SizeRange | undefined {
+export function ownSize(spec: Spec): SizeRange | undefined {
   const policy = spec.autoscaler?.autoscalingPolicy;
   if (policy && isAutoscaled(spec)) return { min: policy.minNumReplicas ?? 0, max: policy.maxNumReplicas };
   const size = spec.manager?.targetSize ?? (spec.instances && Object.keys(spec.instances).length);
   return size === undefined ? undefined : { min: size, max: size };
 }
 
-function savings(spec: Spec, stretches: Stretch[], rangeMs: number): Pick<SchedulePreview, "vmHours" | "assumption"> {
+export function savings(
+  spec: Spec,
+  stretches: Stretch[],
+  rangeMs: number,
+): Pick<SchedulePreview, "vmHours" | "assumption"> {
   const own = ownSize(spec);
   if (!own) return { assumption: "The manifest sets no size, so there is nothing to count savings against." };
   const hours = (vmMs: number): number => Math.round((vmMs / HOUR) * 100) / 100;

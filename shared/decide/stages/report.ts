@@ -1,5 +1,6 @@
 import { nameOf } from "../../manifest/links.ts";
 import type { Happening } from "../../model/events.ts";
+import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { OutsideChange, Status, VmStatus } from "../../model/status.ts";
 import { attentionOf, reportNotices } from "../attention/attention.ts";
@@ -77,8 +78,9 @@ function waveEvents({ record: { calls } }: Facts, sent: Proposal | undefined): H
   return [{ type: "instances.ordered", reason: "Wave", message: sent.summary, instances }];
 }
 
-function vmStatuses({ vms }: Facts, findings: Findings): VmStatus[] {
+function vmStatuses({ vms, record }: Facts, findings: Findings): VmStatus[] {
   const waitingFor = new Map(findings.waitingFor);
+  const places = new Map([...new Set(findings.queue)].map((name, index) => [name, index + 1]));
   return vms.map((vm) => ({
     name: vm.name,
     zone: vm.zone,
@@ -89,5 +91,6 @@ function vmStatuses({ vms }: Facts, findings: Findings): VmStatus[] {
     ready: vm.ready,
     config: vm.config?.status,
     waitingFor: waitingFor.get(vm.name) ?? (vm.error && `Compute to get past ${vm.error.code}`),
+    place: own(record.live.disrupted, vm.name) ? 0 : places.get(vm.name),
   }));
 }

@@ -1,8 +1,11 @@
 import { nameOf } from "../../manifest/links.ts";
 import { causeOf } from "../../model/cause.ts";
+import type { Outage } from "../../model/outage.ts";
+import { own } from "../../model/own.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Rollout } from "../../model/rollout.ts";
 import { hasFailed, hasSucceeded, phaseOf, rollbackOf, strategyOf } from "../../model/rollout-state.ts";
+import type { VmStatus } from "../../model/status.ts";
 import { describeChanges } from "../../model/template-changes.ts";
 import {
   type CheckView,
@@ -27,7 +30,8 @@ function optionalTime(at: number | undefined): string | undefined {
 }
 
 export function describeGroup(record: GroupRecord): GroupView {
-  const { activity, conditions, templatesInUse, size, drift, warnings, manager, autoscaler, instances } = record.status;
+  const { activity, conditions, templatesInUse, size, drift, warnings, manager, autoscaler, instances, outage } =
+    record.status;
   return {
     ...manifestOf(record),
     status: {
@@ -51,9 +55,15 @@ export function describeGroup(record: GroupRecord): GroupView {
       warnings,
       manager,
       autoscaler,
-      instances,
+      instances: outage ? instances.map((vm) => withOutage(vm, outage)) : instances,
     },
   };
+}
+
+function withOutage(vm: VmStatus, { vms }: Outage): VmStatus {
+  const { fell, lasting } = own(vms, vm.name) ?? {};
+  const isUnknown = vm.currentAction === "NONE" && vm.health === "UNKNOWN";
+  return !vm.ready && (fell || lasting) && !isUnknown ? { ...vm, down: true } : vm;
 }
 
 /** Oldest first. */
@@ -94,12 +104,13 @@ function describeRollout(record: GroupRecord, rollout: Rollout): RolloutView {
 }
 
 function stepView(rollout: Rollout, position: Position): StepView {
-  const { step, counts } = rollout.progress;
+  const { step, counts, skippedFrom = Infinity } = rollout.progress;
   const listed = position.steps[position.step];
   const behaviour = stepAt(position);
   const isPassed = position.step < step || hasSucceeded(rollout);
   const isCurrent = !isPassed && position.step === step && !rollbackOf(rollout);
-  const otherwise = isMerged(position, counts.size) ? "merged" : isPassed ? "done" : "pending";
+  const passed = listed && position.step >= skippedFrom ? "skipped" : "done";
+  const otherwise = isMerged(position, counts.size) ? "merged" : isPassed ? passed : "pending";
   return {
     kind: listed ? (typeOf(listed) ?? "approve") : "finish",
     label: describeStep(position, counts.size),

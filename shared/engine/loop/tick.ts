@@ -1,4 +1,5 @@
 import { busyUntil, isRush, nextQuotaAt, planMinute } from "../../decide/fleet/pacing.ts";
+import { RECORD_FORMAT } from "../../model/base-record.ts";
 import { managesProject } from "../../model/settings.ts";
 import type { Schedulable } from "../../model/summary.ts";
 import { MINUTE, SECOND } from "../../time/duration.ts";
@@ -31,7 +32,14 @@ export async function tick(ports: Ports, kinds: Swept[]): Promise<string> {
   }
   if (wakeups.length > 0) await messenger.wake(wakeups);
   const due = busy.filter(({ dueAt = Infinity }) => dueAt <= tickAt);
-  await store.setHeartbeat({ tickAt, scannedAt, round, paced, standIns: standInsAt(tickAt, due, paced, heartbeat) });
+  await store.setHeartbeat({
+    format: RECORD_FORMAT,
+    tickAt,
+    scannedAt,
+    round,
+    paced,
+    standIns: standInsAt(tickAt, due, paced, heartbeat),
+  });
   const message = `woke ${woken.length} of ${due.length} due groups`;
   log.info({ command: "tick", reason: "Swept" }, message);
   return message;

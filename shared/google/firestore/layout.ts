@@ -65,6 +65,7 @@ export const UNINDEXED_FIELDS = [
   { collection: COLLECTIONS.groups, field: "record" },
   { collection: COLLECTIONS.groups, field: "parts" },
   { collection: COLLECTIONS.groups, field: "labels" },
+  { collection: COLLECTIONS.groups, field: "row" },
   { collection: COLLECTIONS.pipelines, field: "record" },
   { collection: COLLECTIONS.parts, field: "data" },
   { collection: COLLECTIONS.journal, field: "entry" },

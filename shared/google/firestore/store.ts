@@ -20,6 +20,7 @@ import {
 } from "./calls.ts";
 import { firestoreJournal } from "./journal.ts";
 import { COLLECTIONS, SUMMARY_FIELDS } from "./layout.ts";
+import { listedFields, listGroups } from "./listing.ts";
 import { firestorePipelines } from "./pipelines.ts";
 import { type PackedRecord, packedBytes, packRecord, partNames, unpackRecord } from "./record-parts.ts";
 
@@ -68,7 +69,12 @@ export function firestoreStore(firestore: Firestore, journalDays = DEFAULT_JOURN
       const stored = previous?.parts ?? [];
       const { added, ...packed } = packRecord(stamped(record), stored);
       const names = partNames(packed);
-      const document = { ...summaryFields(summarize(record), SUMMARY_FIELDS), format: RECORD_FORMAT, ...packed };
+      const document = {
+        ...summaryFields(summarize(record), SUMMARY_FIELDS),
+        format: RECORD_FORMAT,
+        ...packed,
+        ...listedFields(record),
+      };
       const ref = groups.doc(documentId(record.group));
 
       const batch = firestore.batch();
@@ -92,6 +98,7 @@ export function firestoreStore(firestore: Firestore, journalDays = DEFAULT_JOURN
     },
 
     packedBytes,
+    listGroups: (cursor) => listGroups(groups, cursor),
     summaries: (project) =>
       summariesOf(project === undefined ? groups : groups.where("project", "==", project), SUMMARY_FIELDS),
     due: (now) => summariesOf(groups.where("dueAt", "<=", now).orderBy("dueAt"), SUMMARY_FIELDS),
