@@ -5,6 +5,7 @@ import { outlookOf } from "../../shared/decide/schedules/outlook.ts";
 import { PreviewRefusal } from "../../shared/decide/schedules/preview.ts";
 import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
 import { describeRow } from "../../shared/decide/views/row.ts";
+import type { Heartbeat } from "../../shared/engine/ports.ts";
 import type { GroupKey } from "../../shared/manifest/group-id.ts";
 import { byUrgency } from "../../shared/model/attention.ts";
 import type { JournalEntry } from "../../shared/model/journal.ts";
@@ -51,9 +52,8 @@ export class Reader {
   }
 
   fleet(): Promise<Reply & Fleet> {
-    return this.reply("fleet", async () => {
+    return this.reply("fleet", async (_now, heartbeat) => {
       const { pattern, refreshMs } = this.options;
-      const heartbeat = await this.backend.store.getHeartbeat();
       const isOfFirstRelease = heartbeat?.format === undefined;
       const [all, pipelines] = await Promise.all([this.rows.refresh(isOfFirstRelease), this.pipelineRows()]);
       const shown = all.filter((row) => matches("error" in row ? row.key : row.group, pattern));
@@ -67,7 +67,6 @@ export class Reader {
         pipelines: pipelines.filter((row) => "pipeline" in row),
         unreadable: [...shown, ...pipelines].filter((row) => "error" in row),
         narrowed: by ? { by, leftOut: all.length - shown.length } : undefined,
-        lastTick: heartbeat && isoTime(heartbeat.tickAt),
         refreshMs: isOfFirstRelease ? Math.max(refreshMs, (all.length / GROUPS_LISTED_PER_SECOND) * SECOND) : refreshMs,
       };
     });
@@ -152,13 +151,16 @@ export class Reader {
 
   private async reply<Data extends object>(
     key: string,
-    read: (now: number) => Promise<Data & { refreshMs?: number }>,
+    read: (now: number, heartbeat: Heartbeat | undefined) => Promise<Data & { refreshMs?: number }>,
   ): Promise<Reply & Data> {
     const { source, flags } = this.options;
     const { data, refreshMs, ageMs } = await this.answers.get(key, async () => {
-      const now = await this.backend.now();
-      const found = await read(now);
-      return { data: { ...found, now: isoTime(now) }, refreshMs: found.refreshMs ?? this.options.refreshMs };
+      const [now, heartbeat] = await Promise.all([this.backend.now(), this.backend.store.getHeartbeat()]);
+      const found = await read(now, heartbeat);
+      return {
+        data: { ...found, now: isoTime(now), lastTick: heartbeat && isoTime(heartbeat.tickAt) },
+        refreshMs: found.refreshMs ?? this.options.refreshMs,
+      };
     });
     return { ...data, source, flags, refreshMs, ageMs };
   }

@@ -14,6 +14,7 @@ export interface Reply {
   flags: string;
   /** On the backend's clock. */
   now: string;
+  lastTick?: string;
   /** Since the reads behind this answer began. */
   ageMs: number;
   /** Until it is this old, asking again gives the same answer. */
@@ -41,7 +42,6 @@ export interface Fleet {
   unreadable: Unreadable[];
   /** The flags that narrow it, and how many groups they leave out. */
   narrowed?: { by: string; leftOut: number };
-  lastTick?: string;
 }
 
 export interface Group {

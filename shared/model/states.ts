@@ -9,9 +9,7 @@ export type GroupState = Activity | "paused" | "asleep";
 export function groupStateOf({ paused, activity, size, instances }: GroupView["status"]): GroupState {
   if (paused) return "paused";
   const isAtRest = activity === "settled" || activity === "held";
-  return isAtRest && size?.owner === "schedule" && instances.every(({ status }) => status !== "RUNNING")
-    ? "asleep"
-    : activity;
+  return isAtRest && size?.sleep && instances.every(({ status }) => status !== "RUNNING") ? "asleep" : activity;
 }
 
 /** What a fleet is counted by, the most urgent first. */

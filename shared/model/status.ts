@@ -35,6 +35,8 @@ export interface SizeStatus {
   description: string;
   schedule?: string;
   next?: { at: number; description: string };
+  /** Set while a schedule or an override wants no VM running. */
+  sleep?: { until?: number };
   /** The resize requests for whose sake the size is left alone. */
   resizeRequests?: string[];
 }

@@ -73,7 +73,10 @@ export interface GroupView extends Manifest {
     rollout?: RolloutView;
     template?: LayersView;
     templatesInUse: Record<string, number>;
-    size?: Omit<SizeStatus, "next"> & { next?: { at: string; description: string } };
+    size?: Omit<SizeStatus, "next" | "sleep"> & {
+      next?: { at: string; description: string };
+      sleep?: { until?: string };
+    };
     drift?: {
       detectedAt: string;
       repairedAt?: string;

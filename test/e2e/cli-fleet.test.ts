@@ -102,6 +102,17 @@ spec:
     });
   });
 
+  test("a null removes a base's VM, however many layers say so", async () => {
+    const without = "{manager: {instanceTemplate: v1}, instances: {db-1: null}}";
+    const folder = folderOf({
+      "all.yaml": base("spec: {instances: {db-0: , db-1: }}"),
+      "one.yaml": base(`extends: all.yaml\nspec: ${without}`),
+      "db.yaml": group("one.yaml", without, "db"),
+    });
+
+    expect((await drover(`convert -f ${folder}/db.yaml -o json`)).json()[0].spec.instances).toEqual({ "db-0": {} });
+  });
+
   const chain = Object.fromEntries(
     Array.from({ length: 11 }, (_, index) => [`${index}.yaml`, base(index < 10 ? `extends: ${index + 1}.yaml` : "")]),
   );
@@ -297,4 +308,16 @@ test("the built command knows the holidays of a lunar calendar", async () => {
   const { stdout, stderr } = await promisify(execFile)(process.execPath, args, { env: { TZ: "America/Los_Angeles" } });
 
   expect([JSON.parse(stdout).windows[0].from, stderr]).toEqual(["2027-02-06T00:00:00.000Z", ""]);
+});
+
+test("VMs that are being replaced as a window opens are saved with it", async () => {
+  const cli = await cliSandbox();
+  const updatePolicy = { type: "PROACTIVE", maxUnavailable: { fixed: 4 }, maxSurge: { fixed: 0 } };
+  const sleepy = (template) => web({ template, manager: { updatePolicy }, spec: { schedules: [NIGHTS] } });
+  await cli.given(sleepy("v1"));
+  await cli.advance("7h44m50s");
+  await cli.given(sleepy("v2"));
+  await cli.advance("5h");
+
+  expect((await cli.run("savings --from 2027-03-01T19:00 --to 2027-03-01T21:00 -o json")).json().total.vmHours).toBe(8);
 });

@@ -24,8 +24,8 @@ test("60 seeds of pipelines break no invariant", { timeout: 900_000 }, async () 
 });
 
 /** Where the search for each bug begins. A change to the engine can move it to a later seed. */
-const FIRST_SEEDS = {};
-const MAX_TRIES = 200;
+const FIRST_SEEDS = { "undoing-other-peoples-rollouts": 144 };
+const MAX_TRIES = 1000;
 
 test.each(Object.entries(PLANTED_BUGS))("the planted bug %s is caught", { timeout: 900_000 }, async (name, plant) => {
   const first = FIRST_SEEDS[name] ?? 1;

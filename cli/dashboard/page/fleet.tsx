@@ -4,7 +4,6 @@ import { byUrgency } from "../../../shared/model/attention.ts";
 import type { GroupRow } from "../../../shared/model/row.ts";
 import { type FleetStanding, STANDINGS, standingIn } from "../../../shared/model/states.ts";
 import { countOf } from "../../../shared/model/wording.ts";
-import { isTickLate } from "../../doctor/tick.ts";
 import type { Fleet, PipelineRow, Reply } from "../replies.ts";
 import { linkTo, param, setParams } from "./address.ts";
 import { Advice, AttentionNotice } from "./attention.tsx";
@@ -51,11 +50,6 @@ function FleetView({ groups, pipelines, unreadable, narrowed, lastTick, now, fla
         </div>
         <Filter label="Filter: words, or team=shop" />
       </div>
-      {lastTick && isTickLate(Date.parse(lastTick), Date.parse(now)) && (
-        <Notice tone="bad">
-          The tick has stopped, so this page may be behind. Run <code>drover doctor{flags}</code>.
-        </Notice>
-      )}
       {unreadable.map(({ key, error }) => (
         <Notice key={key} tone="bad">
           {key} cannot be read: {error}
@@ -176,7 +170,7 @@ function groupColumns(flags: string): Columns<GroupRow> {
     },
     State: (row) => {
       const { state, attention, note, size, timeZone } = row;
-      const waking = state === "asleep" && size?.next && `Until ${timesFor(timeZone).full(size.next.at)}`;
+      const waking = state === "asleep" && size?.sleep?.until && `Until ${timesFor(timeZone).full(size.sleep.until)}`;
       return (
         <div class={attention && "with-cause"}>
           <StateBadge row={row} />

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { isTickLate } from "../../doctor/tick.ts";
 import { currentRoute, linkTo, param, SECTIONS, setParams } from "./address.ts";
 import { roughly } from "./format.ts";
 import { Badge, Notice } from "./parts.tsx";
@@ -59,6 +60,12 @@ export function Shell({ title, live, scheduleZone, children }: ShellProps): JSX.
       </header>
       <main ref={main} tabIndex={-1}>
         {live && <Trouble live={live} />}
+        {reply?.lastTick && isTickLate(Date.parse(reply.lastTick), Date.parse(reply.now)) && (
+          <Notice tone="bad">
+            The deployment's tick has stopped, so its records may be behind. Run <code>drover doctor{reply.flags}</code>
+            .
+          </Notice>
+        )}
         {children}
       </main>
     </>

@@ -3,6 +3,7 @@ import type { GroupRecord } from "../../model/record.ts";
 import { manifestOf } from "../../model/view.ts";
 import { isoTime } from "../../model/wording.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
+import { wantsState } from "../group/traits.ts";
 import { ownSize, previewSchedules, type SchedulePreview, type Setting, type Stretch, savings } from "./preview.ts";
 
 /** What the size will really be: the schedules' preview, under the override and the pause that stand now. */
@@ -16,7 +17,12 @@ export function outlookOf(record: GroupRecord, now: number, to: number): Schedul
   // The end of an override gives a paused group back what the override found.
   const kept = overriddenUntil > now ? (record.live.size.borrowed ?? usual?.min ?? running) : running;
   const paused: Setting | undefined =
-    isPaused(record) || !mayUpdate(record) ? { min: kept, max: kept, heldBy: "pause" } : undefined;
+    isPaused(record) || !mayUpdate(record)
+      ? { min: kept, max: kept, ...scalingBounds(record), heldBy: "pause" }
+      : undefined;
+
+  // No override makes a VM in a stateful group.
+  const most = wantsState(record) ? record.status.instances.length : Infinity;
 
   const stretches: Stretch[] = [];
   for (const { from, to: until, ...scheduled } of preview.timeline) {
@@ -24,7 +30,7 @@ export function outlookOf(record: GroupRecord, now: number, to: number): Schedul
     const cut = Math.min(Math.max(overriddenUntil, start), end);
     const beneath = paused ?? scheduled;
     if (override && cut > start)
-      extend(stretches, { from: start, to: cut, setting: under(override, beneath, usual?.min ?? 0) });
+      extend(stretches, { from: start, to: cut, setting: under(override, beneath, usual?.min ?? 0, most) });
     if (end > cut) extend(stretches, { from: cut, to: end, setting: beneath });
   }
   return {
@@ -38,10 +44,16 @@ export function outlookOf(record: GroupRecord, now: number, to: number): Schedul
   };
 }
 
-function under({ size, min = 0, wake, keeps = [] }: Override, beneath: Setting, usual: number): Setting {
+/** A pause does not stop Google's autoscaler. */
+function scalingBounds({ status }: GroupRecord): Partial<Setting> {
+  const { mode = "ON", minNumReplicas: min = 0, maxNumReplicas: max } = status.autoscaler?.autoscalingPolicy ?? {};
+  return mode === "OFF" || max === undefined ? {} : { min, max };
+}
+
+function under({ size, min = 0, wake, keeps = [] }: Override, beneath: Setting, usual: number, most: number): Setting {
   const floors = [{ min, wake }, ...keeps].map((one) => Math.max(one.min ?? 0, one.wake ? usual : 0));
-  const least = size ?? Math.max(beneath.min, ...floors);
-  return { min: least, max: size ?? Math.max(beneath.max, least), heldBy: "override" };
+  const least = Math.min(most, size ?? Math.max(beneath.min, ...floors));
+  return { min: least, max: size === undefined ? Math.max(beneath.max, least) : least, heldBy: "override" };
 }
 
 function extend(stretches: Stretch[], next: Stretch): void {

@@ -4,7 +4,7 @@ import { countOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import { describeRequests } from "../group/resize-requests.ts";
 import { attachedAutoscaler, namedInstances } from "../group/traits.ts";
-import { describeDemand, nextSizeBoundary, sizeDemand } from "../size/demand.ts";
+import { describeDemand, nextSizeBoundary, type SizeDemand, sizeDemand } from "../size/demand.ts";
 import type { SizeGoal } from "../size/goal.ts";
 
 /** Boundaries of schedules that lose to another change nothing, and are looked past up to this many. */
@@ -23,7 +23,8 @@ export function reportSize(facts: Facts, goal: SizeGoal): { status: SizeStatus; 
   const setting = owner === "schedule" || owner === "override" ? describeDemand(demand) : usual[owner];
   const description = requested ? `${setting}, left alone for ${describeRequests(requested)}` : setting;
   const next = nextChange(facts, describeDemand(demand));
-  const status = { owner, description, schedule: demand?.schedule, next, resizeRequests: requested?.names };
+  const sleep = wantsNone(demand) ? { until: wakingTime(facts) } : undefined;
+  const status = { owner, description, schedule: demand?.schedule, next, sleep, resizeRequests: requested?.names };
   const last = record.status.size;
   if (!last || (last.owner === owner && last.schedule === demand?.schedule)) return { status, events: [] };
   const message = `the size follows ${description}`;
@@ -40,6 +41,20 @@ function nextChange({ record, now }: Facts, current: string): SizeStatus["next"]
   for (let looked = 1; at !== undefined; looked += 1) {
     const description = describeDemand(sizeDemand(record, at));
     if (description !== current || looked === MAX_BOUNDARIES_AHEAD) return { at, description };
+    at = nextSizeBoundary(record, at);
+  }
+  return undefined;
+}
+
+function wantsNone(demand: SizeDemand | undefined): boolean {
+  return (demand?.size ?? demand?.max) === 0;
+}
+
+/** Undefined where one sleep follows another for as far as is looked. */
+function wakingTime({ record, now }: Facts): number | undefined {
+  let at = nextSizeBoundary(record, now);
+  for (let looked = 0; at !== undefined && looked < MAX_BOUNDARIES_AHEAD; looked += 1) {
+    if (!wantsNone(sizeDemand(record, at))) return at;
     at = nextSizeBoundary(record, at);
   }
   return undefined;

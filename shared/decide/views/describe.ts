@@ -43,7 +43,11 @@ export function describeGroup(record: GroupRecord): GroupView {
       rollout: record.rollouts.current && describeRollout(record, record.rollouts.current),
       template: layersOf(record),
       templatesInUse,
-      size: size && { ...size, next: size.next && { ...size.next, at: isoTime(size.next.at) } },
+      size: size && {
+        ...size,
+        next: size.next && { ...size.next, at: isoTime(size.next.at) },
+        sleep: size.sleep && { until: optionalTime(size.sleep.until) },
+      },
       drift: drift && {
         detectedAt: isoTime(drift.detectedAt),
         repairedAt: optionalTime(drift.repairedAt),

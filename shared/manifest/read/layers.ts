@@ -2,9 +2,12 @@ import type { Path } from "../problems.ts";
 import { type Fields, isFields } from "../values.ts";
 import type { SourceDocument } from "./documents.ts";
 
+/** It stays in place until the last layer is laid, so that a second null removes too. */
+const REMOVED = Symbol();
+
 /** One document of all the layers, of which a later one wins. The last is the manifest itself. */
 export function layered(layers: SourceDocument[], { file, value: own }: SourceDocument): SourceDocument {
-  const whole = layers.map(({ value }) => value).reduce(merged);
+  const whole = withoutRemoved(layers.map(({ value }) => value).reduce(merged));
   const { extends: _bases, ...fields } = whole as Fields;
   // A base's own heading is not inherited, so a manifest that lacks one is told so.
   const value = { ...fields, apiVersion: childOf(own, "apiVersion"), kind: childOf(own, "kind") };
@@ -13,13 +16,12 @@ export function layered(layers: SourceDocument[], { file, value: own }: SourceDo
 
 function merged(under: unknown, over: unknown): unknown {
   if (isFields(under) && isFields(over)) {
-    const laid = Object.entries(over).map(([key, value]) => [key, merged(childOf(under, key), value)]);
-    // With nothing to remove, a key with nothing after it means what it does in any manifest, such as a VM with no state.
-    const isRemoved = ([key, value]: [string, unknown]): boolean =>
-      value === null && (childOf(under, key) ?? null) !== null;
-    return Object.fromEntries(
-      Object.entries({ ...under, ...Object.fromEntries(laid) }).filter((entry) => !isRemoved(entry)),
-    );
+    const laid = Object.entries(over).map(([key, value]) => {
+      const earlier = childOf(under, key);
+      // With nothing to remove, a key with nothing after it means what it does in any manifest, such as a VM with no state.
+      return [key, value === null && earlier !== undefined ? REMOVED : merged(earlier, value)];
+    });
+    return { ...under, ...Object.fromEntries(laid) };
   }
   if (!isNamedList(under) || !isNamedList(over)) return over;
   const items = new Map<string, unknown>(under.map((item) => [item.name, item]));
@@ -31,6 +33,14 @@ function merged(under: unknown, over: unknown): unknown {
 function isNamedList(value: unknown): value is { name: string }[] {
   const names = Array.isArray(value) ? value.map((item) => childOf(item, "name")) : [];
   return names.length > 0 && names.every((name) => typeof name === "string") && new Set(names).size === names.length;
+}
+
+function withoutRemoved(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutRemoved);
+  if (!isFields(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, one]) => (one === REMOVED ? [] : [[key, withoutRemoved(one)]])),
+  );
 }
 
 function childOf(parent: unknown, part: Path[number]): unknown {

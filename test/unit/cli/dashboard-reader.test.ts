@@ -88,5 +88,5 @@ test("the journal is read whole once, and then only its latest minute", async ()
   await add("b", [99 * 600_000 - 1, 100 * 600_000]);
   vi.advanceTimersByTime(5000);
 
-  expect([(await reader.journal()).entries.length, counts.storeReads]).toEqual([102, 3]);
+  expect([(await reader.journal()).entries.length, counts.storeReads]).toEqual([102, 4]);
 });
