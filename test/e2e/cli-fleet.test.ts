@@ -102,10 +102,10 @@ spec:
     });
   });
 
-  test("a null removes a base's VM, however many layers say so", async () => {
-    const without = "{manager: {instanceTemplate: v1}, instances: {db-1: null}}";
+  test("a null removes a base's VM, however many layers say so, and one that is only named again stays", async () => {
+    const without = "{manager: {instanceTemplate: v1}, instances: {db-0: , db-1: null}}";
     const folder = folderOf({
-      "all.yaml": base("spec: {instances: {db-0: , db-1: }}"),
+      "all.yaml": base("spec: {instances: {db-0: , db-1: {}}}"),
       "one.yaml": base(`extends: all.yaml\nspec: ${without}`),
       "db.yaml": group("one.yaml", without, "db"),
     });

@@ -14,8 +14,12 @@ export function savingNow(facts: Facts, { demand, present }: SizeGoal): Saving |
   const usual = ownBounds(facts)?.min ?? usualSize(facts) ?? record.live.size.borrowed ?? present.total;
   const asked = demand?.size ?? demand?.min ?? demand?.max ?? usual;
   const running = vms.filter(({ status }) => status === "RUNNING").length;
-  const ran = record.status.instances.filter(
-    (vm) => vm.status === "RUNNING" || isComingUp(vm, record.status.outage),
+  const unborn = new Set(
+    vms.filter(({ status }) => ["PENDING", "PROVISIONING", "STAGING"].includes(status)).map(({ name }) => name),
+  );
+  const { instances, outage } = record.status;
+  const ran = instances.filter(
+    (vm) => vm.status === "RUNNING" || (isComingUp(vm, outage) && !unborn.has(vm.name)),
   ).length;
   const saved = last?.vms ?? 0;
   // Only a VM that was seen to go down as asked adds to it. One that a pause or a failed wake keeps down stays in it.

@@ -19,7 +19,7 @@ function merged(under: unknown, over: unknown): unknown {
     const laid = Object.entries(over).map(([key, value]) => {
       const earlier = childOf(under, key);
       // With nothing to remove, a key with nothing after it means what it does in any manifest, such as a VM with no state.
-      return [key, value === null && earlier !== undefined ? REMOVED : merged(earlier, value)];
+      return [key, value === null && (earlier ?? null) !== null ? REMOVED : merged(earlier, value)];
     });
     return { ...under, ...Object.fromEntries(laid) };
   }
