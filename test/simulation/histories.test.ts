@@ -304,6 +304,15 @@ test.each([
       after(1, { send: { type: "rollout.abort" } }),
     ],
   ],
+  [
+    "a pause leaves awake what --wake has started since the group grew in its standby window",
+    [
+      after(8, { apply: { template: { from: "good-0" }, schedules: [window(8, { standby: "suspend" })] } }),
+      { apply: { manager: { targetSize: 3 } } },
+      after(2, { send: { type: "schedule.override", wake: true, for: "20h" } }),
+      { send: { type: "group.pause" } },
+    ],
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 
