@@ -115,7 +115,7 @@ describeWithTools(["chromium"], "the dashboard, for someone on call", () => {
 
       await shows(
         table(page, "Queue"),
-        /Now\s+db-2\s+minReady\s+1\s+db-1\s+its turn, after db-2\s+2\s+db-0\s+its turn, as number 2 in line/,
+        /Now\s+db-2\s+minReady\s+1\s+db-1\s+its turn, after db-2\s+2\s+db-0\s+its turn, after db-2/,
       );
       expect((await cli(cloud, "instance list db")).stdout.match(/^db-\d/gm)).toEqual(["db-2", "db-1", "db-0"]);
     });

@@ -154,8 +154,7 @@ function takeMore(facts: Facts, wave: Wave, outages: Outages): { taken: Candidat
 }
 
 function awaitingTurn(vms: { name: string }[], inHand: string[]): Found {
-  const turn = (index: number): string => (index === 0 ? `after ${listOf(inHand)}` : `as number ${index + 1} in line`);
-  return { waitingFor: vms.map(({ name }, index) => [name, `its turn, ${turn(index)}`]) };
+  return { waitingFor: vms.map(({ name }) => [name, `its turn, after ${listOf(inHand)}`]) };
 }
 
 /** Any VM will do for a smaller size, but updates keep to their order, so they wait for one whose hook said no. */
