@@ -63,8 +63,6 @@ export function memoryDatabase(): MemoryDatabase {
       const before = records.get(summary.group);
       if (before?.version !== expected) return undefined;
       if (!append(receipt, entries)) return undefined;
-      // Firestore keeps the update time when a write changes nothing.
-      if (before?.json === json) return before.version;
       const after = { json, version: String(++saves), summary: copy(summary) };
       records.set(summary.group, after);
       dueIndex.replace(before?.summary, after.summary);

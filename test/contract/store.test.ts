@@ -159,13 +159,13 @@ function storeContract(newStore, beneath) {
     expect((await store.load(WEB)).record.generation).toBe(saves.findIndex(Boolean) + 1);
   });
 
-  test("a record that returns to an earlier value has a new version, and an unchanged one keeps its own", async () => {
-    const first = await store.save(record(), undefined);
-    expect(await store.save(record(), first)).toBe(first);
+  test("every save gives a new version, even of a record that is unchanged or back at an earlier value", async () => {
+    const versions = [];
+    for (const value of [record(), record(), record({ generation: 1 }), record()]) {
+      versions.push(await store.save(value, versions.at(-1)));
+    }
 
-    const third = await store.save(record(), await store.save(record({ generation: 1 }), first));
-
-    expect(third).not.toBe(first);
+    expect(new Set(versions.filter(Boolean)).size).toBe(4);
   });
 
   test("a record and its receipt are written together or not at all", async () => {
