@@ -18,6 +18,7 @@ export const CANNOT_MATTER: Record<string, string> = {
   "policies.*=*": "the parser turns it into the four policies, which are played",
   apiVersion: "it has one value",
   "manifest.kind": "it has one value",
+  "manifest.extends": "the command merges the bases, so the engine is sent a manifest without it",
   "metadata.name": "the player fills it in",
   "metadata.project": "the player fills it in",
   "metadata.location": "the player fills it in, with a zone or a region",

@@ -2,17 +2,18 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { FRAMEWORK, functionsPackage } from "../../../scripts/build/functions-package.ts";
 
-test("the bundle's lockfile holds the framework's own tree, and names no registry", () => {
+test("the bundle's lockfile holds the trees of what is not bundled, and names no registry", () => {
   const packages = {
     [`node_modules/${FRAMEWORK}`]: { version: "5.0.0", dependencies: { a: "1", b: "2" } },
     [`node_modules/${FRAMEWORK}/node_modules/b`]: { version: "2.0.0", dependencies: { a: "1" } },
     "node_modules/a": { version: "1.0.0", resolved: "https://registry.example.com/a.tgz" },
+    "node_modules/date-holidays": { version: "3.0.0" },
     "node_modules/b": { version: "1.0.0" },
   };
 
   const lockfile = functionsPackage({ version: "1.0.0", packages })["package-lock.json"];
 
-  expect(Object.keys(lockfile.packages)).toEqual(["", ...Object.keys(packages).slice(0, 3)]);
+  expect(Object.keys(lockfile.packages)).toEqual(["", ...Object.keys(packages).slice(0, 4)]);
   expect(lockfile.packages["node_modules/a"]).toEqual({ version: "1.0.0" });
 });
 
