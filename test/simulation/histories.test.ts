@@ -310,7 +310,8 @@ test.each([
       after(8, { apply: { template: { from: "good-0" }, schedules: [window(8, { standby: "suspend" })] } }),
       { apply: { manager: { targetSize: 3 } } },
       after(2, { send: { type: "schedule.override", wake: true, for: "20h" } }),
-      { send: { type: "group.pause" } },
+      after(1, { send: { type: "group.pause" } }),
+      { apply: { manager: { targetSize: 2 } } },
     ],
   ],
 ])("%s", async (_title, moves, conditions = {}) => {

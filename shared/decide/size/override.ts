@@ -103,16 +103,16 @@ function over(facts: Facts, present: Headcount, scheduled: SizeSetting, base: Ba
   }
   if (hasScaler) return scalingOver(facts, base, own, floor);
 
-  const usual = paused ? usualUnderPause(facts, present) : window && usualSize(facts);
+  const usual = paused ? usualUnderPause(facts, present, base) : window && usualSize(facts);
   const awake = floor.wake ? Math.min(usual ?? base.counts.total, floor.wakeAtMost ?? Infinity) : 0;
   const running = Math.max(base.counts.running, floor.min, awake);
   return { ...exactCounts(facts, present, running, base.counts.total, true), wanted: base.scaling };
 }
 
 /** A pause holds back a size that the manifest has gained since the window opened, but not the VMs already woken for it. */
-function usualUnderPause(facts: Facts, present: Headcount): number | undefined {
-  const { borrowed } = facts.record.live.size;
-  return borrowed === undefined ? undefined : Math.max(borrowed, Math.min(present.awake, usualSize(facts) ?? 0));
+function usualUnderPause({ record }: Facts, present: Headcount, { counts }: Base): number | undefined {
+  const { borrowed } = record.live.size;
+  return borrowed === undefined ? undefined : Math.max(borrowed, Math.min(present.awake, counts.total));
 }
 
 /** The autoscaler's settings outside any window. */
