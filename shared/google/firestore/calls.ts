@@ -17,7 +17,7 @@ import { COLLECTIONS } from "./layout.ts";
 const GRPC = { notFound: 5, alreadyExists: 6, failedPrecondition: 9 };
 /** How a write's precondition fails. For a create, `notFound` would mean that there is no database. */
 export const CREATE_LOST = [GRPC.alreadyExists];
-export const UPDATE_LOST = Object.values(GRPC);
+const UPDATE_LOST = Object.values(GRPC);
 
 /** Left alone, the library would retry for longer than a function may run. */
 export function withDeadline<Result>(call: Promise<Result>): Promise<Result> {
@@ -49,6 +49,20 @@ export async function commit(batch: WriteBatch, lostRace: number[]): Promise<Tim
     if (lostRace.includes((error as { code: number }).code)) return undefined;
     throw error;
   }
+}
+
+/** Compare-and-swap of a record's document, in one commit with the writes that `alongside` adds. */
+export function commitRecord(
+  ref: DocumentReference,
+  document: DocumentData,
+  lastUpdateTime: Timestamp | undefined,
+  alongside: (batch: WriteBatch) => void,
+): Promise<Timestamp | undefined> {
+  const batch = ref.firestore.batch();
+  if (lastUpdateTime) batch.update(ref, document, { lastUpdateTime });
+  else batch.create(ref, document);
+  alongside(batch);
+  return commit(batch, lastUpdateTime ? UPDATE_LOST : CREATE_LOST);
 }
 
 /** A version also names its parts, so that a save knows what to add and delete without another read. */

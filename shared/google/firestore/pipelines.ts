@@ -6,14 +6,12 @@ import { RECORD_FORMAT } from "../../model/record.ts";
 import { refuseNewerFormat } from "../../model/upgrade.ts";
 import {
   addReceipt,
-  CREATE_LOST,
-  commit,
+  commitRecord,
   documentId,
   fromVersion,
   summariesOf,
   summaryFields,
   toVersion,
-  UPDATE_LOST,
   withDeadline,
 } from "./calls.ts";
 import type { Journal } from "./journal.ts";
@@ -37,11 +35,11 @@ export function firestorePipelines(firestore: Firestore, journal: Journal): Pipe
       const summary = summaryFields(summarizePipeline(record), PIPELINE_SUMMARY_FIELDS);
       const document = { ...summary, format: RECORD_FORMAT, record: gzipSync(JSON.stringify(record)) };
       const ref = pipelines.doc(documentId(record.pipeline));
-      const batch = firestore.batch();
-      if (expected) batch.update(ref, document, { lastUpdateTime: fromVersion(expected).updateTime });
-      else batch.create(ref, document);
-      if (receipt) addReceipt(firestore, batch, receipt);
-      const updateTime = await commit(journal.add(batch, entries), expected ? UPDATE_LOST : CREATE_LOST);
+      const previous = expected ? fromVersion(expected) : undefined;
+      const updateTime = await commitRecord(ref, document, previous?.updateTime, (batch) => {
+        if (receipt) addReceipt(firestore, batch, receipt);
+        journal.add(batch, entries);
+      });
       return updateTime && toVersion(updateTime);
     },
 

@@ -9,13 +9,13 @@ import {
   addReceipt,
   CREATE_LOST,
   commit,
+  commitRecord,
   documentId,
   fromVersion,
   receiptRef,
   summariesOf,
   summaryFields,
   toVersion,
-  UPDATE_LOST,
   withDeadline,
 } from "./calls.ts";
 import { firestoreJournal } from "./journal.ts";
@@ -77,13 +77,12 @@ export function firestoreStore(firestore: Firestore, journalDays = DEFAULT_JOURN
       };
       const ref = groups.doc(documentId(record.group));
 
-      const batch = firestore.batch();
-      if (previous) batch.update(ref, document, { lastUpdateTime: previous.updateTime });
-      else batch.create(ref, document);
-      for (const [name, data] of added) batch.set(partRef(record.group, name), { data });
-      for (const name of stored) if (!names.includes(name)) batch.delete(partRef(record.group, name));
-      if (receipt) addReceipt(firestore, batch, receipt);
-      const updateTime = await commit(journal.add(batch, entries), previous ? UPDATE_LOST : CREATE_LOST);
+      const updateTime = await commitRecord(ref, document, previous?.updateTime, (batch) => {
+        for (const [name, data] of added) batch.set(partRef(record.group, name), { data });
+        for (const name of stored) if (!names.includes(name)) batch.delete(partRef(record.group, name));
+        if (receipt) addReceipt(firestore, batch, receipt);
+        journal.add(batch, entries);
+      });
       return updateTime && toVersion(updateTime, names);
     },
 
