@@ -34,10 +34,13 @@ export function contrast(fresh: Track[], old: Track[], worse: "higher" | "lower"
   const newShares = shares(fresh);
   const oldShares = shares(old);
 
-  const standardError = relativeSpread(oldShares) * Math.sqrt(1 / newShares.length + 1 / oldShares.length);
-  const margin = Math.max(minEffect, SPREAD_ALLOWANCE * standardError);
   const allNew = newShares.flat();
   const allOld = oldShares.flat();
+  const standardError = relativeSpread(oldShares) * Math.sqrt(1 / newShares.length + 1 / oldShares.length);
+  const spread = SPREAD_ALLOWANCE * standardError;
+  // VMs differ by factors. A value can rise by any share, but an allowance for a fall must stop short of zero.
+  const isWorseTowardZero = median(allOld) < 0;
+  const margin = Math.max(minEffect, isWorseTowardZero ? 1 - Math.exp(-spread) : spread);
   const tolerated = allOld.map((share) => share + margin * Math.abs(share));
   // The level comes from the same VMs, which hides one VM's worth of their noise.
   const tracks = newShares.length + oldShares.length;

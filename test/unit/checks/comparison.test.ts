@@ -123,6 +123,13 @@ test("a new VM may differ as much as old VMs differ from each other", () => {
   expect(compare(1.8, 1.03, subject).verdict).toBe("fail");
 });
 
+test("where lower is worse, no difference between old VMs excuses a new one that does nothing", () => {
+  const subject = checkSubject({ old: 5, readyMinutes: 15 });
+  const verdictOf = (fresh) =>
+    compare(fresh, (_ago, vm) => 40 + 50 * Number(vm.slice(4)), subject, { worse: "lower" }).verdict;
+  expect([verdictOf(0), verdictOf(10), verdictOf(60)]).toEqual(["fail", "fail", "pass"]);
+});
+
 test("one sick old VM does not excuse a bad release", () => {
   expect(compare(2, (_ago, vm) => (vm === "old-0" ? 50 : 1), checkSubject({ old: 10 })).verdict).toBe("fail");
 });
