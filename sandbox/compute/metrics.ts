@@ -3,7 +3,7 @@ import type { Answer, MetricsRange } from "./core/types.ts";
 import { errorPercent } from "./group/template.ts";
 import type { Vm } from "./group/vm.ts";
 import type { World } from "./group/world.ts";
-import { parseQuery, type Query } from "./promql.ts";
+import { parseQuery, type Query, type VmLabels } from "./promql.ts";
 
 /** Each sample is within this share of the template's error ratio. */
 const NOISE = 0.1;
@@ -14,9 +14,13 @@ interface Series {
   valueAt(seconds: number): number | undefined;
 }
 
-function seriesOf(world: World, vm: Vm): Series {
+function labelsOf({ ref, id }: Vm): VmLabels {
+  return { instance_name: ref.name, instance_id: id };
+}
+
+function seriesOf(world: World, vm: Vm, { labels }: Query): Series {
   return {
-    metric: { instance_name: vm.ref.name },
+    metric: Object.fromEntries(labels.map((label) => [label, labelsOf(vm)[label]])),
     valueAt(seconds) {
       const { instance } = vm;
       const time = Math.round(seconds * 1000);
@@ -44,8 +48,8 @@ function seriesFor(world: World, project: string, query: Query): Series[] {
   const silent = new Set(world.faults.all("silence-metrics").map((fault) => fault.vm));
   const perVm = world.vms
     .inProject(project)
-    .filter(({ ref, instance }) => instance?.status === "RUNNING" && !silent.has(ref.name) && query.matches(ref.name))
-    .map((vm) => seriesOf(world, vm));
+    .filter((vm) => vm.instance?.status === "RUNNING" && !silent.has(vm.ref.name) && query.matches(labelsOf(vm)))
+    .map((vm) => seriesOf(world, vm, query));
   return query.aggregation ? [aggregate(perVm, query.aggregation)] : perVm;
 }
 

@@ -1,13 +1,23 @@
+/** The labels that say which VM a series is about. */
+const VM_LABELS = ["instance_name", "instance_id"] as const;
+type VmLabel = (typeof VM_LABELS)[number];
+export type VmLabels = Record<VmLabel, string>;
+
 /** The little of a PromQL query that the simulator heeds. */
 export interface Query {
-  matches(instanceName: string): boolean;
+  matches(vm: VmLabels): boolean;
+  /** Those that the result has. */
+  labels: VmLabel[];
   /** Set if the query folds all VMs into one series. */
   aggregation: string | undefined;
 }
 
 const STRING = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|${"`[^`]*`"}`;
 // Other strings are matched too, so that nothing inside one is taken for a matcher.
-const MATCHER_OR_STRING = new RegExp(String.raw`\binstance_name\s*(=~|!~|!=|=)\s*(${STRING})|${STRING}`, "g");
+const MATCHER_OR_STRING = new RegExp(
+  String.raw`\b(${VM_LABELS.join("|")})\s*(=~|!~|!=|=)\s*(${STRING})|${STRING}`,
+  "g",
+);
 const AGGREGATION = /\b(sum|avg|min|max|count|quantile|stddev)\s*(?:by\b|without\b|\()/;
 const GROUPING = /\b(by|without)\s*\(([^)]*)\)/g;
 const escapes: Record<string, string> = { "\\": "\\", '"': '"', "'": "'", n: "\n", r: "\r", t: "\t" };
@@ -36,17 +46,21 @@ function checkBrackets(code: string): void {
 
 /** Throws a SyntaxError where Prometheus would refuse the strings, patterns or brackets. */
 export function parseQuery(promql: string): Query {
-  const matchers = [...promql.matchAll(MATCHER_OR_STRING)].flatMap(([, operator, literal]) =>
-    operator && literal ? [matcher(operator, unquote(literal))] : [],
+  const matchers = [...promql.matchAll(MATCHER_OR_STRING)].flatMap(([, label, operator, literal]) =>
+    operator && literal ? [{ label: label as VmLabel, matches: matcher(operator, unquote(literal)) }] : [],
   );
   const code = promql.replace(new RegExp(STRING, "g"), "0");
   checkBrackets(code);
   const groupings = [...code.matchAll(GROUPING)];
-  const keepsName = ([, word, labels = ""]: RegExpMatchArray): boolean =>
-    /\binstance_name\b/.test(labels) === (word === "by");
-  const perVm = groupings.length > 0 && groupings.every(keepsName);
+  const isKept = (label: VmLabel): boolean =>
+    groupings.every(([, word, listed = ""]) => listed.split(/\W+/).includes(label) === (word === "by"));
+  // A metric that is selected by id is taken to be one of the Ops Agent's, which have no name.
+  const isById = matchers.some(({ label }) => label === "instance_id");
+  const labels = VM_LABELS.filter((label) => !(isById && label === "instance_name") && isKept(label));
+  const perVm = groupings.length > 0 && labels.length > 0;
   return {
-    matches: (name) => matchers.every((matches) => matches(name)),
+    matches: (vm) => matchers.every(({ label, matches }) => matches(vm[label])),
+    labels,
     aggregation: perVm ? undefined : AGGREGATION.exec(code)?.[1],
   };
 }

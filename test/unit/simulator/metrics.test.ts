@@ -25,6 +25,17 @@ test.each([
   ).toEqual(names);
 });
 
+test("a metric that is selected by id has no name", () => {
+  const { series } = mixed();
+  const [{ metric }] = series('errors{instance_name="db-3"}');
+  const selector = `errors{instance_id=~"1|${metric.instance_id}"}`;
+  for (const promql of [selector, `max by (instance_id) (${selector})`]) {
+    expect(series(promql).map((each) => each.metric)).toEqual([{ instance_id: expect.stringMatching(/^\d+$/) }]);
+    expect(Number(series(promql)[0].value[1])).toBeCloseTo(0.05, 2);
+  }
+  expect(series(`max by (instance_name) (${selector})`).map((each) => each.metric)).toEqual([{}]);
+});
+
 test("an aggregate is one series near the templates' error rates", () => {
   const { series } = mixed();
   expect(series("max(errors)")).toMatchObject([{ metric: {} }]);
