@@ -69,9 +69,10 @@ export function compareOwnedFields(
 
   const confirmationOf = (path: string, value: unknown): string | undefined => {
     if (open.has(path)) return open.get(path)?.confirmed;
+    const confirmation = digest(value);
     // What was confirmed for a window must not outlive it, or the same difference in the next would pass for drift.
-    const isStillConfirmed = live[resource].confirmed[path] === digest(value);
-    return managed.has(path) || overlay.has(path) || isStillConfirmed ? digest(value) : undefined;
+    const isStillConfirmed = live[resource].confirmed[path] === confirmation;
+    return managed.has(path) || overlay.has(path) || isStillConfirmed ? confirmation : undefined;
   };
   const isOpen = (path: string): boolean =>
     overlay.has(path) || [...open.keys()].some((other) => isWithin(path, other) || isWithin(other, path));

@@ -15,7 +15,7 @@ import { repairsDrift } from "../group/permissions.ts";
 import { spareVms } from "../group/pool.ts";
 import { vmsOfRequests } from "../group/resize-requests.ts";
 import { updatePolicyOf } from "../group/traits.ts";
-import { isProactive, pendingWork, updaterIsRunning } from "../group/updater.ts";
+import { isProactive, pendingWork, updaterIsRunning, wantsProactive } from "../group/updater.ts";
 import { hasPendingTemplate, isOnVersion, leavesTemplateToOthers, templateIsInPlace } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { exceeds, stronger } from "../group/vm-action.ts";
@@ -42,8 +42,9 @@ export interface CatchUp extends Coming {
 export function wantCatchUp(facts: Facts, manager: Manager, configs: ConfigWork): CatchUp | undefined {
   const { record, vms } = facts;
   const { spec } = record.intent;
-  const coming = spec.rollout && comingChanges(facts, manager);
-  if (!coming?.isProactive) return undefined;
+  if (!spec.rollout || !(isProactive(manager) || wantsProactive(facts))) return undefined;
+  const coming = comingChanges(facts, manager);
+  if (!coming.isProactive) return undefined;
   const changesConfigs = configs.open.some(({ next }) => changesConfig(next));
   const makesWork = vms.length > 0 && (coming.changesAllInstancesConfig || coming.changesVersions || changesConfigs);
   // An update that someone else began is left to run where their changes are let stand.
