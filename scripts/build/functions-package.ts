@@ -7,6 +7,7 @@ const UNBUNDLED = [FRAMEWORK, "date-holidays"];
 export interface LockedPackage {
   version?: string;
   resolved?: string;
+  dev?: boolean;
   dependencies?: Record<string, string>;
   optionalDependencies?: Record<string, string>;
   peerDependencies?: Record<string, string>;
@@ -23,7 +24,8 @@ export function functionsPackage({ version, packages }: Lockfile): Record<string
   const locked: Record<string, LockedPackage> = {};
 
   function add(name: string, from: string): void {
-    const [path, { resolved: _registry, ...entry }] = locate(packages, name, from);
+    // The project needs them only to build, but a deployment installs nothing that is marked so.
+    const [path, { resolved: _registry, dev: _dev, ...entry }] = locate(packages, name, from);
     if (locked[path]) return;
     locked[path] = entry;
     const peers = Object.keys(entry.peerDependencies ?? {}).filter(

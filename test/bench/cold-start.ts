@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -10,11 +10,13 @@ import { groupKey } from "../../shared/manifest/group-id.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { missingEmulators } from "../support/emulators.ts";
 import { group } from "../support/manifests.ts";
+import { inProject } from "./programs.ts";
 import { alone, median, versus } from "./report.ts";
 
 const ROUNDS = 5;
 const SOURCES = {
-  drover: fileURLToPath(new URL("../../dist/functions", import.meta.url)),
+  // A copy outside dist/ gets the whole framework, as a deployment and the plain function do, and not the bundled one.
+  drover: inProject("node_modules/.cache/cold-start"),
   plain: fileURLToPath(new URL("plain-function", import.meta.url)),
 };
 
@@ -51,6 +53,7 @@ async function startOnce({ emulators, world }, source, name) {
 
 /** Medians of alternating runs, after one round that warms the emulators. */
 async function measure() {
+  cpSync(inProject("dist/functions"), SOURCES.drover, { recursive: true });
   const sandbox = await startSandbox({ speed: 0, emulators: true });
   const runs = { drover: [], plain: [] };
   try {
@@ -62,6 +65,7 @@ async function measure() {
     }
   } finally {
     await sandbox.close();
+    rmSync(SOURCES.drover, { recursive: true });
   }
   const [drover, plain] = Object.values(runs).map((side) => ({
     ms: Math.round(median(side.map(({ ms }) => ms))),

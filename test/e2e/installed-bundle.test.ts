@@ -18,7 +18,8 @@ describeWithEmulators("the bundle, copied outside the checkout and installed fro
   beforeAll(async () => {
     source = mkdtempSync(join(tmpdir(), "drover-bundle-"));
     cpSync("dist/functions", source, { recursive: true });
-    await promisify(execFile)("npm", ["ci", "--prefer-offline", "--no-audit", "--no-fund"], { cwd: source });
+    const flags = ["--omit=dev", "--prefer-offline", "--no-audit", "--no-fund"];
+    await promisify(execFile)("npm", ["ci", ...flags], { cwd: source });
   });
   afterAll(() => rmSync(source, { recursive: true, force: true }));
 
