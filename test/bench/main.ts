@@ -8,6 +8,7 @@ import { coldStart } from "./cold-start.ts";
 import { configs } from "./configs.ts";
 import { cost } from "./cost.ts";
 import { drift } from "./drift.ts";
+import { install } from "./install.ts";
 import { pipeline } from "./pipeline.ts";
 import { preview } from "./preview.ts";
 import { inProject } from "./programs.ts";
@@ -18,6 +19,7 @@ import { groups, vms } from "./scale.ts";
 import { validate } from "./validate.ts";
 
 const BENCHMARKS = {
+  install,
   validate,
   bases,
   preview,
