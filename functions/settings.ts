@@ -2,6 +2,7 @@ import * as z from "zod";
 import { DEFAULT_DATABASE } from "../shared/google/firestore/layout.ts";
 import { DEFAULT_JOURNAL_DAYS } from "../shared/model/journal.ts";
 import { teamsSchema } from "../shared/model/teams.ts";
+import type { VmAccess } from "../shared/model/vm-access.ts";
 
 const PROJECT = /^[a-z][-a-z0-9.:]*$/;
 const HOST = /^(\*\.)?[\w-]+(\.[\w-]+)*$/;
@@ -27,12 +28,14 @@ function json(wanted: string): (value: string, context: z.RefinementCtx) => unkn
   };
 }
 
+// The value is not quoted, since it may be the secret itself.
+const secretName = z
+  .string()
+  .regex(/^(projects\/[^/]+\/secrets\/)?[\w-]+$/, "needs a secret's name, or projects/P/secrets/NAME");
+
 const receiver = z.strictObject({
   format: z.enum(["slack", "googleChat", "webhook", "pagerduty"], "needs slack, googleChat, webhook or pagerduty"),
-  // The value is not quoted, since it may be the URL itself.
-  secret: z
-    .string()
-    .regex(/^(projects\/[^/]+\/secrets\/)?[\w-]+$/, "needs a secret's name, or projects/P/secrets/NAME"),
+  secret: secretName,
   // Terraform writes null for an optional attribute that was left out.
   minSeverity: z.enum(["info", "warning", "error"], "needs info, warning or error").nullish(),
 });
@@ -50,6 +53,13 @@ const variables = z.object({
     .transform(commaSeparated)
     .pipe(z.array(text(HOST, "host names such as ops.example.com or *.example.com, with no scheme or port")))
     .default([]),
+  DROVER_VPC_NETWORK: text(/^projects\/[^/]+\/global\/networks\/[^/]+$/, "projects/P/global/networks/NAME").optional(),
+  DROVER_VM_PORTS: z
+    .string()
+    .transform(commaSeparated)
+    .pipe(z.array(text(/^[1-9]\d{0,4}$/, "port numbers, separated by commas").transform(Number)))
+    .optional(),
+  DROVER_HOOK_SECRETS: z.string().transform(commaSeparated).pipe(z.array(secretName)).default([]),
   DROVER_TASKS_QUEUE: text(/^projects\/[^/]+\/locations\/[^/]+\/queues\/[^/]+$/, "projects/P/locations/L/queues/Q"),
   DROVER_TASKS_SERVICE_ACCOUNT: text(/^[^@\s]+@[^@\s]+$/, "a service account's email address"),
   DROVER_CALLS_PER_MINUTE: text(/^[1-9]\d*$/, "a whole number above 0")
@@ -79,4 +89,15 @@ export function readVariables(environment: Record<string, string | undefined>): 
   if (data) return data;
   const problems = error.issues.map(({ path, message }) => `  ${z.core.toDotPath(path)} ${message}`);
   throw new Error(`Drover cannot start with these settings:\n${problems.join("\n")}`);
+}
+
+export function secretPath({ DROVER_PROJECT }: Variables, secret: string): string {
+  return secret.includes("/") ? secret : `projects/${DROVER_PROJECT}/secrets/${secret}`;
+}
+
+export function vmAccessOf(variables: Variables): VmAccess | undefined {
+  const { DROVER_VPC_NETWORK: network, DROVER_VM_PORTS: ports } = variables;
+  const secrets = variables.DROVER_HOOK_SECRETS.map((secret) => secretPath(variables, secret));
+  if (variables.DROVER_ENDPOINT) return { network, ports: ports ?? "any", secrets, range: "loopback" };
+  return network === undefined ? undefined : { network, ports: ports ?? [], secrets, range: "private" };
 }

@@ -3,6 +3,7 @@ import { HANDLERS } from "../functions/handlers.ts";
 import { teams } from "../functions/teams.ts";
 import type { Log, LogFields, Messenger, Ports, Store } from "../shared/engine/ports.ts";
 import { computeAdapter } from "../shared/google/compute/compute.ts";
+import { type CallVm, vmCaller } from "../shared/google/http/call-vm.ts";
 import { encodeMessage } from "../shared/google/messaging/message-codec.ts";
 import { proberAdapter } from "../shared/google/probes/prober.ts";
 import { TOPICS, teamTopic } from "../shared/model/commands.ts";
@@ -22,11 +23,14 @@ import { memoryStore } from "./memory/store.ts";
 import { Timers } from "./memory/timers.ts";
 import { type Delivery, jsonMessage, type Message, pushEventOf, Topics } from "./memory/topics.ts";
 import { seededUuid } from "./uuid.ts";
+import { hookSecretPath, sandboxVmAccess, type VmOptions } from "./vm-access.ts";
 
-export interface WorldOptions extends Omit<SimulatorOptions, "onAuditEntry"> {
+export interface WorldOptions extends Omit<SimulatorOptions, "onAuditEntry" | "loopback">, VmOptions {
   settings?: Partial<Settings>;
   /** Gives a webhook's HTTP status. Without it, no webhook answers. */
   postWebhook?: (url: string, body: unknown) => Promise<number>;
+  /** Stands in for the servers on VMs. Without it, `http` calls go to their loopback addresses. */
+  callVm?: CallVm;
   onLog?: (entry: LogEntry) => void;
   /** Hears of the handlers' own calls. */
   onComputeCall?: (call: ComputeCall) => void;
@@ -100,8 +104,14 @@ export class World {
   constructor(options: WorldOptions) {
     this.options = options;
     this.clock = new Clock(options.startTime);
-    this.simulator = new ComputeSimulator({ ...options, onAuditEntry: (entry) => this.forwardAuditEntry(entry) });
+    this.simulator = new ComputeSimulator({
+      ...options,
+      loopback: true,
+      onAuditEntry: (entry) => this.forwardAuditEntry(entry),
+    });
     this.apis = new GoogleApis(this.simulator);
+    for (const [name, value] of Object.entries(options.hookSecrets ?? {}))
+      this.apis.secrets.put(hookSecretPath(name), value);
     this.topics = new Topics(this.clock, (delivery) => this.due.push(delivery));
     this.timers = new Timers(this.clock);
     this.messageFaults = new MessageFaults(new Random((options.seed ?? 1) + 1));
@@ -210,11 +220,12 @@ export class World {
   }
 
   private createPorts(): Ports {
-    const { seed = 1, postWebhook = noWebhooks, onLog, onComputeCall } = this.options;
+    const { seed = 1, postWebhook = noWebhooks, callVm = vmCaller(), onLog, onComputeCall } = this.options;
     const random = new Random(seed + 2);
     const settings: Settings = {
       projects: "any",
       webhookHosts: LOOPBACK_HOSTS,
+      vmAccess: sandboxVmAccess(this.options),
       callsPerMinute: 1500,
       ...this.options.settings,
     };
@@ -231,7 +242,7 @@ export class World {
       compute: computeAdapter(transport),
       store: meteredStore(this.store, this.counts),
       messenger: this.createMessenger(),
-      prober: proberAdapter({ transport, postWebhook, webhookHosts: settings.webhookHosts }),
+      prober: proberAdapter({ transport, postWebhook, callVm, ...settings }),
       log: { info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
       settings,
       now: () => this.now,

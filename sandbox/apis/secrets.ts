@@ -17,6 +17,11 @@ export class Secrets {
     return (this.secrets.get(secret) ?? []).map((data) => Buffer.from(data, "base64").toString());
   }
 
+  /** Adds a version, as the secret's owner would. */
+  put(secret: string, text: string): void {
+    this.secrets.set(secret, [...(this.secrets.get(secret) ?? []), Buffer.from(text).toString("base64")]);
+  }
+
   answer({ method, path, query, body }: ComputeCall): object {
     const [, parent, id, rest = ""] = SECRETS_PATH.exec(path) ?? [];
     if (id === undefined && method === "POST") {

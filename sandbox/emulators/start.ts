@@ -15,6 +15,7 @@ import { TOPICS, teamTopic } from "../../shared/model/commands.ts";
 import type { CloudEvent } from "../../shared/model/events.ts";
 import type { Teams } from "../../shared/model/teams.ts";
 import type { Message } from "../memory/topics.ts";
+import { sandboxVmAccess, type VmOptions } from "../vm-access.ts";
 import type { Remote } from "../world.ts";
 import { Backlog } from "./backlog.ts";
 import { emulatedFirestore } from "./emulated-firestore.ts";
@@ -29,7 +30,7 @@ export interface EmulatorHost extends Pick<RelayOptions, "now" | "setTimer" | "f
   onLog(line: string): void;
 }
 
-export interface EmulatorOptions {
+export interface EmulatorOptions extends VmOptions {
   /** The functions' bundle. The default is this package's own. */
   source?: string;
   /** The Node that runs them. The default is this one. */
@@ -113,6 +114,9 @@ async function assemble(
   const env = {
     ...functionSettings({ endpoint, firestoreHost, pubsubHost }),
     DROVER_TEAMS: JSON.stringify(teams),
+    DROVER_VPC_NETWORK: options.vpcEgress ?? "",
+    DROVER_VM_PORTS: options.vmPorts?.join(",") ?? "",
+    DROVER_HOOK_SECRETS: sandboxVmAccess(options).secrets.join(","),
     ...options.env,
   };
   const teamTopics = Object.keys(teams).map(teamTopic);

@@ -6,12 +6,13 @@ import { webhookPoster } from "../../shared/google/http/post-webhook.ts";
 import type { Teams } from "../../shared/model/teams.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
 import type { EmulatorOptions, Emulators } from "../emulators/start.ts";
+import type { VmOptions } from "../vm-access.ts";
 import { type LogEntry, World } from "../world.ts";
 import { sandboxApp } from "./app.ts";
 import type { Publish } from "./google-routes.ts";
 import { pace } from "./pace.ts";
 
-export interface SandboxOptions {
+export interface SandboxOptions extends VmOptions {
   /** The default, 0, picks a free one. */
   port?: number;
   /** Sandbox seconds for each real second. The default is 1, and 0 stands still. */
@@ -35,6 +36,8 @@ export interface Sandbox {
 
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const { port = 0, speed = 1, startTime = Date.now(), operationSeconds, strict, teams, onLog } = options;
+  const { vmPorts, vpcEgress, hookSecrets } = options;
+  const vmOptions = { vmPorts, vpcEgress, hookSecrets };
   const logError = (error: unknown): void => onLog?.({ time: world.now, level: "error", message: String(error) });
 
   const remote = options.emulators
@@ -46,7 +49,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
           onEvent: (event) => world.events.push(event),
           onLog: (line) => onLog?.({ time: world.now, level: "info", message: line }),
         },
-        { teams, ...(options.emulators === true ? {} : options.emulators) },
+        { teams, ...vmOptions, ...(options.emulators === true ? {} : options.emulators) },
       )
     : undefined;
 
@@ -55,6 +58,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     operationSeconds,
     strict,
     settings: { teams },
+    ...vmOptions,
     remote,
     store: remote?.store,
     postWebhook: webhookPoster(),

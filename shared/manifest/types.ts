@@ -180,12 +180,36 @@ type MergePatch<Value> = Value extends object ? { [Key in keyof Value]?: MergePa
 /** A JSON merge patch of a config: null removes a key. */
 export type InstancePatch = MergePatch<InstanceSpec>;
 
+export const HTTP_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"] as const;
+
+/** Stands for the VM's name in an `http` call's `path`, `body` and `contains`. */
+export const INSTANCE_PLACEHOLDER = "${instance}";
+
+/** A request to a VM's own internal address. */
+export interface HttpCall {
+  port: number;
+  path: string;
+  /** Default GET, or POST with a body. */
+  method?: (typeof HTTP_METHODS)[number];
+  body?: string;
+  /** Text that a 200 must also have. */
+  contains?: string;
+  /** One of the deployment's `hook_secrets`, which holds the `Authorization` header. */
+  authSecret?: string;
+}
+
+/** Whom to ask about a VM. Has exactly one of the two. */
+export interface Endpoint {
+  webhook?: string;
+  http?: HttpCall;
+}
+
 /** The fields that say what a check asks. */
-export const CHECK_TYPES = ["promql", "backendService", "webhook"] as const satisfies (keyof CheckSpec)[];
+export const CHECK_TYPES = ["promql", "backendService", "webhook", "http"] as const satisfies (keyof CheckSpec)[];
 export type CheckType = (typeof CHECK_TYPES)[number];
 
 /** Has exactly one of `CHECK_TYPES`. */
-export interface CheckSpec {
+export interface CheckSpec extends Endpoint {
   name: string;
   promql?: string;
   min?: number;
@@ -194,7 +218,6 @@ export interface CheckSpec {
   /** With `worse`: the least relative difference that counts, such as 0.25. */
   minEffect?: number;
   backendService?: Reference;
-  webhook?: string;
   /** Default 1m. */
   interval?: Duration;
   /** Failed measurements that one rollout tolerates. Default 0. */
@@ -228,8 +251,7 @@ export interface RolloutSpec {
   freeze?: Recurrence[];
 }
 
-export interface Hook {
-  webhook: string;
+export interface Hook extends Endpoint {
   /** Default 10m. */
   timeout?: Duration;
 }

@@ -76,6 +76,13 @@ export interface VmProperties {
   metadata?: Record<string, string>;
 }
 
+export interface NetworkInterface {
+  /** A link. */
+  network?: string;
+  /** Its internal IPv4 address. */
+  networkIP?: string;
+}
+
 /** What the VM itself shows, cut from its much larger resource. */
 export interface InstanceFacts {
   name: string;
@@ -83,6 +90,7 @@ export interface InstanceFacts {
   /** The `instance-template` metadata item: what it was created from, and perhaps not what it runs. */
   template?: string;
   lastStartTimestamp?: string;
+  interfaces?: NetworkInterface[];
   /** Only the keys that were asked for. */
   properties?: VmProperties;
 }

@@ -1,4 +1,6 @@
 import type { GroupKey } from "../manifest/group-id.ts";
+import type { HttpCall } from "../manifest/types.ts";
+import type { NetworkInterface } from "./compute.ts";
 
 export interface WebhookBody {
   /** The same for every repeat of one question. */
@@ -16,6 +18,8 @@ export type Probe =
   /** Both are `projects/...` paths. */
   | { kind: "backendHealth"; backendService: string; instanceGroup: string }
   | { kind: "webhook"; url: string; body: WebhookBody }
+  /** `body` says what it is about, and travels as headers. The engine adds `interfaces`, as Compute shows them. */
+  | { kind: "http"; vm: string; call: HttpCall; body: WebhookBody; interfaces?: NetworkInterface[] }
   /** Makes `payload` the latest version of `projects/P/secrets/NAME`, creating the secret if need be. */
   | { kind: "secret"; secret: string; payload: string };
 
@@ -29,7 +33,10 @@ export type Answer =
   | { kind: "series"; series: Series[] }
   /** By VM name: `HEALTHY` only if every port is. */
   | { kind: "backendHealth"; states: Record<string, string> }
+  /** A webhook's. */
   | { kind: "http"; status: number }
+  /** A VM's own. `lacksText` is for a 200 without the call's `contains`. */
+  | { kind: "vmReply"; status: number; lacksText?: boolean }
   | { kind: "written" }
   /** An error, a timeout or an oversized reply. */
   | { kind: "noData"; message: string };

@@ -1,4 +1,5 @@
 import type { Teams } from "./teams.ts";
+import type { VmAccess } from "./vm-access.ts";
 
 /** What a deployment was set up to do. */
 export interface Settings {
@@ -6,6 +7,8 @@ export interface Settings {
   projects: string[] | "any";
   /** Host names that webhooks may use; `*.example.com` covers its subdomains. */
   webhookHosts: string[];
+  /** Absent without `vpc_egress`: then no VM can be called. */
+  vmAccess?: VmAccess;
   /** Compute's rate quota for one project and region. */
   callsPerMinute: number;
   /** By name. */

@@ -3,16 +3,23 @@ import type { Answer } from "../../sandbox/compute/core/types.ts";
 import { copy } from "../../sandbox/memory/copy.ts";
 import { seededUuid } from "../../sandbox/uuid.ts";
 import type { Log, Messenger, Ports, Store } from "../../shared/engine/ports.ts";
+import type { CallVm } from "../../shared/google/http/call-vm.ts";
 import type { ApiRequest, Transport } from "../../shared/google/http/transport.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { canonicalJson } from "../../shared/model/digest.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
 import { MINUTE, SECOND } from "../../shared/time/duration.ts";
+import { answerVm, answerWebhook, VM_ACCESS } from "./endpoints.ts";
 import type { Invocation } from "./invocation.ts";
 import type { Release } from "./releases.ts";
 import type { Run } from "./run.ts";
 
-const SETTINGS = { projects: "any" as const, webhookHosts: ["ops.example.com"], callsPerMinute: 1500 };
+const SETTINGS = {
+  projects: "any" as const,
+  webhookHosts: ["ops.example.com"],
+  vmAccess: VM_ACCESS,
+  callsPerMinute: 1500,
+};
 
 const REFUSALS = [
   { status: 403, reason: "rateLimitExceeded" },
@@ -27,11 +34,13 @@ export function faultyPorts(run: Run, invocation: Invocation, release: Release):
   const transport = faultyTransport(run, invocation);
   const postWebhook = (url: string, body: unknown): Promise<number> =>
     invocation.call(url, () => answerWebhook(run, url, body as WebhookBody), { hasDeadline: true });
+  const callVm: CallVm = (request) =>
+    invocation.call(request.address, () => answerVm(run, request), { hasDeadline: true });
   const log: Log["warn"] = (_fields, message) => run.trace(() => `${invocation.name} logs: ${message}`);
   const clockError = run.dice.between(-run.faultRates.clockErrorMs, run.faultRates.clockErrorMs);
   return {
     compute: release.computeAdapter(transport),
-    prober: release.proberAdapter({ transport, postWebhook, webhookHosts: SETTINGS.webhookHosts }),
+    prober: release.proberAdapter({ transport, postWebhook, callVm, ...SETTINGS }),
     store: faultyStore(run, invocation, release),
     messenger: faultyMessenger(run, invocation),
     log: { info: () => {}, warn: log, error: log },
@@ -85,15 +94,6 @@ function faultyTransport(run: Run, invocation: Invocation): Transport {
       isMutation: isMutation(sent),
     });
   };
-}
-
-function answerWebhook(run: Run, url: string, body: WebhookBody): number {
-  run.transcript.note("webhook", { url, body });
-  const usual = run.dice.chance(0.3) ? 202 : 200;
-  const status = run.dice.chance(run.faultRates.webhookTrouble) ? run.dice.pick([202, 409, 503]) : usual;
-  run.trace(() => `hook ${body.phase} ${body.instances} answers ${status}`);
-  run.checker.hookAnswered(body, status);
-  return status;
 }
 
 function faultyStore(run: Run, invocation: Invocation, release: Release): Store {

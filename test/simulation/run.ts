@@ -12,6 +12,7 @@ import { MINUTE } from "../../shared/time/duration.ts";
 import { Checker } from "./checker.ts";
 import { Deployment } from "./deployment.ts";
 import { Dice } from "./dice.ts";
+import { AGENT_LOGIN } from "./endpoints.ts";
 import { deliveryDelays, type FaultRates, NO_FAULTS } from "./fault-rates.ts";
 import { faultyPorts } from "./faulty-ports.ts";
 import type { History } from "./histories/history.ts";
@@ -116,6 +117,7 @@ export class Run {
       },
     });
     this.apis = new GoogleApis(this.simulator);
+    this.apis.secrets.put(AGENT_LOGIN.secret, AGENT_LOGIN.header);
     this.scheduler = new Scheduler(this.simulator);
     this.transcript = new Transcript(this.scheduler, options.transcribe);
     this.timers = new Timers(this.scheduler.clock);

@@ -1,3 +1,4 @@
+import type { IpAddresses } from "./ip-addresses.ts";
 import { isObject, mergePatch, objectsIn } from "./json.ts";
 import { linkTo, parseLink, type Ref, scopeAt } from "./links.ts";
 import type { Random } from "./random.ts";
@@ -76,23 +77,17 @@ function imageDefaults(_ref: Ref, body: Json): Json {
   return { ...defaults, ...body, diskSizeGb: String(body.diskSizeGb ?? 10), status: "READY" };
 }
 
-function addressDefaults(_ref: Ref, body: Json, random: Random): Json {
-  const address = randomAddress(random, body.addressType === "INTERNAL");
+function addressDefaults(_ref: Ref, body: Json, random: Random, addresses: IpAddresses): Json {
+  const address = addresses.next(body.addressType === "INTERNAL");
   const labelFingerprint = random.fingerprint();
   return { addressType: "EXTERNAL", networkTier: "PREMIUM", address, labelFingerprint, ...body, status: "RESERVED" };
-}
-
-/** External addresses come from the range set aside for benchmarks, so none of them is a real host. */
-export function randomAddress(random: Random, internal: boolean): string {
-  const network = internal ? `10.${128 + random.below(128)}` : `198.${18 + random.below(2)}`;
-  return `${network}.${random.below(256)}.${2 + random.below(250)}`;
 }
 
 interface Collection {
   kind: string;
   /** What a resource that exists only because it was named looks like. Absent if it has to be created. */
   implied?: (name: string) => Json;
-  withDefaults?: (ref: Ref, body: Json, random: Random) => Json;
+  withDefaults?: (ref: Ref, body: Json, random: Random, addresses: IpAddresses) => Json;
 }
 
 /** The collections that are stored but have no behaviour of their own. */

@@ -1,5 +1,6 @@
 import type { Clock } from "./clock.ts";
 import { notFound } from "./errors.ts";
+import type { IpAddresses } from "./ip-addresses.ts";
 import { lastPart, linkTo, pathOf, projectNumber, type Ref, resourceName, scopeField } from "./links.ts";
 import type { Random } from "./random.ts";
 import { collections } from "./resource-defaults.ts";
@@ -27,11 +28,13 @@ export class Resources {
   private readonly deletions: { time: number; ref: Ref }[] = [];
   private readonly clock: Clock;
   private readonly random: Random;
+  private readonly addresses: IpAddresses;
   private readonly strict: boolean;
 
-  constructor(clock: Clock, random: Random, strict: boolean) {
+  constructor(clock: Clock, random: Random, addresses: IpAddresses, strict: boolean) {
     this.clock = clock;
     this.random = random;
+    this.addresses = addresses;
     this.strict = strict;
   }
 
@@ -74,7 +77,7 @@ export class Resources {
     const existing = this.of(ref.collection).get(ref);
     const id = existing?.id ?? origin?.id ?? this.random.id();
     const body = {
-      ...(collection?.withDefaults?.(ref, fields, this.random) ?? fields),
+      ...(collection?.withDefaults?.(ref, fields, this.random, this.addresses) ?? fields),
       kind: `compute#${collection?.kind}`,
       id,
       creationTimestamp: existing?.body.creationTimestamp ?? origin?.createdAt ?? timestamp(this.clock.now),

@@ -10,6 +10,8 @@ export interface SimulatorOptions {
   operationSeconds?: number;
   /** Templates, health checks, disks, addresses and the images of a project that has any must be created first. */
   strict?: boolean;
+  /** Internal addresses are in 127.128.0.0/9, where a local server can listen, in place of 10.128.0.0/9. */
+  loopback?: boolean;
   switches?: Partial<Switches>;
   /** Listeners run in the middle of a step: they may read ground truth, but must not call `request` or `advanceTo`. */
   onAuditEntry?: (logEntry: object) => void;
@@ -92,6 +94,8 @@ export interface VmTruth {
   disks: Record<string, string>;
   /** Reserved address names, or literal addresses, by `internalIPs/nic0` or `externalIPs/nic0`. */
   addresses: Record<string, string>;
+  /** The address of `nic0`, reserved or not. */
+  internalIp: string | undefined;
   id: string;
   /** How often it has booted under this name, recreations included. */
   startCount: number;

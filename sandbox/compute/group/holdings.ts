@@ -2,7 +2,6 @@ import { inUse, invalid } from "../core/errors.ts";
 import { imageBehind } from "../core/images.ts";
 import { objectsIn, valueAt } from "../core/json.ts";
 import { lastPart, linkTo, parseLink, pathOf, type Ref, regionOf, scopeAt } from "../core/links.ts";
-import { randomAddress } from "../core/resource-defaults.ts";
 import type { PreservedState } from "./config.ts";
 import type { Template } from "./template.ts";
 import type { Vm } from "./vm.ts";
@@ -169,7 +168,7 @@ function release(vm: Vm, { ref }: Holding, destroy: boolean): void {
 
 /** Makes the disk or address if there is none yet. Only one that is preserved becomes a resource of its own. */
 function fill(vm: Vm, holding: Holding): void {
-  const { resources, random } = vm.group.world;
+  const { resources, addresses } = vm.group.world;
   const { kind, device } = holding;
   const isPreserved = ruleFor(vm, holding) !== undefined;
   const internal = kind === "internalIPs";
@@ -181,7 +180,7 @@ function fill(vm: Vm, holding: Holding): void {
   }
 
   let resource = holding.ref && resources.of(holding.ref.collection).get(holding.ref);
-  if (kind !== "disks") holding.address ??= resource ? String(resource.body.address) : randomAddress(random, internal);
+  if (kind !== "disks") holding.address ??= resource ? String(resource.body.address) : addresses.next(internal);
   if (holding.ref && isPreserved && !resource) {
     const fields =
       kind === "disks"

@@ -1,4 +1,4 @@
-import { omit, valueAt, withoutEmpties } from "../core/json.ts";
+import { objectsIn, omit, valueAt, withoutEmpties } from "../core/json.ts";
 import { lastPart, linkTo, numberedPath, projectNumber, scopeField } from "../core/links.ts";
 import { defaultNetwork } from "../core/resource-defaults.ts";
 import { optionalTimestamp, timestamp } from "../core/timestamps.ts";
@@ -152,13 +152,14 @@ function attachedDisks(vm: Vm, holdings: Holding[]): Json[] {
   }));
 }
 
-function networkInterfaces(vm: Vm, holdings: Holding[]): Json[] {
+function networkInterfaces(vm: Vm, { template }: Instance, holdings: Holding[]): Json[] {
+  const declared = objectsIn(template.properties.networkInterfaces);
   return holdings.map(({ device, address }) => {
     const natIP = vm.holdings.get(`externalIPs/${device}`)?.address;
     return {
       kind: "compute#networkInterface",
       name: device,
-      network: defaultNetwork(vm.ref.project),
+      network: declared.find(({ name }) => name === device)?.network ?? defaultNetwork(vm.ref.project),
       networkIP: address,
       accessConfigs: natIP && [{ kind: "compute#accessConfig", type: "ONE_TO_ONE_NAT", name: "External NAT", natIP }],
     };
@@ -183,7 +184,7 @@ export function instanceView(vm: Vm, instance: Instance): Json {
     machineType: linkTo({ ...vm.ref, collection: "machineTypes", name: lastPart(String(properties.machineType)) }),
     status: instance.status,
     disks: attachedDisks(vm, held("disks")),
-    networkInterfaces: networkInterfaces(vm, held("internalIPs")),
+    networkInterfaces: networkInterfaces(vm, instance, held("internalIPs")),
     metadata: { kind: "compute#metadata", items: Object.entries(metadata).map(([key, value]) => ({ key, value })) },
     ...withoutEmpties({ labels: labelsOn(instance), tags: properties.tags, scheduling: properties.scheduling }),
     lastStartTimestamp: optionalTimestamp(instance.startedAt),

@@ -115,6 +115,7 @@ export function truthOf(vm: Vm): VmTruth {
     image: Object.values([...vm.holdings.values()].find(({ boot }) => boot)?.origin ?? {}).map(lastPart)[0],
     disks,
     addresses,
+    internalIp: vm.holdings.get("internalIPs/nic0")?.address,
     id: vm.id,
     startCount: vm.startCount,
     startedAt: vm.instance?.startedAt,

@@ -1,5 +1,6 @@
 import { Clock } from "../core/clock.ts";
 import { FaultSet } from "../core/faults.ts";
+import { IpAddresses } from "../core/ip-addresses.ts";
 import { scopeAt } from "../core/links.ts";
 import { Operations } from "../core/operations.ts";
 import { Random } from "../core/random.ts";
@@ -24,6 +25,7 @@ export class World {
 
   readonly clock: Clock;
   readonly random: Random;
+  readonly addresses: IpAddresses;
   readonly faults = new FaultSet();
   readonly resources: Resources;
   readonly operations: Operations;
@@ -53,7 +55,8 @@ export class World {
     this.onUpdaterMove = options.onUpdaterMove;
     this.clock = new Clock(options.startTime);
     this.random = new Random(this.seed);
-    this.resources = new Resources(this.clock, this.random, options.strict ?? false);
+    this.addresses = new IpAddresses(this.random, options.loopback ?? false);
+    this.resources = new Resources(this.clock, this.random, this.addresses, options.strict ?? false);
     const keptFor = this.switches.operationsExpireEarly ? HOUR : 14 * 24 * HOUR;
     this.operations = new Operations(this.clock, this.random, keptFor);
   }

@@ -3,14 +3,21 @@ import type { Answer, CheckSubject, Measurement, Probe } from "../../model/probe
 import { backendQuestion } from "./backend-health.ts";
 import { boundsQuestion } from "./bounds.ts";
 import { comparisonQuestion } from "./comparison.ts";
+import { httpQuestions } from "./http.ts";
 import { type Finding, noData, type Question } from "./question.ts";
 import { webhookQuestion } from "./webhook.ts";
 
-/** What each type of check asks. `target` is the value of the field that the type is named after. */
-const QUESTIONS: Record<CheckType, (target: string, check: CheckSpec, subject: CheckSubject) => Question[]> = {
+/** The value of the field that each type is named after. */
+type Targets = Required<Pick<CheckSpec, CheckType>>;
+
+/** What each type of check asks. */
+const QUESTIONS: {
+  [Type in CheckType]: (target: Targets[Type], check: CheckSpec, subject: CheckSubject) => Question[];
+} = {
   promql: promqlQuestions,
   backendService: (service, _check, subject) => [backendQuestion(service, subject)],
   webhook: (url, { name }, subject) => [webhookQuestion(name, url, subject)],
+  http: (call, { name }, subject) => httpQuestions(name, call, subject),
 };
 
 /** The requests that one measurement of a check needs. */
@@ -29,8 +36,9 @@ export function measure(check: CheckSpec, subject: CheckSubject, answers: Answer
 
 function questionsOf(check: CheckSpec, subject: CheckSubject): Question[] {
   if (subject.canaries.length === 0) return [];
-  return CHECK_TYPES.flatMap((type) => {
-    const target = check[type];
+  const targets: Partial<Targets> = check;
+  return CHECK_TYPES.flatMap(<Type extends CheckType>(type: Type) => {
+    const target: Targets[Type] | undefined = targets[type];
     return target === undefined ? [] : QUESTIONS[type](target, check, subject);
   });
 }

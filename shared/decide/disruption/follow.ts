@@ -4,7 +4,7 @@ import { durationMs, MINUTE, SECOND } from "../../time/duration.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import { exceeds } from "../group/vm-action.ts";
-import { hookFailure, hookFor, hookVerdict } from "./hooks.ts";
+import { hookFailure, hookFor, hookVerdict, isBroken } from "./hooks.ts";
 import { countUpdate } from "./repeats.ts";
 import { awaitingNewOrder, inStage, orderHasLapsed } from "./stage.ts";
 
@@ -40,7 +40,7 @@ function follow(draft: Draft, vm: Vm, disruption: Disruption): Disruption | unde
     case "draining":
       return followDrain(draft, vm, disruption);
     case "cleared":
-      return disruption;
+      return disruption.undrained && !isBroken(vm) ? inStage(disruption, "draining", draft.now) : disruption;
     case "ordered":
       return followOrder(draft, vm, disruption);
     case "warming":
@@ -60,7 +60,8 @@ function followDrain(draft: Draft, vm: Vm, disruption: Disruption): Disruption |
   const verdict = hookVerdict(draft, vm, disruption);
   if (verdict === "notAsked") return disruption;
   if (verdict === "undecided") return { ...disruption, askAt: now + ASK_AGAIN_MS };
-  if (verdict === "passed") return inStage(disruption, "cleared", now);
+  if (verdict === "passed") return { ...inStage(disruption, "cleared", now), undrained: undefined };
+  if (verdict === "tooBroken") return { ...inStage(disruption, "cleared", now), undrained: true };
   record.live.declined[vm.name] = { until: now + DECLINED_MS, message: hookFailure(draft, "before", verdict, vm) };
   // A drain that timed out may be half done, so the VM is handed back through the after hook.
   return verdict === "timed out" ? throughAfterHook(draft, disruption) : undefined;
@@ -91,7 +92,7 @@ function followAfterHook(facts: Facts, vm: Vm, disruption: Disruption): Disrupti
   const verdict = hookVerdict(facts, vm, disruption);
   if (verdict === "passed") return undefined;
   if (verdict === "notAsked") return disruption;
-  if (verdict === "undecided") return { ...disruption, askAt: facts.now + ASK_AGAIN_MS };
+  if (verdict === "undecided" || verdict === "tooBroken") return { ...disruption, askAt: facts.now + ASK_AGAIN_MS };
   return { ...disruption, failure: hookFailure(facts, "after", verdict, vm), askAt: facts.now + ASK_AFTER_FAILURE_MS };
 }
 

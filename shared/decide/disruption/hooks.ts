@@ -3,12 +3,12 @@ import type { Hook } from "../../manifest/types.ts";
 import { digest } from "../../model/digest.ts";
 import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
-import type { Answer, Probe, WebhookBody } from "../../model/probes.ts";
+import type { Probe, WebhookBody } from "../../model/probes.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { durationMs } from "../../time/duration.ts";
-import { whyTurnedAway } from "../checks/turned-away.ts";
+import { answerNote, endpointProbe, statusOf } from "../checks/endpoint.ts";
 import type { Facts } from "../group/facts.ts";
-import type { Vm } from "../group/vm.ts";
+import { failsHealthCheck, type Vm } from "../group/vm.ts";
 
 /** Bounds one pass; the rest are asked in the next. */
 const MAX_HOOKS_AT_ONCE = 50;
@@ -38,9 +38,13 @@ export function hookProbes(record: ReadonlyRecord, vms: Vm[], now: number): [str
       instances: [vm.name],
       phase,
     };
-    return [[hookQuestion(vm.name), [{ kind: "webhook", url: hook.webhook, body }]]];
+    return [[hookQuestion(vm.name), [endpointProbe(hook, vm.name, body)]]];
   });
   return due.slice(0, MAX_HOOKS_AT_ONCE);
+}
+
+export function isBroken(vm: Vm): boolean {
+  return vm.status !== "RUNNING" || failsHealthCheck(vm);
 }
 
 type HookFailure = "refused" | "timed out";
@@ -50,23 +54,21 @@ export function hookVerdict(
   { record, answers, now }: Facts,
   vm: Vm,
   disruption: Disruption,
-): "passed" | "notAsked" | "undecided" | HookFailure {
+): "passed" | "tooBroken" | "notAsked" | "undecided" | HookFailure {
   const hook = hookFor(record, disruption);
   if (!hook) return "passed";
   const answer = answers[hookQuestion(vm.name)]?.[0];
   if (!answer) return "notAsked";
-  const status = answer.kind === "http" ? answer.status : 0;
+  const status = statusOf(answer) ?? 0;
   if (status === 200) return "passed";
   if (status >= 400 && status < 500) return "refused";
+  // A VM's own hook is lost with the VM, which could then never be mended or rolled back.
+  const isLost = hook.http && isBroken(vm) && (status === 0 || status >= 500);
+  if (isLost && disruption.stage === "draining") return "tooBroken";
   return now - disruption.stageAt >= durationMs(hook.timeout ?? DEFAULT_TIMEOUT) ? "timed out" : "undecided";
 }
 
 export function hookFailure({ answers }: Facts, phase: "before" | "after", verdict: HookFailure, { name }: Vm): string {
   const answer = answers[hookQuestion(name)]?.[0];
-  return `the ${phase} hook ${verdict} for ${name}${whyTurnedAway(answer) || lastWord(answer)}`;
-}
-
-function lastWord(answer: Answer | undefined): string {
-  if (answer?.kind === "http") return ` (it answered ${answer.status})`;
-  return answer?.kind === "noData" ? ` (${answer.message})` : "";
+  return `the ${phase} hook ${verdict} for ${name}${answerNote(answer)}`;
 }

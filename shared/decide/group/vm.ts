@@ -6,6 +6,7 @@ import type {
   InstanceFacts,
   ManagedInstance,
   Manager,
+  NetworkInterface,
   VmProperties,
 } from "../../model/compute.ts";
 import { listOf, namesOf } from "../../model/wording.ts";
@@ -24,6 +25,8 @@ export interface Vm {
   inspected: boolean;
   /** What its instance has for the keys of the all-instances config. Read only while some VM lacks that. */
   properties?: VmProperties;
+  /** From its instance, if that was read. */
+  interfaces?: NetworkInterface[];
   /** Changes whenever the VM starts again. */
   boot?: string;
   startedAt?: number;
@@ -74,6 +77,7 @@ export function assembleVms(
       template: instance?.template ? relativePath(instance.template) : intended,
       inspected: instances.has(name),
       properties: instance?.properties,
+      interfaces: instance?.interfaces,
       boot: instance?.lastStartTimestamp && `${instance.id}/${instance.lastStartTimestamp}`,
       startedAt: instance?.lastStartTimestamp ? Date.parse(instance.lastStartTimestamp) : undefined,
       expires: member.scheduling?.terminationTimestamp ? true : undefined,

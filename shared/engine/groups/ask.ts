@@ -3,6 +3,7 @@ import { questionsDue } from "../../decide/stages/observe.ts";
 import type { Probe } from "../../model/probes.ts";
 import { SECOND } from "../../time/duration.ts";
 import type { Ports, Stored } from "../ports.ts";
+import { withAddresses } from "./addresses.ts";
 
 const ASK_WITHIN_MS = 5 * SECOND;
 
@@ -12,7 +13,8 @@ export async function askQuestions(
   stored: Stored,
   snapshot: Snapshot,
 ): Promise<Snapshot["answers"] | undefined> {
-  const questions = questionsDue(stored.record, snapshot, ports.now());
+  const due = questionsDue(stored.record, snapshot, ports.now());
+  const questions = await withAddresses(ports.compute, stored.record.group, snapshot.vms, due);
   if (questions.some(([, probes]) => probes.some(hasEffect)) && !(await isCurrent(ports, stored))) return undefined;
   const asked = questions.map(async ([id, probes]) => {
     return [id, await Promise.all(probes.map((probe) => ports.prober.ask(probe)))] as const;
@@ -22,7 +24,7 @@ export async function askQuestions(
 
 /** These act before the save whose compare-and-swap would stop a function that had stalled. */
 function hasEffect(probe: Probe): boolean {
-  return probe.kind === "secret" || (probe.kind === "webhook" && probe.body.phase !== "check");
+  return probe.kind === "secret" || ("body" in probe && probe.body.phase !== "check");
 }
 
 async function isCurrent({ store, now }: Ports, { record, version }: Stored): Promise<boolean> {

@@ -3,6 +3,7 @@ import {
   ComputeError,
   type DiskFacts,
   type InstanceFacts,
+  type NetworkInterface,
   type Operation,
   type VmProperties,
 } from "../../model/compute.ts";
@@ -27,6 +28,7 @@ interface Instance {
   name: string;
   id: string;
   lastStartTimestamp?: string;
+  networkInterfaces?: NetworkInterface[];
   labels?: Record<string, string>;
   metadata?: { items?: { key: string; value?: string }[] };
 }
@@ -164,9 +166,10 @@ function requireComplete({ unreachables, warning }: Page<unknown>, scope: string
   throw new ComputeError(503, "partialList", `Compute could not read all of ${scope}`);
 }
 
-function instanceFacts({ name, id, lastStartTimestamp, metadata }: Instance): InstanceFacts {
+function instanceFacts({ name, id, lastStartTimestamp, metadata, networkInterfaces }: Instance): InstanceFacts {
   const template = metadata?.items?.find(({ key }) => key === "instance-template")?.value;
-  return { name, id, template, lastStartTimestamp };
+  const interfaces = networkInterfaces?.map(({ network, networkIP }) => ({ network, networkIP }));
+  return { name, id, template, lastStartTimestamp, interfaces };
 }
 
 /** A startup script can be large, so no more metadata is kept than is needed. */

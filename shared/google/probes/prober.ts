@@ -8,17 +8,20 @@ import type { PostWebhook } from "../http/post-webhook.ts";
 import type { Transport } from "../http/transport.ts";
 import { writeSecret } from "../secrets/secrets.ts";
 import { queryPrometheus } from "./prometheus.ts";
+import { type VmProberOptions, vmProber } from "./vm.ts";
 
 /** The message is kept in the group's record. */
 const MAX_MESSAGE_LENGTH = 500;
 
-export interface ProberOptions {
-  transport: Transport;
+export interface ProberOptions extends VmProberOptions {
   postWebhook: PostWebhook;
   webhookHosts: string[];
 }
 
-export function proberAdapter({ transport, postWebhook, webhookHosts }: ProberOptions): Prober {
+export function proberAdapter(options: ProberOptions): Prober {
+  const { transport, postWebhook, webhookHosts } = options;
+  const askVm = vmProber(options);
+
   async function answer(probe: Probe): Promise<Answer> {
     switch (probe.kind) {
       case "promql":
@@ -29,6 +32,8 @@ export function proberAdapter({ transport, postWebhook, webhookHosts }: ProberOp
         if (!isAllowedHost(probe.url, webhookHosts))
           throw new Error("the webhook's host was not allowed at deployment");
         return { kind: "http", status: await postWebhook(probe.url, probe.body) };
+      case "http":
+        return askVm(probe);
       case "secret":
         await writeSecret(transport, probe.secret, probe.payload);
         return { kind: "written" };

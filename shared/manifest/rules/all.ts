@@ -2,6 +2,7 @@ import type { GroupId } from "../group-id.ts";
 import type { Manifest, Problem, Spec } from "../types.ts";
 import { autoscalerFindings } from "./autoscaler.ts";
 import { computeFindings } from "./compute.ts";
+import { endpointFindings } from "./endpoints.ts";
 import type { Finding } from "./finding.ts";
 import { instanceFindings } from "./instances.ts";
 import { locationFindings } from "./location.ts";
@@ -23,6 +24,7 @@ export function specFindings(spec: Spec, group: GroupId): Finding[] {
     ...statefulFindings(spec),
     ...instanceFindings(spec, group),
     ...rolloutFindings(spec),
+    ...endpointFindings(spec),
     ...scheduleFindings(spec, group),
   ];
 }

@@ -5,7 +5,8 @@ import { RESOURCE_NAME } from "../names.ts";
 import { choice, duration, share } from "../scalars.ts";
 import type { DisruptionSpec, InstancePatch, InstanceSpec } from "../types.ts";
 import { autoDelete, INTERFACE_KEY, METADATA_KEY, metadataValue, plainKey, vmAction, vmMetadata } from "./common.ts";
-import { address, disk, ipLiteral, NAME_RULE, resourceName, webhook } from "./references.ts";
+import { endpointFields } from "./endpoint.ts";
+import { address, disk, ipLiteral, NAME_RULE, resourceName } from "./references.ts";
 
 const VM_NAME: KeyRule = { noun: "VM name", pattern: RESOURCE_NAME, rule: NAME_RULE };
 const DEVICE_NAME = plainKey("device name");
@@ -74,7 +75,7 @@ export const instancePatchesSchema: z.ZodType<Record<string, InstancePatch>> = m
 ).describe("JSON merge patches of per-instance configs, by VM name. Null removes a key.");
 
 const hook = block({
-  webhook: webhook.describe("The URL to call. Its host must be allowed at deployment."),
+  ...endpointFields,
   timeout: duration(SECOND).describe("How long to keep asking. Default 10m.").optional(),
 });
 

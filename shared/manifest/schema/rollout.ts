@@ -5,8 +5,9 @@ import { choice, decimal, duration, flag, matching, whole } from "../scalars.ts"
 import { stepSchema } from "../steps.ts";
 import type { RolloutSpec } from "../types.ts";
 import { plainName } from "./common.ts";
+import { endpointFields } from "./endpoint.ts";
 import { recurrenceFields } from "./recurrence.ts";
-import { backendService, webhook } from "./references.ts";
+import { backendService } from "./references.ts";
 
 const bound = decimal("a number", () => true);
 
@@ -22,7 +23,7 @@ const check = block({
     .describe("With worse: the least relative difference that counts.")
     .optional(),
   backendService: backendService.describe("Asks this backend service whether the new VMs are healthy.").optional(),
-  webhook: webhook.describe("Asks this URL. Its host must be allowed at deployment.").optional(),
+  ...endpointFields,
   interval: duration(10 * SECOND)
     .describe("Time between measurements. Default 1m.")
     .optional(),

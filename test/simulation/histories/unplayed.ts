@@ -43,6 +43,7 @@ export const NOT_IN_LAST_RELEASE = [
   "start.metadata",
   "instance.edit",
   "apply.ignoreFreeze",
+  "http",
   "allDay",
   "except",
   "by",

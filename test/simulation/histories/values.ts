@@ -144,6 +144,11 @@ export const VALUES: Record<string, Source<unknown>> = {
   minReady: oneOf("30s", "2m"),
   "before.webhook": oneOf("https://ops.example.com/drain"),
   "after.webhook": oneOf("https://ops.example.com/caught-up"),
+  "http.port": oneOf(8008),
+  "http.path": oneOf("/state", "/nodes/${instance}?lag=16MB"),
+  "http.body": oneOf('{"node": "${instance}"}'),
+  contains: oneOf("state: ok"),
+  authSecret: oneOf("agent-login"),
   timeout: oneOf("2m", "10m"),
 
   canary: ({ dice }, keys) => (keys.at(-2) === "0" ? dice.pick([1, 1, 1, 2, "25%"]) : dice.pick([3, "75%", "100%"])),
@@ -246,6 +251,11 @@ export const LENGTHS: Record<string, Source<number>> = {
   stages: oneOf(1, 2, 2, 2, 2, 3),
 };
 
+const ENDPOINT: { all: string[]; pick: Source<string[]> } = {
+  all: ["webhook", "http"],
+  pick: ({ dice, forLastRelease }) => [forLastRelease || dice.chance(0.5) ? "webhook" : "http"],
+};
+
 /** Fields that go together, where the rules allow one set of them. The fields of the other sets are left out. */
 export const FORMS: Record<string, { all: string[]; pick: Source<string[]> }> = {
   "spec.manager": forms([12, "instanceTemplate"], [1, "versions"]),
@@ -268,7 +278,10 @@ export const FORMS: Record<string, { all: string[]; pick: Source<string[]> }> = 
     [1, "promql", "worse", "minEffect"],
     [1, "backendService"],
     [1, "webhook"],
+    [1, "http"],
   ),
+  before: ENDPOINT,
+  after: ENDPOINT,
   "freeze.*": forms([3, "duration"], [1, "end"]),
   "schedules.*": forms(
     [4, "duration", "size"],

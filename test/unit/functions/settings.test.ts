@@ -17,6 +17,7 @@ test("empty settings take their defaults, and lists may have spaces", () => {
   expect(variables).toEqual({
     ...required,
     DROVER_DATABASE: "drover",
+    DROVER_HOOK_SECRETS: [],
     DROVER_JOURNAL_DAYS: 400,
     DROVER_TEAMS: {},
     DROVER_MANAGED_PROJECTS: ["a", "example.com:b"],

@@ -65,7 +65,7 @@ const REFUSED = {
     ["is 2, but an earlier step reaches 3", steps({ canary: 3 }, { canary: "50%" }, { canary: 2 })],
     ["is 9%, but an earlier step reaches 10%", steps({ canary: "10%" }, { canary: "9%" })],
     ["put a canary step before it", steps({ bake: "1m" }, { canary: 1 })],
-    ["needs promql, backendService or webhook", checks({})],
+    ["needs promql, backendService, webhook or http", checks({})],
     ["keep only one", checks({ backendService: "b", webhook: "https://example.com" })],
     ["needs min, max or worse", checks({ promql: "up" })],
     ["needs ${instances}", checks({ promql: "up", worse: "lower" })],

@@ -1,0 +1,41 @@
+import type { VmRequest } from "../../shared/google/http/call-vm.ts";
+import type { WebhookBody } from "../../shared/model/probes.ts";
+import type { VmAccess } from "../../shared/model/vm-access.ts";
+import type { Run } from "./run.ts";
+
+export const AGENT_LOGIN = { secret: "projects/shop-prod/secrets/agent-login", header: "Basic ZHJvdmVyOmh1c2g=" };
+
+export const VM_ACCESS: VmAccess = {
+  network: "projects/shop-prod/global/networks/default",
+  ports: [8008],
+  secrets: [AGENT_LOGIN.secret],
+  range: "private",
+};
+
+export function answerWebhook(run: Run, url: string, body: WebhookBody, isFromVm = false): number {
+  run.transcript.note("webhook", { url, body });
+  const usual = run.dice.chance(0.3) ? 202 : 200;
+  const status = run.dice.chance(run.faultRates.webhookTrouble) ? run.dice.pick([202, 409, 503]) : usual;
+  run.trace(() => `hook ${body.phase} ${body.instances} answers ${status}`);
+  // The 503 of a canary fails its check, as a 409 does.
+  run.checker.hookAnswered(body, isFromVm && body.phase === "check" && status === 503 ? 409 : status);
+  return status;
+}
+
+/** A server on each VM. It answers as a webhook would, but only at the VM's own address and while the VM serves. */
+export function answerVm(
+  run: Run,
+  { address, path, headers, contains }: VmRequest,
+): { status: number; lacksText?: boolean } {
+  const [id = "", group = "", template = "", name = "", phase] = ["id", "group", "template", "instance", "phase"].map(
+    (field) => headers[`drover-${field}`],
+  );
+  const vm = run.simulator.vmsOf(group).find((one) => one.name === name);
+  if (vm?.internalIp !== address || !vm.healthy) {
+    run.trace(() => `hook ${phase} ${name} has nothing listening at ${address}`);
+    throw new Error(`connect ECONNREFUSED ${address}`);
+  }
+  const question = { id, group, template, instances: [name], phase } as WebhookBody;
+  const status = answerWebhook(run, `${address}${path}`, question, true);
+  return status === 503 && contains !== undefined ? { status: 200, lacksText: true } : { status };
+}
