@@ -5,7 +5,15 @@ import type { Facts } from "../group/facts.ts";
 import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
 import type { LostVms } from "../group/roster.ts";
-import { awaitingBudget, budgetFor, type Outages, trySpend, waitsForSleepers } from "./budget.ts";
+import {
+  awaitingBudget,
+  budgetFor,
+  type Outages,
+  onlyDownVmsMayGo,
+  servesUntilOrdered,
+  trySpend,
+  waitsForSleepers,
+} from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { throughAfterHook } from "./follow.ts";
 import { tooManyUpdates, withoutReachedGoals } from "./repeats.ts";
@@ -59,16 +67,18 @@ function isSameChange({ goal, order }: Pick<Disruption, "goal" | "order">, last:
 
 /**
  * A VM that is already counted as down costs nothing more, so it goes first, for a new change too. One whose order would
- * wait for a sleep to end is not kept drained that long.
+ * wait for a sleep to end is not kept drained that long, and one that the budget stops gives way to those that are down.
  */
 function alreadyDown(facts: Facts, demand: Demand, lost: LostVms, claimed: Map<string, unknown>): Candidate[] {
   const { candidates, order, count } = demand;
   const { disrupted } = facts.record.live;
+  const outages = { disrupted, lost };
+  const givesWay = onlyDownVmsMayGo(facts, outages, demand);
   const usable = candidates.filter(({ vm, goal }) => {
     const last = own(disrupted, vm.name);
-    if (!last || claimed.has(vm.name)) return false;
+    if (!last || claimed.has(vm.name) || (givesWay && servesUntilOrdered(outages, vm))) return false;
     const isWaiting = order === "update" && !hasBeenOrdered(last);
-    if (isWaiting && waitsForSleepers(facts, { disrupted, lost }, demand, vm)) return false;
+    if (isWaiting && waitsForSleepers(facts, outages, demand, vm)) return false;
     return last.stage !== "confirming" || !isSameChange({ goal, order }, last);
   });
   return usable.slice(0, Math.max(0, count));

@@ -37,6 +37,24 @@ export function budgetFor(
   return { limit: maxUnavailable(facts, order), down };
 }
 
+/** A VM that serves until its order is sent does not hold up another that is also waiting for one. */
+export function budgetForOrders(facts: Facts, outages: Outages, demand: Demand): Budget {
+  const budget = budgetFor(facts, outages, demand);
+  for (const vm of facts.vms) if (servesUntilOrdered(outages, vm)) budget.down.delete(vm.name);
+  return budget;
+}
+
+export function servesUntilOrdered({ disrupted }: Outages, vm: Vm): boolean {
+  return vm.ready && own(disrupted, vm.name)?.stage === "cleared";
+}
+
+/** No VM that serves may go down now, but one of the demand's that is not yet taken is down already. */
+export function onlyDownVmsMayGo(facts: Facts, outages: Outages, demand: Demand): boolean {
+  if (!demand.candidates.some(({ vm }) => isPlainlyDown(vm) && !own(outages.disrupted, vm.name))) return false;
+  const { limit, down } = budgetForOrders(facts, outages, demand);
+  return down.size >= limit;
+}
+
 /** Counts the VM as down if the budget allows that, and says whether it did. One that is plainly down already is free. */
 export function trySpend({ limit, down }: Budget, vm: Vm): boolean {
   const others = down.size - Number(down.has(vm.name));

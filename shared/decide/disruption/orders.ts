@@ -7,7 +7,7 @@ import type { Facts } from "../group/facts.ts";
 import { BATCH_LIMIT, combine, type Found, type Obstacle, type Proposal } from "../group/findings.ts";
 import { vmLink } from "../group/vm.ts";
 import type { Wave } from "./admit.ts";
-import { awaitingBudget, budgetFor, type Outages, trySpend } from "./budget.ts";
+import { awaitingBudget, budgetForOrders, type Outages, trySpend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { hookFor } from "./hooks.ts";
 import { type Disrupted, inStage, isDeparting } from "./stage.ts";
@@ -25,11 +25,7 @@ function withinBudget(facts: Facts, wave: Wave, outages: Outages): { ready: Cand
     return disruption?.stage === "cleared" && (disruption.misses ?? 0) < MAX_MISSES;
   });
   if (cleared.length === 0) return { ready: [] };
-  const budget = budgetFor(facts, outages, wave);
-  // A VM that serves until its order is sent does not hold up another that is also waiting for one.
-  for (const vm of facts.vms) {
-    if (vm.ready && own(outages.disrupted, vm.name)?.stage === "cleared") budget.down.delete(vm.name);
-  }
+  const budget = budgetForOrders(facts, outages, wave);
   const ready = cleared.filter(({ vm }) => trySpend(budget, vm));
   return { ready, found: ready.length > 0 ? undefined : awaitingBudget(facts, outages.disrupted, budget, []) };
 }

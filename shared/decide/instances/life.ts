@@ -12,6 +12,8 @@ export function followInstances(draft: Draft): void {
     switch (instance.state) {
       case "pending":
         if (isDone()) instances[name] = inState(instance, { state: "inEffect" });
+        // Drover is to make it, so what that does to the size is work and not drift.
+        else if ((vms.get(name)?.pool ?? "leaving") === "leaving") delete draft.record.live.size.confirmed;
         break;
       case "removing":
         if (isDone()) instances[name] = inState(instance, { state: "removed", removal: instance.removal });

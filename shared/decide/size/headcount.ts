@@ -18,6 +18,8 @@ export interface Headcount {
   uncounted: number;
   /** The group and its list of VMs are two reads, and either can be out of date. */
   readsAgree: boolean;
+  /** They differ only by VMs that Compute has added to replace others, so the count is sure all the same. */
+  isSurging: boolean;
 }
 
 /** `namedSize` is the manifest's `targetSize`, if Drover keeps the group at that. */
@@ -34,7 +36,8 @@ export function headcount(facts: Facts, manager: Manager, { joining, going }: Tu
   const sleepers = sleepersAmong(facts, standby, shortfall);
   const awaited = sleepersBeingReplaced(facts);
   const total = awake + sleepers.length + awaited;
-  return { awake, sleepers, total, uncounted, readsAgree: listed === size && awaited === 0 };
+  const isSurging = listed > size && listed === runningMembers(manager) && awaited === 0 && !isStateful(facts);
+  return { awake, sleepers, total, uncounted, readsAgree: listed === size && awaited === 0, isSurging };
 }
 
 /** How many VMs of a stateful group an override wants running. `--wake` means the sleepers and every named VM. */
@@ -62,10 +65,13 @@ function sleepersBeingReplaced({ record, vms }: Facts): number {
 function uncountedVms({ vms, record }: Facts, manager: Manager, listed: number): number {
   const departing = Object.values(record.live.disrupted).some(isDeparting);
   if (departing || !vms.some((vm) => vm.config)) return 0;
-  const { targetSize = 0, targetStoppedSize = 0, targetSuspendedSize = 0, currentActions = {} } = manager;
+  return Math.max(0, Math.min(listed, runningMembers(manager)) - (manager.targetSize ?? 0));
+}
+
+/** The group's own count of the members that are neither leaving nor in standby. */
+function runningMembers({ targetStoppedSize = 0, targetSuspendedSize = 0, currentActions = {} }: Manager): number {
   const { deleting: _deleting, abandoning: _abandoning, ...staying } = currentActions;
-  const members = Object.values(staying).reduce((sum, count) => sum + count, 0);
-  return Math.max(0, Math.min(listed, members - targetStoppedSize - targetSuspendedSize) - targetSize);
+  return Object.values(staying).reduce((sum, count) => sum + count, 0) - targetStoppedSize - targetSuspendedSize;
 }
 
 /** A stateful group that is short of VMs starts those that others stopped, rather than make new ones. */

@@ -17,7 +17,7 @@ import {
 } from "./bounds.ts";
 import { openDemand, sizeDemand } from "./demand.ts";
 import type { Headcount } from "./headcount.ts";
-import { allRunning, countsOf, exactCounts, type SizeSetting, usualSize } from "./setting.ts";
+import { allRunning, countsOf, countsOverFloor, exactCounts, type SizeSetting, usualSize } from "./setting.ts";
 
 // An override is laid over what the group would have without it, and not over the manifest. So it takes nothing that a
 // pause holds back with it, undoes no drift that is left standing, and its end goes back to just what it displaced.
@@ -105,8 +105,7 @@ function over(facts: Facts, present: Headcount, scheduled: SizeSetting, base: Ba
 
   const usual = paused ? usualUnderPause(facts, present, base) : window && usualSize(facts);
   const awake = floor.wake ? Math.min(usual ?? base.counts.total, floor.wakeAtMost ?? Infinity) : 0;
-  const running = Math.max(base.counts.running, floor.min, awake);
-  return { ...exactCounts(facts, present, running, base.counts.total, true), wanted: base.scaling };
+  return { ...countsOverFloor(facts, present, Math.max(floor.min, awake), base.counts), wanted: base.scaling };
 }
 
 /** A pause holds back a size that the manifest has gained since the window opened, but not the VMs already woken for it. */

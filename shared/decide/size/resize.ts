@@ -8,12 +8,13 @@ import type { Demand, Demanding } from "../disruption/demand.ts";
 import { onlyOutgoingVmsServe, surplusCanaries } from "../group/approval.ts";
 import { classify } from "../group/drift.ts";
 import type { Facts } from "../group/facts.ts";
-import { combine, type Found, type Proposal } from "../group/findings.ts";
+import { combine, type Found, obstacle, type Proposal } from "../group/findings.ts";
 import { type Requested, vmsOfRequests, waitsForRequests } from "../group/resize-requests.ts";
 import type { LostVms } from "../group/roster.ts";
 import { attachedAutoscaler, isStateful } from "../group/traits.ts";
 import type { Turnover } from "../instances/work.ts";
 import type { SizeGoal } from "./goal.ts";
+import type { Headcount } from "./headcount.ts";
 import type { Deferred } from "./override.ts";
 import { hasCounts } from "./setting.ts";
 import { type Grant, shrink } from "./shrink.ts";
@@ -21,6 +22,12 @@ import { sleepOrWake } from "./standby.ts";
 
 /** Nothing announces that a resize request has been cancelled or deleted. */
 const LOOK_AT_REQUESTS_EVERY_MS = 5 * MINUTE;
+const SURGE_STALLS_AFTER_MS = 3 * MINUTE;
+const SURGING = obstacle(
+  "wait",
+  "Surging",
+  "waiting for Google's updater to finish replacing VMs: to take one down now would let Compute delete any other",
+);
 
 export interface WantedSize {
   goal: SizeGoal;
@@ -144,7 +151,8 @@ function closeGap(facts: Facts, manager: Manager, wanted: WantedSize, counts: Co
   ];
 
   // Sleepers wake first: under SCALE_OUT_POOL a resize would take them, and Compute would make others to sleep.
-  const countIsSure = !byName || (present.readsAgree && !standby?.demands.some(({ order }) => order === "start"));
+  const isWaking = standby?.demands.some(({ order }) => order === "start");
+  const countIsSure = !byName || ((present.readsAgree || (present.isSurging && surplus < 0)) && !isWaking);
   // The place of a named VM that is gone is kept for it, even while drift is not repaired.
   const mustNotGrow = wanted.templateOnTrial || wanted.lost.named.length > 0;
   const mayResize = totalMayMove && countIsSure && !(surplus < 0 && mustNotGrow);
@@ -156,14 +164,22 @@ function closeGap(facts: Facts, manager: Manager, wanted: WantedSize, counts: Co
   const canaries = resized && mayName ? Math.min(surplus, surplusCanaries(facts)) : 0;
   const canariesFirst = canaries > 0 ? [{ ...shrink(facts, manager, goal, canaries, grant).demand, serves }] : [];
 
-  const wakesAll = (demand: Demand): boolean => demand.order === "start" && counts.running === counts.total;
+  const waits = (demand: Demand): boolean => !mayOrder(facts, present, counts, demand);
   return {
-    demands: [
-      ...canariesFirst,
-      ...demands.map((demand) => (present.readsAgree || wakesAll(demand) ? demand : onHold(facts, demand))),
-    ],
-    found: combine(deletion?.found, standby?.found, resized),
+    demands: [...canariesFirst, ...demands.map((demand) => (waits(demand) ? onHold(facts, demand) : demand))],
+    found: combine(deletion?.found, standby?.found, resized, present.isSurging && demands.some(waits) ? SURGING : {}),
   };
+}
+
+/**
+ * To take either half of a surge makes Compute delete a VM of its own choice. That costs nothing where no VM is to be
+ * left running, so such a sleep waits only for a surge that moves.
+ */
+function mayOrder({ record, now }: Facts, present: Headcount, { running, total }: Counts, { order }: Demand): boolean {
+  if (present.readsAgree) return true;
+  if (order === "start") return present.isSurging || running === total;
+  const isStalled = now - (record.status.progressAt ?? now) >= SURGE_STALLS_AFTER_MS;
+  return present.isSurging && isStalled && running === 0 && order !== "delete";
 }
 
 /** While the count is in doubt, the VMs already taken are kept, no other is drained and nothing is sent. */

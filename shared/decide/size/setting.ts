@@ -36,10 +36,11 @@ export function scheduledSetting(facts: Facts, present: Headcount): SizeSetting 
   const bounds = ownBounds(facts);
   const usual = usualSize(facts);
   // With no autoscaler to bound, a minimum is a floor under the size that would otherwise hold.
-  const floor = bounds ? undefined : demand?.min;
-  const exact = floor === undefined ? demand?.size : Math.max(floor, usual ?? present.total);
-  if (exact !== undefined) {
-    const counted = exactCounts(facts, present, exact, usual ?? present.total, demand?.standby !== undefined);
+  if (!bounds && demand?.min !== undefined) {
+    return { ...countsOverFloor(facts, present, demand.min, allRunning(usual ?? present.total)), overlay: new Map() };
+  }
+  if (demand?.size !== undefined) {
+    const counted = exactCounts(facts, present, demand.size, usual ?? present.total, demand.standby !== undefined);
     return { ...counted, overlay: new Map(bounds ? [[MODE, "OFF"]] : []) };
   }
   if (bounds) return boundsUnder(demand, bounds);
@@ -59,6 +60,11 @@ export function hasCounts({ total, awake }: Headcount, counts: Counts): boolean 
   return total === counts.total && awake === counts.running;
 }
 
+interface Counted {
+  counts: Counts;
+  warnings?: string[];
+}
+
 /** For `exact` running VMs, in a group that has `usual` otherwise. */
 export function exactCounts(
   facts: Facts,
@@ -66,11 +72,18 @@ export function exactCounts(
   exact: number,
   usual: number,
   inStandby: boolean,
-): { counts: Counts; warnings?: string[] } {
+): Counted {
   if (!isStateful(facts)) return { counts: { total: inStandby ? Math.max(usual, exact) : exact, running: exact } };
   // A stateful group only ever sleeps and wakes: VMs made for one window could never be deleted.
   // Those that were made for it before the group became stateful stay until it ends.
   const total = facts.record.live.size.borrowed === undefined ? usual : Math.max(usual, present.total);
   const warnings = exact > total ? [`a stateful group cannot be scheduled beyond its ${countOf(total)}`] : [];
   return { counts: { total, running: Math.min(exact, total) }, warnings };
+}
+
+/** For at least `least` running VMs, in a group that has `base` otherwise. A floor puts no VM to sleep. */
+export function countsOverFloor(facts: Facts, present: Headcount, least: number, base: Counts): Counted {
+  const running = Math.max(least, base.running);
+  const counted = exactCounts(facts, present, running, base.total, true);
+  return running < base.total ? counted : { ...counted, counts: allRunning(counted.counts.total) };
 }
