@@ -8,6 +8,9 @@ const GATED = { steps: [{ canary: 1 }, { approve: true }] };
 const PROACTIVE = { type: "PROACTIVE" };
 const DESTROY = { allowDestroy: true };
 const ROLE = { preservedState: { metadata: { role: "first" } }, onRemove: "removeStateNow" };
+const RESTORE = { type: "group.delete", orphan: true, restore: true };
+const CHECKED = { autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }] };
+const DOOMED = { autoDelete: "ON_PERMANENT_INSTANCE_DELETION" };
 const numbered = (more) => ({ instanceTemplate: "good-0", baseInstanceName: "app-###", ...more });
 const after = (minutes, deed) => ({ ...deed, wait: minutes * MINUTE });
 const window = (minute, more) => ({ name: `from-${minute}`, start: `${minute} 12 * * *`, duration: "15m", ...more });
@@ -312,6 +315,47 @@ test.each([
       after(2, { send: { type: "schedule.override", wake: true, for: "20h" } }),
       after(1, { send: { type: "group.pause" } }),
       { apply: { manager: { targetSize: 2 } } },
+    ],
+  ],
+  [
+    "a sleep of every VM does not wait for a surge that is short of quota",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 4, updatePolicy: PROACTIVE }) } }),
+      { fault: { type: "vm-quota", limit: 3 } },
+      after(30, { apply: { manager: { instanceTemplate: "good-1" }, schedules: [window(12, { standby: "stop" })] } }),
+    ],
+  ],
+  [
+    "a disk that the manifest names with no delete rule is kept, though the adopted group would delete it",
+    [
+      after(8, {
+        exists: numbered({ targetSize: 3, statefulPolicy: { preservedState: { disks: { data: DOOMED } } } }),
+      }),
+      {
+        apply: { manager: numbered({ targetSize: 2, statefulPolicy: { preservedState: { disks: { data: {} } } } }) },
+        flags: DESTROY,
+      },
+    ],
+  ],
+  [
+    "--restore lets go of VMs that wake into a repair loop",
+    [
+      after(8, {
+        apply: {
+          manager: numbered({ instanceTemplate: "sick-1", targetSize: 2, ...CHECKED }),
+          schedules: [window(5, { standby: "stop" })],
+        },
+      }),
+      { send: RESTORE },
+    ],
+  ],
+  [
+    "--restore does not wait for Google's updater",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 4, updatePolicy: PROACTIVE, ...CHECKED }) } }),
+      after(3, { send: { type: "schedule.override", size: 5, for: "1h" } }),
+      after(3, { apply: { manager: { instanceTemplate: "sick-1" } } }),
+      { send: RESTORE },
     ],
   ],
 ])("%s", async (_title, moves, conditions = {}) => {

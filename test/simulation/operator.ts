@@ -59,6 +59,7 @@ export class Operator {
     const told = [...causes, status.attention].map((cause) => cause?.message).join("; ");
     const says = (...some: string[]): boolean => some.some((reason) => reasons.includes(reason));
     if (status.paused) this.send({ type: "group.resume", revert: true });
+    if (says("UpdatePending")) this.send({ type: "group.delete", orphan: true });
     if (status.paused || asked.ending) return;
     if (says("CallFailed", "VmFailed")) this.replaceLostState();
     this.startStoppedVms(told);
@@ -70,7 +71,7 @@ export class Operator {
     if (says(...NEEDS_ANOTHER_MANIFEST) || FOUND_LATE.test(told) || hasStrayConfig || wasLetIn) this.simplify(status);
     else if (says("NeedsAllowDestroy")) this.allowDestroying();
     else if (!permits(asked, "Update") && status.activity !== "settled") this.apply({});
-    else if (says("Asleep", "Frozen")) this.liftLastingWindows();
+    else if (says("Asleep", "AwakeInWindow", "Frozen")) this.liftLastingWindows();
     else {
       const asksForApply = says("NotConverging", "Drifted", "StateAtRisk") || told.includes("drift is only reported");
       if (asksForApply && permits(asked, "Update")) this.askAgain();
@@ -117,7 +118,7 @@ export class Operator {
   }
 
   /** A new template on a manifest that leaves nothing in its way. */
-  private simplify({ rollout }: GroupView["status"]): void {
+  private simplify({ rollout, conditions }: GroupView["status"]): void {
     const { asked } = this.scene.subject;
     const key = `${this.scene.subject.timeline.length} ${this.lastRefusal()?.reason}`;
     if (this.tried.has(key)) return;
@@ -132,6 +133,9 @@ export class Operator {
       baseInstanceName: this.scene.subject.id.name,
       targetSize: (isBulk(live) && live?.targetSize) || (asked.spec?.manager?.targetSize ?? size),
       autoHealingPolicies: asked.spec?.manager?.autoHealingPolicies,
+      instanceLifecyclePolicy: conditions.some(({ message }) => message.includes("defaultActionOnFailure to REPAIR"))
+        ? { defaultActionOnFailure: "REPAIR" }
+        : undefined,
     };
     const names = Object.keys({ ...asked.instances, ...asked.removed });
     if (names.length > 0)

@@ -19,6 +19,8 @@ const LINKS: [RegExp, Collection][] = [
   [/^preservedState\.[^.]+\.[^.]+\.ipAddress\.address$/, "addresses"],
 ];
 
+const PRESERVED = /^manager\.statefulPolicy\.preservedState\.[^.]+\.[^.]+$/;
+
 /** These have no "unset" state, so they keep their value when the manifest drops them. */
 const NEVER_CLEARED = [
   "manager.baseInstanceName",
@@ -50,6 +52,12 @@ export function autoscalerFields({ autoscaler }: DeepReadonly<Spec>): Fields {
 
 export function stateFields(state: PreservedState | undefined, group: GroupId): Fields {
   return withFullLinks(flatten("preservedState", state), group);
+}
+
+/** A policy names a disk or an address to have it kept, so its delete rule is Drover's even where none is given. */
+export function unnamedDeleteRules(named: Fields): Fields {
+  const entries = [...named.keys()].filter((path) => PRESERVED.test(path) && !named.has(`${path}.autoDelete`));
+  return new Map(entries.map((path) => [`${path}.autoDelete`, "NEVER"]));
 }
 
 export function isInitOnly({ management }: DeepReadonly<Spec>, path: string): boolean {

@@ -3,6 +3,7 @@ import type { Action } from "../../model/calls.ts";
 import { departureOf, type Loans } from "../../model/intent.ts";
 import { newRecord } from "../../model/new-record.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
+import { listOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Found } from "../group/findings.ts";
 import { deletionImpact } from "../group/losses.ts";
@@ -30,12 +31,16 @@ export function proposeDeletion(facts: Facts): Found {
 
 /** All that is kept of a deleted group: enough to refuse a command that was sent before the delete, or to restore an orphan. */
 export function tombstone(
-  { group, generation, outbox, intent, calls, copies }: ReadonlyRecord,
+  { group, generation, outbox, intent, calls, copies, live }: ReadonlyRecord,
   now: number,
 ): GroupRecord {
   const { at = now } = departureOf(intent) ?? {};
   const { orphan = true, loans } = intent.deletion ?? {};
-  const gaveBack = ["gave back what it had borrowed", forgoneNote(intent.handover)].filter(Boolean).join("; ");
+  const down = Object.keys(live.disrupted);
+  const unawaited = down.length > 0 && `it no longer waits for ${listOf(down, 3)} to come back, and calls no hook`;
+  const gaveBack = ["gave back what it had borrowed", forgoneNote(intent.handover), unawaited]
+    .filter(Boolean)
+    .join("; ");
   const leftAs = intent.handover && !intent.deletion ? gaveBack : "left it as it was";
   const stone = { ...newRecord(group), generation, outbox: structuredClone(outbox) as GroupRecord["outbox"] };
   // An orphan's last call may still be running when the group is taken up again.

@@ -1,7 +1,9 @@
-import { countOf } from "../../model/wording.ts";
+import { countOf, namesOf } from "../../model/wording.ts";
+import type { Disrupted } from "../disruption/stage.ts";
 import { effectsOf } from "../gate/effects.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Findings, obstacle, type Proposal } from "../group/findings.ts";
+import { hasStayedDown } from "../status/down-vms.ts";
 
 // A handover gives back what was borrowed, and then lets the group go. Its record names no field, so the usual stages
 // find nothing else to do.
@@ -25,6 +27,13 @@ export function withinHandover(facts: Facts, findings: Findings): Findings {
     isWaking ? obstacle("wait", "Waking", "making sure that no VM is still going to sleep") : undefined,
     { warnings: [`Drover lets go of the group once what it borrowed is back; ${atOnce}`] },
   );
+}
+
+/** The VMs that are waited for. A handover cures none, so it does not wait for one that stays down to come back. */
+export function stillAwaited(facts: Facts, disrupted: Disrupted): Disrupted {
+  if (!facts.record.intent.handover) return disrupted;
+  const down = new Set(namesOf(facts.vms.filter((vm) => hasStayedDown(facts, vm))));
+  return Object.fromEntries(Object.entries(disrupted).filter(([name]) => !down.has(name)));
 }
 
 export function isHandedOver({ record, manager }: Facts, { changes, obstacles }: Findings): boolean {

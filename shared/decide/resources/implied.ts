@@ -1,5 +1,5 @@
 import { type GroupId, isZone } from "../../manifest/group-id.ts";
-import { managerFields, UPDATE_POLICY } from "../fields/named.ts";
+import { managerFields, UPDATE_POLICY, unnamedDeleteRules } from "../fields/named.ts";
 import { type Fields, valueAt } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
 import { isStateful, namedInstances, updatePolicyOf, wantsState } from "../group/traits.ts";
@@ -42,7 +42,8 @@ export function wantedManagerFields(facts: Facts): Fields {
   const { manager, autoscaler, schedules = [] } = record.intent.spec;
   if (!manager) return new Map();
   const named = managerFields(record.intent.spec, group);
-  const implied: Fields = new Map();
+  // A new group gets them by default.
+  const implied: Fields = facts.manager ? unnamedDeleteRules(named) : new Map();
   const regional = !isZone(group.location);
 
   if (regional && isStateful(facts)) implied.set(REDISTRIBUTION, "NONE");

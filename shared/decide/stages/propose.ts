@@ -9,7 +9,7 @@ import { proposeConfigs } from "../instances/configs.ts";
 import { proposeRestart } from "../instances/restart.ts";
 import { proposeCreation } from "../lifecycle/create.ts";
 import { proposeDeletion } from "../lifecycle/delete.ts";
-import { withinHandover } from "../lifecycle/handover.ts";
+import { stillAwaited, withinHandover } from "../lifecycle/handover.ts";
 import { proposeAutoscaler } from "../resources/autoscaler.ts";
 import { proposeManager } from "../resources/manager.ts";
 import { secretFailure } from "../resources/secret.ts";
@@ -61,7 +61,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
 
   // A plan lists changes in this order, and status names the first obstacle.
   return combine(
-    waveInProgress(admission.disrupted),
+    waveInProgress(stillAwaited(facts, admission.disrupted)),
     secretFailure(facts),
     wanted.configs.found,
     { warnings: goal.warnings },

@@ -83,6 +83,12 @@ function whileDown(facts: Facts, vm: Vm, known: DownVm, workLimitMs: number | un
   return { ...known, lasting, vm, lookAgainAt: Math.min(lasting ? Infinity : lastingAt, now + WATCH_OUTAGE_EVERY_MS) };
 }
 
+/** It has been down for longer than Compute is given to bring it back. */
+export function hasStayedDown(facts: Facts, vm: Vm): boolean {
+  const { since = facts.now, backAt } = own(facts.record.status.outage?.vms, vm.name) ?? {};
+  return vm.pool === "running" && !vm.ready && backAt === undefined && facts.now - since > allowanceMs(facts, vm);
+}
+
 /** How long Compute is given to bring the VM back by itself. */
 function allowanceMs({ manager }: Facts, vm: Vm): number {
   if (vm.error || !manager) return REPAIR_MS;

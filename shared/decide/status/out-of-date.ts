@@ -54,7 +54,7 @@ export function awaitUpdater(facts: Facts): Found {
   const { record, manager, vms } = facts;
   const { intent, status, rollouts } = record;
   // Whoever has the template also answers for the updates that they start.
-  const isOurs = status.awaited !== undefined || !leavesTemplateToOthers(intent.spec);
+  const isOurs = !intent.handover && (status.awaited !== undefined || !leavesTemplateToOthers(intent.spec));
   if (!isProactive(manager) || !isOurs || hasBegun(rollouts) || !mayUpdate(record) || isPaused(record)) return {};
 
   // Compute does not update the VMs of a resize request.

@@ -7,7 +7,7 @@ import { MINUTE } from "../../../shared/time/duration.ts";
 import { isInCharge } from "../asked.ts";
 import { settingsShortfall, vmShortfall } from "../expected.ts";
 import { awake } from "../live.ts";
-import { type Look, type Scene, Stopwatch, type Watch } from "./watch.ts";
+import type { Look, Scene, Watch } from "./watch.ts";
 
 /** An hour to be seen without a health entry, and the time that Compute is given to repair it. */
 const REPORTED_WITHIN_MS = 95 * MINUTE;
@@ -24,7 +24,7 @@ const holds = (status: Status | undefined, type: string): boolean =>
 /** `Ready`, `Synced`, `settled`, `Succeeded` and `RolledBack` are said only when the VMs show it, and trouble is told. */
 export class StatusWatch implements Watch {
   private last: Status | undefined;
-  private readonly unwell = new Stopwatch();
+  private downSince = new Map<string, number>();
   private toldAt = -1;
 
   constructor(private readonly scene: Scene) {}
@@ -48,14 +48,23 @@ export class StatusWatch implements Watch {
   eachMinute(): void {
     const { run, subject, vms, violate } = this.scene;
     const { now } = run.scheduler;
-    const down = awake(vms.values()).find((vm) => !this.isWell(vm));
-    const isKnowable = down !== undefined && run.isCalm && subject.isManaged;
-    if (!this.unwell.hasRunFor(REPORTED_WITHIN_MS, isKnowable, now)) return;
-    const said = `${down?.name} has been down for an hour and a half, and the group is ${this.last?.activity}`;
+    this.timeDownVms(run.isCalm && subject.isManaged ? awake(vms.values()) : [], now);
+    const [down] = [...this.downSince].find(([, since]) => now - since >= REPORTED_WITHIN_MS) ?? [];
+    if (!down) return;
+    const said = `${down} has been down for an hour and a half, and the group is ${this.last?.activity}`;
     const mayBeCured = this.last?.activity === "working" && now - subject.asked.since < CURE_SHOWS_WITHIN_MS;
     if (this.last?.activity === "settled") violate("trouble is reported", said);
     else if (!this.last?.attention && !mayBeCured) violate("trouble is reported", `${said}, with no attention`);
     else if (this.toldAt < 0) violate("trouble is reported", `${said}, with no event`);
+  }
+
+  /** A VM that takes the place of one that was down takes over its clock. */
+  private timeDownVms(vms: VmTruth[], now: number): void {
+    const before = this.downSince;
+    const names = new Set(vms.map(({ name }) => name));
+    const replaced = [...before].flatMap(([name, since]) => (names.has(name) ? [] : since));
+    const down = vms.filter((vm) => !this.isWell(vm));
+    this.downSince = new Map(down.map(({ name }) => [name, before.get(name) ?? replaced.pop() ?? now]));
   }
 
   private isWell({ healthy, status }: VmTruth): boolean {

@@ -56,9 +56,19 @@ export class WindowWatch implements Watch {
     while (openedAt > since && demandAt(asked, openedAt)) openedAt -= MINUTE;
     const isDrift =
       (asked.spec?.management?.drift === "report" || asked.paused) && subject.wasEditedSince(openedAt - 2 * MINUTE);
-    // Compute stops only a VM that runs.
-    const noneRuns =
-      demandAt(asked, run.scheduler.now)?.standby && awake(vms.values()).every((vm) => vm.status !== "RUNNING");
-    return !live.manager || noneRuns || (hasBudget && isAnyDown) || isDrift || record?.status.activity === "failed";
+    return (
+      !live.manager || this.cannotStop() || (hasBudget && isAnyDown) || isDrift || record?.status.activity === "failed"
+    );
+  }
+
+  /** Compute stops only a VM that runs, and beside a surge it would choose one of those that are left to delete. */
+  private cannotStop(): boolean {
+    const { subject, vms, live, run } = this.scene;
+    const { standby, size = 0 } = demandAt(subject.asked, run.scheduler.now) ?? {};
+    const meantToRun = awake(vms.values());
+    const targetSize = live.manager?.targetSize ?? 0;
+    if (!standby || targetSize <= size) return false;
+    const isSurging = meantToRun.length > targetSize;
+    return meantToRun.filter(({ status }) => status === "RUNNING").length <= size || (isSurging && size > 0);
   }
 }
