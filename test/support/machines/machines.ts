@@ -24,7 +24,7 @@ export interface MachinesOptions {
   /** `project/location/name`. The group need not exist yet. */
   group: string;
   /** What a VM runs each time that it boots. */
-  program(boot: Boot): Program;
+  program(boot: Boot, machines: Machines): Program;
   /** The group's health check. A VM is also unhealthy until its template's `bootSeconds` are over. */
   healthCheck: { port: number; path: string };
   /** How long, in real time, probes must pass before a VM is healthy. By default one is enough. */
@@ -160,7 +160,7 @@ export class Machines {
     const { program, healthCheck, healthyAfterMs = 0 } = this.options;
     const [address, folder] = [this.addressOf(vm.name), this.mountDisk(vm)];
     this.note(vm.name, `booting from ${vm.template}`);
-    const machine = new Machine(vm, address, this.start(vm.name, program({ vm, address, folder }), folder));
+    const machine = new Machine(vm, address, this.start(vm.name, program({ vm, address, folder }, this), folder));
     this.byName.set(vm.name, machine);
     void machine.watchHealth(`http://${address}:${healthCheck.port}${healthCheck.path}`, healthyAfterMs);
   }
