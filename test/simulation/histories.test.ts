@@ -358,6 +358,24 @@ test.each([
       { send: RESTORE },
     ],
   ],
+  [
+    "a release that is to cure unhealthy VMs does not wait for them to make room for Google's updater",
+    [
+      after(8, {
+        apply: {
+          manager: numbered({
+            instanceTemplate: "sick-1",
+            targetSize: 3,
+            updatePolicy: { replacementMethod: "RECREATE" },
+            ...CHECKED,
+          }),
+          rollout: GATED,
+        },
+      }),
+      after(5, { apply: { manager: { instanceTemplate: "good-2" } } }),
+      { apply: { manager: { instanceTemplate: "good-3" } } },
+    ],
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

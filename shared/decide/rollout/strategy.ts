@@ -1,14 +1,17 @@
 import { nameOf, relativePath, sameResource } from "../../manifest/links.ts";
 import { isBulk } from "../../manifest/rules/compute.ts";
+import { amountOf } from "../../manifest/rules/manager.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ActiveRollout, ReadonlyRollout, Strategy } from "../../model/rollout.ts";
 import { hasBegun, rollbackOf, strategyOf } from "../../model/rollout-state.ts";
+import { durationMs } from "../../time/duration.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import { spareVms } from "../group/pool.ts";
 import { isStateful, shapeOf } from "../group/traits.ts";
 import { hasOnlyTemplate, leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
 import { failsHealthCheck } from "../group/vm.ts";
 import { hasNoLimitForUpdater } from "../resources/percentages.ts";
+import { deadlineOf } from "./deadline.ts";
 import { mustSurge } from "./declared-policy.ts";
 import { lastFinished } from "./history.ts";
 import { expectedTemplates, hasOtherWork, makesWayForOtherWork } from "./other-work.ts";
@@ -23,12 +26,29 @@ export function settleStrategy(draft: Draft, rollout: ActiveRollout): void {
     // Nor can it be used once the group has state: it would surge, and knows nothing of configs that are on their way.
     const isStuck =
       strategyOf(rollout) === "proportional" &&
-      (hasNoLimitForUpdater(draft) || isStateful(draft) || sharesUpdater(draft, rollout));
+      (hasNoLimitForUpdater(draft) || isStateful(draft) || sharesUpdater(draft, rollout) || hasNoRoom(draft, rollout));
     if (isStuck) useStrategy(record, rollout, "ordered", false, now);
     return;
   }
   if (rollout.state === "direct" && hasOnlyTemplate(manager, rollout.template)) return;
   useStrategy(record, rollout, chooseStrategy(draft, rollout), releasesStable(record, rollout), now);
+}
+
+/**
+ * Without a surge, VMs that fail their health check use up the updater's `maxUnavailable`, and it may wait for ever to
+ * take a healthy one. By name they go first, and the release may be their cure.
+ */
+function hasNoRoom(facts: Facts, rollout: ReadonlyRollout): boolean {
+  if (rollout.state !== "forward" || rollout.standing.kind !== "moving") return false;
+  const { maxSurge, mostDisruptiveAllowedAction = "REPLACE", minimalAction } = facts.manager?.updatePolicy ?? {};
+  const surges = amountOf(maxSurge) !== 0 && minimalAction === "REPLACE";
+  const hasStalled = rollout.deadline.stalledMs >= durationMs(deadlineOf(facts)) / 4;
+  if (surges || mostDisruptiveAllowedAction !== "REPLACE" || !hasStalled) return false;
+  const { wanted, ready } = rollout.progress.counts;
+  const down = facts.vms.filter((vm) => vm.pool === "running" && !vm.ready);
+  return (
+    ready < wanted && down.some(failsHealthCheck) && !down.some((vm) => sameResource(vm.intended, rollout.template))
+  );
 }
 
 /** A release of the template that the VMs came from. */
