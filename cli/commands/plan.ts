@@ -5,6 +5,7 @@ import { readFleet } from "../../shared/engine/pipelines/resolve.ts";
 import { groupKey } from "../../shared/manifest/group-id.ts";
 import { pipelineKey } from "../../shared/manifest/pipeline/key.ts";
 import type { PipelineManifest } from "../../shared/manifest/pipeline/types.ts";
+import { formatProblem } from "../../shared/manifest/problems.ts";
 import type { Manifest } from "../../shared/manifest/types.ts";
 import type { PipelinePlan } from "../../shared/model/pipeline-view.ts";
 import type { GroupPlan } from "../../shared/model/plan.ts";
@@ -16,6 +17,7 @@ import { unlistedGroups } from "../groups/unlisted.ts";
 import type { FileOptions } from "../input/files.ts";
 import { loadManifests } from "../input/manifests.ts";
 import { parseSelector } from "../input/selector.ts";
+import { unparsableQueries } from "../input/unparsable-queries.ts";
 import { renderPlan } from "../views/plan.ts";
 import { renderPlanMarkdown } from "../views/plan-markdown.ts";
 import { changesIn, isHardRefusal, type PlanReport, subjectOf } from "../views/plan-report.ts";
@@ -56,9 +58,11 @@ export async function plan(context: Context, options: PlanOptions): Promise<Exit
       allowDestroy: mayDestroy.has(group),
       ignoreFreeze: options.ignoreFreeze,
     };
-    return planApply(backend.compute, stored?.record, manifest, settings).catch((cause) => {
+    const planned = await planApply(backend.compute, stored?.record, manifest, settings).catch((cause) => {
       throw new CliError("Error", `could not plan ${group}: ${messageOf(cause)}`, { cause });
     });
+    const ofQueries = (await unparsableQueries(manifest.spec)).map(formatProblem);
+    return { ...planned, warnings: [...planned.warnings, ...ofQueries] };
   }
 
   const plans = await pMap(manifests, planGroup, FLEET_CONCURRENCY);

@@ -7,11 +7,12 @@ import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode } from "../errors/errors.ts";
 import type { FileOptions } from "../input/files.ts";
 import { loadManifests } from "../input/manifests.ts";
+import { unparsableQueries } from "../input/unparsable-queries.ts";
 
 export async function validate(context: Context, options: FileOptions): Promise<ExitCode> {
   const { manifests, pipelines: ofPipelines } = await loadManifests(context, options, endlessWindows);
   for (const { metadata, spec } of manifests) {
-    for (const problem of [...blindChecks(spec), ...exceptedHolidays(spec)]) {
+    for (const problem of [...(await unparsableQueries(spec)), ...blindChecks(spec), ...exceptedHolidays(spec)]) {
       context.output.note(`warning: ${groupKey(metadata)}: ${formatProblem(problem)}`, "yellow");
     }
     for (const problem of under(["spec"], computeFindings(spec, metadata))) {
