@@ -3,6 +3,7 @@ import type { Log } from "../shared/engine/ports.ts";
 import { openClients } from "../shared/google/clients.ts";
 import { vmCaller } from "../shared/google/http/call-vm.ts";
 import { webhookPoster } from "../shared/google/http/post-webhook.ts";
+import { httpTransport } from "../shared/google/http/transport.ts";
 import { cloudTasksTimers } from "../shared/google/messaging/timers.ts";
 import { googleMessenger } from "../shared/google/messenger.ts";
 import { notifier, type Receiver } from "../shared/google/notifications/notifier.ts";
@@ -39,6 +40,7 @@ export async function googlePorts(variables: Variables, log: Log, now: () => num
     prober: proberAdapter({
       transport,
       postWebhook: webhookPoster(idTokenFor),
+      openPrometheus: httpTransport,
       webhookHosts,
       callVm: vmCaller(),
       vmAccess,

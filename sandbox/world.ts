@@ -6,6 +6,7 @@ import { computeAdapter } from "../shared/google/compute/compute.ts";
 import { type CallVm, vmCaller } from "../shared/google/http/call-vm.ts";
 import { encodeMessage } from "../shared/google/messaging/message-codec.ts";
 import { proberAdapter } from "../shared/google/probes/prober.ts";
+import type { OpenPrometheus } from "../shared/google/probes/prometheus.ts";
 import { TOPICS, teamTopic } from "../shared/model/commands.ts";
 import type { CloudEvent } from "../shared/model/events.ts";
 import type { Settings } from "../shared/model/settings.ts";
@@ -31,6 +32,8 @@ export interface WorldOptions extends Omit<SimulatorOptions, "onAuditEntry" | "l
   postWebhook?: (url: string, body: unknown) => Promise<number>;
   /** Stands in for the servers on VMs. Without it, `http` calls go to their loopback addresses. */
   callVm?: CallVm;
+  /** Reaches a check's own Prometheus. Without it, none answers. */
+  openPrometheus?: OpenPrometheus;
   onLog?: (entry: LogEntry) => void;
   /** Hears of the handlers' own calls. */
   onComputeCall?: (call: ComputeCall) => void;
@@ -220,7 +223,14 @@ export class World {
   }
 
   private createPorts(): Ports {
-    const { seed = 1, postWebhook = noWebhooks, callVm = vmCaller(), onLog, onComputeCall } = this.options;
+    const {
+      seed = 1,
+      postWebhook = noWebhooks,
+      openPrometheus = noPrometheus,
+      callVm = vmCaller(),
+      onLog,
+      onComputeCall,
+    } = this.options;
     const random = new Random(seed + 2);
     const settings: Settings = {
       projects: "any",
@@ -242,7 +252,7 @@ export class World {
       compute: computeAdapter(transport),
       store: meteredStore(this.store, this.counts),
       messenger: this.createMessenger(),
-      prober: proberAdapter({ transport, postWebhook, callVm, ...settings }),
+      prober: proberAdapter({ transport, postWebhook, openPrometheus, callVm, ...settings }),
       log: { info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
       settings,
       now: () => this.now,
@@ -279,6 +289,8 @@ function forwardingTo(remote: Remote): (delivery: Delivery) => Promise<void> {
     await remote.publish(topic, { data: Buffer.from(data, "base64"), attributes });
   };
 }
+
+const noPrometheus: OpenPrometheus = (url) => () => Promise.reject(new Error(`Nothing is listening at ${url}`));
 
 async function noWebhooks(url: string): Promise<number> {
   throw new Error(`Nothing is listening at ${url}`);

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { webhookPoster } from "../../shared/google/http/post-webhook.ts";
+import { httpTransport } from "../../shared/google/http/transport.ts";
 import type { Teams } from "../../shared/model/teams.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
 import type { EmulatorOptions, Emulators } from "../emulators/start.ts";
@@ -62,6 +63,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     remote,
     store: remote?.store,
     postWebhook: webhookPoster(),
+    openPrometheus: httpTransport,
     onLog,
     onHandlerError: logError,
   });

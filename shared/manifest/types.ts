@@ -212,6 +212,8 @@ export type CheckType = (typeof CHECK_TYPES)[number];
 export interface CheckSpec extends Endpoint {
   name: string;
   promql?: string;
+  /** The server that answers `promql`. Default: Cloud Monitoring, in the group's project. */
+  prometheus?: string;
   min?: number;
   max?: number;
   worse?: "higher" | "lower";

@@ -11,10 +11,20 @@ export interface WebhookBody {
   phase: "check" | "before" | "after";
 }
 
+/** Over `range`, or else for the instant `at`. Times are epoch milliseconds. */
+export interface PromqlProbe {
+  kind: "promql";
+  project: string;
+  /** The server to ask in place of the project's Cloud Monitoring. */
+  prometheus?: string;
+  query: string;
+  at?: number;
+  range?: { from: number; to: number; stepMs: number };
+}
+
 /** A request to something other than the group. Each is safe to repeat. */
 export type Probe =
-  /** Without `range`, an instant query. Times are epoch milliseconds. */
-  | { kind: "promql"; project: string; query: string; range?: { from: number; to: number; stepMs: number } }
+  | PromqlProbe
   /** Both are `projects/...` paths. */
   | { kind: "backendHealth"; backendService: string; instanceGroup: string }
   | { kind: "webhook"; url: string; body: WebhookBody }
@@ -60,5 +70,7 @@ export interface CheckSubject {
   canaries: { name: string; readySince: number }[];
   /** Ready VMs still on the old template. */
   baseline: string[];
+  /** Compute's numeric ids, by VM name. */
+  ids: ReadonlyMap<string, string | undefined>;
   now: number;
 }

@@ -5,6 +5,7 @@ import { seededUuid } from "../../sandbox/uuid.ts";
 import type { Log, Messenger, Ports, Store } from "../../shared/engine/ports.ts";
 import type { CallVm } from "../../shared/google/http/call-vm.ts";
 import type { ApiRequest, Transport } from "../../shared/google/http/transport.ts";
+import type { OpenPrometheus } from "../../shared/google/probes/prometheus.ts";
 import { TOPICS } from "../../shared/model/commands.ts";
 import { canonicalJson } from "../../shared/model/digest.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
@@ -36,11 +37,14 @@ export function faultyPorts(run: Run, invocation: Invocation, release: Release):
     invocation.call(url, () => answerWebhook(run, url, body as WebhookBody), { hasDeadline: true });
   const callVm: CallVm = (request) =>
     invocation.call(request.address, () => answerVm(run, request), { hasDeadline: true });
+  // A check's own server is the simulator's too, with the same faults.
+  const openPrometheus: OpenPrometheus = (base) => (request) =>
+    transport({ ...request, path: new URL(request.path, base).pathname });
   const log: Log["warn"] = (_fields, message) => run.trace(() => `${invocation.name} logs: ${message}`);
   const clockError = run.dice.between(-run.faultRates.clockErrorMs, run.faultRates.clockErrorMs);
   return {
     compute: release.computeAdapter(transport),
-    prober: release.proberAdapter({ transport, postWebhook, callVm, ...SETTINGS }),
+    prober: release.proberAdapter({ transport, postWebhook, openPrometheus, callVm, ...SETTINGS }),
     store: faultyStore(run, invocation, release),
     messenger: faultyMessenger(run, invocation),
     log: { info: () => {}, warn: log, error: log },

@@ -1,11 +1,9 @@
-import { groupId } from "../../manifest/group-id.ts";
 import type { Answer, CheckSubject, Series } from "../../model/probes.ts";
 import { listOf } from "../../model/wording.ts";
-import { type Query, queriesFor, relevantSeries, silentVms, vmOf } from "./queries.ts";
+import { type Query, queriesFor, relevantSeries, type Source, silentVms, vmOf, withVmNames } from "./queries.ts";
 import { type Finding, formatValue, noData, type Question, unanswered } from "./question.ts";
 
-interface Bounds {
-  promql: string;
+interface Bounds extends Source {
   min?: number;
   max?: number;
 }
@@ -17,11 +15,10 @@ interface Reading {
 
 /** Is the query's present value within `min` and `max` on every new VM? */
 export function boundsQuestion(bounds: Bounds, subject: CheckSubject): Question {
-  const { project } = groupId(subject.group);
   const names = subject.canaries.map(({ name }) => name);
-  const queries = queriesFor(bounds.promql, names);
+  const queries = queriesFor(bounds, names, subject);
   return {
-    probes: queries.map(({ query }) => ({ kind: "promql", project, query })),
+    probes: queries.map(({ probe }) => ({ ...probe, at: subject.now })),
     judge: (answers) => judgeBounds(bounds, queries, answers),
   };
 }
@@ -36,10 +33,11 @@ function judgeBounds({ min = -Infinity, max = Infinity }: Bounds, queries: Query
       failedQuery ??= unanswered(answer);
       continue;
     }
-    for (const series of relevantSeries(answer.series, query)) {
+    const named = withVmNames(answer.series, query);
+    for (const series of relevantSeries(named, query)) {
       readings.push({ source: vmOf(series) ?? "The query", value: latestValue(series) });
     }
-    silent.push(...silentVms(answer.series, query, (series) => Number.isFinite(latestValue(series))));
+    silent.push(...silentVms(named, query, (series) => Number.isFinite(latestValue(series))));
   }
 
   // Worst first: farthest past a bound, or else nearest to one.

@@ -1,13 +1,12 @@
-import { groupId } from "../../manifest/group-id.ts";
+import { selectsVms, VM_NAMES } from "../../manifest/vm-placeholders.ts";
 import type { Answer, CheckSubject, Series } from "../../model/probes.ts";
 import { listOf } from "../../model/wording.ts";
 import { MINUTE } from "../../time/duration.ts";
 import { type Contrast, contrast, mean, type Track } from "./contrast.ts";
-import { PLACEHOLDER, type Query, queriesFor, relevantSeries, silentVms, vmOf } from "./queries.ts";
+import { type Query, queriesFor, relevantSeries, type Source, silentVms, vmOf, withVmNames } from "./queries.ts";
 import { type Finding, formatValue, noData, type Question, unanswered } from "./question.ts";
 
-interface Comparison {
-  promql: string;
+interface Comparison extends Source {
   worse: "higher" | "lower";
   minEffect?: number;
 }
@@ -38,18 +37,16 @@ const FAILING_Z = 2.33;
 /** Have the new VMs been worse than the old ones, over the same minutes? */
 export function comparisonQuestion(comparison: Comparison, subject: CheckSubject): Question {
   const { canaries, baseline, now } = subject;
-  const { promql } = comparison;
-  if (!promql.includes(PLACEHOLDER)) return cannotAsk(`The query needs ${PLACEHOLDER} to tell new VMs from old ones`);
+  if (!selectsVms(comparison.promql)) return cannotAsk(`The query needs ${VM_NAMES} to tell new VMs from old ones`);
   if (baseline.length === 0) return cannotAsk("No old VM is ready to compare with");
 
   const warmAt = new Map(canaries.map(({ name, readySince }) => [name, readySince + WARM_UP_MS]));
   const from = Math.max(now - LOOKBACK_MS, Math.min(...warmAt.values()));
   if (from > now) return cannotAsk("The new VMs are warming up");
 
-  const { project } = groupId(subject.group);
   const range = { from, to: now, stepMs: STEP_MS };
-  const newQueries = queriesFor(promql, [...warmAt.keys()]);
-  const oldQueries = queriesFor(promql, baseline.toSorted().slice(0, MAX_OLD_VMS));
+  const newQueries = queriesFor(comparison, [...warmAt.keys()], subject);
+  const oldQueries = queriesFor(comparison, baseline.toSorted().slice(0, MAX_OLD_VMS), subject);
   // A name can outlive its VM, so what it reported before it was ready belongs to the old template.
   const usable = (series: Series): Series => {
     const since = warmAt.get(vmOf(series) ?? "") ?? from;
@@ -57,7 +54,7 @@ export function comparisonQuestion(comparison: Comparison, subject: CheckSubject
     return { ...series, samples };
   };
   return {
-    probes: [...newQueries, ...oldQueries].map(({ query }) => ({ kind: "promql", project, query, range })),
+    probes: [...newQueries, ...oldQueries].map(({ probe }) => ({ ...probe, range })),
     judge: (answers) => {
       const fresh = readSide(newQueries, answers, range, usable);
       const old = readSide(oldQueries, answers.slice(newQueries.length), range, usable);
@@ -83,7 +80,7 @@ function readSide(
       side.failedQuery ??= unanswered(answer);
       continue;
     }
-    const series = answer.series.map(usable);
+    const series = withVmNames(answer.series, query).map(usable);
     side.tracks.push(...tracksOf(relevantSeries(series, query), range.from));
     const silent = silentVms(series, query, ({ samples }) => samples.some(({ at }) => at >= range.to - STALE_MS));
     side.silent.push(...silent);

@@ -43,9 +43,10 @@ function questionsOf(check: CheckSpec, subject: CheckSubject): Question[] {
   });
 }
 
-function promqlQuestions(promql: string, { min, max, worse, minEffect }: CheckSpec, subject: CheckSubject): Question[] {
+function promqlQuestions(promql: string, check: CheckSpec, subject: CheckSubject): Question[] {
+  const { prometheus, min, max, worse, minEffect } = check;
   const questions: Question[] = [];
-  if (worse !== undefined) questions.push(comparisonQuestion({ promql, worse, minEffect }, subject));
-  if (min !== undefined || max !== undefined) questions.push(boundsQuestion({ promql, min, max }, subject));
+  if (worse !== undefined) questions.push(comparisonQuestion({ promql, prometheus, worse, minEffect }, subject));
+  if (min !== undefined || max !== undefined) questions.push(boundsQuestion({ promql, prometheus, min, max }, subject));
   return questions;
 }

@@ -1,36 +1,75 @@
-import type { Series } from "../../model/probes.ts";
+import { groupId } from "../../manifest/group-id.ts";
+import { VM_IDS, VM_NAMES } from "../../manifest/vm-placeholders.ts";
+import type { CheckSubject, PromqlProbe, Series } from "../../model/probes.ts";
 
-export const PLACEHOLDER = "${instances}";
-/** Characters of VM names in one query. It also keeps each reply small. */
-const NAMES_BUDGET = 4000;
+/** Characters of VM names and ids in one query. It also keeps each reply small. */
+const VMS_BUDGET = 4000;
+/** No VM has it. An empty pattern would match every series that lacks the label. */
+const UNKNOWN_ID = "unknown";
+
+export interface Source {
+  promql: string;
+  prometheus?: string;
+}
 
 export interface Query {
-  query: string;
+  probe: PromqlProbe;
   /** The VMs it asks about. */
   names: string[];
+  /** Set if it asks by id. */
+  namesById?: Map<string, string>;
 }
 
 /** As few queries as cover the VMs. */
-export function queriesFor(promql: string, names: string[]): Query[] {
-  const parts = promql.split(PLACEHOLDER);
-  const uses = parts.length - 1;
-  const batches: string[][] = [];
-  let room = -1;
-  for (const name of names.toSorted()) {
-    const cost = (name.length + 1) * uses;
-    if (cost > room) {
-      batches.push([]);
-      room = NAMES_BUDGET;
+export function queriesFor({ promql, prometheus }: Source, names: string[], subject: CheckSubject): Query[] {
+  const { project } = groupId(subject.group);
+  const idOf = (name: string): string => subject.ids.get(name) ?? UNKNOWN_ID;
+  const placeholders = [
+    { text: VM_NAMES, valueFor: (name: string) => name },
+    { text: VM_IDS, valueFor: idOf },
+  ]
+    .map((placeholder) => ({ ...placeholder, uses: promql.split(placeholder.text).length - 1 }))
+    .filter(({ uses }) => uses > 0);
+  const costOf = (name: string): number =>
+    placeholders.reduce((sum, { valueFor, uses }) => sum + (valueFor(name).length + 1) * uses, 0);
+
+  return batches(names.toSorted(), costOf).map((batch) => {
+    let query = promql;
+    for (const { text, valueFor } of placeholders) {
+      query = query.split(text).join(batch.map(valueFor).map(literal).join("|"));
     }
-    batches.at(-1)?.push(name);
+    const namesById = promql.includes(VM_IDS) ? new Map(batch.map((name) => [idOf(name), name])) : undefined;
+    return { probe: { kind: "promql", project, prometheus, query }, names: batch, namesById };
+  });
+}
+
+function batches(names: string[], costOf: (name: string) => number): string[][] {
+  const filled: string[][] = [];
+  let room = -1;
+  for (const name of names) {
+    const cost = costOf(name);
+    if (cost > room) {
+      filled.push([]);
+      room = VMS_BUDGET;
+    }
+    filled.at(-1)?.push(name);
     room -= cost;
   }
-  return batches.map((batch) => ({ query: parts.join(batch.map(literal).join("|")), names: batch }));
+  return filled;
 }
 
 /** An RE2 escape, with its backslash doubled for the PromQL string around it. */
 function literal(name: string): string {
   return name.replace(/[^\w-]/gu, (character) => `\\\\x{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+/** Where a query asks by id, a series' id says whose it is: its name may be that of an earlier VM. */
+export function withVmNames(series: Series[], { namesById }: Query): Series[] {
+  return series.map((each) => {
+    const id = each.labels.instance_id;
+    if (!namesById || id === undefined) return each;
+    return { ...each, labels: { ...each.labels, instance_name: namesById.get(id) ?? `id ${id}` } };
+  });
 }
 
 /** The VM that a series is about; an aggregate has none. */

@@ -11,20 +11,26 @@ import { callRefusal, NO_VPC_EGRESS } from "../../model/vm-access.ts";
 export function deploymentRefusal(command: IntentCommand, settings: Settings): Cause | undefined {
   const { project } = groupId(groupOf(command));
   if (!managesProject(settings, project)) return projectNotManaged(project);
-  const endpoints = command.type === "group.apply" ? endpointsIn(command.manifest.spec) : [];
-  return endpoints.map((endpoint) => endpointRefusal(endpoint, settings)).find(Boolean);
+  if (command.type !== "group.apply") return undefined;
+  const { spec } = command.manifest;
+  return [
+    ...endpointsIn(spec).map((endpoint) => endpointRefusal(endpoint, settings)),
+    ...(spec.rollout?.checks ?? []).map(({ prometheus }) => hostRefusal("Prometheus", prometheus, settings)),
+  ].find(Boolean);
 }
 
-function endpointRefusal(
-  { webhook, http, path }: PlacedEndpoint,
-  { webhookHosts, vmAccess }: Settings,
-): Cause | undefined {
+function endpointRefusal({ webhook, http, path }: PlacedEndpoint, settings: Settings): Cause | undefined {
+  const { vmAccess } = settings;
   if (http) {
     const refusal = vmAccess ? callRefusal(http, vmAccess) : NO_VPC_EGRESS;
     return refusal && { ...refusal, message: `${formatPath(["spec", ...path, "http"])}: ${refusal.message}` };
   }
-  if (webhook === undefined || isAllowedHost(webhook, webhookHosts)) return undefined;
-  const message = `webhook host ${new URL(webhook).hostname} is not allowed; add it to webhook_hosts where Drover is deployed`;
+  return hostRefusal("webhook", webhook, settings);
+}
+
+function hostRefusal(noun: string, url: string | undefined, { webhookHosts }: Settings): Cause | undefined {
+  if (url === undefined || isAllowedHost(url, webhookHosts)) return undefined;
+  const message = `${noun} host ${new URL(url).hostname} is not allowed; add it to webhook_hosts where Drover is deployed`;
   return { reason: "WebhookHostNotAllowed", message };
 }
 

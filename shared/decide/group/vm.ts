@@ -14,6 +14,8 @@ import { listOf, namesOf } from "../../model/wording.ts";
 /** One member of a group, put together from the group's list, its config and the instance itself. */
 export interface Vm {
   name: string;
+  /** Compute's number for its instance, once that exists. */
+  id?: string;
   zone: string;
   /** The template that the group means it to run. */
   intended: string;
@@ -71,6 +73,7 @@ export function assembleVms(
     const healthy = health === undefined || health === "HEALTHY";
     return {
       name,
+      id: member.id,
       zone: zoneOf(member.instance) ?? "",
       intended,
       versionName: versionNameOf(member, manager),

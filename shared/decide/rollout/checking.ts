@@ -106,7 +106,11 @@ function measured(record: ReadonlyRecord, vms: Vm[], now: number): { trial: Tria
   }));
   if (canaries.length === 0) return undefined;
   const baseline = rollout ? namesOf(oldVms(record, rollout, serving)) : [];
-  return { trial, subject: { group: record.group, revision, template: nameOf(template), canaries, baseline, now } };
+  const ids = new Map(serving.map(({ name, id }) => [name, id]));
+  return {
+    trial,
+    subject: { group: record.group, ids, revision, template: nameOf(template), canaries, baseline, now },
+  };
 }
 
 export function dueCheckProbes(record: ReadonlyRecord, vms: Vm[], now: number): [string, Probe[]][] {

@@ -7,7 +7,7 @@ import { bodyOf, messageOf } from "../http/api-call.ts";
 import type { PostWebhook } from "../http/post-webhook.ts";
 import type { Transport } from "../http/transport.ts";
 import { writeSecret } from "../secrets/secrets.ts";
-import { queryPrometheus } from "./prometheus.ts";
+import { type OpenPrometheus, queryMonitoring, queryServer } from "./prometheus.ts";
 import { type VmProberOptions, vmProber } from "./vm.ts";
 
 /** The message is kept in the group's record. */
@@ -15,17 +15,21 @@ const MAX_MESSAGE_LENGTH = 500;
 
 export interface ProberOptions extends VmProberOptions {
   postWebhook: PostWebhook;
+  openPrometheus: OpenPrometheus;
   webhookHosts: string[];
 }
 
 export function proberAdapter(options: ProberOptions): Prober {
-  const { transport, postWebhook, webhookHosts } = options;
+  const { transport, postWebhook, openPrometheus, webhookHosts } = options;
   const askVm = vmProber(options);
 
   async function answer(probe: Probe): Promise<Answer> {
     switch (probe.kind) {
       case "promql":
-        return { kind: "series", series: await queryPrometheus(transport, probe) };
+        if (probe.prometheus === undefined) return { kind: "series", series: await queryMonitoring(transport, probe) };
+        if (!isAllowedHost(probe.prometheus, webhookHosts))
+          throw new Error("the Prometheus server's host was not allowed at deployment");
+        return { kind: "series", series: await queryServer(openPrometheus, probe.prometheus, probe) };
       case "backendHealth":
         return { kind: "backendHealth", states: await backendHealth(transport, probe) };
       case "webhook":

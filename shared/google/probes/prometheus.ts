@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Probe, Series } from "../../model/probes.ts";
+import type { PromqlProbe, Series } from "../../model/probes.ts";
 import { bodyOf, encodePath } from "../http/api-call.ts";
 import type { Transport } from "../http/transport.ts";
 
@@ -24,16 +24,25 @@ const reply = z.object({
 });
 
 /** Asks Cloud Monitoring's Prometheus API. */
-export async function queryPrometheus(
-  transport: Transport,
-  { project, query, range }: Extract<Probe, { kind: "promql" }>,
-): Promise<Series[]> {
+export function queryMonitoring(transport: Transport, probe: PromqlProbe): Promise<Series[]> {
+  return query(transport, `/v1/projects/${encodePath(probe.project)}/location/global/prometheus/`, probe);
+}
+
+/** Gives a transport that sends no credentials, and takes its paths from `base` on. */
+export type OpenPrometheus = (base: string) => Transport;
+
+/** Asks a check's own server. The URL's path stays in the base: as a request's path, `//x` would name another host. */
+export function queryServer(open: OpenPrometheus, url: string, probe: PromqlProbe): Promise<Series[]> {
+  return query(open(url.endsWith("/") ? url : `${url}/`), "", probe);
+}
+
+async function query(transport: Transport, root: string, { query, at, range }: PromqlProbe): Promise<Series[]> {
   const span = range && { start: seconds(range.from), end: seconds(range.to), step: seconds(range.stepMs) };
   const response = await transport({
     service: "monitoring",
     method: "POST",
-    path: `/v1/projects/${encodePath(project)}/location/global/prometheus/api/v1/${range ? "query_range" : "query"}`,
-    query: { query, ...span },
+    path: `${root}api/v1/${range ? "query_range" : "query"}`,
+    query: { query, ...span, ...(at !== undefined && { time: seconds(at) }) },
     form: true,
     maxReplyBytes: MAX_REPLY_BYTES,
   });

@@ -3,6 +3,7 @@ import { datesIn, HOLIDAYS } from "../../time/days.ts";
 import { countriesIn, nextHoliday } from "../../time/holidays.ts";
 import { type Path, show } from "../problems.ts";
 import type { Problem, Recurrence, Spec } from "../types.ts";
+import { selectsVms } from "../vm-placeholders.ts";
 
 // Mistakes in a manifest that is otherwise valid. Groups may have been stored with them, so they are not among the rules
 // that every command is held to.
@@ -31,9 +32,7 @@ export function blindChecks({ rollout }: Spec): Problem[] {
     "has no ${instances}, so the check cannot see the canary in a total or an average of all VMs; " +
     'select the new ones, as in {instance_name=~"${instances}"}';
   return (rollout?.checks ?? []).flatMap(({ promql }, index) =>
-    promql === undefined || promql.includes("${instances}")
-      ? []
-      : { path: ["spec", "rollout", "checks", index, "promql"], message },
+    promql === undefined || selectsVms(promql) ? [] : { path: ["spec", "rollout", "checks", index, "promql"], message },
   );
 }
 

@@ -1,6 +1,7 @@
 import { type Path, show } from "../problems.ts";
 import type { Step } from "../steps.ts";
 import { CHECK_TYPES, type CheckSpec, type Share, type Spec } from "../types.ts";
+import { selectsVms, VM_IDS, VM_NAMES } from "../vm-placeholders.ts";
 import { exactlyOne, type Findings, repeats } from "./finding.ts";
 import { recurrenceFindings } from "./schedules.ts";
 
@@ -53,7 +54,7 @@ function* checkFindings(check: CheckSpec, path: Path): Findings {
   yield* exactlyOne(check, [...CHECK_TYPES], path);
 
   if (promql === undefined) {
-    for (const field of ["min", "max", "worse", "minEffect"] as const) {
+    for (const field of ["prometheus", "min", "max", "worse", "minEffect"] as const) {
       if (check[field] === undefined) continue;
       yield { path: at(field), message: "applies only to a promql check; remove it", absent: [at("promql")] };
     }
@@ -69,13 +70,14 @@ function* checkFindings(check: CheckSpec, path: Path): Findings {
   if (min !== undefined && max !== undefined && min > max) {
     yield { path: at("min"), message: `is ${min}, but must be at most max, which is ${max}` };
   }
-  if (worse && !promql.includes("${instances}")) {
-    const message = 'needs ${instances} for worse to tell new VMs from old, as in {instance_name=~"${instances}"}';
+  if (worse && !selectsVms(promql)) {
+    const message =
+      'needs ${instances} or ${instanceIds} for worse to tell new VMs from old, as in {instance_name=~"${instances}"}';
     yield { path: at("promql"), message };
   }
-  const stray = /\$\{(?!instances\})[a-zA-Z]\w{0,40}\}/.exec(promql)?.[0];
+  const stray = /\$\{(?!instances\}|instanceIds\})[a-zA-Z]\w{0,40}\}/.exec(promql)?.[0];
   if (stray && /instance/i.test(stray)) {
-    yield { path: at("promql"), message: `has ${show(stray)}; did you mean \${instances}?` };
+    yield { path: at("promql"), message: `has ${show(stray)}; did you mean ${/id/i.test(stray) ? VM_IDS : VM_NAMES}?` };
   }
   if (!worse && check.minEffect !== undefined) {
     yield { path: at("minEffect"), message: "applies only with worse; add that, or remove it", absent: [at("worse")] };

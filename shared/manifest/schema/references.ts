@@ -98,6 +98,11 @@ function asUrl(typed: unknown): URL | undefined {
   return URL.canParse(typed) ? new URL(typed) : undefined;
 }
 
+/** Such a URL is left out of the message, which may reach a log. */
+function hasUser(typed: unknown): boolean {
+  return typeof typed === "string" && /^[^/]*(?:\/\/[^/]*)?@/.test(typed.slice(0, 2000));
+}
+
 export const webhook = scalar({
   wanted: "an https URL (http is allowed only on localhost)",
   read: (typed) => {
@@ -105,10 +110,26 @@ export const webhook = scalar({
     if (!url || url.username || url.password) return undefined;
     return url.protocol === "https:" || LOOPBACK.test(url.hostname) ? String(typed) : undefined;
   },
-  // The URL is left out of this message, which may reach a log.
   explain: (typed) =>
-    typeof typed === "string" && /^[^/]*(?:\/\/[^/]*)?@/.test(typed.slice(0, 2000))
+    hasUser(typed)
       ? "has a user name or password in it; remove them, and check the OIDC token that Drover sends"
       : undefined,
+  editor: { type: "string", pattern: "^https?://" },
+});
+
+function prometheusFault(typed: unknown): string | undefined {
+  if (hasUser(typed))
+    return "has a user name or password in it; remove them, since Drover sends Prometheus no credentials";
+  if (typeof typed !== "string") return undefined;
+  if (/[?#]/.test(typed)) return "has a ? or a # in it; give the server's own URL, and put the query in promql";
+  const endpoint = /\/(?:api\/v1(?:\/query(?:_range)?)?|graph)\/?$/.exec(asUrl(typed)?.pathname ?? "")?.[0];
+  return endpoint && `ends in ${endpoint}; leave that out, since Drover adds /api/v1/query itself`;
+}
+
+/** It is sent no token, so plain http will do, as is usual inside a network. */
+export const prometheusUrl = scalar({
+  wanted: "a URL such as http://prometheus.internal:9090",
+  read: (typed) => (asUrl(typed) && !prometheusFault(typed) ? String(typed) : undefined),
+  explain: prometheusFault,
   editor: { type: "string", pattern: "^https?://" },
 });

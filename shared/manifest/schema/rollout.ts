@@ -7,14 +7,19 @@ import type { RolloutSpec } from "../types.ts";
 import { plainName } from "./common.ts";
 import { endpointFields } from "./endpoint.ts";
 import { recurrenceFields } from "./recurrence.ts";
-import { backendService } from "./references.ts";
+import { backendService, prometheusUrl } from "./references.ts";
 
 const bound = decimal("a number", () => true);
 
 const check = block({
   name: plainName.describe("Names the check in status."),
   promql: matching(/^(?=\s*\S)[\s\S]{1,8192}$/, "a PromQL query of at most 8192 characters")
-    .describe("A PromQL query. ${instances} stands for the VMs being judged.")
+    .describe(
+      "A PromQL query. ${instances} stands for the names of the VMs being judged, and ${instanceIds} for their ids.",
+    )
+    .optional(),
+  prometheus: prometheusUrl
+    .describe("Asks this server in place of Cloud Monitoring. Its host must be allowed at deployment.")
     .optional(),
   min: bound.describe("The query fails below this value.").optional(),
   max: bound.describe("The query fails above this value.").optional(),

@@ -51,6 +51,7 @@ export const NOT_IN_LAST_RELEASE = [
   "restore",
   "sequenceName",
   "resetSequence",
+  "prometheus",
 ];
 
 const lastReleaseLacks = Object.fromEntries(NOT_IN_LAST_RELEASE.map((path) => [path, true]));

@@ -155,7 +155,11 @@ export const VALUES: Record<string, Source<unknown>> = {
   bake: oneOf("1m", "2m", "10m"),
   deadline: oneOf("15m", "20m"),
   "checks.*.name": (_setting, keys) => `check-${keys.at(-2)}`,
-  promql: oneOf('max by (instance_name) (error_ratio{instance_name=~"${instances}"})'),
+  promql: ({ dice, forLastRelease }) =>
+    dice.chance(forLastRelease ? 0 : 0.3)
+      ? 'max by (instance_id) (error_ratio{instance_id=~"${instanceIds}"})'
+      : 'max by (instance_name) (error_ratio{instance_name=~"${instances}"})',
+  prometheus: oneOf("https://ops.example.com/v1/projects/shop-prod/location/global/prometheus"),
   "checks.*.min": oneOf(0),
   "checks.*.max": oneOf(0.01, 0.05),
   minEffect: oneOf(0.5, 1),
@@ -273,7 +277,8 @@ export const FORMS: Record<string, { all: string[]; pick: Source<string[]> }> = 
     ],
   },
   "checks.*": forms(
-    [6, "promql", "max"],
+    [4, "promql", "max"],
+    [2, "promql", "prometheus", "max"],
     [1, "promql", "min", "max"],
     [1, "promql", "worse", "minEffect"],
     [1, "backendService"],

@@ -18,6 +18,7 @@ describe("bounds", () => {
       {
         kind: "promql",
         project: "shop",
+        at: NOW,
         query: 'errors{instance_name=~"new-0|new-1"} / errors{instance_name=~"new-0|new-1"}',
       },
     ]);
