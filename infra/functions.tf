@@ -19,6 +19,9 @@ locals {
     DROVER_DATABASE              = google_firestore_database.this.name
     DROVER_MANAGED_PROJECTS      = join(",", local.managed_projects)
     DROVER_WEBHOOK_HOSTS         = lower(join(",", var.webhook_hosts))
+    DROVER_VPC_NETWORK           = local.vpc_network
+    DROVER_VM_PORTS              = join(",", var.vm_ports)
+    DROVER_HOOK_SECRETS          = join(",", local.hook_secrets)
     DROVER_TASKS_QUEUE           = google_cloud_tasks_queue.timers.id
     DROVER_TASKS_SERVICE_ACCOUNT = google_service_account.timers.email
     DROVER_CALLS_PER_MINUTE      = tostring(var.calls_per_minute)
@@ -88,6 +91,19 @@ resource "google_cloudfunctions2_function" "this" {
     ingress_settings                 = "ALLOW_INTERNAL_ONLY"
     service_account_email            = google_service_account.functions.email
     environment_variables            = local.environment
+    direct_vpc_egress                = var.vpc_egress == null ? null : "VPC_EGRESS_PRIVATE_RANGES_ONLY"
+
+    dynamic "direct_vpc_network_interface" {
+      for_each = var.vpc_egress[*]
+      iterator = egress
+
+      # Cloud Run takes a name or a path, but no self link.
+      content {
+        network    = replace(egress.value.network, "/^https:.+?projects/", "projects")
+        subnetwork = egress.value.subnetwork == null ? null : replace(egress.value.subnetwork, "/^https:.+?projects/", "projects")
+        tags       = egress.value.tags
+      }
+    }
   }
 
   lifecycle {

@@ -96,6 +96,17 @@ export function port(text: string): number {
   return Number(text);
 }
 
+export function ports(text: string): number[] {
+  const numbers = text.split(",").map((one) => (/^\d+$/.test(one.trim()) ? Number(one) : 0));
+  if (numbers.every((one) => one >= 1 && one <= 65535)) return numbers;
+  throw new InvalidArgumentError("Give ports from 1 to 65535, such as 8008,2379.");
+}
+
+export function network(text: string): string {
+  if (/^projects\/[^/]+\/global\/networks\/[^/]+$/.test(text)) return text;
+  throw new InvalidArgumentError("Give a network as projects/PROJECT/global/networks/NAME.");
+}
+
 export function decimal(text: string): number {
   if (!/^\d{1,9}(\.\d+)?$/.test(text)) throw new InvalidArgumentError("Give a number, 0 or more.");
   return Number(text);

@@ -1,5 +1,16 @@
 import type { Command } from "commander";
-import { decimal, define, fileOption, GROUP_HELP, type Invoke, instant, port, recursiveOption } from "./options.ts";
+import {
+  decimal,
+  define,
+  fileOption,
+  GROUP_HELP,
+  type Invoke,
+  instant,
+  network,
+  port,
+  ports,
+  recursiveOption,
+} from "./options.ts";
 
 export function registerMigration(program: Command, invoke: Invoke): void {
   define(
@@ -38,6 +49,9 @@ export function registerTools(program: Command, invoke: Invoke): void {
     .option("--operation-seconds <s>", "how long a Compute operation takes", decimal)
     .option("--strict", "templates, images, health checks, disks and addresses must be created before they are named")
     .option("--teams <file>", "the deployment's teams, in JSON")
+    .option("--vm-ports <ports>", "the deployment's vm_ports, with commas (default: any)", ports)
+    .option("--vpc-egress <network>", "the only network whose VMs are called (default: any)", network)
+    .option("--hook-secrets <file>", "the deployment's hook_secrets with their values, in JSON")
     .option("--emulators", "run the built functions against Google's Firestore and Pub/Sub emulators")
     .action((options) => invoke(async (context) => (await import("../commands/sandbox.ts")).sandbox(context, options)));
 

@@ -37,6 +37,10 @@ module "drover" {
   # notifications    = [{ format = "slack", secret = "drover-slack", min_severity = "warning" }]
   # alert_channels   = ["projects/shop-prod/notificationChannels/1234567890"]
   #
+  # vpc_egress   = { network = "default", subnetwork = "default" }
+  # vm_ports     = [8008]
+  # hook_secrets = ["patroni-login"]
+  #
   # publishers = {
   #   groups   = ["group:platform@example.com"]
   #   rollouts = ["group:platform@example.com", "serviceAccount:releases@shop-prod.iam.gserviceaccount.com"]

@@ -113,6 +113,9 @@ run "everything" {
     notifications       = [{ format = "slack", secret = "drover-slack", min_severity = "warning" }]
     alert_channels      = ["projects/shop-prod/notificationChannels/1"]
     connection_secrets  = ["projects/shop-staging/secrets/db-addresses"]
+    vm_ports            = [8008, 2379]
+    hook_secrets        = ["patroni-login", "projects/shop-staging/secrets/etcd-login"]
+    vpc_egress          = { network = "https://www.googleapis.com/compute/v1/projects/shop-net/global/networks/main", subnetwork = "drover" }
   }
 
   assert {
@@ -156,6 +159,19 @@ run "sink_alone" {
   assert {
     condition     = alltrue([for part in [local.audit_filter, local.health_filter] : strcontains(google_logging_project_sink.audit["shop-prod"].filter, part)])
     error_message = "That sink carries audit entries and health changes."
+  }
+}
+
+run "a_bare_network_is_in_the_own_project" {
+  command = plan
+
+  variables {
+    vpc_egress = { network = "default" }
+  }
+
+  assert {
+    condition     = local.vpc_network == "projects/shop-prod/global/networks/default"
+    error_message = "The functions compare a VM's network with a whole path."
   }
 }
 
@@ -204,9 +220,12 @@ run "mistakes_are_refused" {
     vm_service_accounts = ["serviceAccount:web-vms@shop-prod.iam.gserviceaccount.com"]
     notifications       = [{ format = "slack", secret = "https://hooks.example.com/T0/B0" }]
     max_instances       = 0
+    vm_ports            = [0]
+    hook_secrets        = ["Basic ZGI6cHc="]
+    vpc_egress          = { network = "projects/shop-net/regions/us-central1/subnetworks/main" }
   }
 
-  expect_failures = [var.publishers, var.webhook_hosts, var.managed_projects, var.vm_service_accounts, var.notifications, var.max_instances]
+  expect_failures = [var.publishers, var.webhook_hosts, var.managed_projects, var.vm_service_accounts, var.notifications, var.max_instances, var.vm_ports, var.hook_secrets, var.vpc_egress]
 }
 
 run "teams" {

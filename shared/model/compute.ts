@@ -110,6 +110,7 @@ export interface DiskFacts {
 }
 
 export interface TemplateFacts {
+  interfaces?: Pick<NetworkInterface, "network">[];
   /** Each VM that is made from it has a termination time. */
   limitsRun?: boolean;
   /** `source` or `diskName` is set when every VM would ask for the same disk. */

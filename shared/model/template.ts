@@ -13,6 +13,7 @@ export interface TemplateProperties extends Body {
   metadata?: Body & { items?: { key: string; value?: string }[] };
   scheduling?: { maxRunDuration?: object; terminationTime?: string; provisioningModel?: string };
   disks?: TemplateDisk[];
+  networkInterfaces?: { network?: string }[];
 }
 
 export interface TemplateDisk extends Body {
@@ -50,5 +51,6 @@ export function templateFacts({ properties }: Template): TemplateFacts {
   }));
   const { maxRunDuration, terminationTime, provisioningModel } = properties?.scheduling ?? {};
   const limitsRun = maxRunDuration || terminationTime || provisioningModel === "RESERVATION_BOUND";
-  return limitsRun ? { disks, limitsRun: true } : { disks };
+  const interfaces = properties?.networkInterfaces?.map(({ network }) => ({ network }));
+  return limitsRun ? { disks, interfaces, limitsRun: true } : { disks, interfaces };
 }

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { Deployment } from "../../cli/doctor/deployment.ts";
 import { examineCloud } from "../../cli/doctor/examine.ts";
 import { HANDLERS } from "../../functions/handlers.ts";
-import { readVariables, VARIABLE_NAMES } from "../../functions/settings.ts";
+import { readVariables, VARIABLE_NAMES, vmAccessOf } from "../../functions/settings.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { Timers } from "../../sandbox/memory/timers.ts";
 import { readAuditEntry } from "../../shared/google/compute/audit-entry.ts";
@@ -230,6 +230,27 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
     });
   });
 
+  test("puts the functions on a network only when asked, and then for private ranges alone", () => {
+    const configs = (run) => all("cloudfunctions2_function", run).map(({ service_config }) => service_config[0]);
+    const accessOf = (config) => vmAccessOf(readVariables(config.environment_variables));
+    const network = "projects/shop-net/global/networks/main";
+
+    expect(configs("defaults").flatMap((config) => config.direct_vpc_network_interface)).toEqual([]);
+    expect(configs("defaults").map(accessOf)).toEqual(Array(6).fill(undefined));
+    expect(configs("everything")).toMatchObject(
+      Array(6).fill({
+        direct_vpc_egress: "VPC_EGRESS_PRIVATE_RANGES_ONLY",
+        direct_vpc_network_interface: [{ network, subnetwork: "drover" }],
+      }),
+    );
+    expect(accessOf(configs("everything")[0])).toEqual({
+      network,
+      ports: [8008, 2379],
+      secrets: ["projects/shop-prod/secrets/patroni-login", "projects/shop-staging/secrets/etcd-login"],
+      range: "private",
+    });
+  });
+
   test("schedules a tick that the schedules function takes", () => {
     const [{ schedule, pubsub_target }] = all("cloud_scheduler_job");
     expect(schedule).toBe("* * * * *");
@@ -326,6 +347,8 @@ describeWithTools(["tofu"], "the deployment module, with a mocked provider", () 
       "pubsub.publisher on drover-wakeups",
       "secretmanager.secretAccessor on db-addresses",
       "secretmanager.secretAccessor on drover-slack",
+      "secretmanager.secretAccessor on etcd-login",
+      "secretmanager.secretAccessor on patroni-login",
       "secretmanager.secretVersionAdder on db-addresses",
     ]);
   });

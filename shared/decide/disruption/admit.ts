@@ -92,7 +92,7 @@ function continued(facts: Facts, demand: Demand, candidate: Candidate): Disrupti
   }
   // A drained VM needs no second drain, until its after hook may have handed it back.
   const isDrained = last && last.order !== "start" && last.stage !== "draining" && last.stage !== "confirming";
-  return begin(facts, demand, candidate, isDrained);
+  return begin(facts, demand, candidate, isDrained && !last.undrained);
 }
 
 function begin(

@@ -19,6 +19,7 @@ import type { OutsideChange } from "../../model/status.ts";
 import { summarize } from "../../model/summary.ts";
 import type { CommandHandling, Kind, Passed } from "../loop/kind.ts";
 import type { Ports } from "../ports.ts";
+import { unreachableNetwork } from "./network.ts";
 import { readGroup } from "./observe.ts";
 import { groupPass } from "./pass.ts";
 import { sizeRefusal } from "./record-size.ts";
@@ -60,7 +61,7 @@ function isTryingAgain({ status, generation, calls }: GroupRecord): boolean {
 
 /** When Compute cannot be read the command is accepted, and the passes that follow review it. */
 async function review(
-  { compute, store, messenger, now }: Ports,
+  { compute, store, messenger, settings, now }: Ports,
   command: IntentCommand,
   { previous, next }: { previous?: GroupRecord; next: GroupRecord },
 ): Promise<Cause | Passed<GroupRecord> | undefined> {
@@ -70,6 +71,9 @@ async function review(
   try {
     const snapshot = await readGroup(compute, next, true);
     const { record, verdict } = withOwnRelease(command, next, snapshot, now());
+    const unreachable =
+      command.type === "group.apply" && (await unreachableNetwork({ compute, settings }, record, snapshot));
+    if (unreachable) return unreachable;
     const refusal =
       verdict?.accepted === false ? causeOf(verdict) : objection(command, { previous, next: record }, snapshot, now());
     // A refusal saves nothing, so it takes a pass to raise attention for a base that is gone.
