@@ -6,7 +6,7 @@ import { firestoreStore } from "../../shared/google/firestore/store.ts";
 import { RECORD_FORMAT } from "../../shared/model/record.ts";
 import { keyOf, plain } from "../support/busy-fleet.ts";
 import { sandboxWith } from "../support/cloud.ts";
-import { dashboardOn, launchChromium, shows, watchedPage } from "../support/dashboard.ts";
+import { dashboardOn, shows, withChromium } from "../support/dashboard.ts";
 import { describeWithEmulators } from "../support/emulators.ts";
 import { firestoreProxy } from "../support/firestore-proxy.ts";
 import { describeWithTools } from "../support/real-clients.ts";
@@ -14,12 +14,12 @@ import { describeWithTools } from "../support/real-clients.ts";
 describeWithTools(["chromium"], "the dashboard", () =>
   describeWithEmulators("on the Firestore emulator", () => {
     let emulator: GoogleEmulator;
-    let browser: Awaited<ReturnType<typeof launchChromium>>;
+    const openPage = withChromium();
     let databases = 0;
     beforeAll(async () => {
-      [emulator, browser] = await Promise.all([startGoogleEmulator("firestore"), launchChromium()]);
+      emulator = await startGoogleEmulator("firestore");
     }, 300_000);
-    afterAll(() => Promise.all([browser?.close(), emulator?.stop()]));
+    afterAll(() => emulator?.stop());
 
     /** A database of settled groups, and a page that shows it at the pace of a deployment. */
     async function fleetOf(size) {
@@ -40,7 +40,7 @@ describeWithTools(["chromium"], "the dashboard", () =>
         proxy.close();
         await Promise.all([direct.terminate(), proxied.terminate()]);
       });
-      const page = await watchedPage(browser, dashboard.url, { expectErrors: true });
+      const page = await openPage(dashboard.url, { expectErrors: true });
       await page.goto(dashboard.url);
       await shows(page.getByRole("banner"), "Live");
       return { page, proxy, store, direct, ...spies };

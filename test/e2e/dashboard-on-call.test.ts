@@ -3,20 +3,16 @@ import { once } from "node:events";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { checked, fillFleet, keyOf, LONG_NAME, plain } from "../support/busy-fleet.ts";
 import { drover } from "../support/cli.ts";
-import { launchChromium, sandboxDashboard, shows, watchedPage } from "../support/dashboard.ts";
+import { sandboxDashboard, shows, withChromium } from "../support/dashboard.ts";
 import { describeWithTools } from "../support/real-clients.ts";
 
 const NIGHTS = { name: "nights", start: "0 20 * * *", duration: "12h", size: 0 };
 
 describeWithTools(["chromium"], "the dashboard, for someone on call", () => {
-  let browser: Awaited<ReturnType<typeof launchChromium>>;
-  beforeAll(async () => {
-    browser = await launchChromium();
-  });
-  afterAll(() => browser?.close());
+  const openPage = withChromium();
 
   async function visit(cloud, path = "", options = {}) {
-    const page = await watchedPage(browser, cloud.url, options);
+    const page = await openPage(cloud.url, options);
     await page.goto(`${cloud.url}/#/${path}`);
     return page;
   }
@@ -185,7 +181,7 @@ describeWithTools(["chromium"], "the dashboard, for someone on call", () => {
     );
 
     test("with storage denied, at /fleet and at a name with a dot, each is the right page", async () => {
-      const page = await watchedPage(browser, cloud.url, { expectErrors: true });
+      const page = await openPage(cloud.url, { expectErrors: true });
       await page.addInitScript(() =>
         Object.defineProperty(window, "localStorage", {
           get() {

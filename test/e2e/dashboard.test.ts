@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { get } from "node:http";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { launchChromium, sandboxDashboard, shows, watchedPage } from "../support/dashboard.ts";
+import { sandboxDashboard, shows, withChromium } from "../support/dashboard.ts";
 import { dbGroup, webGroup } from "../support/manifests.ts";
 import { describeWithTools } from "../support/real-clients.ts";
 
@@ -51,18 +51,14 @@ describe("the dashboard's server", () => {
 });
 
 describeWithTools(["chromium"], "the dashboard, in Chromium", () => {
-  let browser: Awaited<ReturnType<typeof launchChromium>>;
-  beforeAll(async () => {
-    browser = await launchChromium();
-  });
-  afterAll(() => browser?.close());
+  const openPage = withChromium();
 
   async function open(manifests, path = "", options = {}) {
     const cloud = await sandboxDashboard();
     onTestFinished(cloud.close);
     for (const manifest of manifests) await cloud.apply(manifest);
     await cloud.advance("10m");
-    const page = await watchedPage(browser, cloud.url, options);
+    const page = await openPage(cloud.url, options);
     await page.goto(`${cloud.url}/#/${path}`);
     return { cloud, page };
   }

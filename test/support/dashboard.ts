@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
-import { chromium } from "playwright-core";
-import { expect, onTestFinished } from "vitest";
+import { type Browser, chromium } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { sandboxBackend } from "../../cli/backend/sandbox-backend.ts";
 import { Reader } from "../../cli/dashboard/reader.ts";
 import { startDashboard } from "../../cli/dashboard/server.ts";
@@ -15,7 +15,7 @@ import { topicOf } from "../../shared/model/commands.ts";
 import { durationMs } from "../../shared/time/duration.ts";
 import { tools } from "./real-clients.ts";
 
-export function launchChromium() {
+function launchChromium() {
   const args = ["gpu", "quic", "background-networking", "component-update", "sync"].map((name) => `--disable-${name}`);
   return chromium.launch({ executablePath: tools.chromium.path, args: [...args, "--no-first-run"] });
 }
@@ -30,8 +30,18 @@ export async function dashboardOn(backend, options = {}) {
   return { url: dashboard.url, close: lazy(dashboard.close) };
 }
 
+/** One Chromium for the enclosing suite. Gives the way to open a watched page in it. */
+export function withChromium() {
+  let browser: Browser;
+  beforeAll(async () => {
+    browser = await launchChromium();
+  });
+  afterAll(() => browser?.close());
+  return (url, options = {}) => watchedPage(browser, url, options);
+}
+
 /** It fails the test if the page logs an error, breaks its policy or asks any other host. */
-export async function watchedPage(browser, url, { expectErrors = false, ...options } = {}) {
+async function watchedPage(browser, url, { expectErrors = false, ...options } = {}) {
   const page = await browser.newPage(options);
   const troubles = [];
   page.on("pageerror", (error) => troubles.push(error.message));
