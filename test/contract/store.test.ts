@@ -159,14 +159,20 @@ function storeContract(newStore, beneath) {
     expect((await store.load(WEB)).record.generation).toBe(saves.findIndex(Boolean) + 1);
   });
 
-  test("every save gives a new version, even of a record that is unchanged or back at an earlier value", async () => {
-    const versions = [];
-    for (const value of [record(), record(), record({ generation: 1 }), record()]) {
-      versions.push(await store.save(value, versions.at(-1)));
-    }
+  test.each([
+    ["group", () => store, record()],
+    ["pipeline", () => store.pipelines, newPipelineRecord("shop-prod/web")],
+  ])(
+    "every save gives a new version, even of a %s that is unchanged or back at an earlier value",
+    async (_, records, first) => {
+      const versions = [];
+      for (const value of [first, first, { ...first, generation: first.generation + 1 }, first]) {
+        versions.push(await records().save(value, versions.at(-1)));
+      }
 
-    expect(new Set(versions.filter(Boolean)).size).toBe(4);
-  });
+      expect(new Set(versions.filter(Boolean)).size).toBe(4);
+    },
+  );
 
   test("a record and its receipt are written together or not at all", async () => {
     const first = await store.save(record({ generation: 1 }), undefined, receipt("one"));

@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from "node:zlib";
-import type { Firestore } from "@google-cloud/firestore";
+import { FieldValue, type Firestore } from "@google-cloud/firestore";
 import type { PipelineStore } from "../../engine/ports.ts";
 import { summarizePipeline } from "../../model/pipeline-record.ts";
 import { RECORD_FORMAT } from "../../model/record.ts";
@@ -33,7 +33,9 @@ export function firestorePipelines(firestore: Firestore, journal: Journal): Pipe
 
     async save(record, expected, receipt, entries) {
       const summary = summaryFields(summarizePipeline(record), PIPELINE_SUMMARY_FIELDS);
-      const document = { ...summary, format: RECORD_FORMAT, record: gzipSync(JSON.stringify(record)) };
+      // Firestore keeps the update time of a document that a write leaves as it was.
+      const savedAt = FieldValue.serverTimestamp();
+      const document = { ...summary, format: RECORD_FORMAT, record: gzipSync(JSON.stringify(record)), savedAt };
       const ref = pipelines.doc(documentId(record.pipeline));
       const previous = expected ? fromVersion(expected) : undefined;
       const updateTime = await commitRecord(ref, document, previous?.updateTime, (batch) => {
