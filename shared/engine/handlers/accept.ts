@@ -12,8 +12,8 @@ import { GROUPS } from "../groups/kind.ts";
 import { commitCommand, refuse } from "../loop/commit-command.ts";
 import type { Guard } from "../loop/letter.ts";
 import { tick } from "../loop/tick.ts";
-import { PIPELINES } from "../pipelines/kind.ts";
-import { readFleet } from "../pipelines/resolve.ts";
+import { PIPELINES, pipelineCommands } from "../pipelines/kind.ts";
+import { fleetReader } from "../pipelines/resolve.ts";
 import type { Ports } from "../ports.ts";
 
 /** Every kind that the tick looks after. */
@@ -57,9 +57,10 @@ export async function acceptCommand(ports: Ports, delivery: Delivery): Promise<v
   const barred = team ? teamRefusal(team, command) : wrongTopic(command, topic);
   if (barred) return refuse(ports, letter, barred, command);
   if (isPipelineCommand(command)) {
+    const fleet = fleetReader(ports);
     const guard: Guard<PipelineRecord> | undefined =
-      team && (async (records) => pipelineOutOfReach(team, records, await readFleet(ports)));
-    return commitCommand(ports, PIPELINES, command, letter, guard);
+      team && (async (records) => pipelineOutOfReach(team, records, await fleet()));
+    return commitCommand(ports, { ...PIPELINES, ...pipelineCommands(fleet) }, command, letter, guard);
   }
   if (command.type !== "tick") return commitCommand(ports, GROUPS, command, letter);
 

@@ -14,9 +14,9 @@ import { type PipelineRecord, summarizePipeline } from "../../model/pipeline-rec
 import type { CommandHandling, Kind, Passed } from "../loop/kind.ts";
 import type { Ports } from "../ports.ts";
 import { pipelinePass } from "./pass.ts";
-import { resolveRelease } from "./resolve.ts";
+import { type FleetReader, resolveRelease } from "./resolve.ts";
 
-export const PIPELINES: Kind<PipelineRecord> & CommandHandling<PipelineRecord, PipelineCommand> = {
+export const PIPELINES: Kind<PipelineRecord> = {
   records: ({ store }) => store.pipelines,
   keyOf: ({ pipeline }) => pipeline,
   subject: (pipeline) => ({ pipeline }),
@@ -28,26 +28,31 @@ export const PIPELINES: Kind<PipelineRecord> & CommandHandling<PipelineRecord, P
 
   due: async ({ store }, by) => (await store.pipelines.due(by)).map((one) => ({ ...one, key: one.pipeline })),
   wakeup: (pipeline, cause) => ({ type: "wakePipeline", pipeline, cause }),
-
-  targetOf: pipelineOf,
-  refusal: pipelineRefusal,
-  change: changePipeline,
-  review,
-  changes: pipelineChanges,
-  warning: pipelineWarning,
 };
+
+export function pipelineCommands(fleet: FleetReader): CommandHandling<PipelineRecord, PipelineCommand> {
+  return {
+    targetOf: pipelineOf,
+    refusal: pipelineRefusal,
+    change: changePipeline,
+    review: (ports, command, { next }) => review(ports, command, next, fleet),
+    changes: pipelineChanges,
+    warning: pipelineWarning,
+  };
+}
 
 async function review(
   ports: Ports,
   command: PipelineCommand,
-  { next }: { next: PipelineRecord },
+  next: PipelineRecord,
+  fleet: FleetReader,
 ): Promise<Cause | Passed<PipelineRecord> | undefined> {
   if (command.type === "pipeline.apply") return tooLarge(ports, "the manifest", command.manifest, "use selectors");
   if (command.type !== "release.start") return undefined;
   const excess = tooLarge(ports, "the metadata", command.metadata ?? {}, "keep large values in Cloud Storage");
   if (excess) return excess;
   try {
-    const resolved = await resolveRelease(ports, describePipeline(next), command);
+    const resolved = await resolveRelease(ports, describePipeline(next), command, fleet);
     if ("reason" in resolved) return resolved;
     return { ...withRelease(next, command, resolved, ports.now()), caveat: describeOutOfReach(resolved.selection) };
   } catch (error) {

@@ -35,13 +35,25 @@ export async function readFleet({ store, settings }: Omit<Sources, "compute">): 
   return new Map(labelled);
 }
 
+export type FleetReader = () => Promise<Fleet>;
+
+/** Reads on first use and never again, so all that judges one command sees the same groups. */
+export function fleetReader(sources: Omit<Sources, "compute">): FleetReader {
+  let fleet: Promise<Fleet> | undefined;
+  return () => {
+    fleet ??= readFleet(sources);
+    return fleet;
+  };
+}
+
 /** Fixes a release's groups and its image, or says why it cannot start. */
 export async function resolveRelease(
   sources: Sources,
   { metadata, spec }: Pick<PipelineManifest, "metadata" | "spec">,
   { template, image, machineType, metadata: items }: ReleasedValues,
+  fleet = fleetReader(sources),
 ): Promise<Resolution | Cause> {
-  const selection = selectGroups(spec, await readFleet(sources));
+  const selection = selectGroups(spec, await fleet());
   const [first] = selection.refusals;
   if (first) return { reason: first.reason, message: selection.refusals.map(({ message }) => message).join("\n") };
 
