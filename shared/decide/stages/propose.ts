@@ -1,4 +1,5 @@
 import { type Admission, admitWaves } from "../disruption/admit.ts";
+import type { Demand } from "../disruption/demand.ts";
 import { describeDisruptions, proposeOrders, readyToOrder, waveInProgress } from "../disruption/orders.ts";
 import { reviewLate } from "../gate/reviewed.ts";
 import { surplusCanaries } from "../group/approval.ts";
@@ -55,7 +56,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
   const restart = proposeRestart(facts, configs.found);
   const catchUp = proposeCatchUp(facts, wanted.catchUp);
   // The most pressing comes first.
-  const demands = [size, rollout, configs, catchUp, restart].flatMap((feature) => feature.demands);
+  const demands = [size, rollout, configs, catchUp, restart].flatMap((feature) => feature.demands).map(withPlacedVms);
   const unfrozen = outsideFreeze(demands, facts, wanted);
   const admission = admitWaves(facts, unfrozen.demands, lost);
 
@@ -88,6 +89,11 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     proposeRemoval(facts),
     { warnings: sizeWarnings(facts, goal) },
   );
+}
+
+/** An order names a VM by its zone, which a regional group may not have chosen yet. */
+function withPlacedVms(demand: Demand): Demand {
+  return { ...demand, candidates: demand.candidates.filter(({ vm }) => vm.zone !== "") };
 }
 
 /** A shrink that cannot go on does not count: a new template may be what it is waiting for. */

@@ -1,8 +1,10 @@
 import type { Compute } from "../../engine/ports.ts";
+import { type GroupId, isZone } from "../../manifest/group-id.ts";
 import {
   ComputeError,
   type DiskFacts,
   type InstanceFacts,
+  type ManagedInstance,
   type NetworkInterface,
   type Operation,
   type VmProperties,
@@ -27,6 +29,7 @@ interface Page<Items> {
 interface Instance {
   name: string;
   id: string;
+  creationTimestamp?: string;
   lastStartTimestamp?: string;
   networkInterfaces?: NetworkInterface[];
   labels?: Record<string, string>;
@@ -118,7 +121,13 @@ export function computeAdapter(transport: Transport): Compute {
   return {
     getManager: (group) => get(onManager(group)),
     getAutoscaler: (group, name) => get(inLocation(group, "autoscalers", name)),
-    listManagedInstances: (group) => list({ method: "POST", path: onManager(group, "listManagedInstances") }),
+    async listManagedInstances(group) {
+      const members = await list<Partial<ManagedInstance>>({
+        method: "POST",
+        path: onManager(group, "listManagedInstances"),
+      });
+      return members.map((member) => withLink(member, group));
+    },
     listInstanceConfigs: (group) => list({ method: "POST", path: onManager(group, "listPerInstanceConfigs") }),
     listResizeRequests: (group) => list({ method: "GET", path: onManager(group, "resizeRequests") }),
     listManagers: (project, options) => aggregated(project, "instanceGroupManagers", options?.partial),
@@ -166,10 +175,23 @@ function requireComplete({ unreachables, warning }: Page<unknown>, scope: string
   throw new ComputeError(503, "partialList", `Compute could not read all of ${scope}`);
 }
 
-function instanceFacts({ name, id, lastStartTimestamp, metadata, networkInterfaces }: Instance): InstanceFacts {
+/** A member whose instance is still to be made may have no link. Only a zonal group can say where it will be. */
+function withLink(member: Partial<ManagedInstance>, { location }: GroupId): ManagedInstance {
+  const zone = isZone(location) ? `zones/${location}/` : "";
+  return { ...member, instance: member.instance ?? `${zone}instances/${member.name}` };
+}
+
+function instanceFacts({
+  name,
+  id,
+  creationTimestamp,
+  lastStartTimestamp,
+  metadata,
+  networkInterfaces,
+}: Instance): InstanceFacts & { creationTimestamp?: string } {
   const template = metadata?.items?.find(({ key }) => key === "instance-template")?.value;
   const interfaces = networkInterfaces?.map(({ network, networkIP }) => ({ network, networkIP }));
-  return { name, id, template, lastStartTimestamp, interfaces };
+  return { name, id, template, creationTimestamp, lastStartTimestamp, interfaces };
 }
 
 /** A startup script can be large, so no more metadata is kept than is needed. */
