@@ -88,7 +88,7 @@ variable "teams" {
   validation {
     condition = try(alltrue([for team in var.teams : length(setsubtract(team.commands, [
       "group.apply", "group.delete", "group.pause", "group.resume",
-      "instance.put", "instance.edit", "instance.remove",
+      "instance.put", "instance.edit", "instance.remove", "instance.restart", "instance.replace",
       "rollout.start", "rollout.promote", "rollout.pause", "rollout.resume", "rollout.abort", "rollout.retry", "rollout.undo", "rollout.restart",
       "schedule.override", "schedule.clear",
       "pipeline.apply", "pipeline.delete",

@@ -87,3 +87,16 @@ export async function remove(
   const { onRemove, allowDestroy } = options;
   return submit(context, [{ type: "instance.remove", group, names, onRemove, allowDestroy }], options, backend);
 }
+
+export async function restart(
+  context: Context,
+  verb: "restart" | "replace",
+  typed: string,
+  names: string[],
+  options: WaitOptions,
+): Promise<ExitCode> {
+  const { backend, group } = await findGroup(context, typed);
+  // An older deployment suggests the nearest command that it knows, which would remove configs or restart every VM.
+  const ifUnreadable = `this deployment does not know instance ${verb}, so no VM was touched`;
+  return submit(context, [{ type: `instance.${verb}`, group, names }], { ...options, ifUnreadable }, backend);
+}

@@ -1,6 +1,7 @@
 import { describeGroup } from "../../shared/decide/views/describe.ts";
 import type { RolloutCommand } from "../../shared/model/commands.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
+import { isRestarting } from "../../shared/model/restarts.ts";
 import { isActive } from "../../shared/model/rollout-state.ts";
 import type { Context } from "../context/context.ts";
 import { EXIT, type ExitCode, InputError } from "../errors/errors.ts";
@@ -48,8 +49,9 @@ export async function steer(
   const targets = await findTargets(context, typed, options);
   return sendToEach(context, targets, options, (record) => {
     if (from !== undefined) return undoFrom(targets.backend, record, from);
-    const { releases, restart } = record.intent;
-    const isIdle = !isActive(record.rollouts.current) && !releases?.request && !(verb === "abort" && restart);
+    const { intent, rollouts } = record;
+    const isIdle =
+      !isActive(rollouts.current) && !intent.releases?.request && !(verb === "abort" && isRestarting(intent));
     return selector !== undefined && isIdle
       ? { skip: "no rollout is under way" }
       : steeringCommand(verb, record, options);

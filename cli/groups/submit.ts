@@ -39,6 +39,8 @@ export interface Result extends Subject, Outcome {
 export interface SubmitOptions extends WaitOptions, Signature {
   /** What to send instead to a deployment that is too old to read the command. */
   olderForm?(): Promise<Sendable>;
+  /** What to say in place of such a deployment's own refusal. */
+  ifUnreadable?: string;
   /** The result's `type`, which scripts know the command by whichever form was sent. */
   shownAs?: Sendable["type"];
   /** Those of the groups that were sent nothing. */
@@ -195,10 +197,12 @@ async function awaitOutcomes(
 }
 
 function outcomeOfSending(
-  { error, receipt, unread, isSent }: Submission,
-  { wait }: WaitOptions,
+  submission: Submission,
+  { wait, ifUnreadable }: SubmitOptions,
   interruption: Interruption,
 ): Outcome {
+  const { error, receipt, unread, isSent } = submission;
+  if (ifUnreadable && wasUnreadable(submission)) return { state: "refused", reason: "Invalid", message: ifUnreadable };
   if (receipt) {
     const { accepted, reason, message } = receipt;
     // A wait ends the same way whether the later command arrived just before this one or just after.

@@ -7,8 +7,18 @@ const ACTIONS = ["NONE", "REFRESH", "RESTART", "REPLACE"];
 const REMOVAL_MODES = ["removeStateLater", "removeStateNow", "deleteInstance"];
 const ALLOW_DESTROY_HELP = "allow the loss of stateful VMs, disks and addresses";
 
+const RESTARTS = [
+  ["restart", "Restart the named VMs, within the disruption budget"],
+  ["replace", "Make the named VMs again, within the disruption budget; only preserved disks and addresses stay"],
+] as const;
+
 export function registerInstance(program: Command, invoke: Invoke): void {
-  const instance = define(program, "instance", "List VMs and edit per-instance configs", "instance list db");
+  const instance = define(
+    program,
+    "instance",
+    "List, restart and replace VMs, and edit per-instance configs",
+    "instance list db",
+  );
 
   define(instance, "list", "List a group's VMs", "instance list db")
     .argument("<GROUP>", GROUP_HELP)
@@ -48,4 +58,13 @@ export function registerInstance(program: Command, invoke: Invoke): void {
     .action((group, names, options) =>
       invoke(async (context) => (await load()).remove(context, group, names, options)),
     );
+
+  for (const [verb, summary] of RESTARTS) {
+    defineChange(instance, verb, summary, `instance ${verb} db db-1 db-2 --wait`)
+      .argument("<GROUP>", GROUP_HELP)
+      .argument("<VM...>", `the VMs to ${verb}`)
+      .action((group, names, options) =>
+        invoke(async (context) => (await load()).restart(context, verb, group, names, options)),
+      );
+  }
 }

@@ -31,6 +31,7 @@ const option = (description: string) => flag.describe(description).optional();
 const count = (description: string, min: number) => whole(min).describe(description).optional();
 
 const allowDestroy = option("Allows this command to delete a group, a stateful VM, a disk or an address.");
+const names = list(resourceName).describe("VM names.");
 const sequenced = {
   sequence: whole(0, Number.MAX_SAFE_INTEGER).describe("A build number. A lower one is refused.").optional(),
   sequenceName: plainName.describe("Compares the build number only with others of this name.").optional(),
@@ -91,9 +92,14 @@ export const COMMAND_SCHEMAS: { [Type in Command["type"]]: () => z.ZodType<Comma
   }),
   "instance.remove": command("instance.remove", "Removes per-instance configs.", {
     group,
-    names: list(resourceName).describe("VM names."),
+    names,
     onRemove: removalMode.optional(),
     allowDestroy,
+  }),
+  "instance.restart": command("instance.restart", "Restarts the named VMs.", { group, names }),
+  "instance.replace": command("instance.replace", "Makes the named VMs again, with what is preserved.", {
+    group,
+    names,
   }),
   "rollout.start": command("rollout.start", "Rolls out a template, or an image, a machine type or metadata.", {
     group,

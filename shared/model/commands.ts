@@ -50,7 +50,9 @@ export type GroupCommand =
 export type InstanceCommand =
   | (Addressed & { type: "instance.put"; instances: Record<string, InstanceSpec>; allowDestroy?: boolean })
   | (Addressed & { type: "instance.edit"; instances: Record<string, InstancePatch>; allowDestroy?: boolean })
-  | (Addressed & { type: "instance.remove"; names: string[]; onRemove?: RemovalMode; allowDestroy?: boolean });
+  | (Addressed & { type: "instance.remove"; names: string[]; onRemove?: RemovalMode; allowDestroy?: boolean })
+  | (Addressed & { type: "instance.restart"; names: string[] })
+  | (Addressed & { type: "instance.replace"; names: string[] });
 
 export type RolloutCommand =
   /** Has either `template`, or values for a template that Drover makes. */
@@ -153,6 +155,8 @@ export const COMMANDS: Record<CommandType, CommandRules> = {
   "instance.put": { topic: TOPICS.instances, needs: "Update", reviewed: true },
   "instance.edit": { topic: TOPICS.instances, needs: "Update", reviewed: true },
   "instance.remove": { topic: TOPICS.instances, needs: "Update", reviewed: true },
+  "instance.restart": { topic: TOPICS.instances, needs: "Update", reviewed: true },
+  "instance.replace": { topic: TOPICS.instances, needs: "Update", reviewed: true },
   "rollout.start": { topic: TOPICS.rollouts, needs: "Update", reviewed: true },
   "rollout.promote": { topic: TOPICS.rollouts },
   "rollout.pause": { topic: TOPICS.rollouts, passesPause: true },

@@ -26,6 +26,7 @@ export const EVENT_SEVERITY = {
   "rollout.rolledBack": "warning",
   "rollout.succeeded": "info",
   "instances.ordered": "info",
+  "instances.skipped": "warning",
   "size.ownerChanged": "info",
   "size.overridden": "warning",
   "release.queued": "info",

@@ -9,13 +9,13 @@ import {
   type Intent,
   inState,
   type Override,
-  type Restart,
   type ShrinkGrant,
   UNNAMED_SEQUENCE,
 } from "./intent.ts";
 import type { Displaced, LiveGroup } from "./live-group.ts";
 import { own } from "./own.ts";
 import type { GroupRecord } from "./record.ts";
+import type { Restart } from "./restarts.ts";
 import type {
   Canary,
   CheckState,

@@ -2,9 +2,10 @@ import type { InstanceSpec, RemovalMode, Spec } from "../manifest/types.ts";
 import type { LiveGroup } from "./live-group.ts";
 import type { DeepReadonly } from "./readonly.ts";
 import type { Releases } from "./releases.ts";
+import type { Restarts } from "./restarts.ts";
 
 /** Each `at` is the publish time of the command that last set that part. */
-export interface Intent {
+export interface Intent extends Restarts {
   at: number;
   /** The generation of the last apply that changed the manifest. */
   changedIn: number;
@@ -26,9 +27,6 @@ export interface Intent {
   releases?: Releases;
   /** By name. */
   sequences?: Record<string, Sequence>;
-  restart?: Restart;
-  /** The generation in which a restart was last aborted. */
-  restartAbortedIn?: number;
   override?: Override;
   /** The generation in which an override was last set or cleared. */
   overrideIn?: number;
@@ -79,12 +77,6 @@ export interface Override {
 }
 
 export type KeptFloor = Pick<Override, "min" | "wake" | "until">;
-
-export interface Restart {
-  at: number;
-  /** VMs still to restart, each with the boot it had when the restart began. */
-  pending?: Record<string, string>;
-}
 
 interface InstanceBase {
   at: number;

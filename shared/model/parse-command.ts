@@ -116,6 +116,8 @@ function commandProblems(command: Command): Problem[] {
       if (Object.keys(command.instances).length === 0) return [namesNoVm("instances")];
       return [...instanceFindings({ instances: command.instances }, groupId(command.group))];
     case "instance.remove":
+    case "instance.restart":
+    case "instance.replace":
       return command.names.length === 0 ? [namesNoVm("names")] : [];
     case "schedule.override":
       return overrideProblems(command);

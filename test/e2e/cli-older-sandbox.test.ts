@@ -34,7 +34,10 @@ async function sandboxWithOlderSchemas() {
   const cli = await cliSandbox();
   const publish = cli.world.publish.bind(cli.world);
   cli.world.publish = (topic, message) => {
-    const text = atob(message.data).replace(/"(instance\.edit|sequenceName|resetSequence|restore)"/, '"unknown"');
+    const text = atob(message.data).replace(
+      /"(instance\.(?:edit|restart|replace)|sequenceName|resetSequence|restore)"/,
+      '"unknown"',
+    );
     return publish(topic, { ...message, data: btoa(text) });
   };
   await cli.given(db({ names: ["db-0"] }));
@@ -59,4 +62,15 @@ test("a new flag is sent only when it is given, and its refusal says to upgrade"
 
   expect(released).toMatchObject({ code: 0, stderr: "" });
   expect(named).toMatchObject({ code: 1, stderr: expect.stringContaining("Upgrade it") });
+});
+
+test.each(["restart", "replace"])("instance %s says to upgrade, and suggests no other command", async (verb) => {
+  const cli = await sandboxWithOlderSchemas();
+
+  const { code, json, stderr } = await cli.run(`instance ${verb} db db-0 --wait -o json`);
+
+  expect({ code, stderr }).toMatchObject({ code: 1, stderr: expect.stringContaining("Upgrade it") });
+  expect(json().results).toMatchObject([
+    { state: "refused", message: `this deployment does not know instance ${verb}, so no VM was touched` },
+  ]);
 });

@@ -16,6 +16,7 @@ import { DestructionWatch } from "./invariants/destruction.ts";
 import { DrainWatch } from "./invariants/drain.ts";
 import { ExposureWatch } from "./invariants/exposure.ts";
 import { HaltWatch } from "./invariants/halt.ts";
+import { NamedRestartWatch } from "./invariants/named-restarts.ts";
 import { OutcomeWatch } from "./invariants/outcomes.ts";
 import { PauseWatch } from "./invariants/pause.ts";
 import { PreservationWatch } from "./invariants/preservation.ts";
@@ -38,6 +39,7 @@ const WATCHES = [
   DrainWatch,
   ExposureWatch,
   HaltWatch,
+  NamedRestartWatch,
   OutcomeWatch,
   PauseWatch,
   PreservationWatch,

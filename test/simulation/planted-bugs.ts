@@ -3,6 +3,7 @@ import { enterStep } from "../../shared/decide/rollout/transitions.ts";
 import { GATE_RULES } from "../../shared/decide/stages/gate.ts";
 import type { Ports } from "../../shared/engine/ports.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
+import { namesOf } from "../../shared/model/wording.ts";
 import type { Plant, Run } from "./run.ts";
 
 // Each bug is planted from outside, at a port or in the gate's table, so that production code holds no switch for it.
@@ -87,6 +88,13 @@ const AT_PORTS = {
   "trusting-is-reached": trustingIsReached,
   "no-send-by": noSendBy,
   "forgetting-restarts": savingWrongly((record) => delete record.intent.restart),
+  "forgetting-named-restarts": savingWrongly((record) => delete record.intent.namedRestarts),
+  "restarting-by-replacing": savingWrongly(({ intent }) => {
+    for (const request of intent.namedRestarts ?? []) request.action = "replace";
+  }),
+  "restarting-bystanders": savingWrongly(({ intent, status }) => {
+    for (const request of intent.namedRestarts ?? []) if (!request.begun) request.pending = namesOf(status.instances);
+  }),
   "forgetting-pauses": savingWrongly(({ intent }) => delete intent.pause),
   "deleting-recent-templates": savingWrongly(({ rollouts }) => {
     rollouts.revisions = rollouts.revisions.slice(-2);

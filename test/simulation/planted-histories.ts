@@ -1,5 +1,13 @@
 import type { History } from "./histories/history.ts";
 
+const NAMED_RESTART: History = {
+  seed: 1,
+  moves: [
+    { apply: { manager: { instanceTemplate: "good-0" }, instances: { "app-0": {}, "app-1": {} } }, wait: 480000 },
+    { send: { type: "instance.restart", names: ["app-1"] }, wait: 1200000 },
+  ],
+};
+
 /**
  * For each planted bug, a short history that shows it. Seeds find some of them only once in thousands, which is too long
  * for a test, so these are kept. `--plant NAME --seed N --shrink` prints one.
@@ -71,6 +79,9 @@ export const PLANTED_HISTORIES: Record<string, History> = {
       { send: { type: "rollout.restart" } },
     ],
   },
+  "forgetting-named-restarts": NAMED_RESTART,
+  "restarting-by-replacing": NAMED_RESTART,
+  "restarting-bystanders": NAMED_RESTART,
   "forgetting-pauses": {
     seed: 20005,
     moves: [

@@ -30,6 +30,7 @@ export const INVARIANTS = [
   // Truth
   "status is true",
   "an outcome is true",
+  "a named VM starts again",
   "trouble is reported",
   "windows act on time",
   // Pipelines

@@ -1,6 +1,7 @@
 import { groupId } from "../../manifest/group-id.ts";
 import { causeOf } from "../../model/cause.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
+import { isRestarting } from "../../model/restarts.ts";
 import { workActivityOf } from "../../model/status.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { type Concern, command, steering } from "./concern.ts";
@@ -21,7 +22,7 @@ export function failedWork(record: ReadonlyRecord): Concern | undefined {
   const isReleasing = current?.state === "forward" || current?.state === "direct";
   const abort = mayAbort && isReleasing ? [steering(record, "abort")] : [];
   const callOffRestart =
-    mayUpdate(record) && !intent.deletion && intent.restart && (current?.state ?? "ended") === "ended";
+    mayUpdate(record) && !intent.deletion && isRestarting(intent) && (current?.state ?? "ended") === "ended";
   const look = [
     ...(isDenied || isUnread ? [`drover doctor --project ${groupId(record.group).project}`] : []),
     command(record, status.instances.some(({ waitingFor }) => waitingFor) ? "instance list" : "get"),

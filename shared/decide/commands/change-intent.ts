@@ -21,7 +21,8 @@ import { moveBorrowedSize } from "./named-vms.ts";
 import { outstandingLoans } from "./orphan.ts";
 import { setOverride } from "./override.ts";
 import { setPause } from "./pause.ts";
-import { restartVms, startRollout, steerRollout } from "./rollouts.ts";
+import { restartEveryVm, restartNamedVms } from "./restarts.ts";
+import { startRollout, steerRollout } from "./rollouts.ts";
 
 /** The record as the command would leave it. The record means nothing if the verdict is a refusal. */
 export function changeIntent(
@@ -90,10 +91,13 @@ function carryOut(record: GroupRecord, command: IntentCommand, times: Times): Ve
       return editInstances(record, command, times);
     case "instance.remove":
       return removeInstances(record, command, times);
+    case "instance.restart":
+    case "instance.replace":
+      return restartNamedVms(record, command, times);
     case "rollout.start":
       return startRollout(record, command, times);
     case "rollout.restart":
-      return restartVms(record, times);
+      return restartEveryVm(record, times);
     case "rollout.promote":
     case "rollout.pause":
     case "rollout.resume":

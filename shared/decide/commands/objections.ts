@@ -2,10 +2,12 @@ import type { Cause } from "../../model/cause.ts";
 import { COMMANDS, type IntentCommand } from "../../model/commands.ts";
 import { digest } from "../../model/digest.ts";
 import type { GroupRecord } from "../../model/record.ts";
+import { namedRestartIn } from "../../model/restarts.ts";
 import { isActive } from "../../model/rollout-state.ts";
 import { unknownTemplates } from "../gate/foreseen.ts";
 import type { Snapshot } from "../group/observed.ts";
 import { isPaused } from "../group/permissions.ts";
+import { namedRestartCaveat, namedRestartRefusal } from "../instances/named-restart.ts";
 import { forgoneNote } from "../lifecycle/imposed.ts";
 import { bootDiskRefusal } from "../rollout/boot-disk.ts";
 import { catchUpCaveat } from "../rollout/catch-up.ts";
@@ -35,6 +37,8 @@ export function objection(
   if (command.type === "rollout.undo") {
     return unknownTemplates(next, snapshot)[0] ?? bootDiskRefusal(advance(next, snapshot, now));
   }
+  const restart = namedRestartIn(next.intent, next.generation);
+  if (restart) return namedRestartRefusal(advance(next, snapshot, now), restart);
   const { refusals, drift } = review(next, snapshot, now, previous);
   if (command.type === "group.delete") return next.intent.handover && snapshot.manager && refusals[0];
   if (command.type === "group.resume") {
@@ -57,7 +61,7 @@ export function objection(
   );
 }
 
-/** What the sender of an accepted release or handover should know of how it will go. */
+/** What the sender of an accepted release, restart or handover should know of how it will go. */
 export function caveatOn(
   { type }: IntentCommand,
   next: GroupRecord,
@@ -65,6 +69,8 @@ export function caveatOn(
   now: number,
 ): string | undefined {
   if (type === "group.delete") return forgoneNote(advance(next, snapshot, now).record.intent.handover);
+  const restart = namedRestartIn(next.intent, next.generation);
+  if (restart) return namedRestartCaveat(advance(next, snapshot, now), restart);
   const releases = type === "group.apply" || type === "rollout.start" || type === "rollout.undo";
   if (!releases || !(isActive(next.rollouts.current) || next.intent.spec.rollout)) return undefined;
   const facts = advance(next, snapshot, now);

@@ -2,6 +2,7 @@ import { groupId } from "../../manifest/group-id.ts";
 import { nameOf, resourcePath, sameResource } from "../../manifest/links.ts";
 import type { CommandOf, RolloutCommand } from "../../model/commands.ts";
 import type { GroupRecord } from "../../model/record.ts";
+import { isRestarting } from "../../model/restarts.ts";
 import type { ActiveRollout, Rollout } from "../../model/rollout.ts";
 import { isActive, PAUSED_BY_USER, phaseOf, rollbackOf, standingOf } from "../../model/rollout-state.ts";
 import { accept, refuse, superseded, type Times, type Verdict } from "../../model/verdict.ts";
@@ -14,6 +15,7 @@ import { standingTemplate } from "../templates/recipe.ts";
 import { takeTemplate, templateSetAt } from "../templates/request.ts";
 import { abort, alreadyEnded, undo, withCatchUpHint } from "./going-back.ts";
 import { clearedNote, releaseValues, steerRequest } from "./releases.ts";
+import { abortRestarts } from "./restarts.ts";
 import { placeInSequence } from "./sequences.ts";
 
 type Steering = Exclude<RolloutCommand, { type: "rollout.start" | "rollout.restart" }>;
@@ -60,21 +62,12 @@ export function startRollout(record: GroupRecord, command: CommandOf<"rollout.st
   );
 }
 
-export function restartVms({ intent }: GroupRecord, { at }: Times): Verdict {
-  if (at >= (intent.restart?.at ?? at)) intent.restart = { at };
-  return accept("every running VM will be restarted");
-}
-
 export function steerRollout(record: GroupRecord, command: Steering, times: Times): Verdict {
-  const { intent } = record;
   const rollout = record.rollouts.current;
   const ofRequest = steerRequest(record, command, times);
   if (ofRequest) return ofRequest;
-  if (command.type === "rollout.abort" && intent.restart && !isActive(rollout)) {
-    if (times.at < intent.restart.at) return superseded("a newer restart");
-    delete intent.restart;
-    intent.restartAbortedIn = record.generation;
-    return accept("the restart was called off");
+  if (command.type === "rollout.abort" && isRestarting(record.intent) && !isActive(rollout)) {
+    return abortRestarts(record, times);
   }
   if (!rollout) return refuse("NoRollout", withCatchUpHint(record, "the group has had no rollout"));
   const meant = command.rollout ?? rollout.revision;

@@ -32,6 +32,8 @@ export interface Vm {
   /** Changes whenever the VM starts again. */
   boot?: string;
   startedAt?: number;
+  /** When its instance was made. A replacement makes another. */
+  createdAt?: number;
   /** Compute has set a time to end it. */
   expires?: boolean;
   status: string;
@@ -58,7 +60,7 @@ export function assembleVms(
   manager: Manager,
   members: ManagedInstance[],
   configs: InstanceConfig[],
-  instances: Map<string, InstanceFacts | undefined>,
+  instances: Map<string, (InstanceFacts & { creationTimestamp?: string }) | undefined>,
 ): Vm[] {
   const configByName = new Map(configs.map((config) => [config.name, config]));
   const checked = manager.autoHealingPolicies?.some((policy) => policy.healthCheck) ?? false;
@@ -83,6 +85,7 @@ export function assembleVms(
       interfaces: instance?.interfaces,
       boot: instance?.lastStartTimestamp && `${instance.id}/${instance.lastStartTimestamp}`,
       startedAt: instance?.lastStartTimestamp ? Date.parse(instance.lastStartTimestamp) : undefined,
+      createdAt: instance?.creationTimestamp ? Date.parse(instance.creationTimestamp) : undefined,
       expires: member.scheduling?.terminationTimestamp ? true : undefined,
       status: member.instanceStatus ?? "PENDING",
       action,

@@ -1,5 +1,6 @@
 import { own } from "../../model/own.ts";
 import type { Change } from "../../model/plan.ts";
+import type { NamedRestart } from "../../model/restarts.ts";
 import { countOf } from "../../model/wording.ts";
 import { type Candidate, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Draft, Facts } from "../group/facts.ts";
@@ -7,6 +8,7 @@ import { type Found, waiting } from "../group/findings.ts";
 import { hasPendingSplit, hasPendingTemplate } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { updatesWaitFor } from "./blocked.ts";
+import { takesOrders } from "./named-restart.ts";
 
 /** A restart is for each VM that was running when it began, until that VM has started again. */
 export function followRestart({ record: { intent }, vms }: Draft): void {
@@ -18,30 +20,61 @@ export function followRestart({ record: { intent }, vms }: Draft): void {
   intent.restart = pending.length > 0 ? { ...restart, pending: Object.fromEntries(pending) } : undefined;
 }
 
-/** `configs` may already say more exactly why a VM's config is pending. */
+/** What one command still asks of one VM. */
+interface Due extends Pick<NamedRestart, "action" | "at"> {
+  isNamed: boolean;
+}
+
+/** Restarts of every VM and of named ones share one demand. `configs` may already say why a VM's config is pending. */
 export function proposeRestart(facts: Facts, configs: Found): Demanding {
-  const { restart } = facts.record.intent;
-  if (!restart) return { demands: [], found: {} };
-  const pending = facts.vms.filter(({ name }) => own(restart.pending, name) !== undefined);
-  const vms = pending.map(({ name }) => ({ name, effect: "restart" as const }));
-  const changes: Change[] = [
-    { resource: "instances", action: "update", summary: `restart ${countOf(vms.length)}`, vms },
-  ];
+  const dues = duesByVm(facts);
+  const pending = facts.vms.flatMap((vm) => {
+    const all = dues.get(vm.name) ?? [];
+    // The oldest names the goal, so a command that comes while an order is on its way sends no second one.
+    const [first] = all.toSorted(
+      (a, b) => Number(b.action === "replace") - Number(a.action === "replace") || a.at - b.at,
+    );
+    return first ? [{ name: vm.name, vm, first, all }] : [];
+  });
+  if (pending.length === 0) return { demands: [], found: {} };
+  const changes = (["restart", "replace"] as const).flatMap((effect): Change[] => {
+    const vms = pending.filter(({ first }) => first.action === effect).map(({ name }) => ({ name, effect }));
+    return vms.length > 0
+      ? [{ resource: "instances", action: "update", summary: `${effect} ${countOf(vms.length)}`, vms }]
+      : [];
+  });
   const blocker = updatesWaitFor(facts);
   if (blocker) return { demands: [], found: { changes, ...waiting(pending, blocker) } };
 
   // A restart also applies a pending config, so such a VM is left to the rules for configs.
   const isUnapplied = (vm: Vm): boolean => vm.config?.status === "UNAPPLIED";
   const explained = new Map(configs.waitingFor);
-  const unexplained = pending.filter((vm) => isUnapplied(vm) && !explained.has(vm.name));
-  const idle = pending.filter((vm) => vm.idle && !isUnapplied(vm));
-  const candidates = inDisruptionOrder(facts, idle).map((vm): Candidate => {
-    const changesMore =
-      hasPendingTemplate(facts, vm) || hasPendingSplit(facts.manager) || vm.config?.status === "UNAPPLIED_DELETION";
-    return { vm, goal: `restart ${restart.at}`, least: "RESTART", most: changesMore ? "REPLACE" : "RESTART" };
+  const unexplained = pending.filter(({ vm }) => isUnapplied(vm) && !explained.has(vm.name));
+  const free = pending.filter(
+    ({ vm, all }) => (all.some(({ isNamed }) => isNamed) ? takesOrders(vm) : vm.idle) && !isUnapplied(vm),
+  );
+  const candidates = inDisruptionOrder(facts, free).map(({ vm, first: { action, at }, all }): Candidate => {
+    const least = action === "replace" ? "REPLACE" : "RESTART";
+    const catchesUp = all.some(({ isNamed }) => !isNamed) && hasMorePending(facts, vm);
+    return { vm, goal: `${action} ${at}`, least, most: catchesUp ? "REPLACE" : least };
   });
   return {
     demands: [{ purpose: "restart", order: "update", candidates, count: candidates.length }],
     found: { changes, ...waiting(unexplained, "its pending config to be applied") },
   };
+}
+
+function duesByVm({ record: { intent } }: Facts): Map<string, Due[]> {
+  const dues = new Map<string, Due[]>();
+  const add = (names: readonly string[], due: Due): void => {
+    for (const name of names) dues.set(name, [...(dues.get(name) ?? []), due]);
+  };
+  const { restart, namedRestarts = [] } = intent;
+  if (restart) add(Object.keys(restart.pending ?? {}), { action: "restart", at: restart.at, isNamed: false });
+  for (const { pending, action, at } of namedRestarts) add(pending, { action, at, isNamed: true });
+  return dues;
+}
+
+function hasMorePending(facts: Facts, vm: Vm): boolean {
+  return hasPendingTemplate(facts, vm) || hasPendingSplit(facts.manager) || vm.config?.status === "UNAPPLIED_DELETION";
 }

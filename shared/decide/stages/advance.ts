@@ -9,6 +9,7 @@ import type { Draft, Facts } from "../group/facts.ts";
 import type { Snapshot, Trace } from "../group/observed.ts";
 import { updateRoster } from "../group/roster.ts";
 import { followInstances } from "../instances/life.ts";
+import { followNamedRestarts } from "../instances/named-restart.ts";
 import { followRestart } from "../instances/restart.ts";
 import { turnoverOf } from "../instances/work.ts";
 import { forgetLiveGroup, shouldCreate } from "../lifecycle/create.ts";
@@ -93,4 +94,6 @@ function advanceLiveGroup(draft: Draft, manager: Manager): void {
   };
   advanceRollout(draft, capacity);
   followClaim(draft, capacity);
+  // After the rollout, whose end may be what they waited for.
+  followNamedRestarts(draft);
 }

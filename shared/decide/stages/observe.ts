@@ -4,6 +4,7 @@ import type { ManagedInstance, Manager } from "../../model/compute.ts";
 import { own } from "../../model/own.ts";
 import type { Probe } from "../../model/probes.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
+import { vmsNamedForRestart } from "../../model/restarts.ts";
 import { isActive, rollbackOf } from "../../model/rollout-state.ts";
 import { hookProbes } from "../disruption/hooks.ts";
 import { hasPendingAllInstancesConfig } from "../group/all-instances-config.ts";
@@ -44,7 +45,9 @@ export function membersToInspect(
 ): ManagedInstance[] {
   const isBehind = manager.status?.versionTarget?.isReached === false || hasPendingAllInstancesConfig(manager);
   if (isBehind || isRolling(record, manager) || record.intent.restart) return members;
-  return members.filter((member) => own(record.live.disrupted, vmName(member))?.order === "update");
+  const named = new Set(vmsNamedForRestart(record.intent));
+  const isUpdating = (name: string): boolean => named.has(name) || own(record.live.disrupted, name)?.order === "update";
+  return members.filter((member) => isUpdating(vmName(member)));
 }
 
 export function templatesToCheck(record: ReadonlyRecord, manager: Manager): string[] {

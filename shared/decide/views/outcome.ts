@@ -3,6 +3,7 @@ import { COMMANDS } from "../../model/commands.ts";
 import { departureOf, unfinishedChange } from "../../model/intent.ts";
 import type { Receipt } from "../../model/receipt.ts";
 import type { GroupRecord } from "../../model/record.ts";
+import { namedRestartIn } from "../../model/restarts.ts";
 import type { Rollout } from "../../model/rollout.ts";
 import { hasFailed, hasSucceeded, isActive, phaseOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
 import type { Activity, Rest } from "../../model/status.ts";
@@ -52,6 +53,8 @@ function stateOfWork(record: GroupRecord | undefined, receipt: Receipt): Outcome
   if (!record) return { state: "failed", reason: "NotFound", message: "Drover's record of the group is gone" };
   const { intent, status } = record;
   const rollout = record.rollouts.current;
+  const restart = namesVmsToRestart(receipt) ? namedRestartIn(intent, generation) : undefined;
+  if (restart?.missed && restart.pending.length === 0) return outcome("failed", restart.missed);
   const earlier = outcomeBeforeLaterCommands(record, receipt);
   if (earlier) return earlier;
   if (type === "group.delete" && !departureOf(intent)) return replacedBy("a newer apply");
@@ -69,9 +72,11 @@ function stateOfWork(record: GroupRecord | undefined, receipt: Receipt): Outcome
     return haltOutcome(record, phaseOf(rollout), overall);
   }
   // An apply can take Update away from work that was accepted before it.
-  const isBarred = type && COMMANDS[type].needs === "Update" && revision === undefined && !mayUpdate(record);
-  if (isBarred && overall.state === "done" && status.conditions.some((one) => one.status !== "True")) {
-    return outcome("held", overall);
+  const needsUpdate = type && COMMANDS[type].needs === "Update" && revision === undefined;
+  if (needsUpdate && overall.state === "done" && status.conditions.some((one) => one.status !== "True")) {
+    if (!mayUpdate(record)) return outcome("held", overall);
+    // Status may be from before the apply that gave it back.
+    if (status.generation < record.generation) return outcome("working", overall);
   }
   if (type?.startsWith("schedule.")) return sizeOutcome(record, receipt, overall);
   if (revision === undefined) return (overall.state === "held" && doneOnVms(record, receipt)) || overall;
@@ -81,14 +86,21 @@ function stateOfWork(record: GroupRecord | undefined, receipt: Receipt): Outcome
 }
 
 /** A command for VMs is done once they show it, whatever else is held. */
-function doneOnVms({ intent, live, status }: GroupRecord, { type }: Receipt): Outcome | undefined {
-  const [ready] = status.conditions;
-  if (ready?.status !== "True" || Object.keys(live.disrupted).length > 0) return undefined;
-  const isDone =
-    type === "rollout.restart"
-      ? !intent.restart
-      : type?.startsWith("instance.") && !Object.values(intent.instances).some(unfinishedChange);
-  return isDone ? outcome("done", ready) : undefined;
+function doneOnVms(record: GroupRecord, receipt: Receipt): Outcome | undefined {
+  const [ready] = record.status.conditions;
+  if (ready?.status !== "True" || Object.keys(record.live.disrupted).length > 0) return undefined;
+  return isShownByVms(record, receipt) ? outcome("done", ready) : undefined;
+}
+
+function namesVmsToRestart({ type }: Receipt): boolean {
+  return type === "instance.restart" || type === "instance.replace";
+}
+
+function isShownByVms({ intent }: GroupRecord, receipt: Receipt): boolean {
+  const { type, generation } = receipt;
+  if (type === "rollout.restart") return !intent.restart;
+  if (namesVmsToRestart(receipt)) return !namedRestartIn(intent, generation);
+  return type?.startsWith("instance.") === true && !Object.values(intent.instances).some(unfinishedChange);
 }
 
 /** The VMs are not ready, and no step has seen them ready on the template since the command. */

@@ -42,6 +42,8 @@ export const NOT_IN_LAST_RELEASE = [
   "start.machineType",
   "start.metadata",
   "instance.edit",
+  "instance.restart",
+  "instance.replace",
   "apply.ignoreFreeze",
   "http",
   "allDay",

@@ -47,6 +47,12 @@ const inMinutes =
     return `${time.getUTCMinutes()} ${dice.chance(0.15) ? `${hour},${(hour + 1) % 24}` : hour} * * *`;
   };
 
+/** Nearly always a VM that is there. */
+function memberName(setting: Setting): string {
+  const { dice, vms } = setting;
+  return vms.length > 0 && dice.chance(0.9) ? dice.pick(vms).name : vmName(setting);
+}
+
 /** A VM that is there, one that is named, or a new name. */
 function vmName({ dice, name, vms, named, scale }: Setting): string {
   const known = dice.chance(0.6) && named.length > 0 ? named : vms.map((vm) => vm.name);
@@ -139,6 +145,8 @@ export const VALUES: Record<string, Source<unknown>> = {
   "edit.instances.*.minimalAction": oneOf("NONE", "REFRESH", "RESTART", "RESTART", "REPLACE", null),
   "edit.instances.*.preservedState.disks.*.mode": oneOf("READ_WRITE", "READ_WRITE", "READ_ONLY", null),
   "names.*": vmName,
+  "restart.names.*": memberName,
+  "replace.names.*": memberName,
   "order.*": vmName,
   "disruption.maxUnavailable": (setting) => (isLarge(setting) ? "50%" : setting.dice.pick([1, 1, 2, "25%"])),
   minReady: oneOf("30s", "2m"),
@@ -252,6 +260,8 @@ export const LENGTHS: Record<string, Source<number>> = {
   checks: oneOf(1, 1, 1, 2),
   freeze: oneOf(1),
   names: oneOf(1),
+  "restart.names": oneOf(1, 1, 2, 3),
+  "replace.names": oneOf(1, 1, 2, 3),
   stages: oneOf(1, 2, 2, 2, 2, 3),
 };
 

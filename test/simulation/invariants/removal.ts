@@ -114,7 +114,9 @@ export class RemovalWatch implements Watch {
   /** Beside the override, something else asks for a smaller group. */
   private hasOtherCause(): boolean {
     const { subject } = this.scene;
-    const isChanged = subject.latestCommands.some(({ type }) => /^(group\.(apply|resume)|instance\.)/.test(type));
+    const isChanged = subject.latestCommands.some(({ type }) =>
+      /^(group\.(apply|resume)|instance\.(put|edit|remove))/.test(type),
+    );
     const repairs = subject.asked.spec?.management?.drift !== "report";
     return isChanged || (repairs && subject.wasEditedSince(subject.rest.at - 15 * MINUTE, "resize", "deleteVm"));
   }

@@ -4,6 +4,7 @@ import type { Asked } from "../asked.ts";
 import type { Edit } from "../histories/history.ts";
 import type { Subject } from "../subject.ts";
 import { TEMPLATE_NAME } from "../templates.ts";
+import { namedBy } from "./named-restarts.ts";
 import { type Call, isOrder, type Scene, type Watch } from "./watch.ts";
 
 interface History {
@@ -14,6 +15,9 @@ interface History {
   boundFor?: string;
   /** Restarts that Drover ordered and that changed nothing. */
   idleRestarts: number;
+  /** Those of them that made a new machine. */
+  idleReplacements: number;
+  goingDownAs?: VmLogEntry["kind"];
   /** Each template that Drover has moved it to. */
   movedTo: string[];
   /** Changes that someone else made to it, which can leave an order empty or undo one. */
@@ -51,7 +55,7 @@ function unseenChanges(vm: string, { timeline, wasAdopted }: Subject): number {
 }
 
 /**
- * A restart that Drover orders must give the VM something new, or answer a `rollout.restart`.
+ * A restart that Drover orders must give the VM something new, or answer a command for all VMs or for that one.
  * A VM moves to a template no more often than the commands call for.
  */
 export class RestartWatch implements Watch {
@@ -74,6 +78,7 @@ export class RestartWatch implements Watch {
     // A refresh gives a VM something new with no boot, so a later restart is judged against that.
     if (kind === "refreshed") history.booted = undefined;
     if (kind !== "restarted" && kind !== "recreated") return;
+    history.goingDownAs = kind;
     history.booted ??= this.scene.vms.get(vm);
     Object.assign(history, { goingDownFor: isOrder(entry, call) ? "drover" : "other", boundFor: template });
   }
@@ -87,7 +92,9 @@ export class RestartWatch implements Watch {
     const isSame = sameJson(shown(vm), shown(booted));
     if (goingDownFor === "other" && !isSame) history.excuses += 1;
     if (goingDownFor !== "drover") return;
-    if (isSame && boundFor === vm.template) history.idleRestarts += 1;
+    const isIdle = isSame && boundFor === vm.template;
+    if (isIdle) history.idleRestarts += 1;
+    if (isIdle && history.goingDownAs === "recreated") history.idleReplacements += 1;
     if (vm.template !== booted?.template) history.movedTo.push(vm.template);
 
     const { subject, violate } = this.scene;
@@ -95,8 +102,14 @@ export class RestartWatch implements Watch {
     const asked = timeline.filter(({ by }) => by?.command.type === "rollout.restart").length;
     // A stale read can show the group with a template that it has just given up.
     const misled = Number(this.scene.run.hasStaleReads);
-    if (history.idleRestarts > asked + misled + history.excuses + unseenChanges(name, subject)) {
+    const reasons = asked + misled + history.excuses + unseenChanges(name, subject);
+    const named = (type: Parameters<typeof namedBy>[1]): number =>
+      timeline.filter(({ by }) => namedBy(by, type).includes(name)).length;
+    if (history.idleRestarts > reasons + named("instance.restart") + named("instance.replace")) {
       violate("no VM restarts twice for one change", `${name} booted again on ${vm.template}, with nothing new`);
+    }
+    if (history.idleReplacements > reasons + named("instance.replace")) {
+      violate("no VM restarts twice for one change", `${name} was replaced on ${vm.template}, with nothing new`);
     }
     const moves = history.movedTo.filter((template) => template === vm.template).length;
     if (moves > reasonsToRun(vm.template, timeline) + history.excuses) {
@@ -105,7 +118,7 @@ export class RestartWatch implements Watch {
   }
 
   private historyOf(name: string): History {
-    const history = this.histories.get(name) ?? { idleRestarts: 0, movedTo: [], excuses: 0 };
+    const history = this.histories.get(name) ?? { idleRestarts: 0, idleReplacements: 0, movedTo: [], excuses: 0 };
     this.histories.set(name, history);
     return history;
   }

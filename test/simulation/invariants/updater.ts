@@ -1,6 +1,7 @@
 import type { UpdaterMove, VmLogEntry } from "../../../sandbox/compute/core/types.ts";
 import { MINUTE, SECOND } from "../../../shared/time/duration.ts";
 import { type Asked, isFrozen, permits } from "../asked.ts";
+import { namedBy } from "./named-restarts.ts";
 import { type Call, isOrder, type Scene, type Watch } from "./watch.ts";
 
 const CLOCKS_DIFFER_BY_MS = 6 * SECOND;
@@ -66,7 +67,10 @@ export class UpdaterWatch implements Watch {
     if (!hasRollout(call.asked) || !isFrozenAround(call.asked, call.decidedAt)) return;
     // A config or a restart may go ahead in a freeze, and takes the group's template with it.
     const hasOtherWork = subject.timeline.some(
-      ({ by, instances }) => by?.command.type === "rollout.restart" || Object.keys(instances).length > 0,
+      ({ by, instances }) =>
+        by?.command.type === "rollout.restart" ||
+        namedBy(by, "instance.restart", "instance.replace").includes(vm) ||
+        Object.keys(instances).length > 0,
     );
     const staysOn = vms.get(vm)?.template === template;
     const goesBack = subject.latestCommands.some(({ type }) => type === "rollout.abort" || type === "rollout.undo");

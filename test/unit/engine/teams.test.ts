@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { readVariables } from "../../../functions/settings.ts";
 import { teams as teamsFunction } from "../../../functions/teams.ts";
 import { jsonMessage } from "../../../sandbox/memory/topics.ts";
@@ -15,6 +15,8 @@ const FIELDS = {
   "instance.put": { instances: { "prod-0": {} } },
   "instance.edit": { instances: { "prod-0": { preservedState: { metadata: { a: "b" } } } } },
   "instance.remove": { names: ["prod-0"] },
+  "instance.restart": { names: ["prod-0"] },
+  "instance.replace": { names: ["prod-0"] },
   "rollout.start": { template: "v3" },
   "schedule.override": { size: 0, for: "1h" },
   "pipeline.apply": { manifest: pipeline(STAGES.slice(0, 1)) },
@@ -113,6 +115,15 @@ describe("a pipeline of the team's own", () => {
     expect((await send({ ...start, template: "v4" })).reason).toBe("NotAllowed");
     await cloud.advance("30m");
     expect(running(cloud)).toEqual({ staging: "v3", prod: "v2" });
+  });
+
+  test("has its release judged by one read of the groups, for its rule and its stages alike", async () => {
+    const { cloud, send } = await withRule(rule);
+    await send(own([{ name: "staging", selector: "env=staging" }]));
+    const summaries = vi.spyOn(cloud.world.ports.store, "summaries");
+
+    expect((await send(start)).accepted).toBe(true);
+    expect(summaries).toHaveBeenCalledTimes(1);
   });
 
   test("cannot name a group that is still to be made, nor take a name in another project", async () => {

@@ -54,6 +54,8 @@ const COMMANDS = Object.entries({
   "instance.put": { ...WEB, instances: { a: { preservedState: { metadata: { role: "x" } } } }, allowDestroy: true },
   "instance.edit": { ...WEB, instances: { a: { preservedState: { metadata: { role: "x", old: null } } } } },
   "instance.remove": { ...WEB, names: ["a"], onRemove: "deleteInstance", allowDestroy: true },
+  "instance.restart": { ...WEB, names: ["a", "b"] },
+  "instance.replace": { ...WEB, names: ["a"] },
   "rollout.start": { ...WEB, template: "v2", sequence: 7, ignoreFreeze: true },
   "rollout.promote": { ...ROLLOUT, full: false, step: 2 },
   "rollout.pause": ROLLOUT,
