@@ -16,8 +16,9 @@ export async function unreachableNetwork(
 ): Promise<Cause | undefined> {
   if (vmAccess?.network === undefined || !callsVms(record.intent.spec)) return undefined;
   const path = templatesToReview(record)[0] ?? versionsOf(snapshot.manager)[0]?.instanceTemplate;
-  const template = path && (templateAt(snapshot, path) ?? (await compute.getTemplate(relativePath(path))));
-  const interfaces = (template && template.interfaces) || [];
+  if (!path) return undefined;
+  const template = templateAt(snapshot, path) ?? (await compute.getTemplate(relativePath(path)));
+  const interfaces = template?.interfaces ?? [];
   // One that names only a subnet is judged by its VMs, at each call.
   const isKnown = interfaces.length > 0 && interfaces.every(({ network }) => network !== undefined);
   return isKnown ? networkRefusal("the group", interfaces, vmAccess) : undefined;
