@@ -44,6 +44,11 @@ test("validate and plan warn of a query that does not parse, and refuse nothing"
   expect(json().warnings).toContainEqual({ group: WEB, message: warning });
 });
 
+test("validate warns of a minEffect that no fall can reach", async () => {
+  expect((await validate({ worse: "lower", minEffect: 25 })).stderr).toContain("even a fall to zero passes");
+  expect((await validate({ worse: "higher", minEffect: 2 })).stderr).toBe("");
+});
+
 test.each([
   [{ prometheus: "prometheus.internal:9090" }, "http://prometheus.internal:9090"],
   [{ prometheus: "https://me:hunter2@metrics.example.com" }, "user name or password"],

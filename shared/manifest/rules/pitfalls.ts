@@ -26,14 +26,17 @@ export function endlessWindows({ schedules = [], rollout }: Spec): Problem[] {
   return [...among(schedules, ["schedules"]), ...among(rollout?.freeze ?? [], ["rollout", "freeze"])];
 }
 
-/** Bounds on a query of the whole group, in which a few bad VMs are averaged away. */
+/** Checks that would miss a bad release: a few VMs are averaged away, or no fall is deep enough to count. */
 export function blindChecks({ rollout }: Spec): Problem[] {
-  const message =
+  const ofWholeGroup =
     "has no ${instances}, so the check cannot see the canary in a total or an average of all VMs; " +
     'select the new ones, as in {instance_name=~"${instances}"}';
-  return (rollout?.checks ?? []).flatMap(({ promql }, index) =>
-    promql === undefined || selectsVms(promql) ? [] : { path: ["spec", "rollout", "checks", index, "promql"], message },
-  );
+  return (rollout?.checks ?? []).flatMap(({ promql, worse, minEffect = 0 }, index) => {
+    const at = (field: string): Path => ["spec", "rollout", "checks", index, field];
+    if (promql !== undefined && !selectsVms(promql)) return { path: at("promql"), message: ofWholeGroup };
+    const message = `is ${minEffect}, so even a fall to zero passes; it is a share, such as 0.25 for 25%`;
+    return worse === "lower" && minEffect >= 1 ? { path: at("minEffect"), message } : [];
+  });
 }
 
 /** `except` keeps a window from starting, so on a schedule that saves VMs it keeps them running through the holiday. */
