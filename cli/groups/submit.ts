@@ -18,10 +18,15 @@ import { type Outcome, renderOutcome } from "../views/outcome.ts";
 import { deadlineOf, EXIT_FOR, follow, readFailed, type WaitOptions } from "./follow.ts";
 import { Interruption, interrupted } from "./interruption.ts";
 
-/** The refusal itself names a deployment's setting, which a sandbox does not have. */
-const SANDBOX_HOOKS =
-  "note: a sandbox has no webhook_hosts, and calls only 127.0.0.1, localhost and [::1]. " +
-  'Point the webhooks at a local server: "Webhooks" in docs/sandbox.md has one to paste.';
+/** These refusals name a deployment's setting, which a sandbox does not have. */
+const SANDBOX_NOTES: Record<string, string> = {
+  WebhookHostNotAllowed:
+    "note: a sandbox has no webhook_hosts, and calls only 127.0.0.1, localhost and [::1]. " +
+    'Point the webhooks at a local server: "Webhooks" in docs/sandbox.md has one to paste.',
+  VmPortNotAllowed: "note: a sandbox takes its vm_ports from --vm-ports.",
+  HookSecretNotAllowed: "note: a sandbox takes its hook_secrets from --hook-secrets FILE.",
+  NetworkNotReachable: "note: a sandbox takes its vpc_egress from --vpc-egress.",
+};
 
 const OLDER_DEPLOYMENT =
   "note: the deployment could not read this command, so it is probably older than the drover command. Upgrade it.";
@@ -102,8 +107,8 @@ export async function submit(
     return { ...subject, type: options.shownAs ?? command.type, id: command.id, ...outcome, ...number };
   });
   const exitCode = report(context, [...results, ...(options.unsent ?? [])]);
-  const barredHook = results.some(({ reason }) => reason === "WebhookHostNotAllowed");
-  if (barredHook && context.options.endpoint !== undefined) context.output.note(SANDBOX_HOOKS);
+  const notes = results.flatMap(({ reason = "" }) => SANDBOX_NOTES[reason] ?? []);
+  if (context.options.endpoint !== undefined) for (const note of new Set(notes)) context.output.note(note);
   if (submissions.some(wasUnreadable)) context.output.note(OLDER_DEPLOYMENT);
   return exitCode;
 }

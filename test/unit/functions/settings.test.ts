@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readVariables } from "../../../functions/settings.ts";
+import { readVariables, vmAccessOf } from "../../../functions/settings.ts";
 
 const required = {
   DROVER_PROJECT: "ops",
@@ -49,4 +49,18 @@ test("a URL given in place of a secret's name is refused without being shown", (
   const DROVER_NOTIFICATIONS = '[{"format": "slack", "secret": "https://hooks.example.com/T0KEN"}]';
 
   expect(() => readVariables({ ...required, DROVER_NOTIFICATIONS })).toThrow(/^(?!.*T0KEN).*a secret's name/s);
+});
+
+test("functions in a sandbox call only loopback, and deployed ones only the ports that are listed", () => {
+  const network = "projects/ops/global/networks/main";
+  const accessWith = (more) => vmAccessOf(readVariables({ ...required, ...more }));
+
+  expect(accessWith({ DROVER_ENDPOINT: "http://127.0.0.1:8470" })).toMatchObject({ ports: "any", range: "loopback" });
+  expect(accessWith({ DROVER_VM_PORTS: "8008" })).toBeUndefined();
+  expect(accessWith({ DROVER_VPC_NETWORK: network, DROVER_HOOK_SECRETS: "login" })).toEqual({
+    network,
+    ports: [],
+    secrets: ["projects/ops/secrets/login"],
+    range: "private",
+  });
 });
