@@ -170,6 +170,8 @@ export interface DeadlineClock {
   stalledMs: number;
   /** Watched time, in a row, that went on waiting for health that is UNKNOWN. It is no part of `stalledMs`. */
   unknownMs?: number;
+  /** Which of those two the last look added to. */
+  running?: "stalledMs" | "unknownMs";
   /** Highest count of VMs seen ready in this step. Only a new high is progress. */
   mostReady: number;
   /** The same for VMs seen running the template, ready or not. */

@@ -1,6 +1,6 @@
 import type { Attention, Notice } from "./attention.ts";
 import type { Cause } from "./cause.ts";
-import type { Autoscaler, Manager } from "./compute.ts";
+import type { Autoscaler, Manager, TemplateFacts } from "./compute.ts";
 import type { Outage } from "./outage.ts";
 
 /** `Ready`: the VMs are up. `Synced`: Compute holds what was asked for. */
@@ -89,6 +89,18 @@ export interface Saving {
   template?: string;
 }
 
+/** What a pass leaves for the next looks at a moving rollout, so that they need not read everything. */
+export interface Glance {
+  /** A digest of the group's list of VMs. */
+  vms: string;
+  everyMs: number;
+  /** When a whole pass is due, whatever that list shows. */
+  until: number;
+  /** Those that were found, by path, and when they were last all known to exist. */
+  templates: Record<string, TemplateFacts>;
+  templatesReadAt: number;
+}
+
 export interface Status {
   /** The generation that this status has seen. */
   generation: number;
@@ -120,6 +132,7 @@ export interface Status {
   instances: VmStatus[];
   /** A digest of the group as a project-wide list would show it. */
   seen?: string;
+  glance?: Glance;
   /** When unfinished work last moved. */
   progressAt?: number;
   /** Work that is not done until the VMs are ready. Its end is announced. */

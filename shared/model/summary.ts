@@ -22,7 +22,7 @@ export interface Schedulable {
 }
 
 /** What was found when the VMs were read. A summary that an earlier release wrote has none of it. */
-interface Glance {
+interface Headline {
   activity: Activity;
   paused: boolean;
   vms: number;
@@ -32,7 +32,7 @@ interface Glance {
 }
 
 /** The few fields of a group's record that the tick, the scan and a list of the fleet query. */
-export interface Summary extends Schedulable, Partial<Glance> {
+export interface Summary extends Schedulable, Partial<Headline> {
   group: GroupKey;
   stateful: boolean;
   deleted: boolean;
@@ -71,11 +71,11 @@ export function summarize(record: GroupRecord): Summary {
     seen: status.seen,
     attention: status.attention?.level,
     ...(JSON.stringify(labels).length <= MAX_LABELS_LENGTH && { labels }),
-    ...(status.observedAt !== undefined && glanceAt(record)),
+    ...(status.observedAt !== undefined && headlineOf(record)),
   };
 }
 
-function glanceAt({ intent, status: { activity, instances, manager } }: GroupRecord): Glance {
+function headlineOf({ intent, status: { activity, instances, manager } }: GroupRecord): Headline {
   return {
     activity,
     paused: intent.pause?.paused ?? false,

@@ -25,6 +25,8 @@ export interface Snapshot {
   resizeRequests?: ResizeRequest[];
   /** By path. Null means that it was looked for and does not exist. */
   templates: Record<string, TemplateFacts | null>;
+  /** Of `templates`, those that an earlier pass found, and that may have been deleted since. */
+  recalled?: string[];
   /** Whole templates, images and machine types, by path. Read only for a group whose templates Drover makes. */
   lookups?: Record<string, Lookup>;
   /** Drover's templates that are needed and do not exist, by path: what to send, or why one cannot be made. */

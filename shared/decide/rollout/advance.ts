@@ -32,7 +32,7 @@ import {
   recountVms,
   runDeadline,
 } from "./deadline.ts";
-import { type Halt, moveForward, resetBake, stopBake } from "./forward.ts";
+import { moveForward, resetBake, stopBake } from "./forward.ts";
 import { beginHalting, hasSetOffUpdater, isSeenHalted } from "./halt.ts";
 import { holdOn } from "./holds.ts";
 import { followObstruction, obstructionOf } from "./obstruction.ts";
@@ -101,6 +101,7 @@ function takeLook(
   const { standing: hold, lookAgainAt: at } = holdOn(draft, rollout, capacity);
   const gapMs = now - (rollout.deadline.watchedAt ?? now);
   rollout.deadline.watchedAt = hold ? undefined : now;
+  delete rollout.deadline.running;
   const isStill = wasHalted(record, rollout) && !isGoingToSleep(hold, capacity);
   if (hold) setStanding(record, rollout, isStill ? hold : { ...hold, kind: "halting" }, now);
   lookAgainAt(draft, at);
@@ -228,7 +229,8 @@ function goOn(draft: Draft, rollout: ForwardRollout, size: number, gapMs: number
   const { kind, reason, message } = halt;
   if (hasCanaries(rollout.progress)) record.rollouts.begun = true;
   setStanding(record, rollout, { kind: kind === "gate" ? "gate" : "moving", reason, message }, now);
-  lookAgainAt(draft, now + LOOK_EVERY_MS[paceAt(halt, rollout)]);
+  // At any other step, `planGlances` sets the pace.
+  if (kind === "gate") lookAgainAt(draft, now + LOOK_EVERY_MS[paceAtGate(rollout)]);
   if (halt.kind === "baking") rollout.deadline.stalledMs = 0;
   if (halt.kind === "unknownHealth") countUnknownHealth(draft, rollout.deadline, rollout.template, gapMs);
   else rollout.deadline.unknownMs = 0;
@@ -242,9 +244,8 @@ function goOn(draft: Draft, rollout: ForwardRollout, size: number, gapMs: number
   return { reason: overdueReason, message: withStallCauses(draft, stalled, record.status.obstacle), blamesRelease };
 }
 
-function paceAt({ kind }: Halt, { progress: { counts } }: ForwardRollout): keyof typeof LOOK_EVERY_MS {
-  if (kind === "baking") return "baking";
-  return kind === "gate" && counts.ready >= counts.wanted ? "standing" : "moving";
+function paceAtGate({ progress: { counts } }: ForwardRollout): keyof typeof LOOK_EVERY_MS {
+  return counts.ready >= counts.wanted ? "standing" : "moving";
 }
 
 /**

@@ -85,10 +85,21 @@ export function unreadyMs({ unreadySince, unknownSince }: Canary, now: number): 
   return unreadySince === undefined ? 0 : (unknownSince ?? now) - unreadySince;
 }
 
-export function illHealth({ manager, now }: Facts, rollout: OnTrial): Cause | undefined {
-  const delaySec = manager?.autoHealingPolicies?.[0]?.initialDelaySec ?? 0;
+function initialDelaySecOf({ manager }: Facts): number {
+  return manager?.autoHealingPolicies?.[0]?.initialDelaySec ?? 0;
+}
+
+/** When the first of the VMs that ail will have run out of time, if nothing changes. */
+export function nextVerdictAt(facts: Facts, { canaries }: OnTrial): number {
+  const allowedMs = initialDelaySecOf(facts) * SECOND + GRACE_MS;
+  return Object.values(canaries)
+    .filter(({ ailing, unknownSince }) => ailing && unknownSince === undefined)
+    .reduce((first, { unreadySince = Infinity }) => Math.min(first, unreadySince + allowedMs), Infinity);
+}
+
+export function illHealth(facts: Facts, rollout: OnTrial): Cause | undefined {
   for (const [name, canary] of Object.entries(rollout.canaries)) {
-    const ailment = ailmentOf(canary, delaySec, now);
+    const ailment = ailmentOf(canary, initialDelaySecOf(facts), facts.now);
     if (ailment) return { reason: "CanaryUnhealthy", message: `${name} on ${nameOf(rollout.template)} ${ailment}` };
   }
   return undefined;

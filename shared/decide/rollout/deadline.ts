@@ -12,7 +12,13 @@ const DEFAULT_DEADLINE = "20m";
 const MONITORING_BEGINS_WITHIN_MS = 10 * MINUTE;
 /** Longer than the tick's period, so that a bake still runs when only the sweep is watching. */
 export const MAX_WATCHED_GAP_MS = 150 * SECOND;
-export const LOOK_EVERY_MS = { moving: 10 * SECOND, baking: 20 * SECOND, standing: MINUTE, blocked: 5 * MINUTE };
+export const LOOK_EVERY_MS = {
+  moving: 10 * SECOND,
+  starting: 20 * SECOND,
+  baking: 30 * SECOND,
+  standing: MINUTE,
+  blocked: 5 * MINUTE,
+};
 export const NO_PROGRESS_YET = { stalledMs: 0, unknownMs: 0, mostReady: 0, mostRunning: 0 };
 
 export function deadlineOf({ record }: Facts): Duration {
@@ -21,6 +27,11 @@ export function deadlineOf({ record }: Facts): Duration {
 
 export function isOverdue(facts: Facts, { stalledMs }: Readonly<DeadlineClock>): boolean {
   return stalledMs >= durationMs(deadlineOf(facts));
+}
+
+/** When the clock that is running will reach the deadline. */
+export function deadlineAt(facts: Facts, clock: Readonly<DeadlineClock>): number {
+  return clock.running ? facts.now + durationMs(deadlineOf(facts)) - (clock[clock.running] ?? 0) : Infinity;
 }
 
 /** One more VM that runs the template, or is ready on it, is progress: the deadline starts again. */
@@ -42,13 +53,17 @@ export function recountVms(
 
 /** Counts the time since the last look against the deadline. `template` is the one that the VMs are going to. */
 export function runDeadline(draft: Draft, deadline: DeadlineClock, template: string, gapMs: number): void {
-  if (!isWithinOtherLimit(draft, template)) deadline.stalledMs += Math.min(gapMs, MAX_WATCHED_GAP_MS);
+  if (!isWithinOtherLimit(draft, template)) runClock(deadline, "stalledMs", gapMs);
 }
 
 /** Time without health data is counted apart, so that a release has its whole deadline to show what it is like. */
 export function countUnknownHealth(draft: Draft, deadline: DeadlineClock, template: string, gapMs: number): void {
-  if (isWithinOtherLimit(draft, template)) return;
-  deadline.unknownMs = (deadline.unknownMs ?? 0) + Math.min(gapMs, MAX_WATCHED_GAP_MS);
+  if (!isWithinOtherLimit(draft, template)) runClock(deadline, "unknownMs", gapMs);
+}
+
+function runClock(deadline: DeadlineClock, clock: NonNullable<DeadlineClock["running"]>, gapMs: number): void {
+  deadline[clock] = (deadline[clock] ?? 0) + Math.min(gapMs, MAX_WATCHED_GAP_MS);
+  deadline.running = clock;
 }
 
 /** Health has been UNKNOWN for as long as the deadline, and still is. */

@@ -2,7 +2,7 @@ import { withEvents } from "../../model/base-record.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { NextCall } from "../calls/next-call.ts";
 import { withOrders } from "../disruption/orders.ts";
-import { earliest, type Facts } from "../group/facts.ts";
+import type { Facts } from "../group/facts.ts";
 import type { Memory } from "../group/findings.ts";
 import type { Report } from "./report.ts";
 
@@ -27,7 +27,6 @@ export function withCall(facts: Facts, { chosen, attempts }: NextCall): Facts {
   return { ...facts, record: { ...record, calls, live, status: { ...record.status, awaited } } };
 }
 
-export function withReport({ record, now }: Facts, { status, events, lookAgainAt }: Report): ReadonlyRecord {
-  const dueAt = earliest(now, [record.dueAt, ...lookAgainAt]);
+export function withReport({ record, now }: Facts, { status, events, dueAt }: Report): ReadonlyRecord {
   return { ...record, status, outbox: withEvents(record.outbox, now, events), dueAt };
 }

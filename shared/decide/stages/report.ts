@@ -5,9 +5,10 @@ import type { DeepReadonly } from "../../model/readonly.ts";
 import type { OutsideChange, Status, VmStatus } from "../../model/status.ts";
 import { attentionOf, reportNotices } from "../attention/attention.ts";
 import { listingDigest, tidyManager } from "../fleet/listing.ts";
-import type { Facts } from "../group/facts.ts";
+import { earliest, type Facts } from "../group/facts.ts";
 import type { Findings, Proposal } from "../group/findings.ts";
 import { attachedAutoscaler } from "../group/traits.ts";
+import { nextGlanceAt, planGlances } from "../rollout/glance.ts";
 import { reportActivity } from "../status/activity.ts";
 import { reportDrift } from "../status/drift.ts";
 import { withRest } from "../status/rests.ts";
@@ -21,7 +22,8 @@ const MAX_VMS_IN_EVENT = 100;
 export interface Report {
   status: DeepReadonly<Status>;
   events: Happening[];
-  lookAgainAt: number[];
+  /** The next look. */
+  dueAt?: number;
 }
 
 /** What this pass decided, beside what it found. */
@@ -35,19 +37,21 @@ export interface Decided {
 
 /** What people are told, and how soon to look again. */
 export function report(facts: Facts, { wanted, findings, sent, outsideChange }: Decided): Report {
-  const { record, manager } = facts;
+  const { record, manager, now } = facts;
   const size = wanted.kind === "group" ? reportSize(facts, wanted.size.goal) : undefined;
   const drift = reportDrift(facts, findings.drift, outsideChange);
-  const { events, lookAgainAt, ...activity } = reportActivity(facts, findings);
+  const { events, lookAgainAt, pollAt, ...activity } = reportActivity(facts, findings);
   const autoscaler = attachedAutoscaler(facts);
   const instances = vmStatuses(facts, findings);
   const templatesInUse = new Map<string, number>();
   for (const { template } of instances) templatesInUse.set(template, (templatesInUse.get(template) ?? 0) + 1);
   const missingTemplates = Object.keys(facts.templates).filter((path) => facts.templates[path] === null);
+  const dueAt = earliest(now, [record.dueAt, ...findings.lookAgainAt, size?.status.next?.at, ...lookAgainAt]);
+  const glance = planGlances(facts, dueAt);
 
   const status = {
     generation: record.generation,
-    observedAt: facts.readAt ?? facts.now,
+    observedAt: facts.readAt ?? now,
     ...activity,
     rests: withRest(record, activity),
     notices: record.status.notices,
@@ -61,13 +65,14 @@ export function report(facts: Facts, { wanted, findings, sent, outsideChange }: 
     autoscaler,
     instances,
     seen: listingDigest(manager, autoscaler),
+    glance,
   };
   const seen = { ...record, status };
   const noticed = reportNotices(seen);
   return {
     status: { ...status, attention: attentionOf(seen), notices: noticed.notices },
     events: [...(size?.events ?? []), ...waveEvents(facts, sent), ...drift.events, ...events, ...noticed.events],
-    lookAgainAt: [...findings.lookAgainAt, ...(size?.status.next ? [size.status.next.at] : []), ...lookAgainAt],
+    dueAt: earliest(now, [dueAt, glance ? nextGlanceAt(glance, now) : pollAt]),
   };
 }
 

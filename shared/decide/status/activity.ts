@@ -19,6 +19,8 @@ type Shown = "activity" | "workActivity" | "conditions" | "outage" | "obstacle" 
 export interface ActivityReport extends Pick<Status, Shown> {
   events: Happening[];
   lookAgainAt: number[];
+  /** When to see how unfinished work is getting on. */
+  pollAt?: number;
 }
 
 /** Whether Drover is working on the group, whether that has taken too long, and how soon to look again. */
@@ -64,7 +66,8 @@ export function reportActivity(facts: Facts, findings: Findings): ActivityReport
     progressAt: isUnfinished ? progressAt : undefined,
     awaited: work === "settled" ? undefined : awaited,
     events,
-    lookAgainAt: [...(isUnfinished ? nextLooks(facts, activity, now - progressAt) : []), ...vms.lookAgainAt],
+    lookAgainAt: [...(isUnfinished ? looksAtRefresh(facts, now - progressAt) : []), ...vms.lookAgainAt],
+    pollAt: isUnfinished ? nextPollAt(facts, activity, now - progressAt) : undefined,
   };
 }
 
@@ -106,12 +109,15 @@ function timedOut(facts: Facts, waitingOn: Condition, obstacle: Obstacle | undef
 }
 
 /** Nothing announces that a VM has become healthy. The longer nothing moves, the less often Drover looks. */
-function nextLooks({ record, manager, vms, now }: Facts, activity: Activity, waitedMs: number): number[] {
+function nextPollAt({ record, manager, now }: Facts, activity: Activity, waitedMs: number): number | undefined {
   const isUnhurried = activity !== "working" && Object.keys(record.live.disrupted).length === 0;
-  if (isUnhurried && (!manager || waitedMs > 10 * MINUTE) && activity !== "failed") return [];
+  if (isUnhurried && (!manager || waitedMs > 10 * MINUTE) && activity !== "failed") return undefined;
   const leastMs = isUnhurried ? 30 * SECOND : 10 * SECOND;
-  const usual = now + Math.min(5 * MINUTE, Math.max(leastMs, Math.round(waitedMs / 4)));
-  // A refresh boots nothing, so it may be over in moments.
+  return now + Math.min(5 * MINUTE, Math.max(leastMs, Math.round(waitedMs / 4)));
+}
+
+/** A refresh boots nothing, so it may be over in moments. */
+function looksAtRefresh({ vms, now }: Facts, waitedMs: number): number[] {
   const isRefreshing = waitedMs < 10 * SECOND && vms.some(({ action }) => action === "REFRESHING");
-  return isRefreshing ? [usual, now + 2 * SECOND + waitedMs] : [usual];
+  return isRefreshing ? [now + 2 * SECOND + waitedMs] : [];
 }

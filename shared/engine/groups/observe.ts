@@ -5,6 +5,7 @@ import type { Snapshot, Trace } from "../../decide/group/observed.ts";
 import { withRunningTemplates } from "../../decide/group/running-template.ts";
 import { assembleVms, vmName } from "../../decide/group/vm.ts";
 import { bootDisksToRead } from "../../decide/rollout/boot-disk.ts";
+import { recallTemplates } from "../../decide/rollout/recall.ts";
 import {
   membersToInspect,
   needsConfigs,
@@ -16,7 +17,13 @@ import { surplusToRead } from "../../decide/templates/removal.ts";
 import { type GroupId, groupId } from "../../manifest/group-id.ts";
 import { nameOf, zoneOf } from "../../manifest/links.ts";
 import { parseLink } from "../../manifest/parse-link.ts";
-import { type InstanceFacts, type ManagedInstance, takesRequestId, type VmProperties } from "../../model/compute.ts";
+import {
+  ComputeError,
+  type InstanceFacts,
+  type ManagedInstance,
+  takesRequestId,
+  type VmProperties,
+} from "../../model/compute.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Compute } from "../ports.ts";
 import { lookUp, readReleases } from "./look-up.ts";
@@ -36,8 +43,30 @@ export async function traceAction(
   return { candidates: await compute.listOperations(place, requestId) };
 }
 
-/** Reads the group whole, or throws. `forReview` also reads the templates that the record would use. */
-export async function readGroup(compute: Compute, stored: GroupRecord, forReview = false): Promise<Snapshot> {
+/** Undefined if the group is gone. */
+export function listMembers(compute: Compute, { group }: GroupRecord): Promise<ManagedInstance[] | undefined> {
+  return compute.listManagedInstances(groupId(group)).catch((error) => {
+    if (error instanceof ComputeError && error.status === 404) return undefined;
+    throw error;
+  });
+}
+
+/** When a pass began to read, and the members if it has listed them already. */
+interface PassSoFar {
+  readAt: number;
+  members?: ManagedInstance[];
+}
+
+/**
+ * Reads the group whole, or throws. `forReview` also reads the templates that the record would use. Only a `pass` may
+ * recall templates in place of reading them.
+ */
+export async function readGroup(
+  compute: Compute,
+  stored: GroupRecord,
+  forReview = false,
+  pass?: PassSoFar,
+): Promise<Snapshot> {
   const group = groupId(stored.group);
   const manager = await compute.getManager(group);
   const { planned: record, ...own } = await readReleases(compute, stored, manager);
@@ -48,17 +77,20 @@ export async function readGroup(compute: Compute, stored: GroupRecord, forReview
     ...(manager ? templatesToCheck(record, manager) : []),
     ...(forReview || record.intent.unreviewed ? templatesToReview(record) : []),
   ]);
+  const unread = [...paths].filter((path) => own.templates[path] === undefined);
+  const { templates: known, recalled } =
+    (manager && pass && recallTemplates(record, manager, unread, pass.readAt)) ?? {};
   const [autoscaler, members, configs, resizeRequests, templates] = await Promise.all([
     autoscalerName ? compute.getAutoscaler(group, autoscalerName) : undefined,
-    manager ? compute.listManagedInstances(group) : [],
+    manager ? (pass?.members ?? compute.listManagedInstances(group)) : [],
     manager && needsConfigs(record, manager) ? compute.listInstanceConfigs(group) : [],
     manager && needsResizeRequests(record, manager) ? compute.listResizeRequests(group) : undefined,
-    readTemplates(compute, [...paths], own.templates),
+    readTemplates(compute, unread, { ...known, ...own.templates }),
   ]);
   const toInspect = manager ? membersToInspect(record, manager, members) : [];
   const instances = await inspect(compute, group, toInspect, manager && propertiesToInspect(record, manager));
   const vms = manager ? withRunningTemplates(record, manager, assembleVms(manager, members, configs, instances)) : [];
-  const snapshot = { ...own, manager, autoscaler, vms, resizeRequests, templates, answers: {} };
+  const snapshot = { ...own, manager, autoscaler, vms, resizeRequests, templates, recalled, answers: {} };
   const surplus = forReview ? [] : surplusToRead(record, snapshot);
   const [ofVms, bootImages, lookups] = await Promise.all([
     readTemplates(compute, templatesOfVms(record, snapshot)),
@@ -66,6 +98,10 @@ export async function readGroup(compute: Compute, stored: GroupRecord, forReview
     lookUp(compute, surplus, own.lookups),
   ]);
   return { ...snapshot, templates: { ...templates, ...ofVms }, bootImages, lookups };
+}
+
+export async function readRecalled(compute: Compute, { recalled = [], ...snapshot }: Snapshot): Promise<Snapshot> {
+  return { ...snapshot, templates: { ...snapshot.templates, ...(await readTemplates(compute, recalled)) } };
 }
 
 async function readTemplates(

@@ -1,6 +1,9 @@
 import { inFlightUntil } from "../../decide/calls/action.ts";
 import { afterFailedRead } from "../../decide/calls/failed-read.ts";
 import { type Decision, decide } from "../../decide/decide.ts";
+import type { Snapshot } from "../../decide/group/observed.ts";
+import { afterGlance, mayGlance } from "../../decide/rollout/glance.ts";
+import { onlyWaits } from "../../decide/rollout/recall.ts";
 import { ComputeError } from "../../model/compute.ts";
 import { isTombstone } from "../../model/intent.ts";
 import type { GroupRecord } from "../../model/record.ts";
@@ -9,7 +12,7 @@ import { SECOND } from "../../time/duration.ts";
 import type { PassResult } from "../loop/kind.ts";
 import type { Ports, Stored } from "../ports.ts";
 import { askQuestions } from "./ask.ts";
-import { readGroup, traceAction } from "./observe.ts";
+import { listMembers, readGroup, readRecalled, traceAction } from "./observe.ts";
 import { sendAction } from "./send.ts";
 import { pipelinesWithNews, tellPipeline } from "./tell-pipelines.ts";
 
@@ -48,15 +51,27 @@ async function observeAndDecide(
   const isBackingOff = readAt < (record.calls.readBackoff?.notBefore ?? 0);
   if (isBackingOff || isTombstone(record)) return { record };
   try {
+    const members = !outsideChange && mayGlance(record, readAt) ? await listMembers(compute, record) : undefined;
+    if (!isFresh()) return undefined;
+    const glanced = members && afterGlance(record, { members, readAt }, now());
+    if (glanced) return { record: glanced };
+
     // The operation is read first, so that what follows is at least as new as its end.
     const trace = await traceAction(compute, record, readAt);
     const isInFlight = inFlightUntil(record.calls, trace, readAt) !== undefined;
-    const snapshot = isInFlight ? undefined : await readGroup(compute, record);
+    const snapshot = isInFlight ? undefined : await readGroup(compute, record, false, { members, readAt });
     if (!isFresh()) return undefined;
     if (!snapshot) return decide(record, { trace, outsideChange }, readAt, ports.newUuid());
     const answers = await askQuestions(ports, stored, snapshot);
     if (!answers || !isFresh()) return undefined;
-    return decide(record, { trace, snapshot: { ...snapshot, answers, readAt }, outsideChange }, now(), ports.newUuid());
+    const freshId = ports.newUuid();
+    const decideOn = (seen: Snapshot): Decision =>
+      decide(record, { trace, snapshot: { ...seen, answers, readAt }, outsideChange }, now(), freshId);
+    const decision = decideOn(snapshot);
+    if (!snapshot.recalled?.length || onlyWaits(record, decision.record)) return decision;
+    // Nothing is done on the strength of a template that may be gone.
+    const confirmed = await readRecalled(compute, snapshot);
+    return isFresh() ? decideOn(confirmed) : undefined;
   } catch (error) {
     if (!(error instanceof ComputeError)) throw error;
     ports.log.warn({ group: record.group, reason: error.reason }, `could not read the group: ${error.message}`);

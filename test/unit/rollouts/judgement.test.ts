@@ -134,7 +134,7 @@ describe.each(WAYS)("$strategy, $switches switches", (way) => {
     await start("v2");
     await baking();
 
-    cloud.addFault({ type: "api-error", method: "GET", path: "nstanceGroupManagers", count: 1000 });
+    cloud.addFault({ type: "api-error", path: "nstanceGroupManagers", count: 1000 });
     await cloud.advance("10m");
     cloud.clearFaults();
     await cloud.advance("4m");
