@@ -14,6 +14,7 @@ import { preview } from "./preview.ts";
 import { inProject } from "./programs.ts";
 import { repair } from "./repair.ts";
 import { markdownTable, resultsTable } from "./report.ts";
+import { rollouts } from "./rollouts.ts";
 import { rush } from "./rush.ts";
 import { groups, vms } from "./scale.ts";
 import { validate } from "./validate.ts";
@@ -26,6 +27,7 @@ const BENCHMARKS = {
   "cold-start": coldStart,
   repair,
   drift,
+  rollouts,
   rush,
   groups,
   vms,

@@ -28,8 +28,9 @@ export function versus(measure, { value, other, of, unit, atMost, below, stricte
 }
 
 /** A row with a target of its own, in the same unit as its value. */
-export function alone(measure, { value, unit, below, exactly }) {
+export function alone(measure, { value, unit, atMost, below, exactly }) {
   const row = { measure, drover: figure(value, unit) };
+  if (atMost !== undefined) return { ...row, target: `≤ ${figure(atMost, unit)}`, met: value <= atMost };
   if (below !== undefined) return { ...row, target: `< ${figure(below, unit)}`, met: value < below };
   if (exactly !== undefined) return { ...row, target: figure(exactly, unit), met: value === exactly };
   return row;
