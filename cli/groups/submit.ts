@@ -22,7 +22,8 @@ import { Interruption, interrupted } from "./interruption.ts";
 const SANDBOX_NOTES: Record<string, string> = {
   WebhookHostNotAllowed:
     "note: a sandbox has no webhook_hosts, and calls only 127.0.0.1, localhost and [::1]. " +
-    'Point the webhooks at a local server: "Webhooks" in docs/sandbox.md has one to paste.',
+    'Point the webhooks at a local server: "Webhooks" in docs/sandbox.md has one to paste. ' +
+    "A check with no prometheus URL reads the sandbox's own metrics.",
   VmPortNotAllowed: "note: a sandbox takes its vm_ports from --vm-ports.",
   HookSecretNotAllowed: "note: a sandbox takes its hook_secrets from --hook-secrets FILE.",
   NetworkNotReachable: "note: a sandbox takes its vpc_egress from --vpc-egress.",
