@@ -16,14 +16,17 @@ function unapprovedTemplates({ rollouts }: ReadonlyRecord): string[] {
 }
 
 /** Of these VMs, those that have such a template or have been sent to one, and the rest. Each keeps its order. */
-export function byApproval({ record }: Facts, vms: Vm[]): { approved: Vm[]; unapproved: Vm[] } {
-  const templates = unapprovedTemplates(record);
-  const isUnapproved = (vm: Vm): boolean => {
-    const { stage, order, goal } = own(record.live.disrupted, vm.name) ?? {};
-    const coming = stage === "ordered" && order === "update" ? goal : undefined;
-    return templates.some((one) => [vm.template, vm.intended, coming].some((its) => sameResource(one, its)));
-  };
+export function byApproval(facts: Facts, vms: Vm[]): { approved: Vm[]; unapproved: Vm[] } {
+  const templates = unapprovedTemplates(facts.record);
+  const isUnapproved = (vm: Vm): boolean => isBoundFor(facts, vm, templates);
   return { approved: vms.filter((vm) => !isUnapproved(vm)), unapproved: vms.filter(isUnapproved) };
+}
+
+/** The VM has one of these templates, or has been sent to one. */
+function isBoundFor({ record }: Facts, vm: Vm, templates: string[]): boolean {
+  const { stage, order, goal } = own(record.live.disrupted, vm.name) ?? {};
+  const coming = stage === "ordered" && order === "update" ? goal : undefined;
+  return templates.some((one) => [vm.template, vm.intended, coming].some((its) => sameResource(one, its)));
 }
 
 export function runningByApproval(facts: Facts): { approved: Vm[]; unapproved: Vm[] } {
@@ -35,16 +38,17 @@ export function runningByApproval(facts: Facts): { approved: Vm[]; unapproved: V
 
 /**
  * How many unapproved VMs run beyond what the rollout's step allows a group of the size that this one is coming to.
- * A rollout that is paused or going back is allowed none.
+ * A rollout that is paused or going back is allowed none. A step that covers the group allows only its own template.
  */
 export function surplusCanaries(facts: Facts): number {
   const { current } = facts.record.rollouts;
   if (!current || !hasBegun(facts.record.rollouts)) return 0;
   const { size, wanted } = current.progress.counts;
   const allowed = current.state === "forward" && !current.controls.hold ? wanted : 0;
-  if (allowed >= size) return 0;
+  if (size === 0) return 0;
   const { approved, unapproved } = runningByApproval(facts);
   if (approved.length === 0) return 0;
+  if (allowed >= size) return unapproved.filter((vm) => !isBoundFor(facts, vm, [current.template])).length;
   // On the way back many approved VMs may still be starting, and the VMs that serve meanwhile are no surplus.
   const needed = current.state === "returning" ? Math.max(0, size - approved.filter((vm) => vm.ready).length) : 0;
   const serving = Math.min(needed, unapproved.filter((vm) => vm.ready).length);

@@ -13,7 +13,7 @@ import { preservedOn } from "../group/losses.ts";
 import { spareVms } from "../group/pool.ts";
 import { isStateful, updatePolicyOf } from "../group/traits.ts";
 import { hasOnlyTemplate, templateIsInPlace } from "../group/versions.ts";
-import type { Vm } from "../group/vm.ts";
+import { type Vm, vmsOn } from "../group/vm.ts";
 import { stronger } from "../group/vm-action.ts";
 import { currentChanges } from "./history.ts";
 import { updateSpares } from "./pool.ts";
@@ -47,8 +47,12 @@ function rolloutDemands(facts: Facts): Demand[] {
     facts,
     running.filter((vm) => !isOrdered(vm)),
   );
-  // VMs left on a release that was superseded go before any that run the stable one.
-  const isStable = (vm: Vm): number => Number(sameResource(vm.template, stable.template));
+  // VMs left on a release that was superseded go first. A step that takes one back keeps its own for as long as it can.
+  const isSuperseded = (vm: Vm): boolean =>
+    ![stable, rollout].some(({ template }) => sameResource(vm.template, template));
+  const superseded = behind.filter(isSuperseded);
+  const keepsOwn = returning && rollout.state === "forward" && superseded.length > 0;
+  const others = keepsOwn ? [] : behind.filter((vm) => !isSuperseded(vm));
   const least = leastAction(facts);
   const everyOne = rollout.state === "returning" || isFinalStep(rollout.progress);
   const forStep = returning ? 1 : rollout.progress.counts.wanted - (running.length - behind.length);
@@ -56,7 +60,7 @@ function rolloutDemands(facts: Facts): Demand[] {
     {
       purpose: returning ? "rollback" : "rollout",
       order: "update",
-      candidates: behind.sort((a, b) => isStable(a) - isStable(b)).map((vm) => ({ vm, goal, least })),
+      candidates: [...superseded, ...others].map((vm) => ({ vm, goal, least })),
       count: everyOne ? behind.length : forStep,
       onHold: !hasOnlyTemplate(facts.manager, goal) || !keepsNames(facts),
       serves: commandBehind(rollout),
@@ -67,13 +71,15 @@ function rolloutDemands(facts: Facts): Demand[] {
 /** A shrink that was not Drover's has left no approved VM, so one goes back. A stateful VM goes back only when told to. */
 function hasOnlyCanariesLeft(
   facts: Facts,
-  { progress: { counts }, peakSize = 0 }: DeepReadonly<ForwardRollout>,
+  { template, progress: { counts }, peakSize = 0 }: DeepReadonly<ForwardRollout>,
 ): boolean {
   const hasShrunk = counts.size < peakSize && counts.wanted < counts.size;
   if (!hasShrunk || isStateful(facts)) return false;
   const { approved, unapproved } = runningByApproval(facts);
   const isGoingBack = unapproved.some((vm) => sameResource(vm.intended, facts.record.rollouts.stable?.template));
-  return approved.length === 0 && !isGoingBack;
+  // The step must do without that VM, or it would take it forward again.
+  const hasOneToSpare = vmsOn(unapproved, template).length >= counts.wanted && unapproved.length > counts.wanted;
+  return approved.length === 0 && !isGoingBack && hasOneToSpare;
 }
 
 /** The standby pool gets a release last, once every running VM has it, and goes back from one at once. */
