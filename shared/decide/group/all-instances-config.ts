@@ -5,6 +5,7 @@ import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { Draft, Facts } from "./facts.ts";
+import { spareVms } from "./pool.ts";
 import { inStandby, type Vm } from "./vm.ts";
 
 // Compute says only that some VM has not been updated since the all-instances config last changed, even if it changed
@@ -101,7 +102,7 @@ export interface Lacking {
   /** Those that are seen to lack it. If none is, those from before the change that may, and the answer is not exact. */
   vms: Vm[];
   isExact: boolean;
-  /** Running VMs that show all of it, though Compute has not updated them since it changed. */
+  /** Running and spare VMs that show all of it, though Compute has not updated them since it changed. */
   uncounted: Vm[];
 }
 
@@ -111,7 +112,9 @@ export function vmsLackingAllInstancesConfig(facts: Facts): Lacking {
   const members = vms.filter((vm) => vm.pool !== "leaving");
   const names = new Set(record.live.allInstancesConfig?.olderVms);
   const older = members.filter(({ name }) => names.has(name));
-  const showsIt = (vm: Vm): boolean => vm.pool === "running" && kindsLacking(facts, vm).length === 0;
+  const spares = new Set(spareVms(facts));
+  const showsIt = (vm: Vm): boolean =>
+    (vm.pool === "running" || spares.has(vm)) && kindsLacking(facts, vm).length === 0;
   const uncounted = older.filter(showsIt);
   const differing = members.filter(({ properties }) => properties && !includes(properties, configOf(manager)));
   if (differing.length > 0) return { vms: differing, isExact: true, uncounted };
