@@ -29,8 +29,10 @@ export function unpreserved(facts: Facts, vm: Vm, fate: Fate, after = facts.mana
 
   return wanted.filter((item) => {
     const { slot } = item;
-    // The VM has another in that place, so the manifest's is not attached yet.
-    if (differ(item, inEffect.get(slot) ?? underPolicy.get(slot))) return false;
+    // The VM has another in that place, so the manifest's is not attached yet. An update must still bring one of them.
+    if (differ(item, inEffect.get(slot) ?? underPolicy.get(slot))) {
+      return fate === "update" && !config.has(slot) && !policy?.has(slot);
+    }
     const keeper = config.get(slot) ?? (comingPolicy?.has(slot) ? policy?.get(slot) : undefined);
     if (fate !== "deletion") return !keeper || differ(item, keeper);
     if (item.doomed || (item.by === "policy" && config.has(slot))) return false;
