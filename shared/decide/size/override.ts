@@ -105,7 +105,9 @@ function over(facts: Facts, present: Headcount, scheduled: SizeSetting, base: Ba
 
   const usual = paused ? usualUnderPause(facts, present, base) : window && usualSize(facts);
   const awake = floor.wake ? Math.min(usual ?? base.counts.total, floor.wakeAtMost ?? Infinity) : 0;
-  return { ...countsOverFloor(facts, present, Math.max(floor.min, awake), base.counts), wanted: base.scaling };
+  // A floor gets through a pause, and must not take a shrink that was under way with it.
+  const held = paused && demand?.owner === "override" ? present.awake : 0;
+  return { ...countsOverFloor(facts, present, Math.max(floor.min, awake, held), base.counts), wanted: base.scaling };
 }
 
 /** A pause holds back a size that the manifest has gained since the window opened, but not the VMs already woken for it. */
