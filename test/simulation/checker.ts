@@ -14,6 +14,7 @@ import { leavesOfCommand } from "./histories/schema.ts";
 import { BudgetWatch } from "./invariants/budget.ts";
 import { DestructionWatch } from "./invariants/destruction.ts";
 import { DrainWatch } from "./invariants/drain.ts";
+import { mayFailIfGood } from "./invariants/events.ts";
 import { ExposureWatch } from "./invariants/exposure.ts";
 import { HaltWatch } from "./invariants/halt.ts";
 import { NamedRestartWatch } from "./invariants/named-restarts.ts";
@@ -58,6 +59,8 @@ interface Watched {
   orders: Map<string, Call>;
   /** For each VM that the updater has taken up or made, the call that set it going. It may delete the VM much later. */
   updates: Map<string, Call | undefined>;
+  /** For each VM, the last patch when it joined the group. Its instance is made some seconds later. */
+  joinedAfter: Map<string, Call | undefined>;
   resize?: Call;
   deletion?: Call;
   /** The call that Compute is answering at this moment. */
@@ -108,6 +111,7 @@ export class Checker extends Referee {
       watches: WATCHES.map((Kind) => new Kind(scene)),
       orders: new Map(),
       updates: new Map(),
+      joinedAfter: new Map(),
     });
   }
 
@@ -123,7 +127,10 @@ export class Checker extends Referee {
     if (state?.healthy !== scene.vms.get(vm)?.healthy) {
       this.run.trace(() => `  vm ${vm} is ${state ? `${state.healthy ? "up" : "down"} (${state.template})` : "gone"}`);
     }
-    if (state && !scene.vms.has(vm)) scene.deletedByHand.delete(vm);
+    if (state && !scene.vms.has(vm)) {
+      scene.deletedByHand.delete(vm);
+      watched.joinedAfter.set(vm, latestPatch(watched));
+    }
     if (state && !scene.subject.asked.spec) scene.approved.add(state.intendedTemplate);
     if (state) scene.vms.set(vm, state);
     else scene.vms.delete(vm);
@@ -134,7 +141,7 @@ export class Checker extends Referee {
   updaterMoved(move: UpdaterMove): void {
     this.run.trace(() => `  the updater takes ${move.vm} from ${move.from} to ${move.to} by ${move.action}`);
     const watched = this.groups.get(move.group);
-    watched?.updates.set(move.vm, watched.arriving?.verb === "patch" ? watched.arriving : watched.scene.lastPatch);
+    watched?.updates.set(move.vm, latestPatch(watched));
     for (const watch of watched?.watches ?? []) watch.moved?.(move);
   }
 
@@ -233,7 +240,7 @@ export class Checker extends Referee {
   published(events: CloudEvent[]): void {
     for (const event of events) {
       const watched = this.groups.get(event.subject);
-      if (!this.events.arrived(event, watched?.scene.subject)) continue;
+      if (!this.events.arrived(event, !!watched && mayFailIfGood(watched.scene, event))) continue;
       this.run.count(event.type);
       this.run.trace(() => `EVENT ${event.id} ${event.type} ${event.data.reason}: ${event.data.message}`);
       for (const watch of watched?.watches ?? []) watch.published?.(event);
@@ -328,7 +335,7 @@ export class Checker extends Referee {
       if (entry.cause !== "autohealing" || watched?.scene.subject.isManaged) this.noteChange(what);
       this.run.trace(() => `  vm ${what}`);
       if (entry.cause === "updater" && entry.kind === "created")
-        watched?.updates.set(entry.vm, watched.scene.lastPatch);
+        watched?.updates.set(entry.vm, watched.joinedAfter.get(entry.vm));
       for (const watch of watched?.watches ?? []) watch.happened?.(entry, watched && callBehind(watched, entry));
     }
   }
@@ -356,6 +363,10 @@ export class Checker extends Referee {
       for (const { watches } of this.groups.values()) for (const watch of watches) watch.stateDeleted?.(deleted.name);
     }
   }
+}
+
+function latestPatch({ arriving, scene }: Watched): Call | undefined {
+  return arriving?.verb === "patch" ? arriving : scene.lastPatch;
 }
 
 /** It sets nothing going, so what the updater does next is still the work of the patch before. */

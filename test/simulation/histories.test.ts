@@ -12,6 +12,9 @@ const RESTORE = { type: "group.delete", orphan: true, restore: true };
 const CHECKED = { autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }] };
 const DOOMED = { autoDelete: "ON_PERMANENT_INSTANCE_DELETION" };
 const numbered = (more) => ({ instanceTemplate: "good-0", baseInstanceName: "app-###", ...more });
+const DRAIN = { webhook: "https://ops.example.com/drain" };
+const gatedAt = (canary) => ({ steps: [{ canary }, { approve: true }] });
+const at = (ipAddress) => ({ preservedState: { internalIPs: { nic0: { ipAddress } } } });
 const after = (minutes, deed) => ({ ...deed, wait: minutes * MINUTE });
 const window = (minute, more) => ({ name: `from-${minute}`, start: `${minute} 12 * * *`, duration: "15m", ...more });
 
@@ -374,6 +377,61 @@ test.each([
       }),
       after(5, { apply: { manager: { instanceTemplate: "good-2" } } }),
       { apply: { manager: { instanceTemplate: "good-3" } } },
+    ],
+  ],
+  [
+    "a VM that goes back so that one is approved is not taken forward again",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 5 }), disruption: { minReady: "1m" } } }),
+      after(15, { apply: { manager: { instanceTemplate: "good-1" }, rollout: gatedAt("100%") } }),
+      after(0.5, { apply: { manager: { instanceTemplate: "good-2" }, rollout: gatedAt(3) } }),
+      after(20, { apply: { manager: { targetSize: 4 } } }),
+    ],
+  ],
+  [
+    "a shrink to one VM does not leave the canary of a superseded release",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 4 }), rollout: GATED, disruption: { minReady: "30s" } } }),
+      after(8, { apply: { manager: { instanceTemplate: "good-1" } } }),
+      { apply: { manager: { instanceTemplate: "good-2", targetSize: 1 } } },
+    ],
+  ],
+  [
+    "a standby VM that never got an all-instances config is not replaced when that is taken back",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 2, targetStoppedSize: 2, updatePolicy: PROACTIVE }) } }),
+      after(3, {
+        apply: {
+          manager: { instanceTemplate: "good-1", allInstancesConfig: { properties: { labels: { team: "9" } } } },
+          rollout: { steps: [{ approve: true }] },
+        },
+      }),
+      after(3, { apply: { manager: { allInstancesConfig: null } } }),
+      { send: { type: "rollout.abort" } },
+    ],
+  ],
+  [
+    "a rollout waits for the address that replaces one whose config was emptied",
+    [
+      after(8, { apply: { manager: numbered(), rollout: {}, instances: { "app-2": at({ address: "app-2-ip" }) } } }),
+      after(0.1, { send: { type: "instance.put", instances: { "app-2": {} }, ...DESTROY } }),
+      {
+        apply: {
+          manager: { instanceTemplate: "good-1" },
+          instances: { "app-2": at({ address: null, literal: "10.0.0.18" }) },
+        },
+        flags: DESTROY,
+      },
+    ],
+    { operationSeconds: 15 },
+  ],
+  [
+    "a pause under --min holds a shrink that was under way",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 6 }), disruption: { maxUnavailable: 1, before: DRAIN } } }),
+      after(1, { send: { type: "schedule.override", min: 2, for: "1h" } }),
+      after(0.3, { apply: { manager: { targetSize: 1 } } }),
+      after(10, { send: { type: "group.pause" } }),
     ],
   ],
 ])("%s", async (_title, moves, conditions = {}) => {

@@ -104,7 +104,7 @@ export class Operator {
     if (phase !== "Paused") return phase !== "Failed";
     const cannotPass =
       isBad(template) || reason === "NoCanaryVms" || this.tried.has(`${rollout.revision} ${rollout.step} ${reason}`);
-    if (reason === "NoData" || reason === "CanaryNotCreated")
+    if (["NoData", "CanaryNotCreated", "CheckFailed"].includes(reason))
       this.tried.add(`${rollout.revision} ${rollout.step} ${reason}`);
     this.send({ type: cannotPass && !isReturning ? "rollout.abort" : "rollout.resume" });
     return true;

@@ -65,7 +65,8 @@ export class RemovalWatch implements Watch {
     const demand = demandAt(asked.paused ? { ...asked, spec: {} } : asked, time);
     const fixed = fixedSize(asked);
     if (demand?.by === "override" && demand.size === undefined) {
-      const isOthers = !asked.paused && (this.hasOtherCause() || this.hasWindowMoved(asked, time));
+      const isOthers =
+        !asked.paused && (this.hasOtherCause() || this.hasWindowMoved(asked, time) || this.hasOverrideEnded(time));
       const hasState = isStateful(asked) || this.scene.live.configs.length > 0;
       // No override takes a stateful group beyond its own size.
       const floor = Math.min(demand.min ?? fixed ?? 0, hasState ? (fixed ?? Infinity) : Infinity);
@@ -97,10 +98,14 @@ export class RemovalWatch implements Watch {
   }
 
   /** Drover may be taking back what a window added, or what a colleague did meanwhile. */
-  private mayHaveGrown({ total }: Aftermath): boolean {
+  private mayHaveGrown({ total, running, takesRunning }: Aftermath): boolean {
     const { subject } = this.scene;
     const hadOtherSize = subject.timeline.some(({ spec }) => spec?.autoscaler) || subject.lately.some(fixedSize);
-    return this.mostBorrowed > Math.min(1, total) || hadOtherSize || subject.wasEditedSince(0, "resize");
+    return (
+      this.mostBorrowed > Math.min(1, takesRunning ? running : total) ||
+      hadOtherSize ||
+      subject.wasEditedSince(0, "resize")
+    );
   }
 
   /** `--min` and `--wake` are floors under the schedules, so one that opens or closes meanwhile still acts above them. */
@@ -109,6 +114,14 @@ export class RemovalWatch implements Watch {
     const from = this.scene.subject.rest.at;
     const minutes = Array.from({ length: Math.ceil((time - from) / MINUTE) + 1 }, (_, index) => from + index * MINUTE);
     return minutes.some((at) => !sameJson(scheduled(Math.min(at, time)), scheduled(from)));
+  }
+
+  /** An earlier override's VMs go when its time is up, whichever one is in force by then. */
+  private hasOverrideEnded(time: number): boolean {
+    const { timeline, rest, latestCommands } = this.scene.subject;
+    const ends = timeline.flatMap(({ override }) => override?.until ?? []);
+    const wasCleared = latestCommands.some(({ type }) => type === "schedule.clear");
+    return wasCleared || ends.some((end) => end > rest.at - CLOCKS_DIFFER_BY_MS && end <= time);
   }
 
   /** Beside the override, something else asks for a smaller group. */

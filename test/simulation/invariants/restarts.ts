@@ -2,6 +2,7 @@ import type { UpdaterMove, VmLogEntry, VmTruth } from "../../../sandbox/compute/
 import { canonicalJson, sameJson } from "../../../shared/model/digest.ts";
 import type { Asked } from "../asked.ts";
 import type { Edit } from "../histories/history.ts";
+import { awake } from "../live.ts";
 import type { Subject } from "../subject.ts";
 import { TEMPLATE_NAME } from "../templates.ts";
 import { namedBy } from "./named-restarts.ts";
@@ -22,6 +23,8 @@ interface History {
   movedTo: string[];
   /** Changes that someone else made to it, which can leave an order empty or undo one. */
   excuses: number;
+  /** Templates on trial that it was taken back from when only canaries were left. It goes to each a second time. */
+  spared: Set<string>;
 }
 
 const shown = (vm: VmTruth | undefined): unknown => [vm?.template, vm?.metadata, vm?.labels, vm?.disks];
@@ -80,6 +83,8 @@ export class RestartWatch implements Watch {
     if (kind !== "restarted" && kind !== "recreated") return;
     history.goingDownAs = kind;
     history.booted ??= this.scene.vms.get(vm);
+    const from = this.scene.vms.get(vm)?.template;
+    if (from && this.restoresApproved(template)) history.spared.add(from);
     Object.assign(history, { goingDownFor: isOrder(entry, call) ? "drover" : "other", boundFor: template });
   }
 
@@ -112,13 +117,26 @@ export class RestartWatch implements Watch {
       violate("no VM restarts twice for one change", `${name} was replaced on ${vm.template}, with nothing new`);
     }
     const moves = history.movedTo.filter((template) => template === vm.template).length;
-    if (moves > reasonsToRun(vm.template, timeline) + history.excuses) {
+    if (moves > reasonsToRun(vm.template, timeline) + history.excuses + history.spared.size) {
       violate("no VM restarts twice for one change", `${name} was moved to ${vm.template} ${moves} times`);
     }
   }
 
+  /** While another template is asked for, no approved VM runs, and this template makes one. */
+  private restoresApproved(template: string): boolean {
+    const { approved, vms, subject } = this.scene;
+    const isReleasing = subject.asked.template !== template;
+    return isReleasing && approved.has(template) && !awake(vms.values()).some((vm) => approved.has(vm.template));
+  }
+
   private historyOf(name: string): History {
-    const history = this.histories.get(name) ?? { idleRestarts: 0, idleReplacements: 0, movedTo: [], excuses: 0 };
+    const history = this.histories.get(name) ?? {
+      idleRestarts: 0,
+      idleReplacements: 0,
+      movedTo: [],
+      excuses: 0,
+      spared: new Set(),
+    };
     this.histories.set(name, history);
     return history;
   }

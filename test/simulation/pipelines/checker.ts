@@ -110,7 +110,7 @@ export class PipelineChecker extends Referee {
   published(events: CloudEvent[]): void {
     for (const event of events) {
       // The groups' own simulation judges their verdicts.
-      if (this.events.arrived(event, { hadIllHealth: true })) this.run.count(event.type);
+      if (this.events.arrived(event, true)) this.run.count(event.type);
     }
   }
 
