@@ -89,6 +89,7 @@ export interface InstanceFacts {
   id: string;
   /** The `instance-template` metadata item: what it was created from, and perhaps not what it runs. */
   template?: string;
+  creationTimestamp?: string;
   lastStartTimestamp?: string;
   interfaces?: NetworkInterface[];
   /** Only the keys that were asked for. */

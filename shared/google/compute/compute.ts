@@ -188,7 +188,7 @@ function instanceFacts({
   lastStartTimestamp,
   metadata,
   networkInterfaces,
-}: Instance): InstanceFacts & { creationTimestamp?: string } {
+}: Instance): InstanceFacts {
   const template = metadata?.items?.find(({ key }) => key === "instance-template")?.value;
   const interfaces = networkInterfaces?.map(({ network, networkIP }) => ({ network, networkIP }));
   return { name, id, template, creationTimestamp, lastStartTimestamp, interfaces };

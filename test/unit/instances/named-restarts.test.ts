@@ -213,6 +213,21 @@ describe("the review", () => {
     expect((await replace(cloud, "db-2")).message).toContain("a pending config gives up disk db-data-2");
   });
 
+  test("refuses to restart a stopped VM that nothing repairs, and the replacement that it names works", async () => {
+    const manager = {
+      autoHealingPolicies: undefined,
+      instanceLifecyclePolicy: { defaultActionOnFailure: "DO_NOTHING" },
+    };
+    const cloud = await sandboxWith(dbGroup({ manager }));
+    cloud.request("POST", `${cloud.locationPath("db")}/instances/db-1/stop`);
+    await cloud.advance("10m");
+
+    expect((await restart(cloud, "db-1")).reason).toBe("NotRunning");
+    await replace(cloud, "db-1");
+    await cloud.advance("10m");
+    expect(cloud.vm("db", "db-1").healthy).toBe(true);
+  });
+
   test("refuses it without the Update policy", async () => {
     const cloud = await sandboxWith(dbGroup());
     await cloud.apply(dbGroup({ management: { policies: ["Observe"] } }));

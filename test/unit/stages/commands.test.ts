@@ -21,6 +21,8 @@ const SAMPLES = {
   "instance.put": { fields: put },
   "instance.edit": { fields: { ...put, type: "instance.edit" } },
   "instance.remove": { before: [put], fields: { names: ["extra"] } },
+  "instance.restart": { before: [put], fields: { names: ["extra"] } },
+  "instance.replace": { before: [put], fields: { names: ["extra"] } },
   "rollout.start": { fields: start },
   "rollout.promote": { before: [start] },
   "rollout.pause": { before: [start] },
