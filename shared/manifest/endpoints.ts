@@ -10,6 +10,8 @@ export interface PlacedEndpoint extends Endpoint {
 export function endpointsIn({ rollout, disruption }: Spec): PlacedEndpoint[] {
   const places: [Endpoint | undefined, Path][] = [
     ...(rollout?.checks ?? []).map((check, index): [Endpoint, Path] => [check, ["rollout", "checks", index]]),
+    [disruption?.leader?.check, ["disruption", "leader", "check"]],
+    [disruption?.leader?.stepDown, ["disruption", "leader", "stepDown"]],
     [disruption?.before, ["disruption", "before"]],
     [disruption?.after, ["disruption", "after"]],
   ];

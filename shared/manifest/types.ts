@@ -258,10 +258,17 @@ export interface Hook extends Endpoint {
   timeout?: Duration;
 }
 
+export interface LeaderSpec {
+  /** 200: the VM leads. 503: it follows. */
+  check: Endpoint;
+  stepDown?: Hook;
+}
+
 export interface DisruptionSpec {
   maxUnavailable?: Share;
   order?: string[];
   minReady?: Duration;
+  leader?: LeaderSpec;
   before?: Hook;
   after?: Hook;
 }

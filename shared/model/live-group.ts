@@ -27,7 +27,7 @@ export interface LiveGroup {
   disrupted: Record<string, Disruption>;
   /** How often each VM has come back from an update for a goal that it is not yet seen to have reached. */
   updatesTaken: Record<string, { goal: string; count: number }>;
-  /** VMs whose `before` hook said no, and when to ask again. */
+  /** VMs whose `before` hook said no, or that did not step down, and when to ask again. */
   declined: Record<string, { until: number; message: string }>;
   /** VMs that a schedule or override stopped or suspended. */
   asleep: string[];
@@ -89,8 +89,8 @@ export interface Disruption {
   purpose: Purpose;
   /** Names the change, so that a VM goes down once for it. */
   goal: string;
-  /** In order: `before` hook, ready to send, sent, `minReady`, `after` hook. */
-  stage: "draining" | "cleared" | "ordered" | "warming" | "confirming";
+  /** In order: a leader's `stepDown`, `before` hook, ready to send, sent, `minReady`, `after` hook. */
+  stage: "steppingDown" | "draining" | "cleared" | "ordered" | "warming" | "confirming";
   beganAt: number;
   stageAt: number;
   askAt?: number;

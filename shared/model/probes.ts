@@ -8,7 +8,7 @@ export interface WebhookBody {
   group: GroupKey;
   template: string;
   instances: string[];
-  phase: "check" | "before" | "after";
+  phase: "check" | "leader" | "stepDown" | "before" | "after";
 }
 
 /** Over `range`, or else for the instant `at`. Times are epoch milliseconds. */

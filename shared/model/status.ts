@@ -9,6 +9,9 @@ export interface Condition extends Cause {
   status: "True" | "False" | "Unknown";
 }
 
+/** What a VM answered to `disruption.leader.check`. */
+export type Role = "leader" | "follower" | "unknown";
+
 export interface VmStatus {
   name: string;
   zone: string;
@@ -20,6 +23,8 @@ export interface VmStatus {
   /** Absent without a health check. */
   health?: string;
   ready: boolean;
+  /** Absent without `disruption.leader`, or while the VM is not running. */
+  role?: Role;
   /** Its per-instance config's status, if it has one. */
   config?: string;
   waitingFor?: string;

@@ -4,7 +4,9 @@ import { listOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
+import { roleOf, withLeaderLast } from "../group/roles.ts";
 import type { LostVms } from "../group/roster.ts";
+import type { Vm } from "../group/vm.ts";
 import {
   awaitingBudget,
   budgetFor,
@@ -15,9 +17,10 @@ import {
   waitsForSleepers,
 } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
-import { throughAfterHook } from "./follow.ts";
+import { handedBack } from "./follow.ts";
+import { allowedByCluster, doubtAbout, losesItsTurn, mustStepDown } from "./leader.ts";
 import { tooManyUpdates, withoutReachedGoals } from "./repeats.ts";
-import { awaitingNewOrder, hasBeenOrdered, orderHasLapsed } from "./stage.ts";
+import { awaitingNewOrder, hasBeenOrdered, inStage, orderHasLapsed } from "./stage.ts";
 
 /** A demand with the VMs that are now taken for it. */
 export interface Wave extends Demand {
@@ -35,9 +38,12 @@ export function admitWaves(facts: Facts, demands: Demand[], lost: LostVms): Admi
   const { record } = facts;
   const allowed = demands.filter(({ serves }) => mayUpdate(record) && !isPausedFor(record, serves));
   const claimed = new Map<string, Disruption>();
-  const waves = allowed.map((demand) => {
+  const waves = allowed.map((asked) => {
+    const demand = { ...asked, candidates: withLeaderLast(facts, asked.candidates, ({ vm }) => vm.name) };
     const taken = alreadyDown(facts, demand, lost, claimed);
-    for (const candidate of taken) claimed.set(candidate.vm.name, continued(facts, demand, candidate));
+    for (const candidate of taken) {
+      claimed.set(candidate.vm.name, withHandover(facts, demand, candidate.vm, continued(facts, demand, candidate)));
+    }
     return { ...demand, taken };
   });
   const progressed = [...claimed].some(([name, next]) => !isSameChange(next, own(record.live.disrupted, name)));
@@ -50,7 +56,9 @@ export function admitWaves(facts: Facts, demands: Demand[], lost: LostVms): Admi
   const updatesTaken = withoutReachedGoals({ ...record.live, disrupted }, demands);
   const waits = waves.map((wave) => {
     const { taken, found } = takeMore(facts, wave, { disrupted, lost });
-    for (const candidate of taken) disrupted[candidate.vm.name] = begin(facts, wave, candidate);
+    for (const candidate of taken) {
+      disrupted[candidate.vm.name] = withHandover(facts, wave, candidate.vm, begin(facts, wave, candidate));
+    }
     wave.taken.push(...taken);
     const inLine = wave.candidates
       .filter(({ vm }) => !own(disrupted, vm.name))
@@ -79,7 +87,10 @@ function alreadyDown(facts: Facts, demand: Demand, lost: LostVms, claimed: Map<s
     if (!last || claimed.has(vm.name) || (givesWay && servesUntilOrdered(outages, vm))) return false;
     const isWaiting = order === "update" && !hasBeenOrdered(last);
     if (isWaiting && waitsForSleepers(facts, outages, demand, vm)) return false;
-    return last.stage !== "confirming" || !isSameChange({ goal, order }, last);
+    const isSame = isSameChange({ goal, order }, last);
+    const needsOrder = !isSame || !hasBeenOrdered(last);
+    if (needsOrder && losesItsTurn(facts, demand, vm)) return false;
+    return last.stage !== "confirming" || !isSame;
   });
   return usable.slice(0, Math.max(0, count));
 }
@@ -91,26 +102,27 @@ function continued(facts: Facts, demand: Demand, candidate: Candidate): Disrupti
     return hasBeenOrdered(last) && orderHasLapsed(facts, last) ? awaitingNewOrder(facts, last) : last;
   }
   // A drained VM needs no second drain, until its after hook may have handed it back.
-  const isDrained = last && last.order !== "start" && last.stage !== "draining" && last.stage !== "confirming";
+  const isDrained = last && last.order !== "start" && ["cleared", "ordered", "warming"].includes(last.stage);
   return begin(facts, demand, candidate, isDrained && !last.undrained);
 }
 
-function begin(
-  { record, now }: Facts,
-  { order, purpose }: Demand,
-  { goal, vm }: Candidate,
-  isDrained = false,
-): Disruption {
-  const isServing = vm.pool === "running";
-  const stage = record.intent.spec.disruption?.before && isServing && !isDrained ? "draining" : "cleared";
-  return { order, purpose, goal, stage, beganAt: now, stageAt: now };
+function begin(facts: Facts, { order, purpose }: Demand, { goal, vm }: Candidate, isDrained = false): Disruption {
+  const { now } = facts;
+  return { order, purpose, goal, stage: isDrained ? "cleared" : firstStage(facts, vm), beganAt: now, stageAt: now };
 }
 
-/** For a VM that no demand wants. One that was drained and never ordered is handed back through the after hook. */
-function handedBack(facts: Facts, disruption: Disruption): Disruption | undefined {
+function firstStage({ record }: Facts, vm: Vm): Disruption["stage"] {
+  return record.intent.spec.disruption?.before && vm.pool === "running" ? "draining" : "cleared";
+}
+
+/** Until its order is sent, a VM steps down whenever it leads, and goes on once the cluster is seen to allow that. */
+function withHandover(facts: Facts, demand: Demand, vm: Vm, disruption: Disruption): Disruption {
   if (hasBeenOrdered(disruption)) return disruption;
-  const wasDrained = facts.record.intent.spec.disruption?.before && disruption.order !== "start";
-  return wasDrained ? throughAfterHook(facts, disruption) : undefined;
+  const isSteppingDown = disruption.stage === "steppingDown";
+  if (mustStepDown(facts, demand, vm))
+    return isSteppingDown ? disruption : inStage(disruption, "steppingDown", facts.now);
+  const goesOn = isSteppingDown && !doubtAbout(facts, demand, vm);
+  return goesOn ? inStage(disruption, firstStage(facts, vm), facts.now) : disruption;
 }
 
 /** A refusal outlives its wait for as long as the VM is wanted, so that others are asked before it is again. */
@@ -151,9 +163,15 @@ function takeMore(facts: Facts, wave: Wave, outages: Outages): { taken: Candidat
     };
   }
   const budget = budgetFor(facts, outages, wave);
-  const { willing, found } = withoutDeclined(facts, wave, queue);
+  const declined = withoutDeclined(facts, wave, queue);
+  const { allowed: willing, found: held } = allowedByCluster(facts, wave, declined.willing, outages.disrupted);
+  const found = combine(declined.found, held);
   const taken: Candidate[] = [];
-  for (const candidate of willing) if (taken.length < slots && trySpend(budget, candidate.vm)) taken.push(candidate);
+  for (const candidate of willing) {
+    // A leader is a wave by itself.
+    const room = roleOf(facts, candidate.vm) === "leader" ? 1 : slots;
+    if (taken.length < room && trySpend(budget, candidate.vm)) taken.push(candidate);
+  }
   if (taken.length === 0) {
     const blocked = willing.length > 0 ? awaitingBudget(facts, outages.disrupted, budget, nextInLine) : undefined;
     return { taken, found: combine(found, blocked) };
@@ -185,7 +203,7 @@ function withoutDeclined(
     }
     waits.push({
       ...obstacle("wait", "HookDeclined", refusal.message),
-      ...waiting([candidate.vm], "its before hook, which will be asked again"),
+      ...waiting([candidate.vm], "its hook, which will be asked again"),
       lookAgainAt: [refusal.until],
     });
     if (order === "update") break;

@@ -8,7 +8,7 @@ import { untilStarted } from "../group/pool.ts";
 import { queuedVms } from "../group/resize-requests.ts";
 import type { LostVms } from "../group/roster.ts";
 import { isStateful } from "../group/traits.ts";
-import { failsHealthCheck, inStandby, type Vm } from "../group/vm.ts";
+import { inStandby, isBroken, type Vm } from "../group/vm.ts";
 import type { Demand } from "./demand.ts";
 import type { Disrupted } from "./stage.ts";
 
@@ -50,22 +50,17 @@ export function servesUntilOrdered({ disrupted }: Outages, vm: Vm): boolean {
 
 /** No VM that serves may go down now, but one of the demand's that is not yet taken is down already. */
 export function onlyDownVmsMayGo(facts: Facts, outages: Outages, demand: Demand): boolean {
-  if (!demand.candidates.some(({ vm }) => isPlainlyDown(vm) && !own(outages.disrupted, vm.name))) return false;
+  if (!demand.candidates.some(({ vm }) => isBroken(vm) && !own(outages.disrupted, vm.name))) return false;
   const { limit, down } = budgetForOrders(facts, outages, demand);
   return down.size >= limit;
 }
 
-/** Counts the VM as down if the budget allows that, and says whether it did. One that is plainly down already is free. */
+/** Counts the VM as down if the budget allows that, and says whether it did. One that is broken already is free. */
 export function trySpend({ limit, down }: Budget, vm: Vm): boolean {
   const others = down.size - Number(down.has(vm.name));
-  if (others >= limit && !isPlainlyDown(vm)) return false;
+  if (others >= limit && !isBroken(vm)) return false;
   down.add(vm.name);
   return true;
-}
-
-/** A VM that is being refreshed, or whose health is not known yet, is not ready and yet may be serving. */
-function isPlainlyDown(vm: Vm): boolean {
-  return vm.status !== "RUNNING" || failsHealthCheck(vm);
 }
 
 function maxUnavailable(facts: Facts, order: Order): number {
@@ -98,7 +93,7 @@ function vmsMissing({ named, unnamed }: LostVms, order: Order): string[] {
 /** VMs in standby use up the budget, so this one cannot go down until they are started. */
 export function waitsForSleepers(facts: Facts, outages: Outages, demand: Demand, vm: Vm): boolean {
   const budget = budgetFor(facts, outages, demand);
-  return !isPlainlyDown(vm) && sleepersIn(facts, outages.disrupted, budget).length >= budget.limit;
+  return !isBroken(vm) && sleepersIn(facts, outages.disrupted, budget).length >= budget.limit;
 }
 
 function sleepersIn({ vms }: Facts, disrupted: Disrupted, { down }: Budget): Vm[] {

@@ -2,6 +2,7 @@ import type { VmAction } from "../../manifest/types.ts";
 import type { Order, Purpose } from "../../model/live-group.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Found, Proposal } from "../group/findings.ts";
+import { withLeaderLast } from "../group/roles.ts";
 import type { Vm } from "../group/vm.ts";
 
 export interface Candidate {
@@ -32,9 +33,10 @@ export interface Demanding {
   found: Found;
 }
 
-/** The VMs in `disruption.order` come first; the rest keep their places. */
-export function inDisruptionOrder<Named extends { name: string }>({ record }: Facts, vms: Named[]): Named[] {
-  const order = record.intent.spec.disruption?.order ?? [];
+/** The VMs in `disruption.order` come first, and a leader last; the rest keep their places. */
+export function inDisruptionOrder<Named extends { name: string }>(facts: Facts, vms: Named[]): Named[] {
+  const order = facts.record.intent.spec.disruption?.order ?? [];
   const places = new Map(order.map((name, index) => [name, index]));
-  return vms.toSorted((a, b) => (places.get(a.name) ?? order.length) - (places.get(b.name) ?? order.length));
+  const ordered = vms.toSorted((a, b) => (places.get(a.name) ?? order.length) - (places.get(b.name) ?? order.length));
+  return withLeaderLast(facts, ordered, ({ name }) => name);
 }

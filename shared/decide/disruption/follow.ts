@@ -1,15 +1,21 @@
 import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import { durationMs, MINUTE, SECOND } from "../../time/duration.ts";
+import { answerNote } from "../checks/endpoint.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
-import { inStandby, type Vm } from "../group/vm.ts";
+import { roleOf } from "../group/roles.ts";
+import { inStandby, isBroken, type Vm } from "../group/vm.ts";
 import { exceeds } from "../group/vm-action.ts";
-import { hookFailure, hookFor, hookVerdict, isBroken } from "./hooks.ts";
+import { hookAnswer, hookFailure, hookFor, hookVerdict, timeoutOf } from "./hooks.ts";
+import { hasHandedOver } from "./leader.ts";
 import { countUpdate } from "./repeats.ts";
-import { awaitingNewOrder, inStage, orderHasLapsed } from "./stage.ts";
+import { awaitingNewOrder, hasBeenOrdered, inStage, orderHasLapsed } from "./stage.ts";
 
 const ASK_AGAIN_MS = 10 * SECOND;
 const ASK_AFTER_FAILURE_MS = MINUTE;
+/** A handover takes a while to show, and a second request could begin another. */
+const STEP_DOWN_AGAIN_MS = 20 * SECOND;
+const HANDOVER_LOOK_MS = 2 * SECOND;
 const DECLINED_MS = 5 * MINUTE;
 /** Health and boot come from two reads, and the first may be older than the restart. So a return is seen twice. */
 const SECOND_LOOK_MS = 5 * SECOND;
@@ -37,6 +43,8 @@ export function followDisruptions(draft: Draft): void {
 function follow(draft: Draft, vm: Vm, disruption: Disruption): Disruption | undefined {
   if (disruption.stage !== "draining" && isParked(vm, disruption)) return undefined;
   switch (disruption.stage) {
+    case "steppingDown":
+      return followStepDown(draft, vm, disruption);
     case "draining":
       return followDrain(draft, vm, disruption);
     case "cleared":
@@ -55,6 +63,25 @@ function isParked(vm: Vm, { order }: Disruption): boolean {
   return inStandby(vm) && vm.idle && order !== "start" && order !== "delete";
 }
 
+/**
+ * Only the leader check can show a handover, so no answer to `stepDown` is final. The timeout runs from the start of the
+ * disruption, so that it also stops a VM that takes the lead back again and again.
+ */
+function followStepDown(draft: Draft, vm: Vm, disruption: Disruption): Disruption | undefined {
+  const { record, now } = draft;
+  const hook = hookFor(record, disruption);
+  if (!hook || hasHandedOver(draft, vm)) return disruption;
+  if ((disruption.askAt ?? now) > now) return disruption;
+  const answer = hookAnswer(draft, vm);
+  if (now - disruption.beganAt >= durationMs(timeoutOf(hook))) {
+    const message = `${vm.name} did not step down within ${timeoutOf(hook)}${answerNote(answer)}`;
+    record.live.declined[vm.name] = { until: now + DECLINED_MS, message };
+    return handedBack(draft, disruption);
+  }
+  if (answer) lookAgainAt(draft, now + HANDOVER_LOOK_MS);
+  return { ...disruption, askAt: now + (answer ? STEP_DOWN_AGAIN_MS : ASK_AGAIN_MS) };
+}
+
 function followDrain(draft: Draft, vm: Vm, disruption: Disruption): Disruption | undefined {
   const { record, now } = draft;
   const verdict = hookVerdict(draft, vm, disruption);
@@ -68,7 +95,7 @@ function followDrain(draft: Draft, vm: Vm, disruption: Disruption): Disruption |
 }
 
 function followOrder(draft: Draft, vm: Vm, disruption: Disruption): Disruption | undefined {
-  if (isBack(vm, disruption)) {
+  if (isBack(vm, disruption) && roleOf(draft, vm) !== "unknown") {
     if (disruption.order === "update") countUpdate(draft.record.live, vm.name, disruption.goal);
     return followWarming(draft, vm, { ...inStage(disruption, "warming", draft.now), boot: vm.boot });
   }
@@ -96,8 +123,15 @@ function followAfterHook(facts: Facts, vm: Vm, disruption: Disruption): Disrupti
   return { ...disruption, failure: hookFailure(facts, "after", verdict, vm), askAt: facts.now + ASK_AFTER_FAILURE_MS };
 }
 
+/** For a VM that is no longer wanted. One that was drained and never ordered is handed back through the after hook. */
+export function handedBack(facts: Facts, disruption: Disruption): Disruption | undefined {
+  if (hasBeenOrdered(disruption)) return disruption;
+  const wasDrained = facts.record.intent.spec.disruption?.before && disruption.order !== "start";
+  return wasDrained ? throughAfterHook(facts, disruption) : undefined;
+}
+
 /** Undefined where there is no after hook to ask. */
-export function throughAfterHook({ record, now }: Facts, disruption: Disruption): Disruption | undefined {
+function throughAfterHook({ record, now }: Facts, disruption: Disruption): Disruption | undefined {
   const confirming = inStage(disruption, "confirming", now);
   return hookFor(record, confirming) && confirming;
 }

@@ -3,38 +3,59 @@ import type { Hook } from "../../manifest/types.ts";
 import { digest } from "../../model/digest.ts";
 import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
-import type { Probe, WebhookBody } from "../../model/probes.ts";
+import type { Answer, Probe, WebhookBody } from "../../model/probes.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
-import { durationMs } from "../../time/duration.ts";
+import { type Duration, durationMs } from "../../time/duration.ts";
 import { answerNote, endpointProbe, statusOf } from "../checks/endpoint.ts";
 import type { Facts } from "../group/facts.ts";
-import { failsHealthCheck, type Vm } from "../group/vm.ts";
+import type { Snapshot } from "../group/observed.ts";
+import { earlierLeaders, leadsAlone, roleOf } from "../group/roles.ts";
+import { isBroken, type Vm } from "../group/vm.ts";
+import { canHandOver } from "./leader.ts";
 
 /** Bounds one pass; the rest are asked in the next. */
 const MAX_HOOKS_AT_ONCE = 50;
 const DEFAULT_TIMEOUT = "10m";
 
+type Phase = Exclude<WebhookBody["phase"], "check" | "leader">;
+
+const PHASES: Partial<Record<Disruption["stage"], Phase>> = {
+  steppingDown: "stepDown",
+  draining: "before",
+  confirming: "after",
+};
+
 export function hookFor({ intent }: ReadonlyRecord, { stage }: Disruption): Hook | undefined {
-  if (stage === "draining") return intent.spec.disruption?.before;
-  return stage === "confirming" ? intent.spec.disruption?.after : undefined;
+  const { leader, before, after } = intent.spec.disruption ?? {};
+  const phase = PHASES[stage];
+  return phase && { stepDown: leader?.stepDown, before, after }[phase];
+}
+
+export function timeoutOf(hook: Hook): Duration {
+  return hook.timeout ?? DEFAULT_TIMEOUT;
 }
 
 function hookQuestion(name: string): string {
   return `hook/${name}`;
 }
 
+/** Undefined unless one of the VM's hooks was called in this pass. */
+export function hookAnswer({ answers }: Facts, { name }: Vm): Answer | undefined {
+  return answers[hookQuestion(name)]?.[0];
+}
+
 /** Each VM is asked about alone, so that one that is busy cannot hide one that is drained. */
-export function hookProbes(record: ReadonlyRecord, vms: Vm[], now: number): [string, Probe[]][] {
-  const due = vms.flatMap((vm): [string, Probe[]][] => {
+export function hookProbes(record: ReadonlyRecord, snapshot: Snapshot, now: number): [string, Probe[]][] {
+  const due = snapshot.vms.flatMap((vm): [string, Probe[]][] => {
     const disruption = own(record.live.disrupted, vm.name);
     const hook = disruption && hookFor(record, disruption);
-    if (!hook || (disruption.askAt ?? now) > now) return [];
-    const phase = disruption.stage === "draining" ? "before" : "after";
+    const phase = disruption && PHASES[disruption.stage];
+    if (!hook || !phase || (disruption.askAt ?? now) > now || !suitsRole(record, snapshot, vm, phase)) return [];
     const towardsTemplate = disruption.purpose === "rollout" || disruption.purpose === "rollback";
     const body: WebhookBody = {
       id: digest([record.group, vm.name, disruption.beganAt, phase]),
       group: record.group,
-      template: nameOf(towardsTemplate && phase === "before" ? disruption.goal : vm.template),
+      template: nameOf(towardsTemplate && phase !== "after" ? disruption.goal : vm.template),
       instances: [vm.name],
       phase,
     };
@@ -43,21 +64,32 @@ export function hookProbes(record: ReadonlyRecord, vms: Vm[], now: number): [str
   return due.slice(0, MAX_HOOKS_AT_ONCE);
 }
 
-export function isBroken(vm: Vm): boolean {
-  return vm.status !== "RUNNING" || failsHealthCheck(vm);
+/** `snapshot` has this pass's answers to the leader check. */
+function suitsRole(record: ReadonlyRecord, snapshot: Snapshot, vm: Vm, phase: Phase): boolean {
+  switch (phase) {
+    case "stepDown":
+      // A command that no pass has seen may have called the change off.
+      return canHandOver({ ...snapshot, record }, vm) && record.status.generation === record.generation;
+    case "before":
+      // One that has just taken the lead may no longer be next.
+      return roleOf(snapshot, vm) !== "leader" || earlierLeaders(record).includes(vm.name);
+    case "after":
+      return !leadsAlone(snapshot, vm);
+  }
 }
 
 type HookFailure = "refused" | "timed out";
 
-/** What the hook for this stage said in this pass. A stage with no hook passes. */
+/** What the hook for this stage said in this pass. A stage with no hook passes, and a leader has nobody to catch up with. */
 export function hookVerdict(
-  { record, answers, now }: Facts,
+  facts: Facts,
   vm: Vm,
   disruption: Disruption,
 ): "passed" | "tooBroken" | "notAsked" | "undecided" | HookFailure {
+  const { record, now } = facts;
   const hook = hookFor(record, disruption);
-  if (!hook) return "passed";
-  const answer = answers[hookQuestion(vm.name)]?.[0];
+  if (!hook || (disruption.stage === "confirming" && leadsAlone(facts, vm))) return "passed";
+  const answer = hookAnswer(facts, vm);
   if (!answer) return "notAsked";
   const status = statusOf(answer) ?? 0;
   if (status === 200) return "passed";
@@ -65,10 +97,9 @@ export function hookVerdict(
   // A VM's own hook is lost with the VM, which could then never be mended or rolled back.
   const isLost = hook.http && isBroken(vm) && (status === 0 || status >= 500);
   if (isLost && disruption.stage === "draining") return "tooBroken";
-  return now - disruption.stageAt >= durationMs(hook.timeout ?? DEFAULT_TIMEOUT) ? "timed out" : "undecided";
+  return now - disruption.stageAt >= durationMs(timeoutOf(hook)) ? "timed out" : "undecided";
 }
 
-export function hookFailure({ answers }: Facts, phase: "before" | "after", verdict: HookFailure, { name }: Vm): string {
-  const answer = answers[hookQuestion(name)]?.[0];
-  return `the ${phase} hook ${verdict} for ${name}${answerNote(answer)}`;
+export function hookFailure(facts: Facts, phase: Phase, verdict: HookFailure, vm: Vm): string {
+  return `the ${phase} hook ${verdict} for ${vm.name}${answerNote(hookAnswer(facts, vm))}`;
 }

@@ -3,14 +3,17 @@ import type { Disruption, LiveGroup, Order } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import { listOf, namesOf } from "../../model/wording.ts";
+import { answerNote } from "../checks/endpoint.ts";
 import type { Facts } from "../group/facts.ts";
-import { BATCH_LIMIT, combine, type Found, type Obstacle, type Proposal } from "../group/findings.ts";
+import { BATCH_LIMIT, combine, type Found, type Obstacle, obstacle, type Proposal } from "../group/findings.ts";
+import { roleAnswer, roleOf } from "../group/roles.ts";
 import { vmLink } from "../group/vm.ts";
-import type { Wave } from "./admit.ts";
+import type { Admission, Wave } from "./admit.ts";
 import { awaitingBudget, budgetForOrders, type Outages, trySpend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
-import { hookFor } from "./hooks.ts";
-import { type Disrupted, inStage, isDeparting } from "./stage.ts";
+import { hookAnswer, hookFor } from "./hooks.ts";
+import { type Doubt, doubtAbout } from "./leader.ts";
+import { type Disrupted, hasBeenOrdered, inStage, isDeparting } from "./stage.ts";
 
 const MAX_MISSES = 3;
 
@@ -22,7 +25,7 @@ export function readyToOrder(facts: Facts, wave: Wave, outages: Outages): Candid
 function withinBudget(facts: Facts, wave: Wave, outages: Outages): { ready: Candidate[]; found?: Found } {
   const cleared = wave.taken.filter(({ vm }) => {
     const disruption = own(outages.disrupted, vm.name);
-    return disruption?.stage === "cleared" && (disruption.misses ?? 0) < MAX_MISSES;
+    return disruption?.stage === "cleared" && (disruption.misses ?? 0) < MAX_MISSES && !doubtAbout(facts, wave, vm);
   });
   if (cleared.length === 0) return { ready: [] };
   const budget = budgetForOrders(facts, outages, wave);
@@ -36,6 +39,8 @@ export function proposeOrders(facts: Facts, wave: Wave, outages: Outages): Found
   if (!first || wave.onHold) return found;
   // Only the instance itself can show a restart, so it is read before the order.
   if (wave.order === "update" && ready.some(({ vm }) => !vm.inspected)) return { lookAgainAt: [facts.now] };
+  // The lead may have moved while a hook was running.
+  if (ready.some(({ vm }) => roleOf(facts, vm) && hookAnswer(facts, vm))) return { lookAgainAt: [facts.now] };
   const alike = ready.filter(
     ({ vm, least, most }) =>
       least === first.least && most === first.most && (wave.order !== "start" || vm.pool === first.vm.pool),
@@ -77,6 +82,7 @@ export function withOrders({ record, vms, now }: Facts, { orders = [], call }: P
 }
 
 const WAITING_FOR: Record<Disruption["stage"], string> = {
+  steppingDown: "another VM to take over as leader",
   draining: "its before hook",
   cleared: "its order to be sent",
   ordered: "its return to health",
@@ -84,19 +90,44 @@ const WAITING_FOR: Record<Disruption["stage"], string> = {
   confirming: "its after hook",
 };
 
-function waitingFor(disruption: Disruption): string {
+function waitingFor(facts: Facts, name: string, disruption: Disruption): string {
+  const isSilent = roleOf(facts, { name }) === "unknown" && facts.vms.some((vm) => vm.name === name && vm.ready);
+  if (disruption.stage === "ordered" && isSilent)
+    return `its answer to the leader check${answerNote(roleAnswer(facts, { name }))}`;
   return isDeparting(disruption) ? `its ${disruption.order} to finish` : WAITING_FOR[disruption.stage];
 }
 
-/** The wait that status names before any other. */
-export function waveInProgress(disrupted: Disrupted): Found {
-  const waits = Object.entries(disrupted).map(([name, one]) => `${name} is waiting for ${waitingFor(one)}`);
+/** What the cluster has against the VMs that are taken and not yet ordered, by name. */
+function doubtsIn(facts: Facts, { waves, disrupted }: Admission): Map<string, Doubt> {
+  const doubts = waves.flatMap((wave) =>
+    wave.taken.flatMap(({ vm }): [string, Doubt][] => {
+      const disruption = own(disrupted, vm.name);
+      const doubt = disruption && !hasBeenOrdered(disruption) && doubtAbout(facts, wave, vm);
+      return doubt ? [[vm.name, doubt]] : [];
+    }),
+  );
+  return new Map(doubts);
+}
+
+/** Status names this before the wave that it holds. */
+export function heldByCluster(facts: Facts, admission: Admission): Found {
+  const [doubt] = doubtsIn(facts, admission).values();
+  return doubt ? obstacle("wait", doubt.reason, doubt.message) : {};
+}
+
+/** Status names this before the waits of the VMs that are not yet taken. */
+export function waveInProgress(facts: Facts, disrupted: Disrupted): Found {
+  const waits = Object.entries(disrupted).map(
+    ([name, one]) => `${name} is waiting for ${waitingFor(facts, name, one)}`,
+  );
   return waits.length > 0 ? { obstacles: [{ kind: "wait", reason: "WaveInProgress", message: listOf(waits, 3) }] } : {};
 }
 
 /** Says what each disrupted VM is waiting for, and when to look again. */
-export function describeDisruptions({ record, now }: Facts, disrupted: Disrupted): Found {
-  const each = Object.entries(disrupted).map(([name, disruption]): Found => {
+export function describeDisruptions(facts: Facts, admission: Admission): Found {
+  const { record, now } = facts;
+  const doubts = doubtsIn(facts, admission);
+  const each = Object.entries(admission.disrupted).map(([name, disruption]): Found => {
     const { order, failure, misses = 0, askAt = now } = disruption;
     const obstacles: Obstacle[] = [];
     if (failure) obstacles.push({ kind: "failure", reason: "HookFailed", message: `${failure}; the rest wait` });
@@ -105,7 +136,11 @@ export function describeDisruptions({ record, now }: Facts, disrupted: Disrupted
       obstacles.push({ kind: "failure", reason: "NotConverging", message });
     }
     const lookAgainAt = hookFor(record, disruption) ? [askAt] : [];
-    return { obstacles, waitingFor: [[name, waitingFor(disruption)]], lookAgainAt };
+    return {
+      obstacles,
+      waitingFor: [[name, doubts.get(name)?.waitingFor ?? waitingFor(facts, name, disruption)]],
+      lookAgainAt,
+    };
   });
   return combine(...each);
 }

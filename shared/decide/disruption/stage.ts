@@ -13,7 +13,7 @@ export function inStage(disruption: Disruption, stage: Disruption["stage"], now:
 }
 
 export function hasBeenOrdered({ stage }: Disruption): boolean {
-  return stage !== "draining" && stage !== "cleared";
+  return stage !== "steppingDown" && stage !== "draining" && stage !== "cleared";
 }
 
 /** It has been told to stop, to suspend or to go. */
@@ -23,7 +23,7 @@ export function isDeparting({ stage, order }: Disruption): boolean {
 
 /** Hooks and `minReady` have time limits of their own. */
 export function hasOwnTimeLimit({ stage }: Disruption): boolean {
-  return stage === "draining" || stage === "warming" || stage === "confirming";
+  return stage === "steppingDown" || stage === "draining" || stage === "warming" || stage === "confirming";
 }
 
 /** Whether an order that shows no effect can be given again. */

@@ -133,6 +133,11 @@ export function failsHealthCheck({ health }: Vm): boolean {
   return health === "UNHEALTHY" || health === "TIMEOUT";
 }
 
+/** A VM that is being refreshed, or whose health is not known yet, is not ready and yet may be serving. */
+export function isBroken(vm: Vm): boolean {
+  return vm.status !== "RUNNING" || failsHealthCheck(vm);
+}
+
 /** It runs, and Compute has no verdict on it: monitoring has not begun, or the signal is lost. It may be serving. */
 export function hasUnknownHealth({ health, pool, status, idle, action }: Vm): boolean {
   return health === "UNKNOWN" && pool === "running" && status === "RUNNING" && (idle || action === "VERIFYING");

@@ -40,7 +40,7 @@ export function unhonouredPolicy(facts: Facts): string | undefined {
   if (strategy !== "proportional") return undefined;
   const mayGoDown = maxUnavailable?.fixed ?? Math.floor(((maxUnavailable?.percent ?? 0) * vms.length) / 100);
   const ignored = [
-    ...(["before", "after", "order"] as const).filter((field) => disruption[field]),
+    ...(["leader", "before", "after", "order"] as const).filter((field) => disruption[field]),
     ...(disruption.maxUnavailable !== undefined && mayGoDown > budget ? ["maxUnavailable"] : []),
   ].map((field) => `disruption.${field}`);
   const instead = "Google's updater chooses the VMs, within updatePolicy";

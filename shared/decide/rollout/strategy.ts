@@ -72,12 +72,12 @@ function chooseStrategy(facts: Facts, rollout: ReadonlyRollout): Strategy {
 export function alwaysGoesByName(facts: Facts): boolean {
   const { record, manager } = facts;
   const { spec } = record.intent;
-  const { before, after, minReady } = spec.disruption ?? {};
+  const { leader, before, after, minReady } = spec.disruption ?? {};
   const isPacedByName = minReady && !mustSurge(record);
   const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager?.standbyPolicy?.mode;
   const refusesTwoVersions =
     shapeOf(facts) !== "EVEN" || standbyMode === "SCALE_OUT_POOL" || (manager && isBulk(manager));
-  return Boolean(isStateful(facts) || refusesTwoVersions || before || after || isPacedByName);
+  return Boolean(isStateful(facts) || refusesTwoVersions || leader || before || after || isPacedByName);
 }
 
 function sharesUpdater(facts: Facts, rollout: ReadonlyRollout): boolean {

@@ -141,7 +141,8 @@ function closeGap(facts: Facts, manager: Manager, wanted: WantedSize, counts: Co
   const sizeIsOurs = !autoscaler || autoscaler.autoscalingPolicy.mode === "OFF";
   const totalMayMove = sizeIsOurs && !isTurningOver(turnover);
 
-  const shrinksByName = surplus > 0 && (byName || facts.record.intent.spec.disruption?.before !== undefined);
+  const { before, leader } = facts.record.intent.spec.disruption ?? {};
+  const shrinksByName = surplus > 0 && (byName || !!before || !!leader);
   const deletion = shrinksByName ? shrink(facts, manager, goal, surplus, grant) : undefined;
   const standby = byName ? sleepOrWake(facts, goal, counts, deletion?.leaving ?? [], turnover.going) : undefined;
   const demands: Demand[] = [

@@ -68,7 +68,7 @@ export function templatesOfVms(record: ReadonlyRecord, snapshot: Snapshot): stri
 export function questionsDue(record: ReadonlyRecord, snapshot: Snapshot, now: number): [string, Probe[]][] {
   if (record.intent.deletion) return [];
   return [
-    ...hookProbes(record, snapshot.vms, now),
+    ...hookProbes(record, snapshot, now),
     ...dueCheckProbes(record, snapshot.vms, now),
     ...secretProbes(record, snapshot, now),
   ];

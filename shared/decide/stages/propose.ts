@@ -1,6 +1,12 @@
 import { type Admission, admitWaves } from "../disruption/admit.ts";
 import type { Demand } from "../disruption/demand.ts";
-import { describeDisruptions, proposeOrders, readyToOrder, waveInProgress } from "../disruption/orders.ts";
+import {
+  describeDisruptions,
+  heldByCluster,
+  proposeOrders,
+  readyToOrder,
+  waveInProgress,
+} from "../disruption/orders.ts";
 import { reviewLate } from "../gate/reviewed.ts";
 import { surplusCanaries } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
@@ -62,7 +68,8 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
 
   // A plan lists changes in this order, and status names the first obstacle.
   return combine(
-    waveInProgress(stillAwaited(facts, admission.disrupted)),
+    heldByCluster(facts, admission),
+    waveInProgress(facts, stillAwaited(facts, admission.disrupted)),
     secretFailure(facts),
     wanted.configs.found,
     { warnings: goal.warnings },
@@ -77,7 +84,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     unfrozen.found,
     admission.found,
     ...admission.waves.map((wave) => proposeOrders(facts, wave, admission)),
-    describeDisruptions(facts, admission.disrupted),
+    describeDisruptions(facts, admission),
     wanted.refusal && { obstacles: [{ kind: "refusal", ...wanted.refusal }] },
     proposeManager(facts, wanted.actual, {
       ...wanted.manager,

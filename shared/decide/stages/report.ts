@@ -7,6 +7,7 @@ import { attentionOf, reportNotices } from "../attention/attention.ts";
 import { listingDigest, tidyManager } from "../fleet/listing.ts";
 import { earliest, type Facts } from "../group/facts.ts";
 import type { Findings, Proposal } from "../group/findings.ts";
+import { roleOf } from "../group/roles.ts";
 import { attachedAutoscaler } from "../group/traits.ts";
 import { nextGlanceAt, planGlances } from "../rollout/glance.ts";
 import { reportActivity } from "../status/activity.ts";
@@ -83,7 +84,8 @@ function waveEvents({ record: { calls } }: Facts, sent: Proposal | undefined): H
   return [{ type: "instances.ordered", reason: "Wave", message: sent.summary, instances }];
 }
 
-function vmStatuses({ vms, record }: Facts, findings: Findings): VmStatus[] {
+function vmStatuses(facts: Facts, findings: Findings): VmStatus[] {
+  const { vms, record } = facts;
   const waitingFor = new Map(findings.waitingFor);
   const places = new Map([...new Set(findings.queue)].map((name, index) => [name, index + 1]));
   return vms.map((vm) => ({
@@ -94,6 +96,7 @@ function vmStatuses({ vms, record }: Facts, findings: Findings): VmStatus[] {
     currentAction: vm.action,
     health: vm.health,
     ready: vm.ready,
+    role: roleOf(facts, vm),
     config: vm.config?.status,
     waitingFor: waitingFor.get(vm.name) ?? (vm.error && `Compute to get past ${vm.error.code}`),
     place: own(record.live.disrupted, vm.name) ? 0 : places.get(vm.name),

@@ -18,8 +18,9 @@ export function standingWarnings(facts: Facts): string[] {
     rolloutCaveats(facts),
     nextRolloutCannotSurge(facts) ?? [],
   ].flat();
-  if (spec.disruption?.before && (spec.autoscaler || attachedAutoscaler(facts))) {
-    warnings.push("Google's autoscaler deletes VMs without calling disruption hooks");
+  if (spec.autoscaler || attachedAutoscaler(facts)) {
+    if (spec.disruption?.before) warnings.push("Google's autoscaler deletes VMs without calling disruption hooks");
+    if (spec.disruption?.leader) warnings.push("Google's autoscaler deletes VMs without asking which one leads");
   }
   const usesUpdater = !spec.rollout && !hasBegun(rollouts) && updatePolicyOf(facts).type === "PROACTIVE";
   if ((spec.disruption || isStateful(facts)) && usesUpdater) {

@@ -79,10 +79,16 @@ const hook = block({
   timeout: duration(SECOND).describe("How long to keep asking. Default 10m.").optional(),
 });
 
+const leader = block({
+  check: block(endpointFields).describe("Asked of each VM: 200 if it leads, 503 if it follows."),
+  stepDown: hook.describe("Tells the leader to hand over, before it goes down.").optional(),
+});
+
 export const disruptionSchema: z.ZodType<DisruptionSpec> = options({
   maxUnavailable: share.describe("VMs that may be down at once, for any reason. Default 1."),
   order: list(resourceName).describe("VM names, in the order that they go down."),
   minReady: duration(0).describe("How long a VM must be back before the next one goes."),
+  leader: leader.describe("For a cluster: whichever VM leads goes down last."),
   before: hook.describe("Called before a VM goes down."),
   after: hook.describe("Called when a VM is back."),
 });

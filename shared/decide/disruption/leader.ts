@@ -1,0 +1,127 @@
+import type { Cause } from "../../model/cause.ts";
+import { own } from "../../model/own.ts";
+import { listOf, namesOf } from "../../model/wording.ts";
+import { answerNote } from "../checks/endpoint.ts";
+import type { Facts } from "../group/facts.ts";
+import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
+import { leadersOf, leadsAlone, roleAnswer, roleOf } from "../group/roles.ts";
+import { isBroken, type Vm } from "../group/vm.ts";
+import type { Candidate, Demand } from "./demand.ts";
+import type { Disrupted } from "./stage.ts";
+
+// In a cluster with a leader: when no VM may go down, when it is the leader's turn, and whether it hands over first.
+
+/** Why no working VM may go down, and what that VM is then waiting for. */
+export interface Doubt extends Cause {
+  waitingFor: string;
+}
+
+/** Undefined if what the cluster says lets this VM go down. One that is broken may always be fixed. */
+export function doubtAbout(facts: Facts, demand: Demand, vm: Vm): Doubt | undefined {
+  const { record, vms } = facts;
+  if (!record.intent.spec.disruption?.leader || demand.order === "start" || isBroken(vm)) return undefined;
+  const others = vms.filter((other) => other !== vm && other.pool === "running");
+  if (others.length === 0) return undefined;
+
+  const leaders = leadersOf(facts);
+  if (leaders.length > 1) {
+    const message = `${listOf(namesOf(leaders))} each say that they lead, so no VM goes down until one does`;
+    return { reason: "SeveralLeaders", message, waitingFor: "the cluster to have one leader" };
+  }
+  if (leaders.length === 1 && isToBeMended(facts, demand, vm)) return undefined;
+  const silent = vms.filter((one) => one.ready && isSilent(facts, one) && !isInHand(record.live.disrupted, one.name));
+  if (silent.length > 0) {
+    const said = silent.map((one) => `${one.name}${answerNote(roleAnswer(facts, one))}`);
+    const message = `disruption.leader.check has neither a 200 nor a 503 from ${listOf(said, 2)}, so no VM goes down`;
+    return { reason: "LeaderUnknown", message, waitingFor: `${listOf(namesOf(silent), 3)} to answer the leader check` };
+  }
+  if (leaders.length === 1 || hasGivenUpLeader(facts, demand)) return undefined;
+  const message = "no VM says that it leads, so none goes down until one does, or disruption.leader is removed";
+  return { reason: "NoLeader", message, waitingFor: "the cluster to have a leader" };
+}
+
+/** Those of these VMs that the cluster lets go now, and what the others wait for. */
+export function allowedByCluster(
+  facts: Facts,
+  demand: Demand,
+  candidates: Candidate[],
+  disrupted: Disrupted,
+): { allowed: Candidate[]; found: Found } {
+  const allowed: Candidate[] = [];
+  const waits: Found[] = [];
+  for (const candidate of candidates) {
+    const { vm } = candidate;
+    const doubt = doubtAbout(facts, demand, vm);
+    const ahead = aheadOfLeader(facts, demand, vm, disrupted);
+    if (doubt) waits.push(obstacle("wait", doubt.reason, doubt.message), waiting([vm], doubt.waitingFor));
+    else if (ahead.length > 0) waits.push(waiting([vm], `its turn as the leader, after ${listOf(ahead)}`));
+    else allowed.push(candidate);
+  }
+  return { allowed, found: combine(...waits) };
+}
+
+/** Drover is taking it down, or has done and is waiting for it. */
+function isInHand(disrupted: Disrupted, name: string): boolean {
+  return (own(disrupted, name)?.order ?? "start") !== "start";
+}
+
+function isSilent(facts: Facts, vm: Vm): boolean {
+  return (roleOf(facts, vm) ?? "unknown") === "unknown";
+}
+
+/** A VM that gives no answer cannot wait for one when this change is its cure, or when its own drain stopped it answering. */
+function isToBeMended(facts: Facts, { purpose, candidates }: Demand, vm: Vm): boolean {
+  const isTaken = isInHand(facts.record.live.disrupted, vm.name);
+  const isOnlyForSilent = candidates.every((one) => isSilent(facts, one.vm));
+  return isSilent(facts, vm) && (isTaken || purpose === "rollback" || isOnlyForSilent);
+}
+
+/** A cluster that is going to sleep can elect nobody once half of it is down. */
+function hasGivenUpLeader(facts: Facts, demand: Demand): boolean {
+  if (demand.order === "update") return false;
+  if (demand.order === "delete") return leavesNoVm(facts, demand);
+  const { record, vms } = facts;
+  const left = vms.filter((vm) => vm.pool === "running" && !isInHand(record.live.disrupted, vm.name));
+  return left.length * 2 <= vms.length;
+}
+
+function leavesNoVm({ vms }: Facts, { order, count }: Demand): boolean {
+  return order !== "update" && count >= vms.filter((vm) => vm.pool === "running").length;
+}
+
+/**
+ * The VMs that must be through before this one, if it leads: the others that the demand may take, and any that are on
+ * their way down or back. A leader that is broken waits for none, since it may be what keeps them from going.
+ */
+function aheadOfLeader(facts: Facts, { order, candidates }: Demand, vm: Vm, disrupted: Disrupted): string[] {
+  if (order === "start" || roleOf(facts, vm) !== "leader" || isBroken(vm)) return [];
+  const inHand = Object.keys(disrupted).filter((name) => isInHand(disrupted, name));
+  const others = new Set([...inHand, ...candidates.map((one) => one.vm.name)]);
+  others.delete(vm.name);
+  return [...others];
+}
+
+/** For a VM that is taken and not yet ordered: it now leads, or it is held while a broken VM could be fixed. */
+export function losesItsTurn(facts: Facts, demand: Demand, vm: Vm): boolean {
+  const { disrupted } = facts.record.live;
+  if (aheadOfLeader(facts, demand, vm, disrupted).length > 0) return true;
+  const awaitsRepair = (other: Candidate): boolean => isBroken(other.vm) && !own(disrupted, other.vm.name);
+  return doubtAbout(facts, demand, vm) !== undefined && demand.candidates.some(awaitsRepair);
+}
+
+export function mustStepDown(facts: Facts, demand: Demand, vm: Vm): boolean {
+  const { record } = facts;
+  if (!record.intent.spec.disruption?.leader?.stepDown || demand.order === "start") return false;
+  return canHandOver(facts, vm) && !leavesNoVm(facts, demand);
+}
+
+/** It is a working VM that leads alone, and a follower that stays up could take over. */
+export function canHandOver(facts: Pick<Facts, "record" | "vms" | "answers">, vm: Vm): boolean {
+  const isSuccessor = (other: Vm): boolean =>
+    roleOf(facts, other) === "follower" && !isBroken(other) && !isInHand(facts.record.live.disrupted, other.name);
+  return leadsAlone(facts, vm) && !isBroken(vm) && facts.vms.some(isSuccessor);
+}
+
+export function hasHandedOver(facts: Facts, vm: Vm): boolean {
+  return roleOf(facts, vm) !== "leader" && leadersOf(facts).length === 1;
+}
