@@ -8,6 +8,7 @@ import type { CloudEvent } from "../../shared/model/events.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
 import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
+import { Elections, type Upset } from "../support/elections.ts";
 import { isMutation } from "./faulty-ports.ts";
 import type { Edit } from "./histories/history.ts";
 import { leavesOfCommand } from "./histories/schema.ts";
@@ -17,6 +18,7 @@ import { DrainWatch } from "./invariants/drain.ts";
 import { mayFailIfGood } from "./invariants/events.ts";
 import { ExposureWatch } from "./invariants/exposure.ts";
 import { HaltWatch } from "./invariants/halt.ts";
+import { LeaderWatch } from "./invariants/leader.ts";
 import { NamedRestartWatch } from "./invariants/named-restarts.ts";
 import { OutcomeWatch } from "./invariants/outcomes.ts";
 import { PauseWatch } from "./invariants/pause.ts";
@@ -40,6 +42,7 @@ const WATCHES = [
   DrainWatch,
   ExposureWatch,
   HaltWatch,
+  LeaderWatch,
   NamedRestartWatch,
   OutcomeWatch,
   PauseWatch,
@@ -101,6 +104,11 @@ export class Checker extends Referee {
       subject,
       live: new Live(this.run.simulator, subject.id),
       vms: new Map(),
+      cluster: new Elections({
+        vms: () => [...scene.vms.values()],
+        now: () => this.run.scheduler.now,
+        pick: (names) => this.run.dice.pick(names),
+      }),
       deletedByHand: new Set(),
       approved: new Set([COLLEAGUES_TEMPLATE]),
       failed: new Set(),
@@ -134,6 +142,7 @@ export class Checker extends Referee {
     if (state && !scene.subject.asked.spec) scene.approved.add(state.intendedTemplate);
     if (state) scene.vms.set(vm, state);
     else scene.vms.delete(vm);
+    if (scene.cluster.leaders.includes(vm) || !state?.healthy) scene.cluster.noteLosses();
     for (const watch of watches) watch.changed?.(vm, state);
     if (!state || state.status === "STAGING") this.checkDeletions();
   }
@@ -245,6 +254,20 @@ export class Checker extends Referee {
       this.run.trace(() => `EVENT ${event.id} ${event.type} ${event.data.reason}: ${event.data.message}`);
       for (const watch of watched?.watches ?? []) watch.published?.(event);
     }
+  }
+
+  /** The cluster's own answer to a question about its leader. Throws where a VM would not answer. */
+  askCluster(invocation: Invocation, question: WebhookBody): number {
+    const watched = this.groups.get(question.group);
+    if (!watched) throw new Error(`Drover asked about ${question.group}, which is none of its groups`);
+    watched.scene.cluster.update();
+    for (const watch of watched.watches) watch.hookCalled?.(question, invocation.looks.get(question.group));
+    return watched.scene.cluster.answer(question);
+  }
+
+  upsetCluster({ key }: Subject, upset: Upset, ms: number): void {
+    this.run.noteFault(`cluster: ${upset}`, `${key} for ${ms / 1000}s`);
+    this.groups.get(key)?.scene.cluster.disturb(upset, ms);
   }
 
   hookAnswered(question: WebhookBody, status: number): void {

@@ -1,6 +1,7 @@
 import type { VmRequest } from "../../shared/google/http/call-vm.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
 import type { VmAccess } from "../../shared/model/vm-access.ts";
+import type { Invocation } from "./invocation.ts";
 import type { Run } from "./run.ts";
 
 export const AGENT_LOGIN = { secret: "projects/shop-prod/secrets/agent-login", header: "Basic ZHJvdmVyOmh1c2g=" };
@@ -12,8 +13,15 @@ export const VM_ACCESS: VmAccess = {
   range: "private",
 };
 
-export function answerWebhook(run: Run, url: string, body: WebhookBody, isFromVm = false): number {
+export function answerWebhook(
+  run: Run,
+  invocation: Invocation,
+  url: string,
+  body: WebhookBody,
+  isFromVm = false,
+): number {
   run.transcript.note("webhook", { url, body });
+  if (body.phase === "leader" || body.phase === "stepDown") return answerCluster(run, invocation, body);
   const usual = run.dice.chance(0.3) ? 202 : 200;
   const status = run.dice.chance(run.faultRates.webhookTrouble) ? run.dice.pick([202, 409, 503]) : usual;
   run.trace(() => `hook ${body.phase} ${body.instances} answers ${status}`);
@@ -22,9 +30,17 @@ export function answerWebhook(run: Run, url: string, body: WebhookBody, isFromVm
   return status;
 }
 
+function answerCluster(run: Run, invocation: Invocation, body: WebhookBody): number {
+  const isRefused = body.phase === "stepDown" && run.dice.chance(run.faultRates.webhookTrouble);
+  const status = isRefused ? 412 : run.checker.askCluster(invocation, body);
+  if (status !== 503) run.trace(() => `hook ${body.phase} ${body.instances} answers ${status}`);
+  return status;
+}
+
 /** A server on each VM. It answers as a webhook would, but only at the VM's own address and while the VM serves. */
 export function answerVm(
   run: Run,
+  invocation: Invocation,
   { address, path, headers, contains }: VmRequest,
 ): { status: number; lacksText?: boolean } {
   const [id = "", group = "", template = "", name = "", phase] = ["id", "group", "template", "instance", "phase"].map(
@@ -36,6 +52,6 @@ export function answerVm(
     throw new Error(`connect ECONNREFUSED ${address}`);
   }
   const question = { id, group, template, instances: [name], phase } as WebhookBody;
-  const status = answerWebhook(run, `${address}${path}`, question, true);
+  const status = answerWebhook(run, invocation, `${address}${path}`, question, true);
   return status === 503 && contains !== undefined ? { status: 200, lacksText: true } : { status };
 }

@@ -34,9 +34,9 @@ const REFUSALS = [
 export function faultyPorts(run: Run, invocation: Invocation, release: Release): Ports {
   const transport = faultyTransport(run, invocation);
   const postWebhook = (url: string, body: unknown): Promise<number> =>
-    invocation.call(url, () => answerWebhook(run, url, body as WebhookBody), { hasDeadline: true });
+    invocation.call(url, () => answerWebhook(run, invocation, url, body as WebhookBody), { hasDeadline: true });
   const callVm: CallVm = (request) =>
-    invocation.call(request.address, () => answerVm(run, request), { hasDeadline: true });
+    invocation.call(request.address, () => answerVm(run, invocation, request), { hasDeadline: true });
   // A check's own server is the simulator's too, with the same faults.
   const openPrometheus: OpenPrometheus = (base) => (request) =>
     transport({ ...request, path: new URL(request.path, base).pathname });

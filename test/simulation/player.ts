@@ -1,6 +1,7 @@
 import type { Fault } from "../../sandbox/compute/core/faults.ts";
 import { mergePatch, valueAt } from "../../sandbox/compute/core/json.ts";
 import type { Json } from "../../sandbox/compute/core/types.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import type { Sent } from "./asked.ts";
 import { editGroup, makeGroup } from "./colleague.ts";
 import { NO_FAULTS } from "./fault-rates.ts";
@@ -62,6 +63,7 @@ export class Player {
     else if ("send" in deed) this.send(subject, deed.send);
     else if ("colleague" in deed) editGroup(run, subject, deed.colleague);
     else if ("fault" in deed) this.inject(subject, deed.fault);
+    else if ("cluster" in deed) run.checker.upsetCluster(subject, deed.cluster, deed.minutes * MINUTE);
     else if ("faultRates" in deed) run.setFaultRates({ ...NO_FAULTS, ...deed.faultRates });
     else if ("image" in deed) this.stock.provide(deed.image);
     else if ("upgrade" in deed) run.deployment.upgradeSoon();

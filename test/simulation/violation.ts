@@ -16,6 +16,7 @@ export const INVARIANTS = [
   "the disruption budget holds",
   "no VM goes down undrained",
   "no VM restarts twice for one change",
+  "the leader goes last",
   // Contain
   "a bad template stays within its step",
   "a gate holds",

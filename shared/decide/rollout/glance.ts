@@ -25,6 +25,8 @@ export function planGlances(facts: Facts, dueAt = Infinity): Glance | undefined 
   if (rollout?.state !== "forward" || rollout.standing.kind !== "moving" || rollout.deadline.watchedAt !== now) {
     return undefined;
   }
+  // The list of VMs does not show who leads.
+  if (record.intent.spec.disruption?.leader) return undefined;
   const pace = isBaking(rollout) ? "baking" : "moving";
   const found = Object.entries(templates).filter((entry): entry is [string, TemplateFacts] => entry[1] !== null);
   return {

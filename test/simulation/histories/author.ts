@@ -10,7 +10,7 @@ import type { Subject } from "../subject.ts";
 import { FAMILY } from "../templates.ts";
 import { drawCommandType, drawFlags } from "./commands.ts";
 import type { Deed, History, Move } from "./history.ts";
-import { drawEdit, drawFault } from "./incidents.ts";
+import { drawEdit, drawFault, drawUpset } from "./incidents.ts";
 import { drawChange, drawSpec, manifestFor } from "./manifests.ts";
 import type { Setting } from "./values.ts";
 
@@ -66,6 +66,7 @@ export class Author {
       const deed = dice.weighted<() => Deed>([
         [16, () => this.command(setting, subject)],
         [incidents, () => ({ fault: drawFault(setting, isCalm) })],
+        [subject.asked.spec?.disruption?.leader ? 8 : 0, () => drawUpset(setting)],
         [2, () => ({ colleague: drawEdit(setting, subject) })],
         [subject.asked.spec?.autoscaler ? 4 : 0, () => ({ load: dice.pick([0, 1, dice.between(0, cast.scale + 3)]) })],
       ])();

@@ -1,6 +1,7 @@
 import type { Fault } from "../../../sandbox/compute/core/faults.ts";
 import type { Switches } from "../../../sandbox/compute/core/switches.ts";
 import type { Json } from "../../../sandbox/compute/core/types.ts";
+import type { Upset } from "../../support/elections.ts";
 import type { FaultRates } from "../fault-rates.ts";
 
 /** All that is done to Drover in one run, as plain data: it can be played again, cut down and pasted into a test. */
@@ -26,6 +27,8 @@ export type Deed =
   | { colleague: Edit }
   /** A `vm` is given by its place among the group's. */
   | { fault: { type: Fault["type"]; vm?: number } & Json }
+  /** For that many minutes. */
+  | { cluster: Upset; minutes: number }
   | { faultRates: Partial<FaultRates> }
   /** It joins the family. */
   | { image: string }

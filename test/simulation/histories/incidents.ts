@@ -1,3 +1,4 @@
+import type { Upset } from "../../support/elections.ts";
 import type { Subject } from "../subject.ts";
 import type { Deed, Edit } from "./history.ts";
 import type { Setting } from "./values.ts";
@@ -29,6 +30,11 @@ export function drawFault({ dice, scale, forLastRelease }: Setting, isCalm: bool
     [forLastRelease ? 0 : 2, { type: "template-quota", limit: 0 }],
   ];
   return dice.weighted(isCalm ? toVms : [...toVms, ...toCalls]);
+}
+
+export function drawUpset({ dice }: Setting): Deed {
+  const cluster = dice.pick<Upset>(["moves", "moves", "moves", "noLeader", "twoLeaders", "silent"]);
+  return { cluster, minutes: dice.pick([1, 5, 30]) };
 }
 
 export function drawEdit({ dice, scale, named }: Setting, { asked: { spec }, record }: Subject): Edit {

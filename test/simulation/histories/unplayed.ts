@@ -46,6 +46,7 @@ export const NOT_IN_LAST_RELEASE = [
   "instance.replace",
   "apply.ignoreFreeze",
   "http",
+  "leader",
   "allDay",
   "except",
   "by",

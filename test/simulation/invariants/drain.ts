@@ -11,7 +11,7 @@ export class DrainWatch implements Watch {
 
   /** Like a real hook, it acts once on each question, however often that is asked. */
   hookPassed({ id, phase, instances }: WebhookBody): void {
-    if (phase === "check" || this.questionsPassed.has(id)) return;
+    if ((phase !== "before" && phase !== "after") || this.questionsPassed.has(id)) return;
     this.questionsPassed.add(id);
     for (const vm of instances) {
       if (phase === "before") this.drained.add(vm);

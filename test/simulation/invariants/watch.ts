@@ -4,6 +4,7 @@ import { nameOf } from "../../../shared/manifest/links.ts";
 import type { CloudEvent } from "../../../shared/model/events.ts";
 import type { WebhookBody } from "../../../shared/model/probes.ts";
 import type { GroupRecord } from "../../../shared/model/record.ts";
+import type { Elections } from "../../support/elections.ts";
 import type { Asked } from "../asked.ts";
 import type { Edit } from "../histories/history.ts";
 import type { Live } from "../live.ts";
@@ -42,6 +43,8 @@ export interface Scene {
   live: Live;
   /** While `happened` runs, as they were just before. */
   vms: Map<string, VmTruth>;
+  /** What runs on the VMs, where the manifest says that they have a leader. */
+  cluster: Elections;
   /** Named VMs that a colleague deleted, until they are made again. */
   deletedByHand: Set<string>;
   /** Templates that the group was made or found with, or that a release has finished with. */
@@ -64,6 +67,8 @@ export interface Watch {
   /** `look` is set when the status was worked out from it. `subject.record` is still the one before. */
   saved?(record: GroupRecord, look: Look | undefined): void;
   published?(event: CloudEvent): void;
+  /** A question has reached a VM or a webhook. `look` is the last listing of the function that asks. */
+  hookCalled?(question: WebhookBody, look: Look | undefined): void;
   hookPassed?(question: WebhookBody): void;
   edited?(edit: Edit): void;
   stateDeleted?(name: string): void;
