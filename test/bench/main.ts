@@ -1,9 +1,10 @@
-// npm run bench -- [--write] [NAME...]. With --write, the tables replace those in docs/performance.md.
+// npm run bench -- [--write] [NAME...]. With --write, the tables replace those in the docs.
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { cpus, loadavg, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { bases } from "./bases.ts";
+import { clusters } from "./clusters.ts";
 import { coldStart } from "./cold-start.ts";
 import { configs } from "./configs.ts";
 import { cost } from "./cost.ts";
@@ -34,18 +35,18 @@ const BENCHMARKS = {
   pipeline,
   cost,
   configs,
+  clusters,
 };
-const PAGE = inProject("docs/performance.md");
 
 // Google's libraries probe the metadata address unless told not to.
 process.env.METADATA_SERVER_DETECTION = "none";
 
-function writeToPage(name, text) {
+function writeToPage(name, text, path = "docs/performance.md") {
   const block = new RegExp(`(<!-- bench ${name} -->\\n)[^]*?(<!-- end -->)`);
-  const page = readFileSync(PAGE, "utf8");
-  if (!block.test(page)) throw new Error(`${PAGE} has no <!-- bench ${name} --> block`);
+  const page = readFileSync(inProject(path), "utf8");
+  if (!block.test(page)) throw new Error(`${path} has no <!-- bench ${name} --> block`);
   writeFileSync(
-    PAGE,
+    inProject(path),
     page.replace(block, (_block, start, end) => `${start}${text}\n${end}`),
   );
 }
@@ -57,7 +58,7 @@ function describeMachine() {
 
 /** Prints a benchmark's tables, and gives what it missed. */
 async function runOne(name, write) {
-  const { title, missing, run } = BENCHMARKS[name];
+  const { title, page, missing, run } = BENCHMARKS[name];
   console.log(`\n## ${name}: ${title}\n`);
   if (missing) {
     console.log(`Skipped: ${missing}.`);
@@ -67,7 +68,7 @@ async function runOne(name, write) {
   const { rows, details } = await run();
   const text = [rows.length > 0 && resultsTable(rows), details && markdownTable(details)].filter(Boolean).join("\n\n");
   console.log(`${text}\n\nTook ${Math.round((Date.now() - began) / 1000)} s.`);
-  if (write) writeToPage(name, text);
+  if (write) writeToPage(name, text, page);
   const missed = rows.filter(({ met }) => met === false);
   return missed.map(({ measure, stricter }) => ({ what: `${name}: ${measure}`, stricter }));
 }
