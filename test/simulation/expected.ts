@@ -192,7 +192,7 @@ export function sizeShortfall({ subject, vms, live, run }: Scene): string | unde
   const demand = demandAt(asked, run.scheduler.now);
   const running = awake(vms.values()).length;
   const bounds = asked.spec?.autoscaler?.autoscalingPolicy;
-  const stateful = isStateful(asked) || live.manager?.status?.stateful?.hasStatefulConfig;
+  const stateful = isStateful(asked) || live.isStateful;
   const isWrong = (size: number): string | undefined =>
     running === size ? undefined : `${running} VMs run, not ${size}`;
   if (demand?.size !== undefined) return stateful && running < demand.size ? undefined : isWrong(demand.size);

@@ -434,6 +434,26 @@ test.each([
       after(10, { send: { type: "group.pause" } }),
     ],
   ],
+  [
+    "an override counts the VM that a pause keeps from being deleted",
+    [
+      after(8, { apply: { manager: numbered(), instances: { "app-0": { onRemove: "deleteInstance" }, "app-1": {} } } }),
+      after(2, { send: { type: "schedule.override", size: 1, for: "1h" } }),
+      { send: { type: "group.pause" } },
+      after(10, { apply: { instances: { "app-0": null } }, flags: DESTROY }),
+    ],
+  ],
+  [
+    "an abort that a pause keeps from repairing a colleague's template is not settled",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 1 }), management: { drift: "report" } } }),
+      after(1, { send: { type: "group.pause" } }),
+      after(15, { colleague: { kind: "template" } }),
+      after(2, { apply: { manager: { instanceTemplate: "good-1" }, rollout: GATED } }),
+      after(1, { apply: { manager: { instanceTemplate: "good-0" } } }),
+      after(1, { send: { type: "rollout.abort" } }),
+    ],
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

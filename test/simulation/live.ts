@@ -31,6 +31,11 @@ export class Live {
     );
   }
 
+  /** A policy or any config, even an empty one, makes it so. */
+  get isStateful(): boolean {
+    return !!this.manager?.status?.stateful?.hasStatefulConfig || this.configs.length > 0;
+  }
+
   /** The templates of its versions. */
   get templates(): string[] {
     return (this.manager?.versions ?? []).map(({ instanceTemplate }) => nameOf(instanceTemplate));

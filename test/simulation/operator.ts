@@ -96,12 +96,18 @@ export class Operator {
   }
 
   /** Says whether a rollout is under way. */
-  private attendToRollout({ rollout }: GroupView["status"]): boolean {
+  private attendToRollout(status: GroupView["status"]): boolean {
+    const { rollout } = status;
     if (!rollout || rollout.phase === "Succeeded" || rollout.phase === "RolledBack") return false;
     const { phase, template, reason } = rollout;
     const isReturning = this.scene.subject.record?.rollouts.current?.state === "returning";
     if (phase === "AwaitingApproval") this.send({ type: isBad(template) ? "rollout.abort" : "rollout.promote" });
     if (phase !== "Paused") return phase !== "Failed";
+    // A VM on a template that cannot work answers no call of its own, so only a manifest without that call gets past it.
+    if (rollout.message.includes("ECONNREFUSED") && this.hasBrokenVms() && !isBad(template)) {
+      this.simplify(status);
+      return true;
+    }
     const cannotPass =
       isBad(template) || reason === "NoCanaryVms" || this.tried.has(`${rollout.revision} ${rollout.step} ${reason}`);
     if (["NoData", "CanaryNotCreated", "CheckFailed"].includes(reason))
@@ -112,9 +118,13 @@ export class Operator {
 
   /** A template that nothing could judge has reached VMs, or is the only one that there is to go back to. */
   private replaceBrokenVms(status: GroupView["status"]): void {
+    if (status.activity === "failed" && this.hasBrokenVms()) this.simplify(status);
+  }
+
+  private hasBrokenVms(): boolean {
     const cannotWork = (template: string): boolean => isSick(template) || isClashing(template);
     const templates = [...this.scene.live.templates, ...[...this.scene.vms.values()].map(({ template }) => template)];
-    if (status.activity === "failed" && templates.some(cannotWork)) this.simplify(status);
+    return templates.some(cannotWork);
   }
 
   /** A new template on a manifest that leaves nothing in its way. */

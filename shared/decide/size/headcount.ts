@@ -1,6 +1,7 @@
 import type { Manager } from "../../model/compute.ts";
 import { isDeparting } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
+import { isPaused } from "../group/permissions.ts";
 import { vmsOfRequests } from "../group/resize-requests.ts";
 import { isStateful, namedInstances } from "../group/traits.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
@@ -23,7 +24,8 @@ export interface Headcount {
 }
 
 /** `namedSize` is the manifest's `targetSize`, if Drover keeps the group at that. */
-export function headcount(facts: Facts, manager: Manager, { joining, going }: Turnover, namedSize?: number): Headcount {
+export function headcount(facts: Facts, manager: Manager, turnover: Turnover, namedSize?: number): Headcount {
+  const { joining, going } = keepsItsVms(facts) ? { joining: 0, going: [] } : turnover;
   const size = manager.targetSize ?? 0;
   const listed = facts.vms.filter((vm) => vm.pool === "running").length;
   const uncounted = uncountedVms(facts, manager, listed);
@@ -38,6 +40,12 @@ export function headcount(facts: Facts, manager: Manager, { joining, going }: Tu
   const total = awake + sleepers.length + awaited;
   const isSurging = listed > size && listed === runningMembers(manager) && awaited === 0 && !isStateful(facts);
   return { awake, sleepers, total, uncounted, readsAgree: listed === size && awaited === 0, isSurging };
+}
+
+/** A pause lets an override sleep and wake a stateful group's VMs, but none join or go. So it counts those that are there. */
+export function keepsItsVms(facts: Facts): boolean {
+  const { override } = facts.record.intent;
+  return isPaused(facts.record) && override !== undefined && !override.restored && isStateful(facts);
 }
 
 /** How many VMs of a stateful group an override wants running. `--wake` means the sleepers and every named VM. */

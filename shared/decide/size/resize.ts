@@ -14,7 +14,7 @@ import type { LostVms } from "../group/roster.ts";
 import { attachedAutoscaler, isStateful } from "../group/traits.ts";
 import type { Turnover } from "../instances/work.ts";
 import type { SizeGoal } from "./goal.ts";
-import type { Headcount } from "./headcount.ts";
+import { type Headcount, keepsItsVms } from "./headcount.ts";
 import type { Deferred } from "./override.ts";
 import { hasCounts } from "./setting.ts";
 import { type Grant, shrink } from "./shrink.ts";
@@ -144,7 +144,8 @@ function closeGap(facts: Facts, manager: Manager, wanted: WantedSize, counts: Co
   const { before, leader } = facts.record.intent.spec.disruption ?? {};
   const shrinksByName = surplus > 0 && (byName || !!before || !!leader);
   const deletion = shrinksByName ? shrink(facts, manager, goal, surplus, grant) : undefined;
-  const standby = byName ? sleepOrWake(facts, goal, counts, deletion?.leaving ?? [], turnover.going) : undefined;
+  const [leaving = [], going = []] = keepsItsVms(facts) ? [] : [deletion?.leaving, turnover.going];
+  const standby = byName ? sleepOrWake(facts, goal, counts, leaving, going) : undefined;
   const demands: Demand[] = [
     // An override goes ahead in a paused group, but no override is the reason that a stateful VM is deleted.
     ...(deletion && totalMayMove ? [{ ...deletion.demand, serves: stateful ? undefined : serves }] : []),

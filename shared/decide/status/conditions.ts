@@ -70,7 +70,8 @@ export function syncedCondition(facts: Facts, findings: Findings): { condition: 
     return unsynced("settled", { reason: "NotPermitted", message });
   }
   const wait = first("wait");
-  if (isPaused(record) && !wait && !(rollbackOf(rollout) && standing === "moving")) {
+  const isRollingBack = rollbackOf(rollout) && standing === "moving" && strategyOf(rollout) !== "direct";
+  if (isPaused(record) && !wait && !isRollingBack) {
     const waiting = drift.length > 0 ? describeDrift(drift) : toDo;
     return unsynced("held", { reason: "Paused", message: `the group is paused${waiting ? `: ${waiting}` : ""}` });
   }

@@ -61,8 +61,7 @@ export class OutcomeWatch implements Watch {
         [look.at - MINUTE, this.scene.run.scheduler.now + MINUTE].every(
           (time) => demandAt(asked, time)?.by === "override",
         );
-      const isExact =
-        command.size !== undefined && !isStateful(subject.asked) && !live.manager?.status?.stateful?.hasStatefulConfig;
+      const isExact = command.size !== undefined && !isStateful(subject.asked) && !live.isStateful;
       if (!isInForce || running.length === command.size) return undefined;
       return isExact || running.length > (command.size ?? Infinity) ? `${running.length} VMs run` : undefined;
     }

@@ -1,10 +1,15 @@
+import type { VmTruth } from "../../../sandbox/compute/core/types.ts";
 import { MINUTE } from "../../../shared/time/duration.ts";
-import { demandAt, isStateful, permits } from "../asked.ts";
+import { type Asked, demandAt, isStateful, permits } from "../asked.ts";
 import { awake } from "../live.ts";
 import { type Scene, Stopwatch, type Watch } from "./watch.ts";
 
 /** Longer than an operation, a boot, `minReady` and a hook's pause between two questions. */
 const IDLE_LIMIT_MS = 6 * MINUTE;
+
+/** Only such a command repairs a size that has drifted. An apply in a pause waits. */
+const asksForSize = ({ by, paused }: Asked): boolean =>
+  by?.command.type === "group.apply" ? !paused : (by?.command.type.startsWith("schedule.") ?? false);
 
 /** Where nothing fails, a window or an override is never kept waiting: until its size is reached, something is moving. */
 export class WindowWatch implements Watch {
@@ -30,7 +35,7 @@ export class WindowWatch implements Watch {
     const isMissed = (size: number): boolean =>
       // Any more than `targetSize` are the updater's surge.
       Math.min(running.length, live.manager?.targetSize ?? 0) > size ||
-      (running.length < size && !isStateful(asked) && !live.manager?.status?.stateful?.hasStatefulConfig);
+      (running.length < size && !isStateful(asked) && !live.isStateful);
     const mayAct = permits(asked, "Update") && !asked.ending && (demand?.by === "override" || !asked.paused);
     const isLate =
       demand?.size !== undefined && mayAct && run.isCalm && !this.stirred && isMissed(demand.size) && !this.isExcused();
@@ -44,21 +49,34 @@ export class WindowWatch implements Watch {
   private isExcused(): boolean {
     const { subject, vms, live, run } = this.scene;
     const { asked, record } = subject;
-    const hasBudget =
-      asked.spec?.disruption !== undefined || isStateful(asked) || live.manager?.status?.stateful?.hasStatefulConfig;
+    const hasBudget = asked.spec?.disruption !== undefined || isStateful(asked) || live.isStateful;
     const isAnyDown =
       run.hasVmFaults ||
       Object.keys(asked.instances).some((name) => !vms.has(name)) ||
       awake(vms.values()).some((vm) => !vm.healthy || vm.currentAction !== "NONE");
     let openedAt = run.scheduler.now;
-    // Steering a rollout asks for no size, so it repairs no drift.
-    const { since } = subject.timeline.findLast(({ by }) => !by?.command.type.startsWith("rollout.")) ?? asked;
+    const { since = 0 } = subject.timeline.findLast(asksForSize) ?? {};
     while (openedAt > since && demandAt(asked, openedAt)) openedAt -= MINUTE;
     const isDrift =
       (asked.spec?.management?.drift === "report" || asked.paused) && subject.wasEditedSince(openedAt - 2 * MINUTE);
-    return (
-      !live.manager || this.cannotStop() || (hasBudget && isAnyDown) || isDrift || record?.status.activity === "failed"
-    );
+    const mustWait = !live.manager || this.cannotStop() || this.awaitsRelease() || (hasBudget && isAnyDown);
+    return mustWait || isDrift || record?.status.activity === "failed";
+  }
+
+  /** New VMs would get the template on trial, or a shrink on the way back could leave no VM that serves. */
+  private awaitsRelease(): boolean {
+    const { subject, vms, live, run, approved } = this.scene;
+    const { size = 0 } = demandAt(subject.asked, run.scheduler.now) ?? {};
+    const meantToRun = awake(vms.values());
+    if (meantToRun.length < size) {
+      const isUnmade = ({ status, intendedTemplate }: VmTruth): boolean =>
+        status !== "RUNNING" && !approved.has(intendedTemplate);
+      return !live.templates.some((template) => approved.has(template)) && meantToRun.some(isUnmade);
+    }
+    const back = meantToRun.filter(({ intendedTemplate }) => live.templates.includes(intendedTemplate));
+    const isReturning = subject.record?.rollouts.current?.state === "returning" && back.length < meantToRun.length;
+    const isReady = (vm: VmTruth): boolean => vm.healthy && vm.currentAction === "NONE" && !run.hasVmFaults;
+    return isReturning && size > 0 && back.length > 0 && !back.some(isReady);
   }
 
   /** Compute stops only a VM that runs, and beside a surge it would choose one of those that are left to delete. */
