@@ -1,5 +1,5 @@
 import { groupKey } from "../../shared/manifest/group-id.ts";
-import { groupStateOf } from "../../shared/model/states.ts";
+import { groupStateOf, leadershipOf } from "../../shared/model/states.ts";
 import type { Condition } from "../../shared/model/status.ts";
 import { layerLines } from "../../shared/model/template-changes.ts";
 import type { GroupView } from "../../shared/model/view.ts";
@@ -30,6 +30,7 @@ export function renderGroup(view: GroupView, style: Style): string {
     ["Size", status.size && renderSize(status.size)],
     ["Template", status.template && layerLines(status.template).join("\n")],
     ["VMs", renderTemplates(status.instances, style)],
+    ["Leader", leadershipOf(status.instances)?.summary],
     ["Read", status.observedAt && shortTime(status.observedAt)],
     ["Rollout", status.rollout && renderRollout(status.rollout, style)],
     ["Waiting", waitingLines(status.instances).join("\n")],
@@ -50,9 +51,11 @@ function groupLines({ metadata, status }: GroupView): string[] {
   const { conditions, size, instances, rollout, drift, warnings, attention } = status;
   // While a rollout is under way, a condition that only repeats it adds nothing.
   const news = conditions.filter(({ message }) => !(isUnderWay(rollout) && message === rollout.message));
+  const leadership = leadershipOf(instances);
   const lines = [
     ...(rollout ? rolloutLines(rollout, PLAIN) : []),
     `VMs ${templatesLine(instances)}`,
+    ...(leadership ? [`leader ${leadership.summary}`] : []),
     ...waitingLines(instances).map((line) => `waiting ${line}`),
     ...news.map((condition) => `${condition.type} ${renderCondition(condition, PLAIN)}`),
     ...(size ? [`size ${renderSize(size).replace("\n", "; ")}`] : []),

@@ -73,14 +73,20 @@ export function waitingLines(vms: VmStatus[]): string[] {
 }
 
 export function renderVmTable(vms: VmStatus[], style: Style): string {
+  const hasRoles = vms.some(({ role }) => role);
   const rows = inQueueOrder(vms).map((vm) => [
     vm.name,
     vm.zone,
     vm.template,
     vm.currentAction === "NONE" ? vm.status : vm.currentAction,
     toned(vm.health ?? "-", style),
+    ...(hasRoles ? [vm.role ?? "-"] : []),
     vm.config ?? "-",
     vm.waitingFor ?? "-",
   ]);
-  return table(["NAME", "ZONE", "TEMPLATE", "STATUS", "HEALTH", "CONFIG", "WAITING FOR"], rows, style);
+  return table(
+    ["NAME", "ZONE", "TEMPLATE", "STATUS", "HEALTH", ...(hasRoles ? ["ROLE"] : []), "CONFIG", "WAITING FOR"],
+    rows,
+    style,
+  );
 }

@@ -1,6 +1,7 @@
 import type { Attention, AttentionLevel } from "./attention.ts";
-import type { Activity, VmStatus } from "./status.ts";
+import type { Activity, Role, VmStatus } from "./status.ts";
 import type { GroupView } from "./view.ts";
+import { listOf, namesOf } from "./wording.ts";
 
 // The one word for a group or a VM, wherever it is shown.
 
@@ -36,4 +37,14 @@ export function vmStateOf({ ready, down, status, health, currentAction }: VmStat
 /** Those that Drover is working on or has lined up, in that order, and then the rest as they came. */
 export function inQueueOrder(vms: VmStatus[]): VmStatus[] {
   return vms.toSorted((a, b) => (a.place ?? vms.length + 1) - (b.place ?? vms.length + 1));
+}
+
+/** What the VMs last answered to the leader check. Undefined if none was asked. */
+export function leadershipOf(vms: VmStatus[]): { isSound: boolean; summary: string } | undefined {
+  if (vms.every(({ role }) => role === undefined)) return undefined;
+  const named = (role: Role): string[] => namesOf(vms.filter((vm) => vm.role === role));
+  const [leaders, silent] = [named("leader"), named("unknown")];
+  const leading = leaders.length > 1 ? `${listOf(leaders, 3)} each say that they lead` : (leaders[0] ?? "none");
+  const summary = silent.length > 0 ? `${leading}; no answer from ${listOf(silent, 3)}` : leading;
+  return { isSound: leaders.length === 1 && silent.length === 0, summary };
 }

@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { checked, fillFleet, keyOf, LONG_NAME, plain } from "../support/busy-fleet.ts";
+import { checked, database, fillFleet, keyOf, LONG_NAME, plain } from "../support/busy-fleet.ts";
 import { drover } from "../support/cli.ts";
 import { sandboxDashboard, shows, withChromium } from "../support/dashboard.ts";
 import { describeWithTools } from "../support/real-clients.ts";
+import { receiver } from "../support/receiver.ts";
 
 const NIGHTS = { name: "nights", start: "0 20 * * *", duration: "12h", size: 0 };
 
@@ -306,6 +307,45 @@ describeWithTools(["chromium"], "the dashboard, for someone on call", () => {
     await shows(page.getByRole("alert"), cause);
     expect((await advice(page))[0]).toMatch(/^drover rollout abort /);
     expect(await page.getByRole("main").innerText()).not.toMatch(/rollout promote \S+\//);
+  });
+
+  test("after a release's template is deleted, abort comes first, with the cause", async () => {
+    const cloud = await sandboxOf([checked("web")]);
+    await cloud.send({ type: "group.pause", group: keyOf("web") });
+    await cloud.send({ type: "rollout.start", group: keyOf("web"), template: "v2" });
+    cloud.world.simulator.deleteTemplate("shop-prod", "v2");
+    await cloud.send({ type: "group.resume", group: keyOf("web") });
+    await cloud.advance("5m");
+    const page = await visit(cloud, `${keyOf("web")}/rollout`);
+
+    await shows(page.getByRole("main"), "template v2 does not exist");
+    expect((await advice(page))[0]).toMatch(/^drover rollout abort /);
+  });
+
+  test("a cluster's leader is named and queued last, and so is its loss, as in drover get", async () => {
+    let leaders = ["db-2"];
+    const { url } = await receiver((response, { body }) =>
+      response.writeHead(leaders.includes(JSON.parse(body).instances[0]) ? 200 : 503).end(),
+    );
+    const cluster = (round) => database(round, { leader: { check: { webhook: url } } });
+    const cloud = await sandboxOf([cluster("1")]);
+    await cloud.apply(cluster("2"));
+    await cloud.advance("10m");
+    const page = await visit(cloud, keyOf("db"));
+    const facts = page.locator(".facts");
+
+    await shows(facts, /Leader\s+db-2\s+As of Mon,? 1 Mar, 09:\d\d UTC/);
+    await shows(table(page, "Queue"), /Now\s+db-1\s.*1\s+db-0\s.*2\s+db-2 leader/s);
+    expect((await cli(cloud, "instance list db")).stdout).toMatch(/db-1 .* follower .*\ndb-0 .*\ndb-2 .* leader /);
+
+    leaders = ["db-0", "db-2"];
+    await cloud.advance("5m");
+    await shows(facts, /Leader\s+db-0, db-2 each say that they lead/);
+
+    leaders = [];
+    await cloud.advance("1h");
+    await shows(facts, /no VM says that it leads.*Leader\s+none/s);
+    expect((await cli(cloud, "get db")).stdout).toMatch(/^Leader +none$/m);
   });
 
   test("steps that promote --full passed over are skipped, and history says that it was forced", async () => {

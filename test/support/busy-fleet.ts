@@ -23,11 +23,11 @@ export const checked = (name, template = "v1", more = {}) =>
       ...more,
     },
   });
-export const database = (round) =>
+export const database = (round, more = {}) =>
   dbGroup({
     metadata: { round },
     each: { minimalAction: "RESTART" },
-    disruption: { maxUnavailable: 1, order: ["db-2", "db-1", "db-0"], minReady: "1h" },
+    disruption: { maxUnavailable: 1, order: ["db-2", "db-1", "db-0"], minReady: "1h", ...more },
   });
 
 /** 60 groups, three days on. One is down, one rolled back, one in a rollout, one asleep and one changing its VMs; a release is under way. */

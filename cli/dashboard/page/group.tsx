@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { type GroupKey, groupId } from "../../../shared/manifest/group-id.ts";
-import { standingIn } from "../../../shared/model/states.ts";
+import { leadershipOf, standingIn } from "../../../shared/model/states.ts";
 import type { Condition } from "../../../shared/model/status.ts";
 import { layerLines } from "../../../shared/model/template-changes.ts";
 import { listOf } from "../../../shared/model/wording.ts";
@@ -57,6 +57,7 @@ function Overview({ row, description, status, now, flags }: Reply & Group): JSX.
   const { size, observedAt } = status;
   const times = timesFor(row.timeZone);
   const standing = standingIn(row.state, row.attention);
+  const leadership = leadershipOf(status.instances);
   const toneOf = ({ status }: Condition): Tone => {
     if (status === "True") return "good";
     return status === "Unknown" || standing === "settled" ? "idle" : STANDING_TONES[standing];
@@ -91,6 +92,18 @@ function Overview({ row, description, status, now, flags }: Reply & Group): JSX.
             <dd>{condition.message || inWords(condition.reason)}</dd>
           </div>
         ))}
+        {leadership && (
+          <div>
+            <dt class={leadership.isSound ? "good" : "warn"}>
+              <Glyph tone={leadership.isSound ? "good" : "warn"} />
+              Leader
+            </dt>
+            <dd>
+              {leadership.summary}
+              {observedAt && <small>As of {times.full(observedAt)}</small>}
+            </dd>
+          </div>
+        )}
         <div>
           <dt>Size</dt>
           <dd>

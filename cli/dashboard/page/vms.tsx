@@ -21,7 +21,7 @@ export function VmsTab({ row, status: { instances } }: Group): JSX.Element {
   const urgency = (vm: VmStatus): number => VM_STATES.indexOf(vmStateOf(vm));
   const vms = instances.toSorted((a, b) => urgency(a) - urgency(b) || byName(a.name, b.name));
   const { found, problem } = search(vms, param("q") ?? "", (vm) => ({
-    texts: [vm.name, vm.zone, vm.template, vmStateOf(vm), detailOf(vm), vm.waitingFor],
+    texts: [vm.name, vm.zone, vm.template, vmStateOf(vm), vm.role, detailOf(vm), vm.waitingFor],
   }));
   const queue = inQueueOrder(instances.filter(({ place }) => place !== undefined));
 
@@ -74,6 +74,14 @@ function Zone({ row, zone, vms }: { row: GroupRow; zone: string; vms: VmStatus[]
   );
 }
 
+function VmName({ name, role }: VmStatus): JSX.Element {
+  return (
+    <span>
+      <b>{name}</b> {role === "leader" && <span class="label">leader</span>}
+    </span>
+  );
+}
+
 function readyOf(vms: VmStatus[]): string {
   return `${whole(vms.filter((vm) => vm.ready).length)} of ${whole(vms.length)} ready`;
 }
@@ -90,12 +98,12 @@ function detailOf({ status, currentAction, health, config }: VmStatus): string {
 
 const QUEUE_COLUMNS: Columns<VmStatus> = {
   "In the queue": ({ place }) => (place ? whole(place) : <Badge tone="busy">Now</Badge>),
-  VM: ({ name }) => <b>{name}</b>,
+  VM: VmName,
   "Waiting for": ({ waitingFor }) => waitingFor,
 };
 
 const COLUMNS: Columns<VmStatus> = {
-  VM: (vm) => <b>{vm.name}</b>,
+  VM: VmName,
   State: (vm) => <Badge tone={VM_TONES[vmStateOf(vm)]}>{inWords(vmStateOf(vm))}</Badge>,
   Zone: (vm) => vm.zone,
   Template: (vm) => vm.template,
