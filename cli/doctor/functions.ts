@@ -5,7 +5,8 @@ import { nameOf } from "../../shared/manifest/links.ts";
 import { listOf } from "../../shared/model/wording.ts";
 import { MAX_LISTED } from "../terminal/words.ts";
 import type { Deployment } from "./deployment.ts";
-import { failed, ok, skipped, type Verdict } from "./finding.ts";
+import { failed, ok, skipped, type Verdict, warning } from "./finding.ts";
+import firstReleasePermissions from "./first-release-permissions.json" with { type: "json" };
 
 const NAMES = Object.keys(HANDLERS).map((name) => `drover-${name}`);
 
@@ -57,17 +58,26 @@ export async function checkRoles(deployment: Deployment, [first]: CloudFunction[
     return failed(`Drover manages ${listOf(managed, MAX_LISTED)}, but not ${project}.`, fix);
   }
 
-  const gaps = await Promise.all(
-    managed.map(async (id) => {
-      const held = await permissionsOf(deployment, account, id);
-      const lacking = Object.values(needed)
-        .flat()
-        .filter((permission) => !held.has(permission));
-      return lacking.length > 0 ? [`in ${id}, ${listOf(lacking, 3)}`] : [];
-    }),
-  );
-  if (gaps.flat().length === 0) return ok(`${account} holds its role in ${listOf(managed, MAX_LISTED)}.`);
-  return failed(`${account} lacks, ${gaps.flat().join("; ")}.`, `${deployment.deployAgain} to grant its role again.`);
+  const held = await Promise.all(managed.map((id) => permissionsOf(deployment, account, id)));
+  const gapsIn = (permissions: string[]): string =>
+    managed
+      .flatMap((id, index) => {
+        const lacking = permissions.filter((permission) => !held[index]?.has(permission));
+        return lacking.length > 0 ? [`in ${id}, ${listOf(lacking, 3)}`] : [];
+      })
+      .join("; ");
+
+  // People upgrade the command first, so a deployment fails only for what its own release granted.
+  const isFirstRelease = environmentVariables?.DROVER_JOURNAL_DAYS === undefined;
+  const all = Object.values(needed).flat();
+  const lost = gapsIn(isFirstRelease ? firstReleasePermissions : all);
+  if (lost) return failed(`${account} lacks, ${lost}.`, `${deployment.deployAgain} to grant its role again.`);
+  const addedSince = gapsIn(all);
+  if (addedSince) {
+    const message = `${account} holds the role of an earlier release, which lacks, ${addedSince}.`;
+    return warning(message, `${deployment.deployAgain} to upgrade.`);
+  }
+  return ok(`${account} holds its role in ${listOf(managed, MAX_LISTED)}.`);
 }
 
 /** From the project's own policy. The module grants nothing through folders, groups or conditions. */

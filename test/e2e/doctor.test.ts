@@ -12,7 +12,7 @@ import { TOPICS } from "../../shared/model/commands.ts";
 import { newRecord } from "../../shared/model/new-record.ts";
 import { HOUR, SECOND } from "../../shared/time/duration.ts";
 import { cliSandbox, drover, web } from "../support/cli.ts";
-import { listenOnLoopback } from "../support/real-clients.ts";
+import { listenOnLoopback } from "../support/loopback.ts";
 
 // Google's clients are replaced, so nothing looks for credentials or leaves loopback.
 const getAccessToken = vi.hoisted(() => vi.fn());
@@ -49,6 +49,7 @@ async function soundDeployment() {
       environmentVariables: {
         DROVER_MANAGED_PROJECTS: "shop-prod,shop-staging",
         DROVER_TEAMS: JSON.stringify({ dev: { publishers: [`serviceAccount:${DEV}`], groups: [], commands: [] } }),
+        DROVER_JOURNAL_DAYS: "400",
         DROVER_TASKS_QUEUE: QUEUE,
         DROVER_TASKS_SERVICE_ACCOUNT: TIMERS,
       },
@@ -245,6 +246,19 @@ describe("a deployment", () => {
     const deployment = await soundDeployment();
     await damage(deployment);
     expect(await deployment.troubles()).toEqual([expected]);
+  });
+
+  test.each([
+    ["this release", "compute.images.get", "failed", "grant its role again"],
+    ["the first release", "compute.images.get", "warning", "to upgrade"],
+    ["the first release", "compute.autoscalers.create", "failed", "grant its role again"],
+  ])("of %s whose role lacks %s is %s", async (release, lacking, status, fix) => {
+    const { answers, functions, troubles } = await soundDeployment();
+    if (release === "the first release") delete functions[0].serviceConfig.environmentVariables.DROVER_JOURNAL_DAYS;
+    const role = answers[`${HERE}/roles/drover_1`];
+    role.includedPermissions = role.includedPermissions.filter((permission) => permission !== lacking);
+
+    expect(await troubles()).toEqual([finding("permissions", status, `in shop-prod, ${lacking}.`, fix)]);
   });
 
   test("may hold a timer's permission through the whole project", async () => {
