@@ -88,7 +88,7 @@ test("a window is open just when its cron or the local date says, and nothing ch
 test("a freeze holds a rollout through a holiday of a later year, with no new apply", async () => {
   const freeze = [{ allDay: ["holidays/DE"], timeZone: "Europe/Berlin" }];
   const cloud = await sandboxWith(webGroup({ size: 2, rollout: { steps: [{ canary: 1 }], freeze } }), {
-    start: "2027-12-30T12:00:00Z",
+    startTime: "2027-12-30T12:00:00Z",
   });
   await cloud.advanceTo("2027-12-31T23:30:00Z");
 
