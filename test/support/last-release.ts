@@ -36,12 +36,17 @@ export async function importLastRelease({ withFirestore = false } = {}) {
   return import(pathToFileURL(bundle).href);
 }
 
+/** Writes the release's source into a folder: these paths, or else all of it. */
+export function unpackLastRelease(folder: string, ...paths: string[]): void {
+  execFileSync("git", ["archive", "--output", join(folder, "source.tar"), LAST_RELEASE, ...paths]);
+  execFileSync("tar", ["-xf", "source.tar"], { cwd: folder });
+}
+
 async function buildFromHistory(entry: string, bundle: string): Promise<void> {
   mkdirSync(CACHE, { recursive: true });
   const folder = mkdtempSync(join(CACHE, "release-"));
   try {
-    execFileSync("git", ["archive", "--output", join(folder, "source.tar"), LAST_RELEASE, "functions", "shared"]);
-    execFileSync("tar", ["-xf", "source.tar"], { cwd: folder });
+    unpackLastRelease(folder, "functions", "shared");
     const outfile = join(folder, "bundle.mjs");
     const stdin = { contents: entry, resolveDir: folder };
     await build({ stdin, outfile, bundle: true, platform: "node", format: "esm", packages: "external" });
