@@ -2,7 +2,7 @@ import { createAdaptorServer } from "@hono/node-server";
 import { sandboxApp } from "../../sandbox/server/app.ts";
 import { pace } from "../../sandbox/server/pace.ts";
 import { World } from "../../sandbox/world.ts";
-import { listenOnLoopback } from "../support/real-clients.ts";
+import { listenOnLoopback } from "../support/loopback.ts";
 
 /** Runs `work` with a sandbox on loopback whose operations take a second, and whose clock moves only in `atSpeed`. */
 export async function withSandbox(work) {

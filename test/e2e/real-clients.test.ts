@@ -2,7 +2,8 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
-import { describeWithTools, listenOnLoopback, openGcloud, openTofu } from "../support/real-clients.ts";
+import { listenOnLoopback } from "../support/loopback.ts";
+import { describeWithTools, openGcloud, openTofu } from "../support/real-clients.ts";
 
 const SLOW = 600_000;
 

@@ -1,10 +1,10 @@
 import { execFile } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { describe, test } from "vitest";
+import { listenOnLoopback } from "./loopback.ts";
 
 // Launchers for gcloud and OpenTofu that keep them on loopback. Left alone, both contact Google.
 
@@ -43,18 +43,6 @@ export function describeWithTools(names, title, suite) {
       throw new Error(`A required tool is missing: ${missing}`);
     });
   }
-}
-
-/** Listens on a free loopback port. */
-export async function listenOnLoopback(server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return {
-    url: `http://127.0.0.1:${server.address().port}`,
-    async close() {
-      server.closeAllConnections();
-      await once(server.close(), "close");
-    },
-  };
 }
 
 /** A proxy that refuses everything, so a tool that tries to leave loopback fails at once and does not retry. */

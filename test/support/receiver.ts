@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import { listenOnLoopback } from "./real-clients.ts";
+import { listenOnLoopback } from "./loopback.ts";
 
 /** An HTTP server that lasts for one test and keeps what it was sent. `answer` gets the response and the request. */
 export async function receiver(answer = (response, _request) => response.end("{}")) {

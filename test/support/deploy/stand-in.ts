@@ -7,7 +7,7 @@ import { basename, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { listenOnLoopback } from "../real-clients.ts";
+import { listenOnLoopback } from "../loopback.ts";
 import { runGcloud } from "./gcloud.ts";
 import { GoogleCloud, Refusal } from "./google-cloud.ts";
 import { answerRest } from "./rest-apis.ts";
