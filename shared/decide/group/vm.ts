@@ -60,7 +60,7 @@ export function assembleVms(
   manager: Manager,
   members: ManagedInstance[],
   configs: InstanceConfig[],
-  instances: Map<string, (InstanceFacts & { creationTimestamp?: string }) | undefined>,
+  instances: Map<string, InstanceFacts | undefined>,
 ): Vm[] {
   const configByName = new Map(configs.map((config) => [config.name, config]));
   const checked = manager.autoHealingPolicies?.some((policy) => policy.healthCheck) ?? false;
