@@ -117,9 +117,9 @@ function followWarming(draft: Draft, vm: Vm, disruption: Disruption): Disruption
 
 function followAfterHook(facts: Facts, vm: Vm, disruption: Disruption): Disruption | undefined {
   const verdict = hookVerdict(facts, vm, disruption);
-  if (verdict === "passed") return undefined;
+  if (verdict === "passed" || verdict === "tooBroken") return undefined;
   if (verdict === "notAsked") return disruption;
-  if (verdict === "undecided" || verdict === "tooBroken") return { ...disruption, askAt: facts.now + ASK_AGAIN_MS };
+  if (verdict === "undecided") return { ...disruption, askAt: facts.now + ASK_AGAIN_MS };
   return { ...disruption, failure: hookFailure(facts, "after", verdict, vm), askAt: facts.now + ASK_AFTER_FAILURE_MS };
 }
 

@@ -96,10 +96,20 @@ export function hookVerdict(
   if (status >= 400 && status < 500) return "refused";
   // A VM's own hook is lost with the VM, which could then never be mended or rolled back.
   const isLost = hook.http && isBroken(vm) && (status === 0 || status >= 500);
-  if (isLost && disruption.stage === "draining") return "tooBroken";
+  if (isLost && (disruption.stage === "draining" || awaitsAnotherDrain(facts, vm, disruption))) return "tooBroken";
   return now - disruption.stageAt >= durationMs(timeoutOf(hook)) ? "timed out" : "undecided";
 }
 
+/** It is being handed back after a drain that timed out: it has had no order, and is still wanted. */
+function awaitsAnotherDrain({ record }: Facts, vm: Vm, { stage, order, minimalAction }: Disruption): boolean {
+  const hadOrder = order === "start" || minimalAction !== undefined;
+  return stage === "confirming" && !hadOrder && own(record.live.declined, vm.name) !== undefined;
+}
+
 export function hookFailure(facts: Facts, phase: Phase, verdict: HookFailure, vm: Vm): string {
-  return `the ${phase} hook ${verdict} for ${vm.name}${answerNote(hookAnswer(facts, vm))}`;
+  const answer = hookAnswer(facts, vm);
+  const { before } = facts.record.intent.spec.disruption ?? {};
+  const mayBeBroken = before?.http && answer?.kind === "noData" && vm.health === undefined;
+  const advice = mayBeBroken ? "; if its server is gone, add a health check or remove the hooks" : "";
+  return `the ${phase} hook ${verdict} for ${vm.name}${answerNote(answer)}${advice}`;
 }

@@ -74,6 +74,39 @@ describe("hooks", () => {
     expect(cloud.vms("db").map(({ template, healthy }) => [template, healthy])).toEqual(Array(3).fill(["v1", true]));
   });
 
+  test("a broken VM is mended although its hook timed out before Compute had any word on its health", async () => {
+    const disruption = { ...HOOKS, before: { http: DRAIN, timeout: "1m" } };
+    const manager = { instanceLifecyclePolicy: { onFailedHealthCheck: "DO_NOTHING" } };
+    const db = (template) => dbGroup({ size: 1, template, manager, rollout: { steps: [] }, disruption });
+    const { cloud } = await cloudWith(db("v1"));
+    cloud.simulator.setVmHealth(cloud.keyOf("db"), "db-0", false);
+    cloud.addFault({ type: "health-signal-loss", group: "db", seconds: 300 });
+
+    await cloud.apply(db("v2"));
+    await cloud.advance("4m");
+    expect(cloud.recordOf("db").live.disrupted["db-0"].stage).toBe("confirming");
+    await cloud.advance("15m");
+
+    expect(cloud.vms("db")).toMatchObject([{ template: "v2", healthy: true }]);
+  });
+
+  test("with no health check such a canary holds its rollback, and status says what to do", async () => {
+    const db = (template, disruption = HOOKS) =>
+      dbGroup({ template, manager: { autoHealingPolicies: [] }, rollout: STEPS, disruption });
+    const { cloud } = await cloudWith(db("v1"));
+    cloud.addTemplate("v2", { health: "failing" });
+    await cloud.apply(db("v2"));
+    await cloud.advance("5m");
+
+    await cloud.apply(db("v1"));
+    await cloud.advance("1h");
+    expect(cloud.conditionOf("db", "Synced").message).toContain("add a health check or remove the hooks");
+
+    await cloud.apply(db("v1", {}));
+    await cloud.advance("1h");
+    expect(cloud.templatesOf("db")).toEqual({ v1: 3 });
+  });
+
   test("a VM that was too broken to drain is drained if it recovers before its order gets through", async () => {
     const repairsOff = { instanceLifecyclePolicy: { onFailedHealthCheck: "DO_NOTHING" } };
     const manifest = dbGroup({ size: 1, manager: repairsOff, disruption: { before: { http: DRAIN } } });
