@@ -2,6 +2,7 @@ import { seededUuid } from "../../sandbox/uuid.ts";
 import { enterStep } from "../../shared/decide/rollout/transitions.ts";
 import { GATE_RULES } from "../../shared/decide/stages/gate.ts";
 import type { Ports } from "../../shared/engine/ports.ts";
+import type { Answer } from "../../shared/model/probes.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import { namesOf } from "../../shared/model/wording.ts";
 import type { Plant, Run } from "./run.ts";
@@ -81,7 +82,24 @@ function journalApart(ports: Ports, run: Run): Ports {
   return { ...ports, store: { ...ports.store, save } };
 }
 
+const firstRoles = new WeakMap<Run, Map<string, Answer>>();
+
+/** Each VM is taken to have the role that it first gave. */
+function rememberingRoles(ports: Ports, run: Run): Ports {
+  const roles = firstRoles.get(run) ?? new Map();
+  firstRoles.set(run, roles);
+  const ask: Ports["prober"]["ask"] = async (probe) => {
+    const answer = await ports.prober.ask(probe);
+    if (!("body" in probe) || probe.body.phase !== "leader" || answer.kind === "noData") return answer;
+    if (!roles.has(probe.body.id)) roles.set(probe.body.id, answer);
+    return roles.get(probe.body.id);
+  };
+  return { ...ports, prober: { ask } };
+}
+
 const AT_PORTS = {
+  "remembering-roles": rememberingRoles,
+  "ignoring-the-leader": savingWrongly(({ intent }) => delete intent.spec.disruption?.leader),
   "journal-apart": journalApart,
   "no-compare-and-swap": noCompareAndSwap,
   "fresh-request-id": freshRequestId,

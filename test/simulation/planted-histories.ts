@@ -8,11 +8,30 @@ const NAMED_RESTART: History = {
   ],
 };
 
+const CLUSTER = {
+  manager: { instanceTemplate: "good-0", targetSize: 3 },
+  rollout: { steps: [{ canary: 1 }] },
+  disruption: { maxUnavailable: 1 },
+};
+
+const MOVING_LEADER: History = {
+  seed: 1,
+  moves: [
+    { apply: CLUSTER, wait: 480000 },
+    { cluster: "moves", minutes: 1, wait: 60000 },
+    { apply: { disruption: { leader: { check: { webhook: "https://ops.example.com/role" } } } }, wait: 60000 },
+    { cluster: "moves", minutes: 1, wait: 60000 },
+    { send: { type: "rollout.start", template: "good-1" }, wait: 1200000 },
+  ],
+};
+
 /**
  * For each planted bug, a short history that shows it. Seeds find some of them only once in thousands, which is too long
  * for a test, so these are kept. `--plant NAME --seed N --shrink` prints one.
  */
 export const PLANTED_HISTORIES: Record<string, History> = {
+  "remembering-roles": MOVING_LEADER,
+  "ignoring-the-leader": MOVING_LEADER,
   "no-compare-and-swap": {
     seed: 1,
     moves: [

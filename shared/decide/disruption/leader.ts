@@ -11,6 +11,8 @@ import type { Disrupted } from "./stage.ts";
 
 // In a cluster with a leader: when no VM may go down, when it is the leader's turn, and whether it hands over first.
 
+const UNTIL_THEN = "so no working VM goes down until that changes, or disruption.leader is removed";
+
 /** Why no working VM may go down, and what that VM is then waiting for. */
 export interface Doubt extends Cause {
   waitingFor: string;
@@ -25,18 +27,18 @@ export function doubtAbout(facts: Facts, demand: Demand, vm: Vm): Doubt | undefi
 
   const leaders = leadersOf(facts);
   if (leaders.length > 1) {
-    const message = `${listOf(namesOf(leaders))} each say that they lead, so no VM goes down until one does`;
+    const message = `${listOf(namesOf(leaders))} each say that they lead, ${UNTIL_THEN}`;
     return { reason: "SeveralLeaders", message, waitingFor: "the cluster to have one leader" };
   }
   if (leaders.length === 1 && isToBeMended(facts, demand, vm)) return undefined;
   const silent = vms.filter((one) => one.ready && isSilent(facts, one) && !isInHand(record.live.disrupted, one.name));
   if (silent.length > 0) {
     const said = silent.map((one) => `${one.name}${answerNote(roleAnswer(facts, one))}`);
-    const message = `disruption.leader.check has neither a 200 nor a 503 from ${listOf(said, 2)}, so no VM goes down`;
+    const message = `disruption.leader.check has neither a 200 nor a 503 from ${listOf(said, 2)}, ${UNTIL_THEN}`;
     return { reason: "LeaderUnknown", message, waitingFor: `${listOf(namesOf(silent), 3)} to answer the leader check` };
   }
   if (leaders.length === 1 || hasGivenUpLeader(facts, demand)) return undefined;
-  const message = "no VM says that it leads, so none goes down until one does, or disruption.leader is removed";
+  const message = `no VM says that it leads, ${UNTIL_THEN}`;
   return { reason: "NoLeader", message, waitingFor: "the cluster to have a leader" };
 }
 

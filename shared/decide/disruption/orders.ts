@@ -46,7 +46,7 @@ export function proposeOrders(facts: Facts, wave: Wave, outages: Outages): Found
       least === first.least && most === first.most && (wave.order !== "start" || vm.pool === first.vm.pool),
   );
   const vms = alike.slice(0, BATCH_LIMIT).map(({ vm }) => vm);
-  const verb = wave.purpose === "restart" ? "restart" : wave.order;
+  const verb = wave.purpose === "restart" ? (first.least ?? "RESTART").toLowerCase() : wave.order;
   const summary = `${verb} ${listOf(namesOf(vms))}`;
   const call = callFor(wave.order, first, vms.map(vmLink));
   return { proposals: [{ kind: "wave", summary, call, orders: namesOf(vms), serves: wave.serves }] };

@@ -1,6 +1,7 @@
-import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
+import type { UpdaterMove, VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
 import type { WebhookBody } from "../../../shared/model/probes.ts";
-import { isStateful } from "../asked.ts";
+import { type Asked, isStateful } from "../asked.ts";
+import { hasRollout } from "./updater.ts";
 import { type Call, isOrder, type Look, type Scene, takesDown, type Watch } from "./watch.ts";
 
 /** Judges each order that takes a serving VM down by the cluster as it was, if that has not changed since the sender looked. */
@@ -14,6 +15,14 @@ export class LeaderWatch implements Watch {
     const { cluster, violate } = this.scene;
     if (phase !== "stepDown" || cluster.leaders.includes(vm) || (look && cluster.since >= look.at)) return;
     violate("the leader goes last", `${vm} was told to step down, and did not lead`);
+  }
+
+  /** Google's updater asks nobody, so a release is never left to it. */
+  moved({ vm, from, to }: UpdaterMove): void {
+    const { subject, vms, lastPatch, violate } = this.scene;
+    const goesByName = (asked: Asked): boolean => hasRollout(asked) && !!asked.spec?.disruption?.leader;
+    if (from === to || !lastPatch || vms.get(vm)?.pool !== "running" || !subject.lately.every(goesByName)) return;
+    if (!subject.wasEditedSince(subject.rest.at)) violate("the leader goes last", `the updater took ${vm} to ${to}`);
   }
 
   happened(entry: VmLogEntry, call: Call | undefined): void {

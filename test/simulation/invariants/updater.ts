@@ -8,7 +8,7 @@ const CLOCKS_DIFFER_BY_MS = 6 * SECOND;
 /** For the timer, a call that is in flight, and the halt's own. */
 const HALT_LANDS_WITHIN_MS = 5 * MINUTE;
 
-const hasRollout = (asked: Asked): boolean => !!asked.spec?.rollout && permits(asked, "Update") && !asked.ending;
+export const hasRollout = (asked: Asked): boolean => !!asked.spec?.rollout && permits(asked, "Update") && !asked.ending;
 
 const isFrozenAround = (asked: Asked, time: number): boolean =>
   [-1, 1].every((side) => isFrozen(asked, time + side * CLOCKS_DIFFER_BY_MS));
