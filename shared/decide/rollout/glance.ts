@@ -25,16 +25,17 @@ export function planGlances(facts: Facts, dueAt = Infinity): Glance | undefined 
   if (rollout?.state !== "forward" || rollout.standing.kind !== "moving" || rollout.deadline.watchedAt !== now) {
     return undefined;
   }
-  // The list of VMs does not show who leads.
-  if (record.intent.spec.disruption?.leader) return undefined;
   const pace = isBaking(rollout) ? "baking" : "moving";
+  const hasCanaryDown = Object.values(rollout.canaries).some((one) => one.restarts > 0 && one.readySince === undefined);
+  // The list shows neither who leads, nor the boots by which a canary that has gone down is judged.
+  const isListEnough = !hasCanaryDown && !record.intent.spec.disruption?.leader;
   const found = Object.entries(templates).filter((entry): entry is [string, TemplateFacts] => entry[1] !== null);
   return {
     vms: listedDigest(vms),
-    everyMs: LOOK_EVERY_MS[areOnlyStarting(vms, rollout) ? "starting" : pace],
+    everyMs: LOOK_EVERY_MS[isListEnough && areOnlyStarting(vms) ? "starting" : pace],
     until: Math.min(
       dueAt,
-      now + READ_IN_FULL_EVERY_MS[pace],
+      isListEnough ? now + READ_IN_FULL_EVERY_MS[pace] : now,
       deadlineAt(facts, rollout.deadline),
       nextVerdictAt(facts, rollout),
     ),
@@ -87,9 +88,8 @@ function isBaking({ wait }: DeepReadonly<ForwardRollout>): boolean {
   return wait.kind === "bake" && wait.running;
 }
 
-/** No canary has gone down, and each VM that is awaited has still to run, boot and pass its health check. */
-function areOnlyStarting(vms: Vm[], { canaries }: DeepReadonly<ForwardRollout>): boolean {
-  if (Object.values(canaries).some(({ restarts }) => restarts > 0)) return false;
+/** Each VM that is awaited has still to run, boot and pass its health check. */
+function areOnlyStarting(vms: Vm[]): boolean {
   const awaited = vms.filter((vm) => !vm.idle || (vm.pool === "running" && !vm.ready));
   const isStarting = ({ pool, health, action, status }: Vm): boolean =>
     pool === "running" && health !== undefined && action !== "NONE" && status !== "RUNNING";

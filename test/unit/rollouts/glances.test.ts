@@ -89,3 +89,21 @@ test("a group that is deleted in a bake is missed at the next look", async () =>
   expect(cloud.logs.filter(({ message }) => message.startsWith("could not read"))).toEqual([]);
   expect(cloud.statusOf("web").drift).toBeDefined();
 });
+
+test("a long bake ends on time in a cluster, whose leader is asked for at every look", async () => {
+  const webhook = "https://hooks.example.com/leader";
+  const { cloud, start, baking, rollout } = await given({
+    rollout: LONG_BAKE,
+    disruption: { leader: { check: { webhook } } },
+  });
+  const leader = cloud.vms("web")[0].name;
+  cloud.onWebhook(webhook, ({ instances }) => (instances[0] === leader ? 200 : 503));
+  await start("v2");
+  await baking();
+  cloud.forget();
+
+  await cloud.advance("30m");
+
+  expect(rollout().reason).toBe("Updating");
+  expect(cloud.webhookCalls.filter(({ instances }) => instances[0] === leader).length).toBeGreaterThan(55);
+});
