@@ -5,9 +5,11 @@ import { DAY, HOUR } from "../../shared/time/duration.ts";
 import { dbGroup, group, webGroup } from "../support/manifests.ts";
 import { DEPLOYED } from "./deployed.ts";
 import { fleetDeliveringTo, times } from "./fleet.ts";
-import { figure } from "./report.ts";
+import { alone, figure } from "./report.ts";
 
 const DAYS = 30;
+/** What the last release cost, which kept no journal. */
+const MOST_DOLLARS = 2.02;
 /** List prices in US dollars for us-central1, before any free allowance. */
 const PRICE = {
   request: 0.4 / 1e6,
@@ -123,7 +125,7 @@ export const cost = {
       dollars(amount),
     ]);
     return {
-      rows: [],
+      rows: [alone("US dollars", { value: total, atMost: MOST_DOLLARS })],
       details: [["Item", "Count", "List price", "Cost"], ...lines, ["**Total**", "", "", `**${dollars(total)}**`]],
     };
   },

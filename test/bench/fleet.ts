@@ -70,8 +70,8 @@ export class Fleet {
   }
 
   watched(store) {
-    const save = async (record, expected, receipt) => {
-      const version = await store.save(record, expected, receipt);
+    const save = async (record, ...rest) => {
+      const version = await store.save(record, ...rest);
       const { group, status, generation } = record;
       if (!version) return undefined;
       if (status.generation === generation && status.activity === "settled") this.unsettled.delete(group);
