@@ -53,4 +53,24 @@ describe.concurrent("a rollout of a real cluster", { timeout: 10 * MINUTE }, () 
         }));
     });
   }
+
+  if (!PLAYS_ALL) return;
+  describeUnless(etcd.missing, "the measurements", () => {
+    const recklessly = ({ spec: { manager, instances }, ...manifest }) => ({
+      ...manifest,
+      spec: {
+        manager: { ...manager, statefulPolicy: undefined },
+        instances,
+        disruption: { maxUnavailable: "100%" },
+        rollout: { steps: [{ canary: "100%" }] },
+      },
+    });
+
+    test("show the damage when every member is replaced at once, and keeps no disk", () =>
+      runTrial({ cluster: etcd, firstLeader: "etcd-0", edit: recklessly }, (outcome) => {
+        expect(outcome.lostWrites).toContain(1);
+        expect(outcome.failedWrites).toBeGreaterThan(0);
+        expect(outcome.fewestRunning).toBe(0);
+      }));
+  });
 });

@@ -2,8 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Connection } from "./cluster.ts";
 
 const WRITE_EVERY_MS = 50;
-const LOOK_EVERY_MS = 100;
-const CATCH_UP_MS = 30_000;
+/** A VM that is replaced is down for several times this long. */
+const LOOK_EVERY_MS = 250;
+const CATCH_UP_MS = 20_000;
 
 /** What a client of the cluster saw. None of it comes from Drover or the simulator. */
 export interface Testimony {

@@ -32,7 +32,7 @@ const SHUTDOWN_LIMIT_MS = 90_000;
 export const missingNamespaces =
   spawnSync("unshare", [...UNSHARE, "true"]).status === 0
     ? undefined
-    : "needs Linux, and leave to make a PID namespace";
+    : "needs Linux, and the right to make a PID namespace";
 
 export interface Program {
   command: string[];
