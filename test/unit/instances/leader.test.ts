@@ -66,6 +66,18 @@ describeBothWays("a cluster with a leader", (start) => {
     expect(waves).toEqual([["db-4", "db-1"], ["db-2", "db-3"], ["db-5"], ["db-0"]]);
   });
 
+  test("is followed through a bake, which takes no longer for that", async () => {
+    const { cloud, elections } = await clusterOf(db({ rollout: { steps: [{ canary: 1 }, { bake: "30m" }] } }));
+    await release(cloud);
+    await cloud.advance("20m");
+    elections.disturb("moves", 0, "db-2");
+    await cloud.advance("30s");
+    expect(cloud.statusOf("db").instances.map(({ role }) => role)).toEqual(["follower", "follower", "leader"]);
+
+    await cloud.advance("20m");
+    expect(story(cloud, "db")).toEqual(replaced(1, 0, 2));
+  });
+
   test("goes last for a restart and for a config change", async () => {
     const options = { each: { minimalAction: "RESTART" } };
     const { cloud } = await clusterOf(db(options));
