@@ -157,7 +157,9 @@ function approve(rollout: ActiveRollout, step: number | undefined, { at }: Times
 function retry(record: GroupRecord, rollout: Rollout, { at, now }: Times): Verdict {
   const isStopped = isActive(rollout) && (rollout.controls.hold || standingOf(rollout) === "blocked");
   if (!rollbackOf(rollout) && !isStopped) {
-    return refuse("NothingToRetry", `revision ${rollout.revision} has not failed: it is ${phaseOf(rollout).phase}`);
+    const { phase, message } = phaseOf(rollout);
+    const why = phase === "Failed" ? `is still being tried: ${message}` : `has not failed: it is ${phase}`;
+    return refuse("NothingToRetry", `revision ${rollout.revision} ${why}`);
   }
   // It names no template, so `templateAt` stays: a release that was published before it, and comes late, still wins.
   const replaced = standingTemplate(record);

@@ -2,6 +2,7 @@ import type { Manager } from "../../model/compute.ts";
 import { digest } from "../../model/digest.ts";
 import type { Counts, LiveGroup } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
+import type { FieldChange } from "../../model/status.ts";
 import { countOf } from "../../model/wording.ts";
 import { MINUTE } from "../../time/duration.ts";
 import type { Demand, Demanding } from "../disruption/demand.ts";
@@ -96,14 +97,21 @@ function proposeCounts(
 ): Demanding {
   const { record } = facts;
   const { present, borrowed } = wanted.goal;
-  const field = { path: "manager.targetSize", from: manager.targetSize ?? 0, to: counts.running };
-  const difference = classify(record, field, confirmed, counts);
+  const difference = classify(record, differingSize(manager, wanted.goal, counts), confirmed, counts);
   // Drift is no command's work, so no grant may wait for it to be repaired.
   const grant = present.total > counts.total && difference.drift.length === 0 ? record.intent.mayShrink : undefined;
   const noted = { drift: difference.drift, ...remember({ confirmed: difference.confirmed, borrowed }, grant) };
   if (!difference.shouldFix) return { demands: [], found: noted };
   const { demands, found } = closeGap(facts, manager, wanted, counts, grant);
   return { demands, found: combine(noted, found) };
+}
+
+/** Where as many VMs run as should, it is the sleepers that are too many or too few. */
+function differingSize({ targetSize = 0 }: Manager, { present, standby }: SizeGoal, counts: Counts): FieldChange {
+  const [from, to] = [present.total - present.awake, counts.total - counts.running];
+  if (targetSize !== counts.running || from === to)
+    return { path: "manager.targetSize", from: targetSize, to: counts.running };
+  return { path: standby === "stop" ? "manager.targetStoppedSize" : "manager.targetSuspendedSize", from, to };
 }
 
 /** The size is as asked if the requests explain the difference, also once some of their VMs have gone. */

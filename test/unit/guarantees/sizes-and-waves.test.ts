@@ -46,3 +46,13 @@ test("a drained VM that the budget stops gives its turn to one that has gone dow
 
   expect(cloud.vmLog("db", "restarted")[0]?.vm).toBe("db-2");
 });
+
+test("a sleeper that someone deletes is reported as drift of its pool", async () => {
+  const schedules = [{ name: "noon", start: "0 12 * * *", duration: "5h", standby: "stop" }];
+  const cloud = await sandboxWith(group({ template: "v1", size: 2, schedules, management: { drift: "report" } }));
+
+  cloud.edit("web", "deleteInstances", { instances: [`zones/us-central1-a/instances/${cloud.vms("web")[0].name}`] });
+  await cloud.advance("20m");
+
+  expect(cloud.conditionOf("web", "Synced")?.message).toBe("manager.targetStoppedSize is 1, not 2");
+});
