@@ -56,6 +56,8 @@ export interface Displaced {
   /** The publish time of the last override that a pass has seen. */
   overriddenAt?: number;
   counts: Underlying<Counts>;
+  /** The most VMs that the last pass saw or wanted, so any more are someone else's. Absent under an autoscaler. */
+  accountedFor?: Counts;
   /** The autoscaler's mode and bounds, by dotted path. */
   scaling: Record<string, Underlying<unknown>>;
 }

@@ -454,6 +454,15 @@ test.each([
       after(1, { send: { type: "rollout.abort" } }),
     ],
   ],
+  [
+    "--min keeps the VMs that someone added before its own were there",
+    [
+      after(8, { apply: { manager: numbered(), management: { drift: "report" } } }),
+      after(0.1, { send: { type: "schedule.override", min: 2, for: "20m" } }),
+      { colleague: { kind: "resize", size: 4 } },
+    ],
+    { operationSeconds: 15, flipped: ["operationsTakeTurns", "changesShowBeforeDone"] },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

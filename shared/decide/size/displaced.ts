@@ -1,6 +1,6 @@
 import type { Manager } from "../../model/compute.ts";
 import { digest } from "../../model/digest.ts";
-import type { Displaced, Underlying } from "../../model/live-group.ts";
+import type { Counts, Displaced, Underlying } from "../../model/live-group.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { isPaused, repairsDrift } from "../group/permissions.ts";
 import type { Turnover } from "../instances/work.ts";
@@ -29,8 +29,10 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
 
   const goal = sizeGoal(draft, manager, turnover);
   if (displaced.overriddenAt === override.at) takeOutsideChanges(draft, displaced, goal, asked.scaling);
-  else askAfresh(draft, displaced, goal);
+  else askAfresh(draft, goal);
+  if (turnover.joining === 0) takeOutsideGrowth(draft, displaced, goal);
   displaced.overriddenAt = override.at;
+  displaced.accountedFor = goal.counts && larger(goal.counts, countsOf(goal.present));
 
   const hasEnded = goal.owner !== "override";
   if (hasEnded && isBack(draft, displaced, sizeGoal(draft, manager, turnover))) {
@@ -46,31 +48,46 @@ function follow<Value>({ record }: Facts, setting: Underlying<Value>, asked: Val
 }
 
 /** A new override may ask for the very value that has drifted, which is then work even where drift is not repaired. */
-function askAfresh(draft: Draft, displaced: Displaced, { overlay, present, counts, demand }: SizeGoal): void {
-  const { live } = draft.record;
-  // Someone may have grown a paused group since the last look, and a floor takes no VM away.
-  const isOnlyFloor = demand?.owner === "override" && demand.size === undefined;
-  if (isOnlyFloor && isPaused(draft.record) && present.total > (counts?.total ?? Infinity))
-    takeSize(draft, displaced, present);
+function askAfresh({ record: { live } }: Draft, { overlay }: SizeGoal): void {
   delete live.size.confirmed;
   for (const path of overlay.keys()) delete live.autoscaler.confirmed[path];
 }
 
 /** What someone changes meanwhile, and Drover would leave standing, is what the override's end goes back to. */
 function takeOutsideChanges(draft: Draft, displaced: Displaced, goal: SizeGoal, asked: Scaling = {}): void {
-  const { record, now } = draft;
+  const { record } = draft;
   const { size, autoscaler } = record.live;
-  const { counts, present, demand, overlay, requested } = goal;
-  const isOnlyFloor = goal.owner === "override" && demand?.size === undefined;
-  const isTheirs = isOnlyFloor && namedSize(draft) === undefined && !openDemand(record, now);
+  const { counts, present, overlay, requested } = goal;
   const wasResized = counts && !requested && size.confirmed === digest(counts) && !hasCounts(present, counts);
-  if (wasResized && (isTheirs || !repairsDrift(record))) takeSize(draft, displaced, present);
+  if (wasResized && letsSizeStand(draft, goal)) takeSize(draft, displaced, present);
   if (repairsDrift(record)) return;
   const found = liveScaling(draft);
   for (const [path, setting] of Object.entries(displaced.scaling)) {
     const wanted = overlay.get(path) ?? asked[path];
     if (autoscaler.confirmed[path] === digest(wanted) && found[path] !== wanted) setting.value = found[path];
   }
+}
+
+/** A floor takes no VM away, so under one growth stands even if the floor itself was never seen in place. */
+function takeOutsideGrowth(draft: Draft, displaced: Displaced, goal: SizeGoal): void {
+  const { accountedFor, counts } = displaced;
+  if (!accountedFor || !goal.counts || goal.requested || !isOnlyFloor(goal) || !letsSizeStand(draft, goal)) return;
+  const { total, running } = larger(accountedFor, counts.value);
+  if (goal.present.total > total || goal.present.awake > running) takeSize(draft, displaced, goal.present);
+}
+
+function isOnlyFloor({ demand }: SizeGoal): boolean {
+  return demand?.owner === "override" && demand.size === undefined;
+}
+
+/** Drift is not repaired, or nothing but a floor has a say in the size. */
+function letsSizeStand(facts: Facts, goal: SizeGoal): boolean {
+  const { record, now } = facts;
+  return !repairsDrift(record) || (isOnlyFloor(goal) && namedSize(facts) === undefined && !openDemand(record, now));
+}
+
+function larger(one: Counts, other: Counts): Counts {
+  return { total: Math.max(one.total, other.total), running: Math.max(one.running, other.running) };
 }
 
 function takeSize({ record: { live } }: Draft, { counts }: Displaced, present: Headcount): void {
