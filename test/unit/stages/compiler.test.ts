@@ -42,7 +42,7 @@ const UNHANDLED = [
     "a check type",
     [
       "manifest/types.ts",
-      /(const CHECK_TYPES = \[)([\s\S]*interface CheckSpec \{)/,
+      /(const CHECK_TYPES = \[)([\s\S]*interface CheckSpec [^{]*\{)/,
       '$1"planted", $2 planted?: string;',
     ],
     ["decide/checks/measure.ts"],

@@ -109,14 +109,14 @@ test.each([
 });
 
 test.each([
-  ["never at rest", {}, []],
-  ["never at a gate, unless the rollout asks", rolling(forward, "gate"), []],
-  ["soon while it works", { found: TO_DO }, [10 * SECOND]],
-  ["less often when nothing moves", { found: TO_DO, status: { progressAt: NOW - 8 * MINUTE } }, [2 * MINUTE]],
-  ["when a feature asks", { found: { lookAgainAt: [NOW + 7] } }, [7]],
-  ["when an override ends", { intent: { override: { at: 1, until: NOW + MINUTE, size: 3 } } }, [MINUTE]],
-])("Drover looks again %s", (_rule, situation, delays) => {
-  expect(reported(situation).lookAgainAt.map((at) => at - NOW)).toEqual(delays);
+  ["never at rest", {}, undefined],
+  ["never at a gate, unless the rollout asks", rolling(forward, "gate"), undefined],
+  ["soon while it works", { found: TO_DO }, 10 * SECOND],
+  ["less often when nothing moves", { found: TO_DO, status: { progressAt: NOW - 8 * MINUTE } }, 2 * MINUTE],
+  ["when a feature asks", { found: { lookAgainAt: [NOW + 7] } }, 7],
+  ["when an override ends", { intent: { override: { at: 1, until: NOW + MINUTE, size: 3 } } }, MINUTE],
+])("Drover looks again %s", (_rule, situation, delay) => {
+  expect(reported(situation).dueAt).toBe(delay && NOW + delay);
 });
 
 test("status counts the templates, and gives each VM's last reason to wait", () => {
