@@ -463,6 +463,17 @@ test.each([
     ],
     { operationSeconds: 15, flipped: ["operationsTakeTurns", "changesShowBeforeDone"] },
   ],
+  [
+    "a standby VM is replaced once for a config that it cannot show, also if no pass saw that happen",
+    [
+      after(8, {
+        apply: { manager: numbered({ targetSize: 2, targetStoppedSize: 1, updatePolicy: PROACTIVE }), rollout: {} },
+      }),
+      after(5.6, { apply: { manager: { allInstancesConfig: { properties: { exposeHostTopology: true } } } } }),
+      after(5, { faultRates: { portError: 1 } }),
+    ],
+    { operationSeconds: 75 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -48,7 +48,7 @@ export function followAllInstancesConfig({ record, manager, vms, now }: Draft): 
     return;
   }
   const wasUpdated = (vm: Vm): boolean => {
-    if (inStandby(vm)) return vm.action === "RECREATING";
+    if (inStandby(vm)) return vm.action === "RECREATING" || (vm.createdAt ?? 0) > last.seenAt;
     const { order, stage, beganAt = 0 } = own(live.disrupted, vm.name) ?? {};
     return order === "update" && stage === "warming" && beganAt >= last.seenAt;
   };
