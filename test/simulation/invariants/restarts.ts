@@ -1,12 +1,16 @@
 import type { UpdaterMove, VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
 import { canonicalJson, sameJson } from "../../../shared/model/digest.ts";
+import { MINUTE } from "../../../shared/time/duration.ts";
 import type { Asked } from "../asked.ts";
 import type { Edit } from "../histories/history.ts";
 import { awake } from "../live.ts";
 import type { Subject } from "../subject.ts";
-import { TEMPLATE_NAME } from "../templates.ts";
+import { COLLEAGUES_TEMPLATE, TEMPLATE_NAME } from "../templates.ts";
 import { namedBy } from "./named-restarts.ts";
 import { type Call, isOrder, type Scene, type Watch } from "./watch.ts";
+
+/** Its own operation, and one of Drover's that it may wait for. */
+const EDIT_LANDS_WITHIN_MS = 3 * MINUTE;
 
 interface History {
   /** The VM as it last booted. */
@@ -83,6 +87,7 @@ export class RestartWatch implements Watch {
     if (kind !== "restarted" && kind !== "recreated") return;
     history.goingDownAs = kind;
     history.booted ??= this.scene.vms.get(vm);
+    if (isOrder(entry, call) && this.wasOvertaken(call, template)) history.excuses += 1;
     const from = this.scene.vms.get(vm)?.template;
     if (from && this.restoresApproved(template)) history.spared.add(from);
     Object.assign(history, { goingDownFor: isOrder(entry, call) ? "drover" : "other", boundFor: template });
@@ -120,6 +125,12 @@ export class RestartWatch implements Watch {
     if (moves > reasonsToRun(vm.template, timeline) + history.excuses + history.spared.size) {
       violate("no VM restarts twice for one change", `${name} was moved to ${vm.template} ${moves} times`);
     }
+  }
+
+  /** An order cannot name a template, and a colleague's reached the group after Drover had read it. */
+  private wasOvertaken({ look }: Call, template: string): boolean {
+    const since = (look?.at ?? Infinity) - EDIT_LANDS_WITHIN_MS;
+    return template === COLLEAGUES_TEMPLATE && this.scene.subject.wasEditedSince(since, "template");
   }
 
   /** While another template is asked for, no approved VM runs, and this template makes one. */
