@@ -69,6 +69,7 @@ export class Operator {
     const hasStrayConfig =
       /A stateful .*group/.test(told) && this.scene.live.configs.some(({ name }) => !asked.instances[name]);
     if (says(...NEEDS_ANOTHER_MANIFEST) || FOUND_LATE.test(told) || hasStrayConfig || wasLetIn) this.simplify(status);
+    else if (this.isBeyondElections(status, told)) this.apply({ disruption: { leader: null } });
     else if (says("NeedsAllowDestroy")) this.allowDestroying();
     else if (!permits(asked, "Update") && status.activity !== "settled") this.apply({});
     else if (says("Asleep", "AwakeInWindow", "Frozen")) this.liftLastingWindows();
@@ -77,6 +78,13 @@ export class Operator {
       if (asksForApply && permits(asked, "Update")) this.askAgain();
       if (!this.attendToRollout(status)) this.replaceBrokenVms(status);
     }
+  }
+
+  /** Too few VMs can work for the cluster to elect a leader, or one that cannot work passes for healthy. */
+  private isBeyondElections({ attention }: GroupView["status"], told: string): boolean {
+    const { cluster } = this.scene;
+    if (!attention || !told.includes("disruption.leader is removed") || cluster.isUpset) return false;
+    return !cluster.hasQuorum() || this.hasBrokenVms();
   }
 
   /** Why Drover refused the operator's last apply, if it did. */

@@ -23,6 +23,8 @@ export class Elections {
   /** Each VM that has been elected, in order. */
   readonly elected: string[] = [];
 
+  /** A VM of the standby pool has no vote until it has served. */
+  private readonly voters = new Set<string>();
   private electionAt = 0;
   private resigned: string | undefined;
   private upset: { kind: Upset; until: number; vm?: string } | undefined;
@@ -74,12 +76,16 @@ export class Elections {
   }
 
   private members(): string[] {
-    const up = this.around.vms().filter(({ healthy, status }) => healthy && status === "RUNNING");
+    const up = this.around
+      .vms()
+      .filter(({ healthy, status, pool }) => healthy && status === "RUNNING" && pool === "running");
     return up.map(({ name }) => name);
   }
 
-  private hasQuorum(): boolean {
-    return this.members().length * 2 > this.around.vms().length;
+  hasQuorum(): boolean {
+    const vms = this.around.vms();
+    for (const { name, pool } of vms) if (pool === "running") this.voters.add(name);
+    return this.members().length * 2 > vms.filter(({ name }) => this.voters.has(name)).length;
   }
 
   private followers(): string[] {

@@ -60,7 +60,8 @@ export class WindowWatch implements Watch {
     const isDrift =
       (asked.spec?.management?.drift === "report" || asked.paused) && subject.wasEditedSince(openedAt - 2 * MINUTE);
     const mustWait = !live.manager || this.cannotStop() || this.awaitsRelease() || (hasBudget && isAnyDown);
-    return mustWait || isDrift || record?.status.activity === "failed";
+    const isHeldByCluster = asked.spec?.disruption?.leader && this.scene.cluster.isUpset;
+    return mustWait || isHeldByCluster || isDrift || record?.status.activity === "failed";
   }
 
   /** New VMs would get the template on trial, or a shrink on the way back could leave no VM that serves. */
