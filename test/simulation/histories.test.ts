@@ -474,6 +474,15 @@ test.each([
     ],
     { operationSeconds: 75 },
   ],
+  [
+    "a release goes on by name once the group takes a setting that rules out two versions",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 3 }), rollout: GATED } }),
+      after(3, { send: { type: "schedule.override", size: 1, for: "10m" } }),
+      after(3, { apply: { manager: { instanceTemplate: "good-1" } } }),
+      { apply: { manager: { standbyPolicy: { mode: "SCALE_OUT_POOL" } } } },
+    ],
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

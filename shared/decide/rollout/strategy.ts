@@ -23,10 +23,12 @@ export function settleStrategy(draft: Draft, rollout: ActiveRollout): void {
   const isFinal = record.rollouts.begun || rollout.state === "returning";
   if (strategyOf(rollout) && isFinal) {
     // Nothing may hold up a rollback, so where Google's updater cannot be used after all, the VMs go by name.
-    // Nor can it be used once the group has state: it would surge, and knows nothing of configs that are on their way.
     const isStuck =
       strategyOf(rollout) === "proportional" &&
-      (hasNoLimitForUpdater(draft) || isStateful(draft) || sharesUpdater(draft, rollout) || hasNoRoom(draft, rollout));
+      (hasNoLimitForUpdater(draft) ||
+        rulesOutUpdater(draft) ||
+        sharesUpdater(draft, rollout) ||
+        hasNoRoom(draft, rollout));
     if (isStuck) useStrategy(record, rollout, "ordered", false, now);
     return;
   }
@@ -70,14 +72,16 @@ function chooseStrategy(facts: Facts, rollout: ReadonlyRollout): Strategy {
 
 /** Whatever is pending, the group's nature or its manifest rules out Google's updater. */
 export function alwaysGoesByName(facts: Facts): boolean {
+  const { leader, before, after, minReady } = facts.record.intent.spec.disruption ?? {};
+  const isPacedByName = minReady && !mustSurge(facts.record);
+  return Boolean(rulesOutUpdater(facts) || leader || before || after || isPacedByName);
+}
+
+/** Compute refuses such a group two versions. Or it has state, and the updater knows nothing of configs on their way. */
+function rulesOutUpdater(facts: Facts): boolean {
   const { record, manager } = facts;
-  const { spec } = record.intent;
-  const { leader, before, after, minReady } = spec.disruption ?? {};
-  const isPacedByName = minReady && !mustSurge(record);
-  const standbyMode = spec.manager?.standbyPolicy?.mode ?? manager?.standbyPolicy?.mode;
-  const refusesTwoVersions =
-    shapeOf(facts) !== "EVEN" || standbyMode === "SCALE_OUT_POOL" || (manager && isBulk(manager));
-  return Boolean(isStateful(facts) || refusesTwoVersions || leader || before || after || isPacedByName);
+  const standbyMode = record.intent.spec.manager?.standbyPolicy?.mode ?? manager?.standbyPolicy?.mode;
+  return shapeOf(facts) !== "EVEN" || standbyMode === "SCALE_OUT_POOL" || isBulk(manager) || isStateful(facts);
 }
 
 function sharesUpdater(facts: Facts, rollout: ReadonlyRollout): boolean {
