@@ -51,6 +51,8 @@ export const clusters = {
         ];
       }),
     );
+    const unfinished = results.find(({ releases }) => releases.includes("old"));
+    if (unfinished) throw new Error(`${unfinished.mover} left old VMs, from ${unfinished.firstLeader}`);
     const ours = results.filter(({ mover }) => mover === "Drover");
     const clean = ours.filter(({ leaderChanges, lostWrites }) => leaderChanges === 1 && lostWrites.length === 0);
     return {

@@ -1,4 +1,5 @@
 import { chmodSync, mkdtempSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -120,7 +121,7 @@ export class Machines {
 
   async close(): Promise<void> {
     await Promise.all(this.guests.map((guest) => guest.powerOff()));
-    rmSync(this.root, { recursive: true });
+    await rm(this.root, { recursive: true });
     this.range.release();
   }
 
