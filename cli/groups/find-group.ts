@@ -8,6 +8,7 @@ import type { Backend } from "../backend/backend.ts";
 import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import type { Context, GlobalOptions } from "../context/context.ts";
 import { CliError, InputError } from "../errors/errors.ts";
+import { pipelineHint } from "../pipelines/find-pipeline.ts";
 import { MAX_LISTED } from "../terminal/words.ts";
 
 export type GroupPattern = Partial<GroupId>;
@@ -97,5 +98,6 @@ async function notManaged(backend: Backend, sought: string, name?: string): Prom
     known.length > 0
       ? `It manages ${listOf([...new Set([...namesakes, ...known])], 5)}.`
       : "It manages none yet: see drover apply and drover import.";
-  return new CliError("NotFound", `Drover does not manage ${sought}. ${advice}`);
+  const hint = namesakes.length === 0 ? await pipelineHint(backend, name) : undefined;
+  return new CliError("NotFound", `Drover does not manage ${sought}. ${hint ?? advice}`);
 }

@@ -7,7 +7,7 @@ import { FLEET_CONCURRENCY } from "../backend/concurrency.ts";
 import type { Context } from "../context/context.ts";
 import { CliError, InputError } from "../errors/errors.ts";
 import { parseSelector } from "../input/selector.ts";
-import { loadPipelines, namesPipeline } from "../pipelines/find-pipeline.ts";
+import { loadPipelines, namesPipeline, pipelineHint } from "../pipelines/find-pipeline.ts";
 import { MAX_LISTED } from "../terminal/words.ts";
 import { groupPattern, matches } from "./find-group.ts";
 
@@ -55,13 +55,10 @@ async function namedGroup(context: Context, typed: string): Promise<Found> {
   const backend = await context.backend(project);
   if (project && location) return { backend, subjects: [groupKey({ project, location, name })] };
   const known = (await backend.store.summaries(project)).map(({ group }) => group);
-  return {
-    backend,
-    subjects: onlyOne(
-      typed,
-      known.filter((group) => matches(group, pattern)),
-    ),
-  };
+  const groups = known.filter((group) => matches(group, pattern));
+  const hint = groups.length === 0 && (await pipelineHint(backend, name));
+  if (hint) throw new CliError("NotFound", `Drover has never managed a group ${typed}. ${hint}`);
+  return { backend, subjects: onlyOne(typed, groups) };
 }
 
 async function namedPipeline(context: Context, typed: string): Promise<Found> {

@@ -199,7 +199,12 @@ async function awaitOutcomes(
   const works = submissions.flatMap(({ backend, key, receipt }) =>
     receipt?.accepted ? [{ backend, key, receipt }] : [],
   );
-  return wait && works.length > 0 ? (await follow(context, works, deadline, interruption)).outcomes : new Map();
+  if (!wait || works.length === 0) return new Map();
+  // The outcome replaces the receipt in the result, and some warnings are only in the receipt.
+  for (const { key, receipt } of works) {
+    context.output.note(`${receipt.pipeline ? "pipeline/" : ""}${key} accepted: ${receipt.message}`);
+  }
+  return (await follow(context, works, deadline, interruption)).outcomes;
 }
 
 function outcomeOfSending(

@@ -29,6 +29,12 @@ async function listPipelines(backend: Backend, project?: string): Promise<Pipeli
     .sort();
 }
 
+/** For someone who gave a pipeline's name where a group's belongs. */
+export async function pipelineHint(backend: Backend, name?: string): Promise<string | undefined> {
+  const pipeline = (await listPipelines(backend)).find((key) => pipelineId(key).name === name);
+  return pipeline && `${pipeline} is a pipeline: use drover release, or give get, log or delete pipeline/${pipeline}.`;
+}
+
 /** A deleted pipeline counts as absent. */
 export async function loadPipeline(backend: Backend, pipeline: PipelineKey): Promise<PipelineRecord | undefined> {
   const record = (await backend.store.pipelines.load(pipeline))?.record;

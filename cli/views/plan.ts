@@ -81,12 +81,19 @@ export function conclusion(subjects: string[], report: PlanReport): string {
   if (refused.size > 0) return `An apply would be refused for ${listOf([...refused], MAX_LISTED)}.`;
   const pipelines = report.pipelines?.length ?? 0;
   const groups = subjects.length - pipelines;
-  const counts = [groups > 0 && countOf(groups, "group"), pipelines > 0 && countOf(pipelines, "pipeline")];
-  const all = counts.filter(Boolean).join(" and ");
+  const changedGroups = new Set(changes.filter((change) => "group" in change).map(subjectOf)).size;
+  const kinds = [
+    { noun: "group", count: groups, changedCount: changedGroups },
+    { noun: "pipeline", count: pipelines, changedCount: changed.size - changedGroups },
+  ].filter(({ count }) => count > 0);
+  const all = kinds.map(({ noun, count }) => countOf(count, noun)).join(" and ");
+  const share = kinds
+    .map(({ noun, count, changedCount }) => `${changedCount} of ${countOf(count, noun)}`)
+    .join(" and ");
   const total =
     changes.length === 0
       ? `No changes to ${all}.`
-      : `${countOf(changes.length, "change")} to ${changed.size} of ${all}${report.changes.length === 0 ? "; no changes in Compute" : ""}.`;
+      : `${countOf(changes.length, "change")} to ${share}${report.changes.length === 0 ? "; no changes in Compute" : ""}.`;
   const ungranted = [...new Set(refusals.map(subjectOf))];
   return refusals.length === 0 ? total : `${total} Apply needs --allow-destroy ${ungranted.join(" ")}`;
 }

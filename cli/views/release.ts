@@ -33,7 +33,10 @@ function releaseLines({ number, change, phase, message, stages }: ReleaseView): 
       `release ${number} stage ${stage.name} ${stage.phase}`,
       ...stage.groups
         .filter((member) => member.phase !== "Pending")
-        .map((member) => `release ${number} stage ${stage.name} ${member.group} ${member.phase} (${member.reason})`),
+        .map(({ group, phase, reason }) => {
+          const why = reason && reason !== phase ? ` (${reason})` : "";
+          return `release ${number} stage ${stage.name} ${group} ${phase}${why}`;
+        }),
     ]),
     `release ${number} (${change}) ${phase}: ${message}`,
   ];

@@ -35,8 +35,32 @@ test("the manual's path runs whole: apply, dry run, release, undo, list", async 
     ["api-41", "api-43", "api-41"].map((one) => Array(3).fill(one)),
   );
   expect(release.stderr).toContain("pipeline/shop-prod/api  release 1 stage staging Succeeded\n");
+  expect(release.stderr).toContain("api-staging Succeeded\n");
   expect(release.stderr).not.toContain("\u001b");
+  expect((await cli.run("get api-eu")).stdout).toMatch(
+    /pipeline shop-prod\/api \(image api-41 → api-43\); the group is back/,
+  );
   expect(list.stdout).toMatch(/^1 +image api-43 .* RolledBack +it was undone; 3 groups went back$/m);
+});
+
+test("a pipeline's name in place of a group's is pointed out, and a plan counts the two kinds apart", async () => {
+  const cli = await cliSandbox();
+  const plan = await cli.run("plan -f examples/pipeline");
+  expect(plan.stdout).toMatch(/changes to 3 of 3 groups and 1 of 1 pipeline\.\n$/);
+  await cli.run("apply -f examples/pipeline");
+
+  for (const line of ["log api", "get api", "rollout undo api"]) {
+    expect(await cli.run(line)).toMatchObject({ code: 1, stderr: expect.stringContaining("pipeline/shop-prod/api") });
+  }
+});
+
+test("a wait shows the receipt, which alone names the version that the next owner must keep", async () => {
+  const cli = await withExample();
+  await cli.runThrough(`rollout start api-staging --image ${IMAGES}/api-43 --wait`);
+
+  const { code, stderr } = await cli.runThrough("delete api-staging --orphan --restore --wait");
+
+  expect([code, stderr]).toEqual([0, expect.stringContaining('keep the version name "revision-2"')]);
 });
 
 test("a wait ends with 1 after a rollback, and status, get and attention say what happened", async () => {

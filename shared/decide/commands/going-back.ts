@@ -76,7 +76,7 @@ export function undo(
   const removed = removedTemplate(record, target);
   if (removed) return removed;
 
-  const cause = { reason: "Undone", message: `${nameOf(stable.template)} was undone${by}, back to ${name}` };
+  const cause = { reason: "Undone", message: `${nameOf(stable.template)} was undone${by}` };
   // Only a revision that finished is ever Undone, so that undo cannot be used to ship an untried one.
   rollouts.revisions = rollouts.revisions.map((one): Revision => {
     if (one.revision > target.revision && one.outcome === "Succeeded") {
