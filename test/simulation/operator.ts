@@ -69,7 +69,7 @@ export class Operator {
     const hasStrayConfig =
       /A stateful .*group/.test(told) && this.scene.live.configs.some(({ name }) => !asked.instances[name]);
     if (says(...NEEDS_ANOTHER_MANIFEST) || FOUND_LATE.test(told) || hasStrayConfig || wasLetIn) this.simplify(status);
-    else if (this.isBeyondElections(status, told)) this.apply({ disruption: { leader: null } });
+    else if (this.isBeyondElections(status, told)) this.simplify(status);
     else if (says("NeedsAllowDestroy")) this.allowDestroying();
     else if (!permits(asked, "Update") && status.activity !== "settled") this.apply({});
     else if (says("Asleep", "AwakeInWindow", "Frozen")) this.liftLastingWindows();

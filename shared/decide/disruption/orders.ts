@@ -7,7 +7,7 @@ import { answerNote } from "../checks/endpoint.ts";
 import type { Facts } from "../group/facts.ts";
 import { BATCH_LIMIT, combine, type Found, type Obstacle, obstacle, type Proposal } from "../group/findings.ts";
 import { roleAnswer, roleOf } from "../group/roles.ts";
-import { vmLink } from "../group/vm.ts";
+import { type Vm, vmLink } from "../group/vm.ts";
 import type { Admission, Wave } from "./admit.ts";
 import { awaitingBudget, budgetForOrders, type Outages, trySpend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
@@ -39,8 +39,7 @@ export function proposeOrders(facts: Facts, wave: Wave, outages: Outages): Found
   if (!first || wave.onHold) return found;
   // Only the instance itself can show a restart, so it is read before the order.
   if (wave.order === "update" && ready.some(({ vm }) => !vm.inspected)) return { lookAgainAt: [facts.now] };
-  // The lead may have moved while a hook was running.
-  if (ready.some(({ vm }) => roleOf(facts, vm) && hookAnswer(facts, vm))) return { lookAgainAt: [facts.now] };
+  if (ready.some(({ vm }) => awaitsLeaderCheck(facts, vm))) return { lookAgainAt: [facts.now] };
   const alike = ready.filter(
     ({ vm, least, most }) =>
       least === first.least && most === first.most && (wave.order !== "start" || vm.pool === first.vm.pool),
@@ -50,6 +49,12 @@ export function proposeOrders(facts: Facts, wave: Wave, outages: Outages): Found
   const summary = `${verb} ${listOf(namesOf(vms))}`;
   const call = callFor(wave.order, first, vms.map(vmLink));
   return { proposals: [{ kind: "wave", summary, call, orders: namesOf(vms), serves: wave.serves }] };
+}
+
+/** An order follows a check of its own: one that is newer than the wave, and than the VM's last hook. */
+function awaitsLeaderCheck(facts: Facts, vm: Vm): boolean {
+  const isNewToWave = !own(facts.record.live.disrupted, vm.name);
+  return roleOf(facts, vm) !== undefined && (isNewToWave || hookAnswer(facts, vm) !== undefined);
 }
 
 /** The call that would do all that the demand asks at once. */
