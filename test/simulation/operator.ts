@@ -199,7 +199,7 @@ export class Operator {
         simulator.request({
           method: "POST",
           path: `/compute/v1/projects/${project}/${scope}/${collection}`,
-          body: { name },
+          body: { name, ...(name.endsWith("-ip") && { addressType: "INTERNAL" }) },
         });
       }
     }
