@@ -25,7 +25,8 @@ test("the manual's path runs whole: apply, dry run, release, undo, list", async 
   const results = [];
 
   for (const line of script.trim().split("\n")) {
-    results.push({ ...(await cli.runThrough(line.replace("drover ", ""))), images: images() });
+    const result = await cli.runThrough(line.replace("drover ", ""));
+    results.push({ ...result, images: images(), status: (await cli.run("release status api")).stdout });
   }
 
   const [, dryRun, release, undo, list] = results;
@@ -35,6 +36,7 @@ test("the manual's path runs whole: apply, dry run, release, undo, list", async 
     ["api-41", "api-43", "api-41"].map((one) => Array(3).fill(one)),
   );
   expect(release.stderr).toContain("pipeline/shop-prod/api  release 1 stage staging Succeeded\n");
+  expect(readFileSync("README.md", "utf8")).toContain(`\n${release.status}\`\`\``);
   expect(release.stderr).toContain("api-staging Succeeded\n");
   expect(release.stderr).not.toContain("\u001b");
   expect((await cli.run("get api-eu")).stdout).toMatch(

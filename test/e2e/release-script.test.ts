@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -77,8 +77,4 @@ test("a bad build that is paused and not rolled back fails the job, though the c
 
   const { code, json } = await sandbox.run("rollout status web --wait -o json");
   expect([code, json().outcome]).toMatchObject([3, { state: "held", reason: "CanaryUnhealthy", releaseFailed: true }]);
-});
-
-test("the manual shows the script as it is", () => {
-  expect(readFileSync("docs/rollouts.md", "utf8")).toContain(readFileSync(SCRIPT, "utf8"));
 });

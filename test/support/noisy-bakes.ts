@@ -1,7 +1,7 @@
 import { checkProbes, measure } from "../../shared/decide/checks/measure.ts";
 import { MINUTE } from "../../shared/time/duration.ts";
 
-/** The noise model that docs/checks.md describes. A pair is a range that each bake draws from. */
+/** The noise behind docs/checks.md: Poisson errors that arrive a minute late. A pair is a range to draw from. */
 export const NOISE = {
   canaries: [1, 3],
   oldVms: [3, 20],
