@@ -180,7 +180,9 @@ export function vmShortfall({ subject, vms, live }: Scene, claims: boolean): str
   const behind = running.find(({ template }) => !templates.includes(template) && template !== COLLEAGUES_TEMPLATE);
   const isAlwaysStepped = subject.timeline.slice(1).every((one) => one.spec?.rollout && !one.ending);
   const hasOwnStart =
-    !subject.wasAdopted && !subject.timeline.some(({ spec }) => spec?.manager?.standbyPolicy?.mode === "MANUAL");
+    !subject.wasAdopted &&
+    !subject.timeline.some(({ spec }) => spec?.manager?.standbyPolicy?.mode === "MANUAL") &&
+    !subject.edits.some((edit) => edit.kind === "start" && edit.vm === behind?.name);
   return behind && (claims || isProactive || (isAlwaysStepped && hasOwnStart))
     ? `${behind.name} runs ${behind.template}`
     : undefined;

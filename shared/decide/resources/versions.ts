@@ -63,10 +63,11 @@ export function withNames(wanted: WantedVersions, actual: Version[], rename = fa
     return index < 0 ? undefined : unclaimed.splice(index, 1)[0];
   });
   const taken = new Set(matches.map((match) => match?.name));
+  const spare = unclaimed.filter(({ name }) => !name || !wanted.some((version) => version.name === name));
   return wanted.map((version, index) => {
     const match = matches[index];
     const offered = version.name && taken.has(version.name) ? undefined : version.name;
-    const kept = match ? match.name : (offered ?? unclaimed.shift()?.name);
+    const kept = match ? match.name : (offered ?? spare.shift()?.name);
     return asSent({ ...version, name: rename ? version.name : kept });
   });
 }

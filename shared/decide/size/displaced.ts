@@ -34,7 +34,7 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
   displaced.overriddenAt = override.at;
   displaced.accountedFor = goal.counts && larger(goal.counts, countsOf(goal.present));
 
-  const hasEnded = goal.owner !== "override";
+  const hasEnded = draft.now >= override.until;
   if (hasEnded && isBack(draft, displaced, sizeGoal(draft, manager, turnover))) {
     handBack(draft, displaced);
     override.restored = true;

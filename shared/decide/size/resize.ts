@@ -12,8 +12,9 @@ import type { Facts } from "../group/facts.ts";
 import { combine, type Found, obstacle, type Proposal } from "../group/findings.ts";
 import { type Requested, vmsOfRequests, waitsForRequests } from "../group/resize-requests.ts";
 import type { LostVms } from "../group/roster.ts";
-import { attachedAutoscaler, isStateful } from "../group/traits.ts";
+import { isStateful } from "../group/traits.ts";
 import type { Turnover } from "../instances/work.ts";
+import { isScaling, liveScaling } from "./bounds.ts";
 import type { SizeGoal } from "./goal.ts";
 import { type Headcount, keepsItsVms } from "./headcount.ts";
 import type { Deferred } from "./override.ts";
@@ -62,8 +63,10 @@ function proposeOwnSize(facts: Facts, manager: Manager, wanted: WantedSize): Dem
     return { demands: [], found: combine(counted, remember({ confirmed, borrowed }, record.intent.mayShrink)) };
   }
   if (!counts || hasCounts(present, counts)) {
+    // What an autoscaler does before it is off is not drift.
+    const isSteady = !isTurningOver(wanted.turnover) && !isScaling(liveScaling(facts));
     const size = {
-      confirmed: counts && (isTurningOver(wanted.turnover) ? confirmed : digest(counts)),
+      confirmed: counts && (isSteady ? digest(counts) : confirmed),
       borrowed: demand || record.live.displaced ? borrowed : undefined,
     };
     if (!deferred) return { demands: [], found: remember(size, undefined) };
@@ -145,8 +148,7 @@ function closeGap(facts: Facts, manager: Manager, wanted: WantedSize, counts: Co
   const surplus = present.total - counts.total;
   const stateful = isStateful(facts);
   const byName = stateful || present.sleepers.length > 0 || counts.running < counts.total;
-  const autoscaler = attachedAutoscaler(facts);
-  const sizeIsOurs = !autoscaler || autoscaler.autoscalingPolicy.mode === "OFF";
+  const sizeIsOurs = !isScaling(liveScaling(facts));
   const totalMayMove = sizeIsOurs && !isTurningOver(turnover);
 
   const { before, leader } = facts.record.intent.spec.disruption ?? {};

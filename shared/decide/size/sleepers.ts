@@ -24,10 +24,11 @@ export function followSleepers(draft: Draft): void {
   const standby = new Set(vms.filter(inStandby).map((vm) => vm.name));
   const members = new Set(namesOf(vms.filter((vm) => vm.pool !== "leaving")));
   const lateUntil = (live.stopOrderedAt ?? 0) + STOP_CAN_LAND_WITHIN_MS;
+  const drawn = new Set(drawnFromPool(draft));
   const mayYetStop = (name: string): boolean => {
     const { stage, order } = own(live.disrupted, name) ?? {};
     // A VM that was told to start is awake, even if it never becomes healthy.
-    if (order === "start" || !members.has(name)) return false;
+    if (order === "start" || !members.has(name) || drawn.has(name)) return false;
     return now < lateUntil || (stage === "ordered" && (order === "stop" || order === "suspend"));
   };
   const staying = live.asleep.filter((name) => standby.has(name) || mayYetStop(name));
@@ -35,6 +36,15 @@ export function followSleepers(draft: Draft): void {
   live.asleep = [...staying, ...successors, ...awaited];
   if (now < lateUntil && staying.some((name) => !standby.has(name))) lookAgainAt(draft, lateUntil);
   if (awaited.length > 0) lookAgainAt(draft, now + LOOK_FOR_SUCCESSOR_EVERY_MS);
+}
+
+/** A scale-out has started these since the last look, and has put new VMs in their places. */
+function drawnFromPool({ record: { status, live }, manager, vms }: Facts): string[] {
+  if (manager?.standbyPolicy?.mode !== "SCALE_OUT_POOL" || live.asleep.length === 0) return [];
+  const lastSeen = new Map(status.instances.map((vm) => [vm.name, vm.status]));
+  const isRefilled = vms.some((vm) => inStandby(vm) && !lastSeen.has(vm.name));
+  const wasAsleep = ({ name }: Vm): boolean => lastSeen.get(name) !== "RUNNING" && !own(live.disrupted, name);
+  return isRefilled ? namesOf(vms.filter((vm) => vm.pool === "running" && wasAsleep(vm))) : [];
 }
 
 /**

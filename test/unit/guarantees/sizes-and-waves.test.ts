@@ -56,3 +56,19 @@ test("a sleeper that someone deletes is reported as drift of its pool", async ()
 
   expect(cloud.conditionOf("web", "Synced")?.message).toBe("manager.targetStoppedSize is 1, not 2");
 });
+
+test("what an autoscaler does before an override has turned it off is not drift", async () => {
+  const autoscaler = { autoscalingPolicy: { minNumReplicas: 1, maxNumReplicas: 3, stabilizationPeriodSec: 0 } };
+  const cloud = await sandboxWith(group({ template: "v1", autoscaler, management: { drift: "report" } }));
+  cloud.setLoad("web", 3);
+  await cloud.advance("10m");
+  cloud.addFault({ type: "api-error", method: "PATCH", count: 1000 });
+  await cloud.send({ type: "schedule.override", group: "web", size: 3, for: "5h" });
+
+  cloud.setLoad("web", 1);
+  await cloud.advanceUntil(() => cloud.vms("web").length === 1);
+  cloud.clearFaults();
+  await cloud.advance("30m");
+
+  expect(running(cloud, "web")).toHaveLength(3);
+});
