@@ -483,6 +483,51 @@ test.each([
       { apply: { manager: { standbyPolicy: { mode: "SCALE_OUT_POOL" } } } },
     ],
   ],
+  [
+    "the VMs that refill a scale-out pool just after a sleep began are not left in standby",
+    [
+      after(8, {
+        apply: {
+          manager: numbered({ targetSize: 4, standbyPolicy: { mode: "SCALE_OUT_POOL" } }),
+          schedules: [window(5, { standby: "stop" })],
+        },
+      }),
+      { colleague: { kind: "resize", size: 2 } },
+    ],
+  ],
+  [
+    "a new version does not take over the name that the manifest gives another",
+    [
+      after(8, { exists: { targetSize: 2, versions: [{ name: "blue", instanceTemplate: "good-0" }] } }),
+      {
+        apply: {
+          manager: {
+            versions: [
+              { name: "blue", instanceTemplate: "good-1" },
+              { instanceTemplate: "good-2", targetSize: { fixed: 1 } },
+            ],
+          },
+        },
+      },
+    ],
+  ],
+  [
+    "an override that waits for the Update policy is not taken to have ended",
+    [
+      after(0.1, {
+        apply: {
+          manager: numbered({ targetSize: 3 }),
+          instances: { "app-0": {} },
+          management: { policies: ["Observe", "Create"] },
+        },
+      }),
+      after(1, { send: { type: "group.pause" } }),
+      after(1, { send: { type: "schedule.override", size: 1, for: "20h" } }),
+      { apply: { management: null } },
+      after(20, { send: { type: "group.resume", revert: true } }),
+    ],
+    { operationSeconds: 15 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -10,7 +10,7 @@ import { editGroup } from "./colleague.ts";
 import type { Scene } from "./invariants/watch.ts";
 import { awake, members } from "./live.ts";
 import type { Player } from "./player.ts";
-import { isBad, isClashing, isSick } from "./templates.ts";
+import { isBad, isClashing, isSick, PROJECT } from "./templates.ts";
 
 /** Causes that the manifest has, and that only another manifest can remove. */
 const NEEDS_ANOTHER_MANIFEST = [
@@ -60,6 +60,7 @@ export class Operator {
     const says = (...some: string[]): boolean => some.some((reason) => reasons.includes(reason));
     if (status.paused) this.send({ type: "group.resume", revert: true });
     if (says("UpdatePending")) this.send({ type: "group.delete", orphan: true });
+    if (told.includes("/backendServices/")) this.leaveBackendService();
     if (status.paused || asked.ending) return;
     if (says("CallFailed", "VmFailed")) this.replaceLostState();
     this.startStoppedVms(told);
@@ -93,6 +94,12 @@ export class Operator {
     const last = sent.slice(this.sentByOthers).findLast(({ command }) => command.type === "group.apply");
     const receipt = last && receipts.get(last.command.id);
     return receipt?.accepted === false ? receipt : undefined;
+  }
+
+  /** Compute deletes no group that one has. */
+  private leaveBackendService(): void {
+    const { run, subject } = this.scene;
+    if (subject.asked.ending) run.simulator.addBackendService(PROJECT, `${subject.id.name}-backend`, []);
   }
 
   private startStoppedVms(told: string): void {
@@ -148,6 +155,8 @@ export class Operator {
     const manager = {
       instanceTemplate: kept ?? `good-${1000 + ++this.templates}`,
       updatePolicy: live?.updatePolicy?.mostDisruptiveAllowedAction && { mostDisruptiveAllowedAction: "REPLACE" },
+      distributionPolicy:
+        isBulk(live) && live?.distributionPolicy ? { targetShape: live.distributionPolicy.targetShape } : undefined,
       baseInstanceName: this.scene.subject.id.name,
       targetSize: (isBulk(live) && live?.targetSize) || (asked.spec?.manager?.targetSize ?? size),
       autoHealingPolicies: asked.spec?.manager?.autoHealingPolicies,
