@@ -4,7 +4,7 @@ import { listOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
 import { isPausedFor, mayUpdate } from "../group/permissions.ts";
-import { roleOf, withLeaderLast } from "../group/roles.ts";
+import { leadersOf, roleOf, withLeaderLast } from "../group/roles.ts";
 import type { LostVms } from "../group/roster.ts";
 import type { Vm } from "../group/vm.ts";
 import {
@@ -90,9 +90,16 @@ function alreadyDown(facts: Facts, demand: Demand, lost: LostVms, claimed: Map<s
     const isSame = isSameChange({ goal, order }, last);
     const needsOrder = !isSame || !hasBeenOrdered(last);
     if (needsOrder && losesItsTurn(facts, demand, vm)) return false;
+    if (last.stage === "steppingDown" && stepsDownInVain(facts, outages, demand, vm)) return false;
     return last.stage !== "confirming" || !isSame;
   });
   return usable.slice(0, Math.max(0, count));
+}
+
+/** It could not go down afterwards. With no leader or two, a handover may be under way, and has until its timeout. */
+function stepsDownInVain(facts: Facts, outages: Outages, demand: Demand, vm: Vm): boolean {
+  if (leadersOf(facts).length !== 1) return false;
+  return doubtAbout(facts, demand, vm) !== undefined || !trySpend(budgetFor(facts, outages, demand), vm);
 }
 
 /** The disruption that a VM which is already down has for this demand. */

@@ -9,7 +9,7 @@ import { type Duration, durationMs } from "../../time/duration.ts";
 import { answerNote, endpointProbe, statusOf } from "../checks/endpoint.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Snapshot } from "../group/observed.ts";
-import { earlierLeaders, leadsAlone, roleOf } from "../group/roles.ts";
+import { earlierLeaders, isAsLastSeen, leadsAlone, roleOf } from "../group/roles.ts";
 import { isBroken, type Vm } from "../group/vm.ts";
 import { canHandOver } from "./leader.ts";
 
@@ -68,8 +68,12 @@ export function hookProbes(record: ReadonlyRecord, snapshot: Snapshot, now: numb
 function suitsRole(record: ReadonlyRecord, snapshot: Snapshot, vm: Vm, phase: Phase): boolean {
   switch (phase) {
     case "stepDown":
-      // A command that no pass has seen may have called the change off.
-      return canHandOver({ ...snapshot, record }, vm) && record.status.generation === record.generation;
+      // A command or a change in the cluster that no pass has seen may have called the handover off.
+      return (
+        canHandOver({ ...snapshot, record }, vm) &&
+        record.status.generation === record.generation &&
+        isAsLastSeen(record, snapshot)
+      );
     case "before":
       // One that has just taken the lead may no longer be next.
       return roleOf(snapshot, vm) !== "leader" || earlierLeaders(record).includes(vm.name);

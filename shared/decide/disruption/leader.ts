@@ -51,12 +51,16 @@ export function allowedByCluster(
 ): { allowed: Candidate[]; found: Found } {
   const allowed: Candidate[] = [];
   const waits: Found[] = [];
+  // Any working VM may be about to take over from it.
+  const handingOver = Object.keys(disrupted).find((name) => disrupted[name]?.stage === "steppingDown");
   for (const candidate of candidates) {
     const { vm } = candidate;
     const doubt = doubtAbout(facts, demand, vm);
     const ahead = aheadOfLeader(facts, demand, vm, disrupted);
     if (doubt) waits.push(obstacle("wait", doubt.reason, doubt.message), waiting([vm], doubt.waitingFor));
     else if (ahead.length > 0) waits.push(waiting([vm], `its turn as the leader, after ${listOf(ahead)}`));
+    else if (handingOver && demand.order !== "start" && !isBroken(vm))
+      waits.push(waiting([vm], `${handingOver} to hand over as leader`));
     else allowed.push(candidate);
   }
   return { allowed, found: combine(...waits) };

@@ -59,6 +59,14 @@ export function earlierLeaders({ status }: ReadonlyRecord): string[] {
   return status.instances.filter(({ role }) => role === "leader").map(({ name }) => name);
 }
 
+/** The last pass saw these VMs, each as ready as it is now and in the same role. */
+export function isAsLastSeen({ status }: ReadonlyRecord, asked: Asked): boolean {
+  const seen = new Map(status.instances.map((vm) => [vm.name, vm]));
+  const isSame = (vm: Vm): boolean =>
+    seen.get(vm.name)?.ready === vm.ready && seen.get(vm.name)?.role === roleOf(asked, vm);
+  return seen.size === asked.vms.length && asked.vms.every(isSame);
+}
+
 /** The same VMs, with whoever leads at the end. A plan asks nobody, so it goes by the last pass. */
 export function withLeaderLast<Item>(
   facts: Asked & { record: ReadonlyRecord },

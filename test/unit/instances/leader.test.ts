@@ -13,6 +13,7 @@ const hooks = { before: { webhook: DRAIN }, after: { webhook: CAUGHT_UP } };
 const db = ({ disruption = {}, ...options } = {}) =>
   dbGroup({ rollout: { steps: [{ canary: 1 }] }, disruption: { leader, ...disruption }, ...options });
 const replaced = (...indexes) => indexes.map((index) => `recreated db-${index}`);
+const repairsOff = { instanceLifecyclePolicy: { onFailedHealthCheck: "DO_NOTHING" } };
 const phases = (cloud, vm) =>
   cloud.webhookCalls.flatMap(({ phase, instances }) => (phase !== "leader" && instances[0] === vm ? phase : []));
 
@@ -34,6 +35,7 @@ describeBothWays("a cluster with a leader", (start) => {
     return { cloud, elections };
   }
   const release = (cloud, template = "v2") => cloud.send({ type: "rollout.start", group: "db", template });
+  const restart = (cloud, ...names) => cloud.send({ type: "instance.restart", group: "db", names });
 
   test.each([
     ["db-0", [1, 2, 0]],
@@ -206,6 +208,51 @@ describeBothWays("a cluster with a leader", (start) => {
 
     expect(story(cloud, "db")).toEqual(replaced(1, 2));
     expect(cloud.rolloutOf("db").phase).toBe("Paused");
+  });
+
+  test("waits quietly, and says so in the end, when another VM falls silent during the handover", async () => {
+    const { cloud, elections } = await clusterOf(db());
+    cloud.onWebhook(STEP_DOWN, (body) => {
+      elections.disturb("silent", HOUR, "db-2");
+      return elections.answer(body);
+    });
+    await restart(cloud, "db-0");
+    await cloud.advance("2m");
+    expect(cloud.webhookCalls.length).toBeLessThan(100);
+
+    await cloud.advance("30m");
+    expect(story(cloud, "db")).toEqual([]);
+    expect(cloud.statusOf("db").attention.message).toContain("from db-2 (connection refused)");
+  });
+
+  test.each([
+    ["is silent", (_, elections) => elections.disturb("silent", HOUR, "db-2")],
+    ["has gone down", (cloud) => cloud.simulator.setVmHealth(cloud.keyOf("db"), "db-2", false)],
+  ])("is not asked again to step down while a follower %s", async (_, upset) => {
+    const { cloud, elections } = await clusterOf(db({ manager: repairsOff }));
+    cloud.onWebhook(STEP_DOWN, 412);
+    await restart(cloud, "db-0");
+    await cloud.advance("15s");
+    upset(cloud, elections);
+    cloud.onWebhook(STEP_DOWN, (body) => elections.answer(body));
+    await cloud.advance("10m");
+
+    expect(elections.elected).toEqual([]);
+  });
+
+  test("keeps every follower up for its handover, though the budget has room for another change", async () => {
+    const options = { size: 5, disruption: { maxUnavailable: 2 }, each: { minimalAction: "RESTART" } };
+    const { cloud, elections } = await clusterOf(db(options));
+    cloud.onWebhook(STEP_DOWN, 412);
+    await restart(cloud, "db-0");
+    const instances = { "db-2": { preservedState: { metadata: { cache: "2g" } } } };
+    await cloud.send({ type: "instance.edit", group: "db", instances });
+    await cloud.advance("1m");
+    expect(waitingFor(cloud, "db", "db-2")).toBe("db-0 to hand over as leader");
+
+    cloud.onWebhook(STEP_DOWN, (body) => elections.answer(body));
+    await cloud.settle();
+    expect(story(cloud, "db").sort()).toEqual(["restarted db-0", "restarted db-2"]);
   });
 
   test("that is alone has nobody to hand over to, or to catch up with", async () => {
