@@ -3,11 +3,11 @@ import { own } from "../../model/own.ts";
 import { durationMs, MINUTE, SECOND } from "../../time/duration.ts";
 import { answerNote } from "../checks/endpoint.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
-import { roleOf } from "../group/roles.ts";
+import { earlierLeaders, roleOf } from "../group/roles.ts";
 import { inStandby, isBroken, type Vm } from "../group/vm.ts";
 import { exceeds } from "../group/vm-action.ts";
 import { hookAnswer, hookFailure, hookFor, hookVerdict, timeoutOf } from "./hooks.ts";
-import { hasHandedOver } from "./leader.ts";
+import { canHandOver, hasHandedOver } from "./leader.ts";
 import { countUpdate } from "./repeats.ts";
 import { awaitingNewOrder, hasBeenOrdered, inStage, orderHasLapsed } from "./stage.ts";
 
@@ -42,6 +42,7 @@ export function followDisruptions(draft: Draft): void {
 /** Each of these gives the disruption as it now stands, or undefined once it is over. */
 function follow(draft: Draft, vm: Vm, disruption: Disruption): Disruption | undefined {
   if (disruption.stage !== "draining" && isParked(vm, disruption)) return undefined;
+  if (tookLeadWhileDrained(draft, vm, disruption)) return putOff(draft, vm, disruption);
   switch (disruption.stage) {
     case "steppingDown":
       return followStepDown(draft, vm, disruption);
@@ -63,9 +64,26 @@ function isParked(vm: Vm, { order }: Disruption): boolean {
   return inStandby(vm) && vm.idle && order !== "start" && order !== "delete";
 }
 
+/** It could go on only after a handover, which may be its second. */
+function tookLeadWhileDrained(facts: Facts, vm: Vm, { stage, order }: Disruption): boolean {
+  const { record } = facts;
+  if ((stage !== "draining" && stage !== "cleared") || order === "start") return false;
+  const isNewLeader = canHandOver(facts, vm) && !earlierLeaders(record).includes(vm.name);
+  return isNewLeader && record.intent.spec.disruption?.leader?.stepDown !== undefined;
+}
+
+/** Each handover interrupts the cluster's clients, so a VM that keeps taking the lead is seldom asked for another. */
+function putOff(draft: Draft, { name }: Vm, disruption: Disruption): Disruption | undefined {
+  const { declined } = draft.record.live;
+  const wait = own(declined, name) ? "1h" : "5m";
+  const message = `${name} took the lead before it could go down, and is left up for ${wait}; if the cluster prefers it as leader, change that`;
+  declined[name] = { until: draft.now + durationMs(wait), message };
+  return handedBack(draft, disruption);
+}
+
 /**
  * Only the leader check can show a handover, so no answer to `stepDown` is final. The timeout runs from the start of the
- * disruption, so that it also stops a VM that takes the lead back again and again.
+ * disruption, so that it also stops a VM that takes the lead back between two looks.
  */
 function followStepDown(draft: Draft, vm: Vm, disruption: Disruption): Disruption | undefined {
   const { record, now } = draft;
@@ -74,7 +92,8 @@ function followStepDown(draft: Draft, vm: Vm, disruption: Disruption): Disruptio
   if ((disruption.askAt ?? now) > now) return disruption;
   const answer = hookAnswer(draft, vm);
   if (now - disruption.beganAt >= durationMs(timeoutOf(hook))) {
-    const message = `${vm.name} did not step down within ${timeoutOf(hook)}${answerNote(answer)}`;
+    const what = roleOf(draft, vm) === "leader" ? `${vm.name} did not step down` : `no VM took over from ${vm.name}`;
+    const message = `${what} within ${timeoutOf(hook)}${answerNote(answer)}`;
     record.live.declined[vm.name] = { until: now + DECLINED_MS, message };
     return handedBack(draft, disruption);
   }

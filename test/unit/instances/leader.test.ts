@@ -207,7 +207,8 @@ describeBothWays("a cluster with a leader", (start) => {
     await cloud.advance("3h");
 
     expect(story(cloud, "db")).toEqual(replaced(1, 2));
-    expect(cloud.rolloutOf("db").phase).toBe("Paused");
+    expect(cloud.rolloutOf("db")).toMatchObject({ phase: "Paused", message: expect.stringContaining("took the lead") });
+    expect(phases(cloud, "db-0").filter((phase) => phase === "stepDown")).toHaveLength(2);
   });
 
   test("waits quietly, and says so in the end, when another VM falls silent during the handover", async () => {
@@ -253,6 +254,18 @@ describeBothWays("a cluster with a leader", (start) => {
     cloud.onWebhook(STEP_DOWN, (body) => elections.answer(body));
     await cloud.settle();
     expect(story(cloud, "db").sort()).toEqual(["restarted db-0", "restarted db-2"]);
+  });
+
+  test("is not said to have kept the lead when it stepped down and nobody took over", async () => {
+    const { cloud, elections } = await clusterOf(db());
+    cloud.onWebhook(STEP_DOWN, () => {
+      elections.disturb("noLeader", HOUR);
+      return 200;
+    });
+    await restart(cloud, "db-0");
+    await cloud.advance("4m");
+
+    expect(cloud.conditionOf("db", "Synced").message).toBe("no VM took over from db-0 within 3m");
   });
 
   test("that is alone has nobody to hand over to, or to catch up with", async () => {
