@@ -12,6 +12,7 @@ import type { Snapshot } from "../group/observed.ts";
 import { earlierLeaders, isAsLastSeen, leadsAlone, roleOf } from "../group/roles.ts";
 import { isBroken, type Vm } from "../group/vm.ts";
 import { canHandOver } from "./leader.ts";
+import { isBeingHandedBack } from "./stage.ts";
 
 /** Bounds one pass; the rest are asked in the next. */
 const MAX_HOOKS_AT_ONCE = 50;
@@ -50,7 +51,8 @@ export function hookProbes(record: ReadonlyRecord, snapshot: Snapshot, now: numb
     const disruption = own(record.live.disrupted, vm.name);
     const hook = disruption && hookFor(record, disruption);
     const phase = disruption && PHASES[disruption.stage];
-    if (!hook || !phase || (disruption.askAt ?? now) > now || !suitsRole(record, snapshot, vm, phase)) return [];
+    if (!hook || !phase || (disruption.askAt ?? now) > now) return [];
+    if (!isBeingHandedBack(disruption) && !suitsRole(record, snapshot, vm, phase)) return [];
     const towardsTemplate = disruption.purpose === "rollout" || disruption.purpose === "rollback";
     const body: WebhookBody = {
       id: digest([record.group, vm.name, disruption.beganAt, phase]),
@@ -92,11 +94,13 @@ export function hookVerdict(
 ): "passed" | "tooBroken" | "notAsked" | "undecided" | HookFailure {
   const { record, now } = facts;
   const hook = hookFor(record, disruption);
-  if (!hook || (disruption.stage === "confirming" && leadsAlone(facts, vm))) return "passed";
+  const isAfterOfLeader = disruption.stage === "confirming" && leadsAlone(facts, vm);
+  if (!hook || (isAfterOfLeader && !isBeingHandedBack(disruption))) return "passed";
   const answer = hookAnswer(facts, vm);
   if (!answer) return "notAsked";
   const status = statusOf(answer) ?? 0;
-  if (status === 200) return "passed";
+  // The hook of a leader that is handed back may be a test that only a follower can pass.
+  if (status === 200 || (isAfterOfLeader && status >= 400)) return "passed";
   if (status >= 400 && status < 500) return "refused";
   // A VM's own hook is lost with the VM, which could then never be mended or rolled back.
   const isLost = hook.http && isBroken(vm) && (status === 0 || status >= 500);
@@ -105,9 +109,8 @@ export function hookVerdict(
 }
 
 /** It is being handed back after a drain that timed out: it has had no order, and is still wanted. */
-function awaitsAnotherDrain({ record }: Facts, vm: Vm, { stage, order, minimalAction }: Disruption): boolean {
-  const hadOrder = order === "start" || minimalAction !== undefined;
-  return stage === "confirming" && !hadOrder && own(record.live.declined, vm.name) !== undefined;
+function awaitsAnotherDrain({ record }: Facts, vm: Vm, disruption: Disruption): boolean {
+  return isBeingHandedBack(disruption) && own(record.live.declined, vm.name) !== undefined;
 }
 
 export function hookFailure(facts: Facts, phase: Phase, verdict: HookFailure, vm: Vm): string {

@@ -16,6 +16,11 @@ export function hasBeenOrdered({ stage }: Disruption): boolean {
   return stage !== "steppingDown" && stage !== "draining" && stage !== "cleared";
 }
 
+/** Its after hook is to undo a drain, since it never went down. */
+export function isBeingHandedBack({ stage, order, minimalAction }: Disruption): boolean {
+  return stage === "confirming" && order !== "start" && minimalAction === undefined;
+}
+
 /** It has been told to stop, to suspend or to go. */
 export function isDeparting({ stage, order }: Disruption): boolean {
   return stage === "ordered" && order !== "update" && order !== "start";
@@ -34,5 +39,5 @@ export function orderHasLapsed({ failedOrderAt, now }: Facts, { stageAt }: Disru
 /** An order that failed is no miss: only one that was accepted and did nothing. */
 export function awaitingNewOrder({ failedOrderAt, now }: Facts, disruption: Disruption): Disruption {
   const misses = failedOrderAt === disruption.stageAt ? disruption.misses : (disruption.misses ?? 0) + 1;
-  return { ...inStage(disruption, "cleared", now), misses };
+  return { ...inStage(disruption, "cleared", now), minimalAction: undefined, misses };
 }

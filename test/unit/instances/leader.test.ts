@@ -268,6 +268,19 @@ describeBothWays("a cluster with a leader", (start) => {
     expect(cloud.conditionOf("db", "Synced").message).toBe("no VM took over from db-0 within 3m");
   });
 
+  test.each([200, 503])("is handed back after a drain that is called off, and need not pass (%i)", async (status) => {
+    const { cloud } = await clusterOf(db({ disruption: { ...hooks, leader: { check } } }));
+    cloud.onWebhook(DRAIN, 202);
+    cloud.onWebhook(CAUGHT_UP, status);
+    await restart(cloud, "db-0");
+    await cloud.advance("5s");
+    await cloud.send({ type: "rollout.abort", group: "db" });
+    await cloud.advance("5m");
+
+    expect(phases(cloud, "db-0")).toEqual(["before", "after"]);
+    expect(cloud.statusOf("db").activity).toBe("settled");
+  });
+
   test("that is alone has nobody to hand over to, or to catch up with", async () => {
     const { cloud } = await clusterOf(db({ size: 1, disruption: hooks }));
     await release(cloud);
