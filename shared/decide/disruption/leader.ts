@@ -1,5 +1,7 @@
 import type { Cause } from "../../model/cause.ts";
+import type { Purpose } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
+import { vmsNamedForRestart } from "../../model/restarts.ts";
 import { listOf, namesOf } from "../../model/wording.ts";
 import { answerNote } from "../checks/endpoint.ts";
 import type { Facts } from "../group/facts.ts";
@@ -34,12 +36,19 @@ export function doubtAbout(facts: Facts, demand: Demand, vm: Vm): Doubt | undefi
   const silent = vms.filter((one) => one.ready && isSilent(facts, one) && !isInHand(record.live.disrupted, one.name));
   if (silent.length > 0) {
     const said = silent.map((one) => `${one.name}${answerNote(roleAnswer(facts, one))}`);
-    const message = `disruption.leader.check has neither a 200 nor a 503 from ${listOf(said, 2)}, ${UNTIL_THEN}`;
+    const advice = leaders.length === 1 ? adviceIfHung(facts, demand, silent) : "";
+    const message = `disruption.leader.check has neither a 200 nor a 503 from ${listOf(said, 2)}, ${UNTIL_THEN}${advice}`;
     return { reason: "LeaderUnknown", message, waitingFor: `${listOf(namesOf(silent), 3)} to answer the leader check` };
   }
   if (leaders.length === 1 || hasGivenUpLeader(facts, demand)) return undefined;
   const message = `no VM says that it leads, ${UNTIL_THEN}`;
   return { reason: "NoLeader", message, waitingFor: "the cluster to have a leader" };
+}
+
+/** A restart waits for a rollout to end, so it helps there only if the rollout is still to take that VM. */
+function adviceIfHung({ record }: Facts, { purpose, candidates }: Demand, [hung, ...others]: Vm[]): string {
+  if (!hung || others.length > 0 || (purpose === "rollout" && !candidates.some(({ vm }) => vm === hung))) return "";
+  return `; if it has hung, run drover instance restart ${record.group} ${hung.name}`;
 }
 
 /** Those of these VMs that the cluster lets go now, and what the others wait for. */
@@ -79,7 +88,12 @@ function isSilent(facts: Facts, vm: Vm): boolean {
 function isToBeMended(facts: Facts, { purpose, candidates }: Demand, vm: Vm): boolean {
   const isTaken = isInHand(facts.record.live.disrupted, vm.name);
   const isOnlyForSilent = candidates.every((one) => isSilent(facts, one.vm));
-  return isSilent(facts, vm) && (isTaken || purpose === "rollback" || isOnlyForSilent);
+  return isSilent(facts, vm) && (isTaken || isOnlyForSilent || isMeantToMend(facts, purpose, vm));
+}
+
+/** It is going back from a release, or someone has named it for a restart, which any change that takes it down gives it. */
+export function isMeantToMend({ record }: Facts, purpose: Purpose, { name }: Vm): boolean {
+  return purpose === "rollback" || vmsNamedForRestart(record.intent).includes(name);
 }
 
 /** A cluster that is going to sleep can elect nobody once half of it is down. */

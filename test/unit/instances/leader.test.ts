@@ -281,6 +281,23 @@ describeBothWays("a cluster with a leader", (start) => {
     expect(cloud.statusOf("db").activity).toBe("settled");
   });
 
+  test.each([
+    ["a restart of every VM", (cloud) => cloud.send({ type: "rollout.restart", group: "db" })],
+    ["a config change", (cloud) => cloud.apply(db({ each: { minimalAction: "RESTART" }, metadata: { cache: "2g" } }))],
+    ["a rollout", release],
+  ])("lets a hung follower that holds up %s go first, once it is named as status advises", async (_, change) => {
+    const { cloud, elections } = await clusterOf(db());
+    const isHung = (vm) => vm === "db-2" && !cloud.vmLog("db").some((entry) => entry.vm === vm);
+    cloud.onWebhook(ROLE, (body) => (isHung(body.instances[0]) ? 500 : elections.answer(body)));
+    await change(cloud);
+    await cloud.advance("5m");
+    expect(cloud.conditionOf("db", "Synced").message).toContain(`drover instance restart ${cloud.keyOf("db")} db-2`);
+
+    await restart(cloud, "db-2");
+    await cloud.advance("15m");
+    expect(cloud.vmLog("db").map(({ vm }) => vm)).toEqual(["db-2", "db-1", "db-0"]);
+  });
+
   test("that is alone has nobody to hand over to, or to catch up with", async () => {
     const { cloud } = await clusterOf(db({ size: 1, disruption: hooks }));
     await release(cloud);
