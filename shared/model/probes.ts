@@ -48,8 +48,8 @@ export type Answer =
   /** A VM's own. `lacksText` is for a 200 without the call's `contains`. */
   | { kind: "vmReply"; status: number; lacksText?: boolean }
   | { kind: "written" }
-  /** An error, a timeout or an oversized reply. */
-  | { kind: "noData"; message: string };
+  /** An error, a timeout or an oversized reply. `nothingListens` is for a VM that refused the connection. */
+  | { kind: "noData"; message: string; nothingListens?: true };
 
 export interface Measurement {
   at: number;

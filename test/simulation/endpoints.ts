@@ -49,7 +49,7 @@ export function answerVm(
   const vm = run.simulator.vmsOf(group).find((one) => one.name === name);
   if (vm?.internalIp !== address || !vm.healthy) {
     run.trace(() => `hook ${phase} ${name} has nothing listening at ${address}`);
-    throw new Error(`connect ECONNREFUSED ${address}`);
+    throw Object.assign(new Error(`connect ECONNREFUSED ${address}`), { code: "ECONNREFUSED" });
   }
   const question = { id, group, template, instances: [name], phase } as WebhookBody;
   const status = answerWebhook(run, invocation, `${address}${path}`, question, true);

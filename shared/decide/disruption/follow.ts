@@ -7,7 +7,7 @@ import { earlierLeaders, roleOf } from "../group/roles.ts";
 import { inStandby, isBroken, type Vm } from "../group/vm.ts";
 import { exceeds } from "../group/vm-action.ts";
 import { hookAnswer, hookFailure, hookFor, hookVerdict, timeoutOf } from "./hooks.ts";
-import { canHandOver, hasHandedOver } from "./leader.ts";
+import { canHandOver, hasHandedOver, isMeantToMend } from "./leader.ts";
 import { countUpdate } from "./repeats.ts";
 import { awaitingNewOrder, hasBeenOrdered, inStage, orderHasLapsed } from "./stage.ts";
 
@@ -17,6 +17,8 @@ const ASK_AFTER_FAILURE_MS = MINUTE;
 const STEP_DOWN_AGAIN_MS = 20 * SECOND;
 const HANDOVER_LOOK_MS = 2 * SECOND;
 const DECLINED_MS = 5 * MINUTE;
+/** Time enough to send an order, though only the tick wakes the group. */
+const FOUND_DEAD_MS = 3 * MINUTE;
 /** Health and boot come from two reads, and the first may be older than the restart. So a return is seen twice. */
 const SECOND_LOOK_MS = 5 * SECOND;
 
@@ -49,7 +51,9 @@ function follow(draft: Draft, vm: Vm, disruption: Disruption): Disruption | unde
     case "draining":
       return followDrain(draft, vm, disruption);
     case "cleared":
-      return disruption.undrained && !isBroken(vm) ? inStage(disruption, "draining", draft.now) : disruption;
+      return disruption.undrained && mayHaveRecovered(draft, vm, disruption)
+        ? inStage(disruption, "draining", draft.now)
+        : disruption;
     case "ordered":
       return followOrder(draft, vm, disruption);
     case "warming":
@@ -62,6 +66,15 @@ function follow(draft: Draft, vm: Vm, disruption: Disruption): Disruption | unde
 /** It is in standby and will not be back, whoever put it there. */
 function isParked(vm: Vm, { order }: Disruption): boolean {
   return inStandby(vm) && vm.idle && order !== "start" && order !== "delete";
+}
+
+/** For a VM that could not drain itself. Where only its hook showed that, the finding stands for a while. */
+function mayHaveRecovered(facts: Facts, vm: Vm, { purpose, stageAt }: Disruption): boolean {
+  if (isBroken(vm)) return false;
+  if (!isMeantToMend(facts, purpose, vm)) return true;
+  const role = roleOf(facts, vm);
+  if (role) return role !== "unknown";
+  return vm.health !== undefined || facts.now - stageAt >= FOUND_DEAD_MS;
 }
 
 /** It could go on only after a handover, which may be its second. */

@@ -9,9 +9,9 @@ import { type Duration, durationMs } from "../../time/duration.ts";
 import { answerNote, endpointProbe, statusOf } from "../checks/endpoint.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Snapshot } from "../group/observed.ts";
-import { earlierLeaders, isAsLastSeen, leadsAlone, roleOf } from "../group/roles.ts";
+import { earlierLeaders, isAsLastSeen, leadersOf, leadsAlone, roleOf } from "../group/roles.ts";
 import { isBroken, type Vm } from "../group/vm.ts";
-import { canHandOver } from "./leader.ts";
+import { canHandOver, isMeantToMend } from "./leader.ts";
 import { isBeingHandedBack } from "./stage.ts";
 
 /** Bounds one pass; the rest are asked in the next. */
@@ -103,9 +103,19 @@ export function hookVerdict(
   if (status === 200 || (isAfterOfLeader && status >= 400)) return "passed";
   if (status >= 400 && status < 500) return "refused";
   // A VM's own hook is lost with the VM, which could then never be mended or rolled back.
-  const isLost = hook.http && isBroken(vm) && (status === 0 || status >= 500);
+  const isOverdue = now - disruption.stageAt >= durationMs(timeoutOf(hook));
+  const isDead = isOverdue && isMeantToMend(facts, disruption.purpose, vm) && showsNoServer(facts, vm, answer);
+  const isLost = hook.http && (isDead || (isBroken(vm) && (status === 0 || status >= 500)));
   if (isLost && (disruption.stage === "draining" || awaitsAnotherDrain(facts, vm, disruption))) return "tooBroken";
-  return now - disruption.stageAt >= durationMs(timeoutOf(hook)) ? "timed out" : "undecided";
+  return isOverdue ? "timed out" : "undecided";
+}
+
+/** Silence alone may be a firewall's. But a firewall refuses no connection, and would keep the leader silent too. */
+function showsNoServer(facts: Facts, vm: Vm, answer: Answer): boolean {
+  if (answer.kind !== "noData") return false;
+  const role = roleOf(facts, vm);
+  if (role) return role === "unknown" && leadersOf(facts).length === 1;
+  return vm.health === undefined && answer.nothingListens === true;
 }
 
 /** It is being handed back after a drain that timed out: it has had no order, and is still wanted. */

@@ -42,10 +42,14 @@ export function vmProber({
       ...(body !== undefined && { "content-type": /^\s*[[{]/.test(body) ? "application/json" : "text/plain" }),
       ...(secret && { authorization: await headerIn(secret) }),
     };
-    const reply = await callVm({ address, port, method, path, headers, body, contains }).catch((cause: unknown) => {
-      throw new Error(`calling port ${port} of ${vm}: ${messageOf(cause)}`, { cause });
-    });
-    return { kind: "vmReply", ...reply };
+    try {
+      return { kind: "vmReply", ...(await callVm({ address, port, method, path, headers, body, contains })) };
+    } catch (cause) {
+      const message = `calling port ${port} of ${vm}: ${messageOf(cause)}`;
+      if ((cause as NodeJS.ErrnoException).code === "ECONNREFUSED")
+        return { kind: "noData", message, nothingListens: true };
+      throw new Error(message, { cause });
+    }
   };
 }
 

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { describe, expect, test } from "vitest";
 import { Secrets } from "../../../sandbox/apis/secrets.ts";
 import { vmCaller } from "../../../shared/google/http/call-vm.ts";
@@ -100,6 +102,16 @@ describe("against a server on loopback", () => {
 
     expect(answered).toEqual({ kind: "noData", message: expect.stringContaining(message) });
     expect(answered.message).not.toContain("aHVzaA");
+  });
+
+  test("a refused connection is told apart from silence", async () => {
+    const server = createServer().listen(0, "127.0.0.1");
+    await once(server, "listening");
+    const { port } = server.address();
+    await once(server.close(), "close");
+    const { ask } = asker({ callVm: vmCaller(), vmAccess: { ports: [port], secrets: [], range: "loopback" } });
+
+    expect(await ask({ port, path: "/" }, [on(MAIN, "127.0.0.1")])).toMatchObject({ nothingListens: true });
   });
 
   test("a secret that cannot be a header is neither sent nor shown", async () => {

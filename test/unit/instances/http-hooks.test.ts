@@ -6,6 +6,7 @@ import { Cloud, dbGroup, group, isDown, webGroup } from "../../support/cloud.ts"
 const DRAIN = { port: 8008, path: "/drain/${instance}", body: '{"node": "${instance}"}' };
 const CAUGHT_UP = { port: 8008, path: "/replica", contains: "streaming" };
 const HOOKS = { before: { http: DRAIN }, after: { http: CAUGHT_UP } };
+const REFUSED = Object.assign(new Error("connect ECONNREFUSED"), { code: "ECONNREFUSED" });
 const STEPS = { steps: [{ canary: 1 }, { bake: "5m" }] };
 
 /** Each VM that serves answers at its own address, with `reply(vm, request)`: a status, or a 200's text. */
@@ -15,7 +16,7 @@ async function cloudWith(manifest, reply = () => "streaming", options = {}) {
     ...options,
     async callVm(request) {
       const vm = cloud.vms(manifest.metadata.name).find(({ internalIp }) => internalIp === request.address);
-      if (!vm?.healthy) throw new Error("connect ECONNREFUSED");
+      if (!vm?.healthy) throw REFUSED;
       calls.push({ ...request, vm: vm.name, template: vm.template });
       const answer = reply(vm, request);
       if (typeof answer === "number") return { status: answer };
@@ -90,21 +91,68 @@ describe("hooks", () => {
     expect(cloud.vms("db")).toMatchObject([{ template: "v2", healthy: true }]);
   });
 
-  test("with no health check such a canary holds its rollback, and status says what to do", async () => {
+  describe("with no health check", () => {
     const db = (template, disruption = HOOKS) =>
       dbGroup({ template, manager: { autoHealingPolicies: [] }, rollout: STEPS, disruption });
-    const { cloud } = await cloudWith(db("v1"));
-    cloud.addTemplate("v2", { health: "failing" });
-    await cloud.apply(db("v2"));
-    await cloud.advance("5m");
+    const failOnV2 = (error) => (vm) => {
+      if (vm.template === "v2") throw error;
+      return "streaming";
+    };
 
-    await cloud.apply(db("v1"));
-    await cloud.advance("1h");
-    expect(cloud.conditionOf("db", "Synced").message).toContain("add a health check or remove the hooks");
+    async function takenBack(reply) {
+      const { cloud } = await cloudWith(db("v1"), reply);
+      await cloud.apply(db("v2"));
+      await cloud.advance("5m");
+      await cloud.apply(db("v1"));
+      return cloud;
+    }
 
-    await cloud.apply(db("v1", {}));
-    await cloud.advance("1h");
-    expect(cloud.templatesOf("db")).toEqual({ v1: 3 });
+    test("a canary that refuses connections is rolled back once its hook has timed out", async () => {
+      const cloud = await takenBack(failOnV2(REFUSED));
+      await cloud.advance("9m");
+      expect(cloud.templatesOf("db")).toEqual({ v1: 2, v2: 1 });
+
+      await cloud.advance("5m");
+      expect(cloud.templatesOf("db")).toEqual({ v1: 3 });
+    });
+
+    test("one that is only silent holds its rollback, and status says what to do", async () => {
+      const cloud = await takenBack(failOnV2(new Error("no whole reply within 12s")));
+      await cloud.advance("1h");
+      expect(cloud.conditionOf("db", "Synced").message).toContain("add a health check or remove the hooks");
+
+      await cloud.apply(db("v1", {}));
+      await cloud.advance("1h");
+      expect(cloud.templatesOf("db")).toEqual({ v1: 3 });
+    });
+
+    test("a hook on the wrong port lets no release take a VM down", async () => {
+      const { cloud } = await cloudWith(db("v2"), failOnV2(REFUSED));
+      await cloud.apply(db("v1"));
+      await cloud.advance("1h");
+
+      expect(cloud.vmLog("db")).toEqual([]);
+    });
+  });
+
+  test.each([
+    ["is restarted by name once its hook has timed out", ["db-2"], ["db-2"]],
+    ["stays up if the leader is silent too", ["db-0", "db-1", "db-2"], []],
+  ])("a hung follower %s", async (_, silent, restarted) => {
+    const leader = { check: { http: { port: 8008, path: "/primary" } } };
+    let hung = [];
+    const { cloud } = await cloudWith(dbGroup({ disruption: { ...HOOKS, leader } }), ({ name }, { path }) => {
+      if (hung.includes(name) && cloud.vmLog("db").length === 0) throw new Error("no whole reply within 12s");
+      return path === "/primary" && name !== "db-0" ? 503 : "streaming";
+    });
+    hung = ["db-2"];
+    await cloud.send({ type: "instance.restart", group: "db", names: ["db-2"] });
+    await cloud.advance("9m");
+    expect(cloud.vmLog("db")).toEqual([]);
+
+    hung = silent;
+    await cloud.advance("30m");
+    expect(cloud.vmLog("db").map(({ vm }) => vm)).toEqual(restarted);
   });
 
   test("a VM that was too broken to drain is drained if it recovers before its order gets through", async () => {
