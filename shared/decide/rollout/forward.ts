@@ -1,5 +1,6 @@
 import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { Cause } from "../../model/cause.ts";
+import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ForwardRollout } from "../../model/rollout.ts";
 import { countOf } from "../../model/wording.ts";
@@ -7,6 +8,7 @@ import { type Duration, durationMs, formatDuration } from "../../time/duration.t
 import { tooManyUpdates } from "../disruption/repeats.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { spareVms } from "../group/pool.ts";
+import { leadersOf, roleOf } from "../group/roles.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";
 import { describeError, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
 import { announceRollout } from "./announce.ts";
@@ -135,5 +137,14 @@ function showsFaultOfRelease(facts: Facts, { canaries }: DeepReadonly<ForwardRol
   const disruptions = Object.values(facts.record.live.disrupted);
   if (disruptions.some(({ purpose, failure }) => purpose === "rollout" && failure)) return true;
   const fairChanceMs = durationMs(deadlineOf(facts)) / 2;
-  return Object.values(canaries).some((canary) => unreadyMs(canary, facts.now) >= fairChanceMs);
+  return Object.entries(canaries).some(([name, canary]) => {
+    const silentMs = hasNotJoined(facts, name) ? facts.now - (canary.readySince ?? facts.now) : 0;
+    return Math.max(silentMs, unreadyMs(canary, facts.now)) >= fairChanceMs;
+  });
+}
+
+/** It has not answered the leader check since its update, though the check reaches a VM that leads. */
+function hasNotJoined(facts: Facts, name: string): boolean {
+  const isAwaited = own(facts.record.live.disrupted, name)?.stage === "ordered";
+  return isAwaited && roleOf(facts, { name }) === "unknown" && leadersOf(facts).length > 0;
 }

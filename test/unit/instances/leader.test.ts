@@ -298,6 +298,17 @@ describeBothWays("a cluster with a leader", (start) => {
     expect(cloud.vmLog("db").map(({ vm }) => vm)).toEqual(["db-2", "db-1", "db-0"]);
   });
 
+  test("blames a release whose canary never answers, and rolls it back if it may", async () => {
+    const rollout = { steps: [{ canary: 1 }], onFailure: "rollback" };
+    const { cloud } = await clusterOf(db({ rollout, manager: { autoHealingPolicies: undefined } }));
+    cloud.addTemplate("sick", { health: "failing" });
+    await release(cloud, "sick");
+    await cloud.advance("30m");
+
+    expect(story(cloud, "db")).toEqual(replaced(1, 1));
+    expect(cloud.templatesOf("db")).toEqual({ v1: 3 });
+  });
+
   test("that is alone has nobody to hand over to, or to catch up with", async () => {
     const { cloud } = await clusterOf(db({ size: 1, disruption: hooks }));
     await release(cloud);
