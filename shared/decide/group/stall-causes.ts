@@ -16,8 +16,15 @@ export function withStallCauses(facts: Facts, message: string, obstacle: { messa
     .filter((vm) => vm.pool === "running" && !vm.ready && !hasUnknownHealth(vm))
     .sort((a, b) => Number(!a.error) - Number(!b.error))
     .map(describeDownVm);
+  const isOfHook = hooks.some((cause) => cause && obstacle?.message.includes(cause));
   let told = message;
-  for (const causes of [hooks, missing, [obstacle?.message], down, [cappedUpdater(facts), standingDrift(facts)]]) {
+  for (const causes of [
+    hooks,
+    missing,
+    isOfHook ? [] : [obstacle?.message],
+    down,
+    [cappedUpdater(facts), standingDrift(facts)],
+  ]) {
     const untold = causes.flatMap((cause) => (cause && !told.includes(cause) ? [cause] : []));
     if (untold.length > 0) told += `; ${listOf(untold, 2)}`;
   }

@@ -120,6 +120,7 @@ describe("hooks", () => {
       const cloud = await takenBack(failOnV2(new Error("no whole reply within 12s")));
       await cloud.advance("1h");
       expect(cloud.conditionOf("db", "Synced").message).toContain("add a health check or remove the hooks");
+      expect(cloud.rolloutOf("db").message.match(/the after hook timed out/g)).toHaveLength(1);
 
       await cloud.apply(db("v1", {}));
       await cloud.advance("1h");
