@@ -172,6 +172,11 @@ function takeMore(facts: Facts, wave: Wave, outages: Outages): { taken: Candidat
   const budget = budgetFor(facts, outages, wave);
   const declined = withoutDeclined(facts, wave, queue);
   const { allowed: willing, found: held } = allowedByCluster(facts, wave, declined.willing, outages.disrupted);
+  const [first] = declined.willing;
+  // A cluster that is partly asleep may have no leader until it wakes, which is no fault.
+  if (first && willing.length === 0 && waitsForSleepers(facts, outages, wave, first.vm)) {
+    return { taken: [], found: combine(declined.found, awaitingBudget(facts, outages.disrupted, budget, nextInLine)) };
+  }
   const found = combine(declined.found, held);
   const taken: Candidate[] = [];
   for (const candidate of willing) {

@@ -102,7 +102,9 @@ function hasGivenUpLeader(facts: Facts, demand: Demand): boolean {
   if (demand.order === "delete") return leavesNoVm(facts, demand);
   const { record, vms } = facts;
   const left = vms.filter((vm) => vm.pool === "running" && !isInHand(record.live.disrupted, vm.name));
-  return left.length * 2 <= vms.length;
+  // The group's own standby pool is no part of the cluster.
+  const members = vms.filter((vm) => vm.pool === "running" || record.live.asleep.includes(vm.name));
+  return left.length * 2 <= members.length;
 }
 
 function leavesNoVm({ vms }: Facts, { order, count }: Demand): boolean {

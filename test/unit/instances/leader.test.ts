@@ -341,6 +341,32 @@ describeBothWays("a cluster with a leader", (start) => {
     expect(cloud.conditionOf("db", "Synced").reason).toBe("NoLeader");
   });
 
+  test("holds such a sleep however many VMs wait in the standby pool", async () => {
+    const schedules = [{ name: "nights", start: "0 13 * * *", duration: "12h", standby: "stop" }];
+    const manager = { targetStoppedSize: 3 };
+    const { cloud, elections } = await clusterOf(
+      webGroup({ location: ZONE, manager, schedules, disruption: { leader } }),
+    );
+    elections.disturb("noLeader", 2 * HOUR);
+    await cloud.advanceTo("2027-01-04T13:10:00Z");
+
+    expect(statuses(cloud, "web")).toEqual({ RUNNING: 3, TERMINATED: 3 });
+    expect(cloud.conditionOf("web", "Synced").reason).toBe("NoLeader");
+  });
+
+  test("raises no alarm when a change waits for a cluster that is too far asleep to elect", async () => {
+    const schedules = [{ name: "nights", start: "0 13 * * *", duration: "2h", standby: "stop", size: 2 }];
+    const { cloud } = await clusterOf(db({ size: 5, schedules }));
+    await cloud.advanceTo("2027-01-04T13:10:00Z");
+    const [awake] = cloud.vms("db").filter(({ status }) => status === "RUNNING");
+    await restart(cloud, awake.name);
+    await cloud.advance("1h");
+    expect(cloud.statusOf("db")).toMatchObject({ activity: "held", attention: undefined });
+
+    await cloud.advance("1h");
+    expect(story(cloud, "db").at(-1)).toBe(`restarted ${awake.name}`);
+  });
+
   test("of a stateless group is updated by name, and outlasts a shrink", async () => {
     const web = (size, template) =>
       webGroup({ location: ZONE, size, template, rollout: {}, disruption: { leader: { check } } });
