@@ -52,7 +52,9 @@ export class StatusWatch implements Watch {
     const [down] = [...this.downSince].find(([, since]) => now - since >= REPORTED_WITHIN_MS) ?? [];
     if (!down) return;
     const said = `${down} has been down for an hour and a half, and the group is ${this.last?.activity}`;
-    const mayBeCured = this.last?.activity === "working" && now - subject.asked.since < CURE_SHOWS_WITHIN_MS;
+    const triedAfter = now - CURE_SHOWS_WITHIN_MS;
+    const hasNewTry = subject.asked.since > triedAfter || subject.wasEditedSince(triedAfter, "template");
+    const mayBeCured = this.last?.activity === "working" && hasNewTry;
     if (this.last?.activity === "settled") violate("trouble is reported", said);
     else if (!this.last?.attention && !mayBeCured) violate("trouble is reported", `${said}, with no attention`);
     else if (this.toldAt < 0) violate("trouble is reported", `${said}, with no event`);
