@@ -96,8 +96,8 @@ export interface Disruption {
   beganAt: number;
   stageAt: number;
   askAt?: number;
-  /** It was too broken to answer its own `before` hook, which is asked again if it recovers before it goes down. */
-  undrained?: true;
+  /** Why it could not answer its own `before` hook, which is asked again if it recovers before it goes down. */
+  undrained?: "broken" | "noServer";
   minimalAction?: VmAction;
   /** The VM's boot when it was ordered, and then when it came back. */
   boot?: string;

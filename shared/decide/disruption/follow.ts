@@ -7,7 +7,7 @@ import { earlierLeaders, roleOf } from "../group/roles.ts";
 import { inStandby, isBroken, type Vm } from "../group/vm.ts";
 import { exceeds } from "../group/vm-action.ts";
 import { hookAnswer, hookFailure, hookFor, hookVerdict, timeoutOf } from "./hooks.ts";
-import { canHandOver, hasHandedOver, isMeantToMend } from "./leader.ts";
+import { answersLeaderCheck, canHandOver, hasHandedOver, isMeantToMend } from "./leader.ts";
 import { countUpdate } from "./repeats.ts";
 import { awaitingNewOrder, hasBeenOrdered, inStage, orderHasLapsed } from "./stage.ts";
 
@@ -69,11 +69,10 @@ function isParked(vm: Vm, { order }: Disruption): boolean {
 }
 
 /** For a VM that could not drain itself. Where only its hook showed that, the finding stands for a while. */
-function mayHaveRecovered(facts: Facts, vm: Vm, { purpose, stageAt }: Disruption): boolean {
+function mayHaveRecovered(facts: Facts, vm: Vm, { undrained, purpose, stageAt }: Disruption): boolean {
   if (isBroken(vm)) return false;
-  if (!isMeantToMend(facts, purpose, vm)) return true;
-  const role = roleOf(facts, vm);
-  if (role) return role !== "unknown";
+  if (undrained === "broken" || !isMeantToMend(facts, purpose, vm)) return true;
+  if (roleOf(facts, vm)) return answersLeaderCheck(facts, vm);
   return vm.health !== undefined || facts.now - stageAt >= FOUND_DEAD_MS;
 }
 
@@ -120,7 +119,9 @@ function followDrain(draft: Draft, vm: Vm, disruption: Disruption): Disruption |
   if (verdict === "notAsked") return disruption;
   if (verdict === "undecided") return { ...disruption, askAt: now + ASK_AGAIN_MS };
   if (verdict === "passed") return { ...inStage(disruption, "cleared", now), undrained: undefined };
-  if (verdict === "tooBroken") return { ...inStage(disruption, "cleared", now), undrained: true };
+  if (verdict === "tooBroken") {
+    return { ...inStage(disruption, "cleared", now), undrained: isBroken(vm) ? "broken" : "noServer" };
+  }
   record.live.declined[vm.name] = { until: now + DECLINED_MS, message: hookFailure(draft, "before", verdict, vm) };
   // A drain that timed out may be half done, so the VM is handed back through the after hook.
   return verdict === "timed out" ? throughAfterHook(draft, disruption) : undefined;

@@ -11,7 +11,7 @@ import type { Facts } from "../group/facts.ts";
 import type { Snapshot } from "../group/observed.ts";
 import { earlierLeaders, isAsLastSeen, leadersOf, leadsAlone, roleOf } from "../group/roles.ts";
 import { isBroken, type Vm } from "../group/vm.ts";
-import { canHandOver, isMeantToMend } from "./leader.ts";
+import { answersLeaderCheck, canHandOver, isMeantToMend } from "./leader.ts";
 import { isBeingHandedBack } from "./stage.ts";
 
 /** Bounds one pass; the rest are asked in the next. */
@@ -113,8 +113,7 @@ export function hookVerdict(
 /** Silence alone may be a firewall's. But a firewall refuses no connection, and would keep the leader silent too. */
 function showsNoServer(facts: Facts, vm: Vm, answer: Answer): boolean {
   if (answer.kind !== "noData") return false;
-  const role = roleOf(facts, vm);
-  if (role) return role === "unknown" && leadersOf(facts).length === 1;
+  if (roleOf(facts, vm)) return !answersLeaderCheck(facts, vm) && leadersOf(facts).length === 1;
   return vm.health === undefined && answer.nothingListens === true;
 }
 

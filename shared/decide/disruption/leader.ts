@@ -84,6 +84,11 @@ function isSilent(facts: Facts, vm: Vm): boolean {
   return (roleOf(facts, vm) ?? "unknown") === "unknown";
 }
 
+/** An error from the VM itself gives it no role, but shows that its server is there. */
+export function answersLeaderCheck(facts: Facts, vm: Vm): boolean {
+  return !isSilent(facts, vm) || roleAnswer(facts, vm)?.kind === "vmReply";
+}
+
 /** A VM that gives no answer cannot wait for one when this change is its cure, or when its own drain stopped it answering. */
 function isToBeMended(facts: Facts, { purpose, candidates }: Demand, vm: Vm): boolean {
   const isTaken = isInHand(facts.record.live.disrupted, vm.name);

@@ -156,6 +156,40 @@ describe("hooks", () => {
     expect(cloud.vmLog("db").map(({ vm }) => vm)).toEqual(restarted);
   });
 
+  test("a follower that answers the leader check with an error has a server, so it is not restarted undrained", async () => {
+    const leader = { check: { http: { port: 8008, path: "/primary" } } };
+    const { cloud } = await cloudWith(dbGroup({ disruption: { ...HOOKS, leader } }), ({ name }, { path }) => {
+      if (path !== "/primary") throw new Error("no whole reply within 12s");
+      return { "db-0": 200, "db-1": 503, "db-2": 401 }[name];
+    });
+    await cloud.send({ type: "instance.restart", group: "db", names: ["db-2"] });
+    await cloud.advance("30m");
+
+    expect(cloud.vmLog("db")).toEqual([]);
+  });
+
+  test("a named VM that recovers before its order is drained, though it gives the leader check no role", async () => {
+    const repairsOff = { instanceLifecyclePolicy: { onFailedHealthCheck: "DO_NOTHING" } };
+    const leader = { check: { http: { port: 8008, path: "/primary" } } };
+    const manifest = dbGroup({ manager: repairsOff, disruption: { before: { http: DRAIN }, leader } });
+    const { cloud, calls } = await cloudWith(manifest, ({ name }, { path }) =>
+      path === "/primary" ? { "db-0": 200, "db-1": 503, "db-2": 500 }[name] : 200,
+    );
+    cloud.simulator.setVmHealth(cloud.keyOf("db"), "db-2", false);
+    await cloud.advance("1m");
+    const { send } = cloud.world.ports.compute;
+    cloud.world.ports.compute.send = (id, call, requestId) => send({ ...id, name: "gone" }, call, requestId);
+
+    await cloud.send({ type: "instance.restart", group: "db", names: ["db-2"] });
+    await cloud.advanceUntil(() => cloud.writes.length > 0, "5m");
+    cloud.simulator.setVmHealth(cloud.keyOf("db"), "db-2", true);
+    cloud.world.ports.compute.send = send;
+    await cloud.advance("15m");
+
+    expect(calls.map(({ path }) => path)).toContain("/drain/db-2");
+    expect(cloud.vmLog("db", "restarted")).toHaveLength(1);
+  });
+
   test("a VM that was too broken to drain is drained if it recovers before its order gets through", async () => {
     const repairsOff = { instanceLifecyclePolicy: { onFailedHealthCheck: "DO_NOTHING" } };
     const manifest = dbGroup({ size: 1, manager: repairsOff, disruption: { before: { http: DRAIN } } });
