@@ -7,7 +7,7 @@ import { answerNote } from "../checks/endpoint.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Found, obstacle, waiting } from "../group/findings.ts";
 import { leadersOf, leadsAlone, roleAnswer, roleOf } from "../group/roles.ts";
-import { isBroken, type Vm } from "../group/vm.ts";
+import { inStandby, isBroken, type Vm } from "../group/vm.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import type { Disrupted } from "./stage.ts";
 
@@ -107,8 +107,10 @@ function hasGivenUpLeader(facts: Facts, demand: Demand): boolean {
   if (demand.order === "delete") return leavesNoVm(facts, demand);
   const { record, vms } = facts;
   const left = vms.filter((vm) => vm.pool === "running" && !isInHand(record.live.disrupted, vm.name));
-  // The group's own standby pool is no part of the cluster.
-  const members = vms.filter((vm) => vm.pool === "running" || record.live.asleep.includes(vm.name));
+  // The group's own standby pool is no part of the cluster, but a VM with a config is, whoever stopped it.
+  const members = vms.filter(
+    (vm) => vm.pool === "running" || record.live.asleep.includes(vm.name) || (inStandby(vm) && vm.config),
+  );
   return left.length * 2 <= members.length;
 }
 

@@ -256,6 +256,22 @@ describeBothWays("a cluster with a leader", (start) => {
     expect(story(cloud, "db").sort()).toEqual(["restarted db-0", "restarted db-2"]);
   });
 
+  test("hands over when its turn comes in the very pass that lets its followers go", async () => {
+    const { cloud } = await clusterOf(db({ disruption: { maxUnavailable: 2, ...hooks } }));
+    cloud.onWebhook(DRAIN, 202);
+    await restart(cloud, "db-0", "db-1", "db-2");
+    await cloud.advance("1m");
+    cloud.addFault({ type: "api-error", count: 1000, method: "GET" });
+    await cloud.send({ type: "rollout.abort", group: "db" });
+    await cloud.apply(db({ disruption: { maxUnavailable: 2 } }));
+    await restart(cloud, "db-0");
+    cloud.clearFaults();
+    await cloud.settle();
+
+    expect(story(cloud, "db")).toEqual(["restarted db-0"]);
+    expect(phases(cloud, "db-0")).toEqual(["stepDown"]);
+  });
+
   test("is not said to have kept the lead when it stepped down and nobody took over", async () => {
     const { cloud, elections } = await clusterOf(db());
     cloud.onWebhook(STEP_DOWN, () => {
@@ -352,6 +368,17 @@ describeBothWays("a cluster with a leader", (start) => {
 
     expect(statuses(cloud, "web")).toEqual({ RUNNING: 3, TERMINATED: 3 });
     expect(cloud.conditionOf("web", "Synced").reason).toBe("NoLeader");
+  });
+
+  test("goes to sleep with no leader when someone else has stopped most of its members", async () => {
+    const schedules = [{ name: "nights", start: "0 13 * * *", duration: "12h", standby: "stop" }];
+    const { cloud } = await clusterOf(db({ size: 5, schedules }));
+    await cloud.advanceTo("2027-01-04T13:00:02Z");
+    const instances = ["db-1", "db-2"].map((name) => `zones/${ZONE}/instances/${name}`);
+    cloud.edit("db", "stopInstances", { instances });
+    await cloud.advanceTo("2027-01-04T14:00:00Z");
+
+    expect(statuses(cloud, "db")).toEqual({ TERMINATED: 5 });
   });
 
   test("raises no alarm when a change waits for a cluster that is too far asleep to elect", async () => {
