@@ -138,6 +138,13 @@ export function isBroken(vm: Vm): boolean {
   return vm.status !== "RUNNING" || failsHealthCheck(vm);
 }
 
+/** Higher for a VM that is likelier to be serving. One that is only being refreshed, or lost its signal, comes before a new one. */
+export function servingRank(vm: Vm): number {
+  if (vm.ready) return 3;
+  if (vm.pool !== "running" || isBroken(vm)) return 0;
+  return vm.idle || vm.action === "REFRESHING" ? 2 : 1;
+}
+
 /** It runs, and Compute has no verdict on it: monitoring has not begun, or the signal is lost. It may be serving. */
 export function hasUnknownHealth({ health, pool, status, idle, action }: Vm): boolean {
   return health === "UNKNOWN" && pool === "running" && status === "RUNNING" && (idle || action === "VERIFYING");

@@ -11,7 +11,7 @@ import type { Facts } from "../group/facts.ts";
 import { combine, type Found, ungranted } from "../group/findings.ts";
 import { deletionImpact, preservedOn } from "../group/losses.ts";
 import { hasStatefulPolicy } from "../group/traits.ts";
-import { inStandby, type Vm } from "../group/vm.ts";
+import { inStandby, servingRank, type Vm } from "../group/vm.ts";
 import type { SizeGoal } from "./goal.ts";
 
 export type Grant = DeepReadonly<ShrinkGrant> | undefined;
@@ -84,7 +84,7 @@ function spareVms(facts: Facts, { present }: SizeGoal, grant: Grant, isHarmless:
     return vm.config || preservedOn(vm).length > 0 ? 3 : 2;
   };
   // Health plays no part for a VM with data: it can change between the plan and the apply.
-  const use = (vm: Vm): number => (isHarmless(vm) ? Number(vm.pool === "running") + Number(vm.ready) : 2);
+  const use = (vm: Vm): number => (isHarmless(vm) ? Number(vm.pool === "running") + servingRank(vm) : Number.MAX_VALUE);
   const spare = facts.vms.filter((vm) => (vm.pool === "running" || sleepers.has(vm)) && !isSpokenFor(facts.record, vm));
   const ranked = inDisruptionOrder(facts, evenlyByZone(spare))
     .map((vm) => ({ vm, loss: loss(vm), use: use(vm) }))

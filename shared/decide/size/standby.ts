@@ -7,7 +7,7 @@ import { byApproval } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
 import { obstacle } from "../group/findings.ts";
 import { shapeOf, updatePolicyOf, wantsState } from "../group/traits.ts";
-import type { Vm } from "../group/vm.ts";
+import { isBroken, servingRank, type Vm } from "../group/vm.ts";
 import type { SizeGoal } from "./goal.ts";
 import { evenlyByZone } from "./shrink.ts";
 
@@ -42,11 +42,11 @@ export function sleepOrWake(
 function inStoppingOrder(facts: Facts, awake: Vm[], left: number): Vm[] {
   // Compute stops only a VM that is running; one that is still being made has its turn later.
   const running = evenlyByZone(awake.filter((vm) => vm.status === "RUNNING"));
-  const readyLast = inDisruptionOrder(facts, running).sort((a, b) => Number(a.ready) - Number(b.ready));
+  const readyLast = inDisruptionOrder(facts, running).sort((a, b) => servingRank(a) - servingRank(b));
   const { approved, unapproved } = byApproval(facts, readyLast);
   const order = unapproved.length > 0 ? [...unapproved, ...approved.slice(0, -Math.max(1, left))] : approved;
   if (left === 0 || awake.every((vm) => vm.ready)) return order;
-  const serving = new Set([...unapproved, ...approved].slice(-left).filter((vm) => vm.ready));
+  const serving = new Set([...unapproved, ...approved].slice(-left).filter((vm) => !isBroken(vm)));
   return order.filter((vm) => !serving.has(vm));
 }
 
