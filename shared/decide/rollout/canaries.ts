@@ -15,10 +15,16 @@ const MAX_RESTARTS = 2;
 /** The VMs on a template that is being judged, as they were last seen. */
 type OnTrial = DeepReadonly<Pick<ForwardRollout, "template" | "canaries">>;
 
-/** One that Drover is taking back or putting to sleep goes down through no fault of the release. */
-function vmsToJudge({ record, vms }: Facts): Vm[] {
-  return vms.filter(({ name }) => {
-    const disruption = own(record.live.disrupted, name);
+/**
+ * One that Drover is taking back or putting to sleep goes down through no fault of the release. Nor does one that
+ * someone has sent to a third template: a repair gives it either the release or the stable one.
+ */
+function vmsToJudge({ record, vms }: Facts, template: string): Vm[] {
+  const isExpected = (its: string): boolean =>
+    sameResource(its, template) || sameResource(its, record.rollouts.stable?.template);
+  return vms.filter((vm) => {
+    if (!isExpected(vm.template) || !isExpected(vm.intended)) return false;
+    const disruption = own(record.live.disrupted, vm.name);
     const isTakenBack = disruption?.purpose === "rollback" && disruption.stage === "ordered";
     return !disruption || !(isDeparting(disruption) || isTakenBack);
   });
@@ -26,7 +32,7 @@ function vmsToJudge({ record, vms }: Facts): Vm[] {
 
 /** What is now known of each VM on the template. */
 export function watchVms(facts: Facts, { template, canaries }: OnTrial): Record<string, Canary> {
-  const vms = vmsOn(vmsToJudge(facts), template);
+  const vms = vmsOn(vmsToJudge(facts, template), template);
   return Object.fromEntries(
     vms.map((vm) => [vm.name, watch(vm, own(canaries, vm.name) ?? { restarts: 0 }, facts.now)]),
   );
@@ -39,7 +45,7 @@ export function watchCanaries(
 ): { canaries: Record<string, Canary>; wereDisturbed: boolean } {
   const before = rollout.canaries;
   const watched = Object.entries(watchVms(facts, rollout));
-  if (rollout.strategy === "ordered") watched.push(...revertedCanaries(vmsToJudge(facts), rollout));
+  if (rollout.strategy === "ordered") watched.push(...revertedCanaries(vmsToJudge(facts, rollout.template), rollout));
   const canaries = Object.fromEntries(watched);
   const restarted = watched.some(([name, { restarts }]) => restarts > (own(before, name)?.restarts ?? 0));
   const lost = Object.entries(before).some(([name, { everReady }]) => everReady && !own(canaries, name));

@@ -7,10 +7,11 @@ import { countOf } from "../../model/wording.ts";
 import { type Duration, durationMs, formatDuration } from "../../time/duration.ts";
 import { tooManyUpdates } from "../disruption/repeats.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
+import { preservedOn } from "../group/losses.ts";
 import { spareVms } from "../group/pool.ts";
 import { leadersOf, roleOf } from "../group/roles.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";
-import { describeError, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
+import { describeError, lacksCapacity, unknownHealthNote, type Vm } from "../group/vm.ts";
 import { announceRollout } from "./announce.ts";
 import { unreadyMs } from "./canaries.ts";
 import { canariesWanted, lacksVms, noCanaryVms } from "./capacity.ts";
@@ -122,7 +123,8 @@ function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Halt
   if (starved) return { kind: "waiting", reason: "NoCapacity", message: `no capacity for ${describeError(starved)}` };
   const broken = fresh.find((vm) => vm.error);
   if (broken) {
-    return { kind: "waiting", reason: "CanaryNotCreated", message: describeError(broken), blamesRelease: true };
+    const blamesRelease = !failsOverOwnState(broken);
+    return { kind: "waiting", reason: "CanaryNotCreated", message: describeError(broken), blamesRelease };
   }
   const unknown = unknownHealthNote(vms);
   const inPool = spares.length > 0 ? `, and ${spares.length} in standby still to update` : "";
@@ -130,6 +132,12 @@ function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Halt
   const blamesRelease = showsFaultOfRelease(facts, rollout);
   if (unknown && !blamesRelease) return { kind: "unknownHealth", reason: "NoData", message };
   return { kind: "waiting", reason: "Updating", overdueReason: "DeadlineExceeded", message, blamesRelease };
+}
+
+/** Compute's error names a disk or an address of the VM's config, which it would need on any template. */
+function failsOverOwnState(vm: Vm): boolean {
+  const named = new Set(vm.error?.message?.match(/(?:disks|addresses)\/[\w-]+/g)?.map(nameOf));
+  return preservedOn(vm).some(({ identity }) => identity !== undefined && named.has(nameOf(identity)));
 }
 
 /** The deadline may have gone on other things: a VM that has only just started has shown nothing of the template. */
