@@ -101,13 +101,23 @@ function over(facts: Facts, present: Headcount, scheduled: SizeSetting, base: Ba
     const range = { min: Number(scaling[MIN]), max: Number(scaling[MAX]) };
     return isScaling(scaling) ? { range, wanted: scaling } : { counts, wanted: scaling };
   }
-  if (hasScaler) return scalingOver(facts, base, own, floor);
+  // A floor gets through a pause, and must not take a shrink that was under way with it.
+  const keepsAll = paused && demand?.owner === "override";
+  if (hasScaler) {
+    const standing = keepsAll && isScaling(base.scaling) ? standingMinimum(facts, own) : 0;
+    return scalingOver(facts, base, own, { ...floor, min: Math.max(floor.min, standing) });
+  }
 
   const usual = paused ? usualUnderPause(facts, present, base) : window && usualSize(facts);
   const awake = floor.wake ? Math.min(usual ?? base.counts.total, floor.wakeAtMost ?? Infinity) : 0;
-  // A floor gets through a pause, and must not take a shrink that was under way with it.
-  const held = paused && demand?.owner === "override" ? present.awake : 0;
-  return { ...countsOverFloor(facts, present, Math.max(floor.min, awake, held), base.counts), wanted: base.scaling };
+  const least = Math.max(floor.min, awake, keepsAll ? present.awake : 0);
+  const total = Math.max(base.counts.total, keepsAll ? present.total : 0);
+  return { ...countsOverFloor(facts, present, least, { ...base.counts, total }), wanted: base.scaling };
+}
+
+/** The autoscaler's minimum as it is now, less what a window or an override has added. */
+function standingMinimum(facts: Facts, own: Scaling): number {
+  return Math.min(Number(liveScaling(facts)[MIN] ?? 0), Number(own[MIN] ?? 0));
 }
 
 /** A pause holds back a size that the manifest has gained since the window opened, but not the VMs already woken for it. */

@@ -198,6 +198,18 @@ describeBothWays("an override carries nothing else through a pause", (start) => 
     },
   );
 
+  test("--min does not lower the autoscaler's minimum for an apply that the pause overtook", async () => {
+    const cloud = await start(web({ autoscaler: scaled(5, 6) }));
+    await override(cloud, { min: 3 });
+    await cloud.advance("1m");
+    await cloud.apply(web({ autoscaler: scaled(1, 4), manager: { description: "goes first" } }));
+    await pause(cloud);
+    await cloud.advance("10m");
+
+    expect(policyOf(cloud)).toMatchObject({ minNumReplicas: 5, maxNumReplicas: 6 });
+    expect(running(cloud)).toBe(5);
+  });
+
   test.each(["ends", "is cleared"])("--size goes back to what it found when it %s", async (how) => {
     const cloud = await start(web({ size: 20 }));
     await pause(cloud);
