@@ -13,7 +13,7 @@ import type {
   RolloutBase,
   Strategy,
 } from "../../model/rollout.ts";
-import { phaseOf, rollbackOf, strategyOf } from "../../model/rollout-state.ts";
+import { isHeld, phaseOf, rollbackOf, strategyOf } from "../../model/rollout-state.ts";
 import { announcePhase, announceRollout } from "./announce.ts";
 import { NO_PROGRESS_YET } from "./deadline.ts";
 import { addRevision, changesOf, closeRevision, nextRevision, supersede } from "./history.ts";
@@ -118,7 +118,10 @@ export function setStanding<Stepped extends ForwardRollout | ReturningRollout>(
   now: number,
 ): void {
   const before = phaseOf(rollout).phase;
+  const wasHeld = isHeld(rollout);
   rollout.standing = standing;
+  // The timeout takes over from the deadline, and the halt has all of it.
+  if (!wasHeld && isHeld(rollout)) record.status.progressAt = now;
   announcePhase(record, now, before);
 }
 

@@ -174,6 +174,17 @@ describe.each(WAYS)("$strategy, $switches switches", (way) => {
     expect(templates()).toEqual({ v2: 4 });
   });
 
+  test("a halt that begins long after the last call is not reported as timed out", async () => {
+    const steps = [{ canary: 1 }, { bake: "2h" }];
+    const freeze = [{ start: "45 12 * * *", end: "0 15 * * *" }];
+    const { cloud, start, reach } = await given({ ...way, rollout: { steps, freeze } });
+
+    await start("v2");
+    await reach("Frozen");
+
+    expect(cloud.events.filter(({ data }) => data.reason === "TimedOut")).toEqual([]);
+  });
+
   test("onFailure: pause keeps the failed canary from spreading, and fails again when resumed", async () => {
     const { cloud, start, tell, reach, rollout, mostOn } = await given({
       ...way,
