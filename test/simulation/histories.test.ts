@@ -16,6 +16,9 @@ const DRAIN = { webhook: "https://ops.example.com/drain" };
 const gatedAt = (canary) => ({ steps: [{ canary }, { approve: true }] });
 const at = (ipAddress) => ({ preservedState: { internalIPs: { nic0: { ipAddress } } } });
 const after = (minutes, deed) => ({ ...deed, wait: minutes * MINUTE });
+const inRegion = (deed) => ({ ...deed, group: "us-central1/app" });
+const shaped = (targetShape) => ({ distributionPolicy: { targetShape } });
+const withDisk = (device, source) => ({ preservedState: { disks: { [device]: { source } } } });
 const window = (minute, more) => ({ name: `from-${minute}`, start: `${minute} 12 * * *`, duration: "15m", ...more });
 
 test.each([
@@ -525,6 +528,73 @@ test.each([
       after(1, { send: { type: "schedule.override", size: 1, for: "20h" } }),
       { apply: { management: null } },
       after(20, { send: { type: "group.resume", revert: true } }),
+    ],
+    { operationSeconds: 15 },
+  ],
+  [
+    "a sleep leaves the VM that is only being refreshed, and not one that is still being made",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 2, ...CHECKED }), disruption: { maxUnavailable: 2 } } }),
+      after(2, { send: { type: "schedule.override", size: 1, for: "20m" } }),
+      { send: { type: "instance.put", instances: { "app-002": withDisk("logs", "app-002-logs") } } },
+    ],
+    { operationSeconds: 1 },
+  ],
+  [
+    "VMs that even out the zones during a wave do not get the template on trial",
+    [
+      after(
+        8,
+        inRegion({ apply: { manager: { instanceTemplate: "good-0", targetSize: 6, ...shaped("ANY_SINGLE_ZONE") } } }),
+      ),
+      after(1, inRegion({ apply: { manager: { instanceTemplate: "good-1" }, rollout: GATED } })),
+      inRegion({ apply: { manager: shaped("EVEN") } }),
+    ],
+    { operationSeconds: 75 },
+  ],
+  [
+    "a release is not blamed when a colleague's template takes its canary",
+    [
+      after(8, {
+        apply: {
+          manager: numbered({ targetSize: 3, ...CHECKED, updatePolicy: { replacementMethod: "RECREATE" } }),
+          rollout: GATED,
+        },
+      }),
+      { fault: { type: "health-delay", seconds: 300 }, wait: 0 },
+      after(2, { apply: { manager: { instanceTemplate: "good-1" } } }),
+      { colleague: { kind: "template" } },
+    ],
+    { operationSeconds: 15 },
+  ],
+  [
+    "a release is not blamed for a disk that autohealing deleted before its config was applied",
+    [
+      after(8, {
+        apply: {
+          manager: numbered({ targetSize: 2, ...CHECKED }),
+          rollout: { ...GATED, onFailure: "pause" },
+          disruption: { minReady: "10s" },
+        },
+      }),
+      after(1, { apply: { manager: { instanceTemplate: "sick-1" } } }),
+      after(10, { send: { type: "instance.put", instances: { "app-001": withDisk("data", "app-001-data") } } }),
+      after(30, { apply: { manager: { instanceTemplate: "good-2" } } }),
+    ],
+  ],
+  [
+    "a floor in a paused group deletes none of the sleepers that a smaller size was about to",
+    [
+      after(8, {
+        apply: {
+          manager: numbered({ targetSize: 5 }),
+          disruption: { maxUnavailable: 1 },
+          schedules: [window(5, { standby: "stop", duration: "1h" })],
+        },
+      }),
+      after(8, { send: { type: "schedule.override", min: 1, for: "30m" } }),
+      after(0.1, { apply: { manager: { targetSize: 2, description: "smaller" } } }),
+      after(10, { send: { type: "group.pause" } }),
     ],
     { operationSeconds: 15 },
   ],

@@ -58,6 +58,14 @@ export function shapeOf({ record, manager }: Facts): string {
   return distributionPolicy?.targetShape ?? manager?.distributionPolicy?.targetShape ?? "EVEN";
 }
 
+/** Redistribution would replace some VMs with others, in another zone. */
+export function isUneven({ manager, vms }: Facts): boolean {
+  const counts = (manager?.distributionPolicy?.zones ?? []).map(
+    ({ zone }) => vms.filter((vm) => vm.pool === "running" && zone.endsWith(`/${vm.zone}`)).length,
+  );
+  return Math.max(...counts) - Math.min(...counts) > 1;
+}
+
 export function attachedAutoscaler({ autoscaler, group }: Facts): Autoscaler | undefined {
   return sameResource(autoscaler?.target, managerPath(group)) ? autoscaler : undefined;
 }

@@ -3,7 +3,7 @@ import { differences } from "../fields/compare.ts";
 import { isInitOnly, managerFields } from "../fields/named.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import { mayUpdate } from "../group/permissions.ts";
-import { isStateful, zoneCountOf } from "../group/traits.ts";
+import { isStateful, isUneven, zoneCountOf } from "../group/traits.ts";
 import { implicationsOf, LISTING, needsPages, REDISTRIBUTION, wantedManagerFields } from "./implied.ts";
 
 /**
@@ -41,11 +41,4 @@ function isStillNeeded(facts: Facts, manager: Manager, path: string): boolean {
   // Redistribution would delete VMs that no one asked to delete, and refuses to stop any by name.
   const sleeps = record.intent.spec.schedules?.some(({ standby }) => standby) ?? false;
   return path === REDISTRIBUTION && (sleeps || isUneven(facts));
-}
-
-function isUneven({ manager, vms }: Facts): boolean {
-  const counts = (manager?.distributionPolicy?.zones ?? []).map(
-    ({ zone }) => vms.filter((vm) => vm.pool === "running" && zone.endsWith(`/${vm.zone}`)).length,
-  );
-  return Math.max(...counts) - Math.min(...counts) > 1;
 }

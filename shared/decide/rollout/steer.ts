@@ -10,8 +10,9 @@ import type { Fields } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Proposal } from "../group/findings.ts";
 import { isPaused } from "../group/permissions.ts";
-import { updatePolicyOf, zoneCountOf } from "../group/traits.ts";
+import { isUneven, shapeOf, updatePolicyOf, zoneCountOf } from "../group/traits.ts";
 import { steadyVersions, type WantedVersions } from "../group/versions.ts";
+import { REDISTRIBUTION } from "../resources/implied.ts";
 import type { WantedManager } from "../resources/manager.ts";
 import { pacedCount } from "./pace.ts";
 import { isFinalStep } from "./steps/sequence.ts";
@@ -71,10 +72,14 @@ export function steer(facts: Facts): Steering {
     return [{ name: moved ? moved.versionName : stable.versionName, instanceTemplate }];
   };
   const mayOpen = rollout.state === "forward" && !isHeld(rollout);
+  const overlay = orderedPolicy(facts);
+  // The VMs that Compute made to even out the zones would get the template on trial.
+  const mayEvenOut = mayOpen && !isFinalStep(rollout.progress) && shapeOf(facts) === "EVEN" && isUneven(facts);
+  if (mayEvenOut || REDISTRIBUTION in facts.record.live.manager.borrowed) overlay.set(REDISTRIBUTION, "NONE");
   return {
     versions: only(mayOpen && isFinalStep(rollout.progress) ? rollout.template : stable.template),
     versionsForWave: mayOpen ? only(rollout.template) : undefined,
-    overlay: orderedPolicy(facts),
+    overlay,
     steeredFor,
   };
 }
