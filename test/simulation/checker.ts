@@ -297,7 +297,8 @@ export class Checker extends Referee {
     const listed = new Set(managedInstances.map(({ instance }) => nameOf(instance)));
     const missing = [...deletedByHand].filter((name) => !listed.has(name));
     const targetSize = live.manager?.targetSize ?? 0;
-    return { at: this.run.scheduler.now, vms: [...vms.values()], targetSize, down: new Set([...down, ...missing]) };
+    const at = this.run.scheduler.now;
+    return { at, vms: [...vms.values()], targetSize, down: new Set([...down, ...missing]), unheard: new Set() };
   }
 
   private targetOf(request: ApiRequest): Watched {

@@ -37,21 +37,31 @@ function answerCluster(run: Run, invocation: Invocation, body: WebhookBody): num
   return status;
 }
 
+export function questionIn({ headers }: VmRequest): WebhookBody {
+  const [id = "", group = "", template = "", name = "", phase] = ["id", "group", "template", "instance", "phase"].map(
+    (field) => headers[`drover-${field}`],
+  );
+  return { id, group, template, instances: [name], phase } as WebhookBody;
+}
+
 /** A server on each VM. It answers as a webhook would, but only at the VM's own address and while the VM serves. */
 export function answerVm(
   run: Run,
   invocation: Invocation,
-  { address, path, headers, contains }: VmRequest,
+  request: VmRequest,
 ): { status: number; lacksText?: boolean } {
-  const [id = "", group = "", template = "", name = "", phase] = ["id", "group", "template", "instance", "phase"].map(
-    (field) => headers[`drover-${field}`],
-  );
+  const { address, path, contains } = request;
+  const question = questionIn(request);
+  const {
+    group,
+    phase,
+    instances: [name],
+  } = question;
   const vm = run.simulator.vmsOf(group).find((one) => one.name === name);
   if (vm?.internalIp !== address || !vm.healthy) {
     run.trace(() => `hook ${phase} ${name} has nothing listening at ${address}`);
     throw Object.assign(new Error(`connect ECONNREFUSED ${address}`), { code: "ECONNREFUSED" });
   }
-  const question = { id, group, template, instances: [name], phase } as WebhookBody;
   const status = answerWebhook(run, invocation, `${address}${path}`, question, true);
   return status === 503 && contains !== undefined ? { status: 200, lacksText: true } : { status };
 }

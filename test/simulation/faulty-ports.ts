@@ -10,7 +10,7 @@ import { TOPICS } from "../../shared/model/commands.ts";
 import { canonicalJson } from "../../shared/model/digest.ts";
 import type { WebhookBody } from "../../shared/model/probes.ts";
 import { MINUTE, SECOND } from "../../shared/time/duration.ts";
-import { answerVm, answerWebhook, VM_ACCESS } from "./endpoints.ts";
+import { answerVm, answerWebhook, questionIn, VM_ACCESS } from "./endpoints.ts";
 import type { Invocation } from "./invocation.ts";
 import type { Release } from "./releases.ts";
 import type { Run } from "./run.ts";
@@ -33,10 +33,15 @@ const REFUSALS = [
 /** A release's adapters and store, as one invocation sees them while faults are injected. */
 export function faultyPorts(run: Run, invocation: Invocation, release: Release): Ports {
   const transport = faultyTransport(run, invocation);
+  const ask = <Reply>(label: string, { group, phase, instances }: WebhookBody, answer: () => Reply): Promise<Reply> =>
+    invocation.call(label, answer, { hasDeadline: true }).catch((error: unknown) => {
+      if (phase === "leader") for (const vm of instances) invocation.looks.get(group)?.unheard.add(vm);
+      throw error;
+    });
   const postWebhook = (url: string, body: unknown): Promise<number> =>
-    invocation.call(url, () => answerWebhook(run, invocation, url, body as WebhookBody), { hasDeadline: true });
+    ask(url, body as WebhookBody, () => answerWebhook(run, invocation, url, body as WebhookBody));
   const callVm: CallVm = (request) =>
-    invocation.call(request.address, () => answerVm(run, invocation, request), { hasDeadline: true });
+    ask(request.address, questionIn(request), () => answerVm(run, invocation, request));
   // A check's own server is the simulator's too, with the same faults.
   const openPrometheus: OpenPrometheus = (base) => (request) =>
     transport({ ...request, path: new URL(request.path, base).pathname });

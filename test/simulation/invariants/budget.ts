@@ -1,7 +1,7 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
 import type { GroupRecord } from "../../../shared/model/record.ts";
 import { type Asked, hasHealthCheck, isStateful } from "../asked.ts";
-import { type Call, isOrder, type Look, type Scene, takesDown, type Watch } from "./watch.ts";
+import { type Call, isDisruption, type Look, type Scene, type Watch } from "./watch.ts";
 
 const isAsleep = ({ pool, currentAction }: VmTruth): boolean => pool !== "running" && currentAction === "NONE";
 
@@ -28,7 +28,7 @@ export class BudgetWatch implements Watch {
 
   happened(entry: VmLogEntry, call: Call | undefined): void {
     const { vms, subject, violate, deletedByHand } = this.scene;
-    if (!isOrder(entry, call) || !takesDown(entry) || vms.get(entry.vm)?.pool !== "running") return;
+    if (!isDisruption(entry, call) || vms.get(entry.vm)?.pool !== "running") return;
     const { asked, look } = call;
     if (!look) {
       violate("the disruption budget holds", `${entry.vm} got an order without a look at the group`);

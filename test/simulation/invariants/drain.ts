@@ -1,6 +1,6 @@
 import type { VmLogEntry } from "../../../sandbox/compute/core/types.ts";
 import type { WebhookBody } from "../../../shared/model/probes.ts";
-import { type Call, isOrder, type Scene, takesDown, type Watch } from "./watch.ts";
+import { type Call, isDisruption, type Scene, type Watch } from "./watch.ts";
 
 /** Drover takes a serving VM down only between a pass of its `before` hook and a pass of its `after` hook. */
 export class DrainWatch implements Watch {
@@ -21,7 +21,7 @@ export class DrainWatch implements Watch {
 
   happened(entry: VmLogEntry, call: Call | undefined): void {
     const { subject, vms, violate } = this.scene;
-    if (!isOrder(entry, call) || !takesDown(entry) || this.drained.has(entry.vm)) return;
+    if (!isDisruption(entry, call) || this.drained.has(entry.vm)) return;
     // A VM that was taken into a wave before there was a hook goes without.
     if (![call.asked, ...subject.lately].every(({ spec }) => spec?.disruption?.before)) return;
     const before = call.look?.vms.find(({ name }) => name === entry.vm);

@@ -2,7 +2,7 @@ import type { UpdaterMove, VmLogEntry, VmTruth } from "../../../sandbox/compute/
 import type { WebhookBody } from "../../../shared/model/probes.ts";
 import { type Asked, isStateful } from "../asked.ts";
 import { hasRollout } from "./updater.ts";
-import { type Call, isOrder, type Look, type Scene, takesDown, type Watch } from "./watch.ts";
+import { type Call, isDisruption, type Look, type Scene, type Watch } from "./watch.ts";
 
 /** Judges each order that takes a serving VM down by the cluster as it was, if that has not changed since the sender looked. */
 export class LeaderWatch implements Watch {
@@ -26,7 +26,7 @@ export class LeaderWatch implements Watch {
   }
 
   happened(entry: VmLogEntry, call: Call | undefined): void {
-    const fault = isOrder(entry, call) && takesDown(entry) && this.faultOf(entry, call);
+    const fault = isDisruption(entry, call) && this.faultOf(entry, call);
     if (fault) this.scene.violate("the leader goes last", `${entry.vm} was ${entry.kind} ${fault}`);
     this.bootedAt.set(entry.vm, entry.time);
   }
@@ -44,7 +44,11 @@ export class LeaderWatch implements Watch {
     if (!vm || others.length === 0) return undefined;
 
     const isUpdate = verb === "applyUpdatesToInstances";
-    if (cluster.leaders.length > 1) return `while ${cluster.leaders.join(" and ")} led`;
+    if (cluster.leaders.length > 1) {
+      // A second leader whose answer was lost cannot be told from a follower that hangs, which may be mended.
+      const known = cluster.leaders.filter((name) => !(look.unheard.has(name) && call.names.includes(name)));
+      return known.length === 1 && known[0] !== vm.name ? undefined : `while ${cluster.leaders.join(" and ")} led`;
+    }
     // A cluster that goes to sleep or shrinks to nothing loses its leader on the way.
     if (cluster.leaders.length === 0) return isUpdate ? "while nobody led" : undefined;
     if (cluster.leaders[0] !== vm.name) return undefined;

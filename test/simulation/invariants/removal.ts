@@ -19,7 +19,11 @@ interface Aftermath {
 export class RemovalWatch implements Watch {
   /** The most VMs that a window or an override has asked for, which its end may take back. */
   private mostBorrowed = 0;
+  /** Drover has given VMs to a group that had none. */
+  private grewFromNone = false;
   private createdAt = -1;
+  /** The size at which Drover found a colleague's group. */
+  private foundSize: number | undefined;
 
   constructor(private readonly scene: Scene) {}
 
@@ -28,9 +32,11 @@ export class RemovalWatch implements Watch {
   }
 
   called(call: Call): void {
-    const { asked, verb, decidedAt } = call;
+    const { asked, verb, decidedAt, look } = call;
     this.noteDemand(asked, decidedAt);
     if (verb === "insert") this.createdAt = decidedAt;
+    if (verb === "resize" && look?.targetSize === 0) this.grewFromNone = true;
+    if (this.scene.subject.wasAdopted) this.foundSize ??= look?.targetSize;
     const after = asked.ending || this.scene.run.hasStaleReads ? undefined : aftermathOf(call);
     if (!after) return;
     if (!after.deletes) this.checkWhoIsLeft(call);
@@ -94,18 +100,18 @@ export class RemovalWatch implements Watch {
     const { subject } = this.scene;
     const unpaused = subject.timeline.filter((one) => !one.paused && one.since <= asked.since && one.spec);
     const isUndisturbed = subject.edits.length === 0 && unpaused.every(({ spec }) => !spec?.schedules);
-    return isUndisturbed ? Math.min(...unpaused.map((one) => fixedSize(one) ?? 0)) : 0;
+    // A pause before the first rest may have kept the group from ever having a manifest's size.
+    const found = subject.rest.index === 0 ? (this.foundSize ?? Infinity) : Infinity;
+    return isUndisturbed ? Math.min(found, ...unpaused.map((one) => fixedSize(one) ?? 0)) : 0;
   }
 
   /** Drover may be taking back what a window added, or what a colleague did meanwhile. */
   private mayHaveGrown({ total, running, takesRunning }: Aftermath): boolean {
     const { subject } = this.scene;
     const hadOtherSize = subject.timeline.some(({ spec }) => spec?.autoscaler) || subject.lately.some(fixedSize);
-    return (
-      this.mostBorrowed > Math.min(1, takesRunning ? running : total) ||
-      hadOtherSize ||
-      subject.wasEditedSince(0, "resize")
-    );
+    // A window of one VM adds only to a group that has none. A surge or a named VM may be there by its end.
+    const without = this.grewFromNone ? 0 : Math.min(1, takesRunning ? running : total);
+    return this.mostBorrowed > without || hadOtherSize || subject.wasEditedSince(0, "resize");
   }
 
   /** `--min` and `--wake` are floors under the schedules, so one that opens or closes meanwhile still acts above them. */

@@ -19,6 +19,8 @@ export interface Look {
   targetSize: number;
   /** Those that the answer showed as down, or lacked. */
   down: Set<string>;
+  /** Those whose answer to the leader check has since failed to reach the invocation. */
+  unheard: Set<string>;
 }
 
 /** One of Drover's mutations. A call is saved before it is sent, so it is judged by what had been asked by then. */
@@ -85,6 +87,10 @@ export const takesDown = ({ kind }: VmLogEntry): boolean =>
 /** Drover named the VM in a call, as against deleting the group or leaving it to Google. */
 export const isOrder = ({ vm, cause }: VmLogEntry, call: Call | undefined): call is Call =>
   cause === "api" && (call?.names.includes(vm) ?? false);
+
+/** It goes down by an order, in a group that is to stay. One that is being deleted has no VM to keep serving. */
+export const isDisruption = (entry: VmLogEntry, call: Call | undefined): call is Call =>
+  isOrder(entry, call) && takesDown(entry) && call.asked.ending !== "delete";
 
 /** Says when a condition has held without a break for long enough. */
 export class Stopwatch {
