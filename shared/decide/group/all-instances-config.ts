@@ -42,13 +42,19 @@ export function followAllInstancesConfig({ record, manager, vms, now }: Draft): 
   }
   const members = vms.filter((vm) => vm.pool !== "leaving");
   const current = allInstancesDigest(manager);
+  // An instance that is still being made has the config from when it was asked for, so only the one after it counts.
+  const atRest = members.filter((vm) => inStandby(vm) && vm.idle);
+  const madeAt = Object.fromEntries(atRest.map(({ name, createdAt = now }) => [name, createdAt]));
   if (last?.digest !== current) {
     const olderVms = members.map(({ name }) => name);
-    live.allInstancesConfig = { digest: current, seenAt: now, olderVms, earlierKeys: earlierKeys(record, manager) };
+    const keys = earlierKeys(record, manager);
+    live.allInstancesConfig = { digest: current, seenAt: now, olderVms, madeAt, earlierKeys: keys };
     return;
   }
+  last.madeAt = { ...madeAt, ...last.madeAt };
   const wasUpdated = (vm: Vm): boolean => {
-    if (inStandby(vm)) return vm.action === "RECREATING" || (vm.createdAt ?? 0) > last.seenAt;
+    const first = own(last.madeAt, vm.name);
+    if (inStandby(vm)) return first !== undefined && (vm.action === "RECREATING" || (vm.createdAt ?? 0) > first);
     const { order, stage, beganAt = 0 } = own(live.disrupted, vm.name) ?? {};
     return order === "update" && stage === "warming" && beganAt >= last.seenAt;
   };
