@@ -31,10 +31,17 @@ export interface LiveGroup {
   declined: Record<string, { until: number; message: string }>;
   /** VMs that a schedule or override stopped or suspended. */
   asleep: string[];
-  /** When the last of them was told to. */
+  /** When the last of them was told to, or that order was given up as lost. */
   stopOrderedAt?: number;
   /** While some VM lacks the all-instances config: the VMs that were there when it was first seen, until each is updated. */
-  allInstancesConfig?: { digest: string; seenAt: number; olderVms: string[]; earlierKeys?: PropertyKeys };
+  allInstancesConfig?: {
+    digest: string;
+    seenAt: number;
+    olderVms: string[];
+    /** For each VM in standby, the creation time of the first instance that was seen at rest. */
+    madeAt?: Record<string, number>;
+    earlierKeys?: PropertyKeys;
+  };
   /** VMs whose pending config Compute would not apply by a refresh. */
   refreshRefused?: string[];
 }

@@ -598,6 +598,32 @@ test.each([
     ],
     { operationSeconds: 15 },
   ],
+  [
+    "a standby VM that is made late, with the config from before a change, still gets that change",
+    [
+      { apply: { manager: numbered({ updatePolicy: PROACTIVE, targetSuspendedSize: 1 }), rollout: {} } },
+      { apply: { manager: { allInstancesConfig: { properties: { labels: { tier: "front" } } } } } },
+      after(15, { fault: { type: "stock-out" } }),
+    ],
+  ],
+  [
+    "so does one that is being replaced for the change before",
+    [
+      after(8, { apply: { manager: numbered({ updatePolicy: PROACTIVE, targetSuspendedSize: 1 }), rollout: {} } }),
+      { apply: { manager: { allInstancesConfig: { properties: { labels: { tier: "front" } } } } } },
+      after(15, { fault: { type: "stock-out" } }),
+      { apply: { manager: { allInstancesConfig: { properties: { labels: { tier: "back" } } } } } },
+    ],
+  ],
+  [
+    "sleepers are not forgotten for one stale read that comes long after their stop",
+    [
+      after(8, { apply: { manager: numbered({ targetSize: 2 }), schedules: [window(8, { standby: "suspend" })] } }),
+      { faultRates: { lostMessage: 1 } },
+      after(10, { fault: { type: "stale-read" } }),
+      after(2, { send: { type: "schedule.override", wake: true, for: "5m" } }),
+    ],
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -86,6 +86,12 @@ export class Subject {
     const asked = afterCommand(before, sent, answer, now);
     // An abort is for the rollout that it finds, so a release that was published before it, and comes late, still goes.
     const aborts = /^rollout\.(abort|undo)$/.test(sent.command.type) && isActive(record?.rollouts.current);
-    this.timeline.push(aborts && !("toRevision" in sent.command) ? { ...asked, templateAt: before.templateAt } : asked);
+    if (!aborts || "toRevision" in sent.command) {
+      this.timeline.push(asked);
+      return;
+    }
+    // So does one that was published after it, and is still waiting for Compute to be read.
+    const { template, values } = record?.intent.releases?.request && sent.at < before.templateAt ? before : asked;
+    this.timeline.push({ ...asked, template, values, templateAt: before.templateAt });
   }
 }
