@@ -39,5 +39,7 @@ export function orderHasLapsed({ failedOrderAt, now }: Facts, { stageAt }: Disru
 /** An order that failed is no miss: only one that was accepted and did nothing. */
 export function awaitingNewOrder({ failedOrderAt, now }: Facts, disruption: Disruption): Disruption {
   const misses = failedOrderAt === disruption.stageAt ? disruption.misses : (disruption.misses ?? 0) + 1;
-  return { ...inStage(disruption, "cleared", now), minimalAction: undefined, misses };
+  // A VM that could not drain itself may have recovered since.
+  const stage = disruption.undrained ? "draining" : "cleared";
+  return { ...inStage(disruption, stage, now), minimalAction: undefined, misses };
 }
