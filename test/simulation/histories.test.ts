@@ -624,6 +624,48 @@ test.each([
       after(2, { send: { type: "schedule.override", wake: true, for: "5m" } }),
     ],
   ],
+  [
+    "a VM that was too new to drain is drained once it serves, if its order was lost",
+    [
+      after(8, {
+        apply: { manager: numbered({ targetSize: 0 }), disruption: { before: { http: { port: 8008, path: "/" } } } },
+      }),
+      {
+        faultRates: {
+          repeatedMessage: 0.4,
+          lateMessage: 0.1,
+          stall: 0.02,
+          portError: 0.05,
+          writeConflict: 0.05,
+          computeError: 0.01,
+          stalledSender: 0.3,
+        },
+      },
+      after(6, { colleague: { kind: "resize", size: 5 } }),
+    ],
+    { seed: 205266, operationSeconds: 15 },
+  ],
+  [
+    "a rollback that waits for a named VM in standby says who must start it",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            baseInstanceName: "app-vm",
+            targetStoppedSize: 2,
+            autoHealingPolicies: [{ healthCheck: "ready" }],
+          },
+          instances: { "app-1": {} },
+          rollout: {},
+        },
+      }),
+      after(15, { send: { type: "rollout.start", template: "good-1" } }),
+      after(1, { send: { type: "instance.put", instances: { "app-vm-4lzz": {}, "app-1": ROLE } } }),
+      { apply: { manager: { instanceTemplate: "sick-2" }, instances: { "app-0": {} } } },
+    ],
+    { seed: 204974 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

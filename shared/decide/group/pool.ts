@@ -15,15 +15,17 @@ export function spareVms(facts: Facts): Vm[] {
   return vms.filter((vm) => inStandby(vm) && !vm.config && !asleep.has(vm.name));
 }
 
-/** For what waits until these VMs run. The clock wakes only those that Drover put to sleep. */
-export function untilStarted({ record }: Facts, vms: { name: string }[], message: string): Found {
+/** For what waits until these VMs run. */
+export function untilStarted(facts: Facts, vms: { name: string }[], message: string): Found {
+  const note = startByHandNote(facts, vms);
+  return note ? obstacle("hold", "Asleep", message + note) : untilWindowEnds("Asleep", message);
+}
+
+/** The clock wakes only the VMs that Drover put to sleep. Empty if that is all of these. */
+export function startByHandNote({ record }: Facts, vms: { name: string }[]): string {
   const asleep = new Set(record.live.asleep);
   const others = namesOf(vms).filter((name) => !asleep.has(name));
-  if (others.length === 0) return untilWindowEnds("Asleep", message);
+  if (others.length === 0) return "";
   const how = "gcloud compute instance-groups managed start-instances or resume-instances";
-  return obstacle(
-    "hold",
-    "Asleep",
-    `${message}; no schedule will wake ${listOf(others)}, so it takes someone to start that (${how})`,
-  );
+  return `; no schedule will wake ${listOf(others)}, so it takes someone to start that (${how})`;
 }

@@ -4,7 +4,7 @@ import type { ReturningRollout } from "../../model/rollout.ts";
 import { rollbackOf } from "../../model/rollout-state.ts";
 import { countOf } from "../../model/wording.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
-import { spareVms } from "../group/pool.ts";
+import { spareVms, startByHandNote } from "../group/pool.ts";
 import { queuedVms, requestedVms, vmsOfRequests, waitsForRequests } from "../group/resize-requests.ts";
 import { withStallCauses } from "../group/stall-causes.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";
@@ -45,7 +45,7 @@ export function followReturn(
   const atRest = hasOnlyTemplate(draft.manager, template) && !inWave;
   if (atRest && left.length === 0 && !isBooting) return undefined;
   if (atRest && left.length > 0 && left.every((vm) => isSleeper(vm) && vm.idle)) {
-    const message = `${countOf(left.length)} will return to ${nameOf(template)} on waking`;
+    const message = `${countOf(left.length)} will return to ${nameOf(template)} on waking${startByHandNote(draft, left)}`;
     return { kind: "asleep", reason: "Asleep", message };
   }
 
