@@ -59,7 +59,8 @@ export class Operator {
     const told = [...causes, status.attention].map((cause) => cause?.message).join("; ");
     const says = (...some: string[]): boolean => some.some((reason) => reasons.includes(reason));
     if (status.paused) this.send({ type: "group.resume", revert: true });
-    if (says("UpdatePending")) this.send({ type: "group.delete", orphan: true });
+    const isRestoreRefused = says("ComputeRule") && status.warnings.some((one) => one.includes("--orphan lets go"));
+    if (says("UpdatePending") || isRestoreRefused) this.send({ type: "group.delete", orphan: true });
     if (told.includes("/backendServices/")) this.leaveBackendService();
     if (status.paused || asked.ending) return;
     if (says("CallFailed", "VmFailed")) this.replaceLostState();
@@ -69,11 +70,12 @@ export class Operator {
     // A config that is being removed, or that a colleague wrote, can outlast the review.
     const hasStrayConfig =
       /A stateful .*group/.test(told) && this.scene.live.configs.some(({ name }) => !asked.instances[name]);
+    const cannotFallAsleep = says("GoingToSleep") && says("TimedOut") && this.hasBrokenVms();
     if (says(...NEEDS_ANOTHER_MANIFEST) || FOUND_LATE.test(told) || hasStrayConfig || wasLetIn) this.simplify(status);
     else if (this.isBeyondElections(status, told)) this.simplify(status);
     else if (says("NeedsAllowDestroy")) this.allowDestroying();
     else if (!permits(asked, "Update") && status.activity !== "settled") this.apply({});
-    else if (says("Asleep", "AwakeInWindow", "Frozen")) this.liftLastingWindows();
+    else if (says("Asleep", "AwakeInWindow", "Frozen") || cannotFallAsleep) this.liftLastingWindows();
     else {
       const asksForApply = says("NotConverging", "Drifted", "StateAtRisk") || told.includes("drift is only reported");
       if (asksForApply && permits(asked, "Update")) this.askAgain();

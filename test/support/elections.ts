@@ -26,20 +26,26 @@ export class Elections {
   /** A VM of the standby pool has no vote until it has served. */
   private readonly voters = new Set<string>();
   private electionAt = 0;
+  private leaderlessUntil = 0;
   private resigned: string | undefined;
   private upset: { kind: Upset; until: number; vm?: string } | undefined;
 
   constructor(private readonly around: Surroundings) {}
 
+  /** A spell with no leader runs its course, whatever else befalls the cluster meanwhile. */
   get isUpset(): boolean {
-    return this.around.now() < (this.upset?.until ?? 0);
+    return this.standingUpset !== undefined || this.around.now() < this.leaderlessUntil;
+  }
+
+  private get standingUpset(): Elections["upset"] {
+    return this.around.now() < (this.upset?.until ?? 0) ? this.upset : undefined;
   }
 
   /** Call it whenever a VM has changed. */
   noteLosses(): void {
     if (this.leaders.length === 0) return;
     const up = this.members();
-    const seats = this.isUpset && this.upset?.kind === "twoLeaders" ? 2 : 1;
+    const seats = this.standingUpset?.kind === "twoLeaders" ? 2 : 1;
     const staying = this.hasQuorum() ? this.leaders.filter((name) => up.includes(name)).slice(0, seats) : [];
     if (staying.length < this.leaders.length) this.setLeaders(staying, ELECTION_MS);
   }
@@ -54,7 +60,7 @@ export class Elections {
   /** Throws where a real VM would not answer. */
   answer({ phase, instances: [vm = ""] }: WebhookBody): number {
     this.update();
-    const isSilenced = this.isUpset && this.upset?.vm === vm;
+    const isSilenced = this.standingUpset?.vm === vm;
     if (!this.members().includes(vm) || isSilenced) throw new Error("connection refused");
     if (phase === "leader") return this.leaders.includes(vm) ? 200 : 503;
     if (!this.leaders.includes(vm) || this.followers().length === 0) return 412;
@@ -69,7 +75,10 @@ export class Elections {
     const follower = vm ?? (this.followers().length > 0 ? this.around.pick(this.followers()) : undefined);
     const silent = kind === "silent" ? follower : undefined;
     this.upset = kind === "moves" ? this.upset : { kind, until: this.around.now() + ms, vm: silent };
-    if (kind === "noLeader") this.setLeaders([], ms);
+    if (kind === "noLeader") {
+      this.setLeaders([], ms);
+      this.leaderlessUntil = this.electionAt;
+    }
     if (!follower || this.leaders.length !== 1) return;
     if (kind === "moves") this.elect([follower]);
     if (kind === "twoLeaders") this.setLeaders([...this.leaders, follower], 0);
