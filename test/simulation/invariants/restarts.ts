@@ -33,15 +33,14 @@ interface History {
 
 const shown = (vm: VmTruth | undefined): unknown => [vm?.template, vm?.metadata, vm?.labels, vm?.disks];
 
-/** One release, one more for each retry or undo, and one rollback from each other template that was asked for. */
-function reasonsToRun(template: string, timeline: Asked[]): number {
+/**
+ * One release, one more for each retry or undo, and one rollback from each other template that was asked for. A template
+ * that the group was found with is there to go back to before any command names it.
+ */
+function reasonsToRun(template: string, timeline: Asked[], wasFound: boolean): number {
   const texts = timeline.map(({ by }) => JSON.stringify(by?.command ?? {}));
-  const since = texts.slice(
-    Math.max(
-      0,
-      texts.findIndex((text) => text.includes(`"${template}"`)),
-    ),
-  );
+  const firstNamed = texts.findIndex((text) => text.includes(`"${template}"`));
+  const since = texts.slice(wasFound ? 0 : Math.max(0, firstNamed));
   const named = since.flatMap((text) => text.match(TEMPLATE_NAME) ?? []);
   const changes = named.filter((name, index) => name !== template && name !== named[index - 1]).length;
   const releases = timeline.filter(
@@ -67,6 +66,7 @@ function unseenChanges(vm: string, { timeline, wasAdopted }: Subject): number {
  */
 export class RestartWatch implements Watch {
   private readonly histories = new Map<string, History>();
+  private readonly foundWith = new Set<string>();
 
   constructor(private readonly scene: Scene) {}
 
@@ -95,6 +95,7 @@ export class RestartWatch implements Watch {
 
   changed(name: string, vm: VmTruth | undefined): void {
     if (!vm) this.histories.delete(name);
+    else if (!this.scene.subject.asked.spec) this.foundWith.add(vm.intendedTemplate);
     if (vm?.status !== "STAGING") return;
     const history = this.historyOf(name);
     const { booted, goingDownFor, boundFor } = history;
@@ -122,7 +123,8 @@ export class RestartWatch implements Watch {
       violate("no VM restarts twice for one change", `${name} was replaced on ${vm.template}, with nothing new`);
     }
     const moves = history.movedTo.filter((template) => template === vm.template).length;
-    if (moves > reasonsToRun(vm.template, timeline) + history.excuses + history.spared.size) {
+    const calledFor = reasonsToRun(vm.template, timeline, this.foundWith.has(vm.template));
+    if (moves > calledFor + history.excuses + history.spared.size) {
       violate("no VM restarts twice for one change", `${name} was moved to ${vm.template} ${moves} times`);
     }
   }
