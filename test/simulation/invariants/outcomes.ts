@@ -73,7 +73,7 @@ export class OutcomeWatch implements Watch {
       !subject.asked.spec?.management?.initOnly;
     return isLatest &&
       isStillNamed &&
-      !subject.wasEditedSince(asked.since, "template") &&
+      !subject.wasEditedSince(Math.min(asked.since, subject.rest.at), "template") &&
       !live.templates.includes(template)
       ? `the group has ${live.templates}`
       : undefined;
