@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
-import { keyOf, sandboxWith } from "../../support/cloud.ts";
+import { keyOf, sandboxWith, webGroup } from "../../support/cloud.ts";
+import { deliverLate } from "../../support/late.ts";
 
 const web = {
   apiVersion: "drover/v1",
@@ -34,4 +35,18 @@ test("a wait for an aborted restart fails, and one for the next restart succeeds
   const { record } = await cloud.world.store.load(keyOf(web));
   expect(outcomeOf(record, aborted)).toMatchObject({ state: "failed", reason: "Aborted" });
   expect(outcomeOf(record, next).state).toBe("done");
+});
+
+test("an undo to the stable revision outranks a release that was published before it, and comes late", async () => {
+  const gated = webGroup({ size: 3, template: "v1", rollout: { steps: [{ canary: 1 }, { approve: true }] } });
+  const cloud = await sandboxWith(gated);
+  await cloud.send({ type: "rollout.start", group: "web", template: "v2" });
+  await cloud.settle();
+  await cloud.advance("5m");
+  await cloud.send({ type: "rollout.undo", group: "web", toRevision: 1 });
+
+  await deliverLate(cloud, 60, { type: "rollout.start", group: keyOf(gated), template: "v3" });
+  await cloud.advance("1h");
+
+  expect(cloud.templatesOf("web")).toEqual({ v1: 3 });
 });
