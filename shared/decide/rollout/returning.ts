@@ -34,7 +34,7 @@ export function followReturn(
   recountVms(draft, rollout, template, { size, wanted: size });
   const asleep = new Set(record.live.asleep);
   // A named VM will be started again, whoever stopped it, and goes back then.
-  const isSleeper = (vm: Vm): boolean => asleep.has(vm.name) || (inStandby(vm) && vm.config !== undefined);
+  const isSleeper = (vm: Vm): boolean => inStandby(vm) && (asleep.has(vm.name) || vm.config !== undefined);
   const spares = new Set(spareVms(draft));
   const left = vmsToRollBack(draft).filter((vm) => !inStandby(vm) || isSleeper(vm) || spares.has(vm));
   const queued = new Set(queuedVms(draft));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
-import { keyOf, sandboxWith, webGroup } from "../../support/cloud.ts";
+import { dbGroup, keyOf, sandboxWith, webGroup } from "../../support/cloud.ts";
 import { deliverLate } from "../../support/late.ts";
 
 const web = {
@@ -49,4 +49,21 @@ test("an undo to the stable revision outranks a release that was published befor
   await cloud.advance("1h");
 
   expect(cloud.templatesOf("web")).toEqual({ v1: 3 });
+});
+
+test("a rollback is not left for the morning while VMs that were told to stop still serve the release", async () => {
+  const schedules = [{ name: "nights", start: "0 13 * * *", duration: "12h", standby: "stop" }];
+  const cloud = await sandboxWith(dbGroup({ size: 1, rollout: {}, schedules }));
+  await cloud.send({ type: "rollout.start", group: "db", template: "v2" });
+  await cloud.advanceTo("2027-01-04T12:59:00Z");
+  cloud.addFault({ type: "no-effect", count: 1 });
+  await cloud.advance("70s");
+  await cloud.send({ type: "rollout.undo", group: "db" });
+  await cloud.advance("1m");
+
+  expect(cloud.vms("db")).toMatchObject([{ template: "v2", status: "RUNNING" }]);
+  expect(cloud.rolloutOf("db").phase).toBe("RollingBack");
+
+  await cloud.advance("10m");
+  expect(cloud.rolloutOf("db").phase).toBe("Asleep");
 });
