@@ -14,6 +14,8 @@ export default defineConfig(({ mode }) => {
     env: { METADATA_SERVER_DETECTION: "none" },
     testTimeout: 120_000,
     hookTimeout: 180_000,
+    // The default of one second is a race on a busy machine.
+    expect: { poll: { timeout: 30_000 } },
     ...(isQuick && { setupFiles: "test/support/sample.ts", provide: { sampled: paths((file) => file.playsCloud) } }),
   };
   const leftOut = isQuick ? paths((file) => file.startsPrograms) : [];

@@ -14,7 +14,7 @@ test("drover sandbox calls a server at the address that Compute gives each VM, w
     sandbox.interrupt();
     return sandbox.finished;
   });
-  await expect.poll(() => sandbox.seen.stdout, { timeout: 20_000 }).toContain("DROVER_ENDPOINT=");
+  await expect.poll(() => sandbox.seen.stdout).toContain("DROVER_ENDPOINT=");
   const endpoint = sandbox.seen.stdout.trim().split("=")[1];
   const run = (line, stdin) => drover(line, { env: { DROVER_ENDPOINT: endpoint }, stdin });
   const advance = () => fetch(`${endpoint}/sandbox/clock`, { method: "POST", body: '{"advance": "10m"}' });

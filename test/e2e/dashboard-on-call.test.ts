@@ -87,7 +87,7 @@ describeWithTools(["chromium"], "the dashboard, for someone on call", () => {
       ["asleep nightly", 1],
     ])("the words %s find %i groups", async (words, count) => {
       const page = await visit(cloud, `?q=${words}`);
-      await expect.poll(async () => (await names(page)).length, { timeout: 30_000 }).toBe(count);
+      await expect.poll(async () => (await names(page)).length).toBe(count);
     });
 
     test("the filter, the page and the focus outlast a reload and a visit to a group", async () => {

@@ -122,6 +122,23 @@ describeWithTools(["chromium"], "the dashboard, in Chromium", () => {
     );
   });
 
+  test("leaves the keyboard in a filter that it entered as the page was drawn", async () => {
+    const { page } = await open([web("v1")]);
+    await page.addInitScript(() => {
+      const watch = new MutationObserver(() => {
+        if (!document.querySelector("input[type=search]")) return;
+        watch.disconnect();
+        dispatchEvent(new KeyboardEvent("keydown", { key: "/" }));
+      });
+      watch.observe(document, { childList: true, subtree: true });
+    });
+    await page.reload();
+    await shows(page.getByRole("table"), "web");
+    await page.waitForResponse("**/api/fleet");
+
+    expect(await page.locator(":focus").getAttribute("type")).toBe("search");
+  });
+
   test("follows the system's theme until it is switched, and remembers that", async () => {
     const { page } = await open([], "", { colorScheme: "dark" });
     const isDark = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)) < 128);
@@ -142,7 +159,7 @@ describeWithTools(["chromium"], "the dashboard, in Chromium", () => {
     await shows(page.getByRole("status"), "51–100 of 4,000");
     const { name } = cloud.world.simulator.vmsOf(WEB).at(-1);
     await page.getByRole("searchbox").fill(name);
-    await expect.poll(() => page.locator("tbody b").allInnerTexts(), { timeout: 30_000 }).toEqual([name]);
+    await expect.poll(() => page.locator("tbody b").allInnerTexts()).toEqual([name]);
   });
 
   test("fits every view in a phone's width", async () => {

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { isTickLate } from "../../doctor/tick.ts";
 import { currentRoute, linkTo, param, SECTIONS, setParams } from "./address.ts";
 import { roughly } from "./format.ts";
@@ -19,7 +19,8 @@ export function Shell({ title, live, scheduleZone, children }: ShellProps): JSX.
   const main = useRef<HTMLElement>(null);
   const reply = live?.reply;
   const isDrawn = reply !== undefined;
-  useEffect(() => {
+  // Before the view is painted: any later, this would take the keyboard from someone who has begun to type.
+  useLayoutEffect(() => {
     document.title = `${title} · Drover`;
     const links = Array.from(main.current?.querySelectorAll("a") ?? []);
     const left = links.find((link) => link.getAttribute("href") === history.state?.link);

@@ -71,7 +71,7 @@ test("waiting for an operation answers when it is done, and is one call", async 
   const waits = () => world.simulator.calls.filter((made) => made.path === path);
 
   const waiting = call("POST", path);
-  await expect.poll(waits, { timeout: 30_000 }).toHaveLength(1);
+  await expect.poll(waits).toHaveLength(1);
   await advance("30s");
 
   expect((await waiting).body).toMatchObject({ name: operation.name, status: "DONE" });
