@@ -4,7 +4,7 @@ import { questionsDue } from "../../decide/stages/observe.ts";
 import type { Probe } from "../../model/probes.ts";
 import { SECOND } from "../../time/duration.ts";
 import type { Ports, Stored } from "../ports.ts";
-import { withAddresses } from "./addresses.ts";
+import { addresser, type Questions } from "./addresses.ts";
 
 const ASK_WITHIN_MS = 5 * SECOND;
 
@@ -15,20 +15,15 @@ type Answers = Snapshot["answers"];
  * record turns out to be too old to ask from.
  */
 export async function askQuestions(ports: Ports, stored: Stored, snapshot: Snapshot): Promise<Answers | undefined> {
-  const roles = await ask(ports, stored, snapshot, roleProbes(stored.record, snapshot.vms));
+  const addressed = addresser(ports.compute, stored.record.group, snapshot.vms);
+  const roles = await ask(ports, stored, await addressed(roleProbes(stored.record, snapshot.vms)));
   if (!roles) return undefined;
   const due = questionsDue(stored.record, { ...snapshot, answers: roles }, ports.now());
-  const others = await ask(ports, stored, snapshot, due);
+  const others = await ask(ports, stored, await addressed(due));
   return others && { ...roles, ...others };
 }
 
-async function ask(
-  ports: Ports,
-  stored: Stored,
-  { vms }: Snapshot,
-  due: [string, Probe[]][],
-): Promise<Answers | undefined> {
-  const questions = await withAddresses(ports.compute, stored.record.group, vms, due);
+async function ask(ports: Ports, stored: Stored, questions: Questions): Promise<Answers | undefined> {
   if (questions.some(([, probes]) => probes.some(hasEffect)) && !(await isCurrent(ports, stored))) return undefined;
   const asked = questions.map(async ([id, probes]) => {
     return [id, await Promise.all(probes.map((probe) => ports.prober.ask(probe)))] as const;

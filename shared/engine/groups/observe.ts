@@ -14,18 +14,13 @@ import {
   templatesToCheck,
 } from "../../decide/stages/observe.ts";
 import { surplusToRead } from "../../decide/templates/removal.ts";
-import { type GroupId, groupId } from "../../manifest/group-id.ts";
+import { groupId } from "../../manifest/group-id.ts";
 import { nameOf, zoneOf } from "../../manifest/links.ts";
 import { parseLink } from "../../manifest/parse-link.ts";
-import {
-  ComputeError,
-  type InstanceFacts,
-  type ManagedInstance,
-  takesRequestId,
-  type VmProperties,
-} from "../../model/compute.ts";
+import { ComputeError, type ManagedInstance, takesRequestId } from "../../model/compute.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import type { Compute } from "../ports.ts";
+import { readInstances } from "./instances.ts";
 import { lookUp, readReleases } from "./look-up.ts";
 
 export async function traceAction(
@@ -88,7 +83,12 @@ export async function readGroup(
     readTemplates(compute, unread, { ...known, ...own.templates }),
   ]);
   const toInspect = manager ? membersToInspect(record, manager, members) : [];
-  const instances = await inspect(compute, group, toInspect, manager && propertiesToInspect(record, manager));
+  const instances = await readInstances(
+    compute,
+    group.project,
+    toInspect.map((member) => ({ name: vmName(member), zone: zoneOf(member.instance) })),
+    manager && propertiesToInspect(record, manager),
+  );
   const vms = manager ? withRunningTemplates(record, manager, assembleVms(manager, members, configs, instances)) : [];
   const snapshot = { ...own, manager, autoscaler, vms, resizeRequests, templates, recalled, answers: {} };
   const surplus = forReview ? [] : surplusToRead(record, snapshot);
@@ -123,21 +123,4 @@ async function readImages(compute: Compute, disks: string[]): Promise<Snapshot["
     return found.map(({ name, image }) => [`${scope}/disks/${name}`, image] as const);
   });
   return Object.fromEntries((await Promise.all(lists)).flat());
-}
-
-async function inspect(
-  compute: Compute,
-  group: GroupId,
-  members: ManagedInstance[],
-  properties: VmProperties | undefined,
-): Promise<Map<string, InstanceFacts | undefined>> {
-  const zones = new Set(members.flatMap((member) => zoneOf(member.instance) ?? []));
-  const lists = await Promise.all(
-    [...zones].map((zone) => {
-      const names = members.filter((member) => zoneOf(member.instance) === zone).map(vmName);
-      return compute.listInstances(group.project, zone, names, properties);
-    }),
-  );
-  const found = new Map(lists.flat().map((instance) => [instance.name, instance]));
-  return new Map(members.map((member) => [vmName(member), found.get(vmName(member))]));
 }
