@@ -18,8 +18,10 @@ import {
 } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { handedBack } from "./follow.ts";
+import type { Doubt } from "./leader.ts";
 import { allowedByCluster, doubtAbout, losesItsTurn, mustStepDown } from "./leader.ts";
 import { tooManyUpdates, withoutReachedGoals } from "./repeats.ts";
+import type { Disrupted } from "./stage.ts";
 import { awaitingNewOrder, hasBeenOrdered, inStage, orderHasLapsed } from "./stage.ts";
 
 /** A demand with the VMs that are now taken for it. */
@@ -30,6 +32,8 @@ export interface Wave extends Demand {
 /** `disrupted` now includes the VMs that the waves have taken. */
 export interface Admission extends Outages {
   waves: Wave[];
+  /** What the cluster has against the VMs that are taken and not yet ordered, by name. */
+  doubts: Map<string, Doubt>;
   found: Found;
 }
 
@@ -66,7 +70,16 @@ export function admitWaves(facts: Facts, demands: Demand[], lost: LostVms): Admi
     return { ...found, queue: inLine.map(({ vm }) => vm.name) };
   });
   const live = { disrupted, updatesTaken, declined: refusalsToKeep(facts, demands) };
-  return { waves, disrupted, lost, found: combine(...waits, { memory: [{ live, progressed }] }) };
+  const doubts = new Map(waves.flatMap((wave) => doubtsIn(facts, wave, disrupted)));
+  return { waves, disrupted, lost, doubts, found: combine(...waits, { memory: [{ live, progressed }] }) };
+}
+
+function doubtsIn(facts: Facts, wave: Wave, disrupted: Disrupted): [string, Doubt][] {
+  return wave.taken.flatMap(({ vm }): [string, Doubt][] => {
+    const disruption = own(disrupted, vm.name);
+    const doubt = disruption && !hasBeenOrdered(disruption) && doubtAbout(facts, wave, vm);
+    return doubt ? [[vm.name, doubt]] : [];
+  });
 }
 
 function isSameChange({ goal, order }: Pick<Disruption, "goal" | "order">, last: Disruption | undefined): boolean {

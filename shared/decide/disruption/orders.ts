@@ -9,32 +9,31 @@ import { BATCH_LIMIT, combine, type Found, type Obstacle, obstacle, type Proposa
 import { roleAnswer, roleOf } from "../group/roles.ts";
 import { type Vm, vmLink } from "../group/vm.ts";
 import type { Admission, Wave } from "./admit.ts";
-import { awaitingBudget, budgetForOrders, type Outages, trySpend } from "./budget.ts";
+import { awaitingBudget, budgetForOrders, trySpend } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { hookAnswer, hookFor } from "./hooks.ts";
-import { type Doubt, doubtAbout } from "./leader.ts";
-import { type Disrupted, hasBeenOrdered, inStage, isDeparting } from "./stage.ts";
+import { type Disrupted, inStage, isDeparting } from "./stage.ts";
 
 const MAX_MISSES = 3;
 
 /** The drained VMs that can go now. The budget is counted again, as others may have gone down since. */
-export function readyToOrder(facts: Facts, wave: Wave, outages: Outages): Candidate[] {
-  return withinBudget(facts, wave, outages).ready;
+export function readyToOrder(facts: Facts, wave: Wave, admission: Admission): Candidate[] {
+  return withinBudget(facts, wave, admission).ready;
 }
 
-function withinBudget(facts: Facts, wave: Wave, outages: Outages): { ready: Candidate[]; found?: Found } {
+function withinBudget(facts: Facts, wave: Wave, admission: Admission): { ready: Candidate[]; found?: Found } {
   const cleared = wave.taken.filter(({ vm }) => {
-    const disruption = own(outages.disrupted, vm.name);
-    return disruption?.stage === "cleared" && (disruption.misses ?? 0) < MAX_MISSES && !doubtAbout(facts, wave, vm);
+    const disruption = own(admission.disrupted, vm.name);
+    return disruption?.stage === "cleared" && (disruption.misses ?? 0) < MAX_MISSES && !admission.doubts.has(vm.name);
   });
   if (cleared.length === 0) return { ready: [] };
-  const budget = budgetForOrders(facts, outages, wave);
+  const budget = budgetForOrders(facts, admission, wave);
   const ready = cleared.filter(({ vm }) => trySpend(budget, vm));
-  return { ready, found: ready.length > 0 ? undefined : awaitingBudget(facts, outages.disrupted, budget, []) };
+  return { ready, found: ready.length > 0 ? undefined : awaitingBudget(facts, admission.disrupted, budget, []) };
 }
 
-export function proposeOrders(facts: Facts, wave: Wave, outages: Outages): Found {
-  const { ready, found = {} } = withinBudget(facts, wave, outages);
+export function proposeOrders(facts: Facts, wave: Wave, admission: Admission): Found {
+  const { ready, found = {} } = withinBudget(facts, wave, admission);
   const [first] = ready;
   if (!first || wave.onHold) return found;
   // Only the instance itself can show a restart, so it is read before the order.
@@ -102,21 +101,9 @@ function waitingFor(facts: Facts, name: string, disruption: Disruption): string 
   return isDeparting(disruption) ? `its ${disruption.order} to finish` : WAITING_FOR[disruption.stage];
 }
 
-/** What the cluster has against the VMs that are taken and not yet ordered, by name. */
-function doubtsIn(facts: Facts, { waves, disrupted }: Admission): Map<string, Doubt> {
-  const doubts = waves.flatMap((wave) =>
-    wave.taken.flatMap(({ vm }): [string, Doubt][] => {
-      const disruption = own(disrupted, vm.name);
-      const doubt = disruption && !hasBeenOrdered(disruption) && doubtAbout(facts, wave, vm);
-      return doubt ? [[vm.name, doubt]] : [];
-    }),
-  );
-  return new Map(doubts);
-}
-
 /** Status names this before the wave that it holds. */
-export function heldByCluster(facts: Facts, admission: Admission): Found {
-  const [doubt] = doubtsIn(facts, admission).values();
+export function heldByCluster({ doubts }: Admission): Found {
+  const [doubt] = doubts.values();
   return doubt ? obstacle("wait", doubt.reason, doubt.message) : {};
 }
 
@@ -129,10 +116,9 @@ export function waveInProgress(facts: Facts, disrupted: Disrupted): Found {
 }
 
 /** Says what each disrupted VM is waiting for, and when to look again. */
-export function describeDisruptions(facts: Facts, admission: Admission): Found {
+export function describeDisruptions(facts: Facts, { disrupted, doubts }: Admission): Found {
   const { record, now } = facts;
-  const doubts = doubtsIn(facts, admission);
-  const each = Object.entries(admission.disrupted).map(([name, disruption]): Found => {
+  const each = Object.entries(disrupted).map(([name, disruption]): Found => {
     const { order, failure, misses = 0, askAt = now } = disruption;
     const obstacles: Obstacle[] = [];
     if (failure) obstacles.push({ kind: "failure", reason: "HookFailed", message: `${failure}; the rest wait` });

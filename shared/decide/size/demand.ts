@@ -25,7 +25,7 @@ export function sizeDemand(record: ReadonlyRecord, now: number): SizeDemand | un
 /** What the schedules ask for, with or without an override. A pipeline's lease sets a sleep aside. */
 export function openDemand(record: ReadonlyRecord, now: number): SizeDemand | undefined {
   const demand = mayBorrow(record) ? scheduledDemand(record.intent.spec, now) : undefined;
-  const isSleep = demand?.standby !== undefined || (demand?.size ?? demand?.max) === 0;
+  const isSleep = demand?.standby !== undefined || wantsNone(demand);
   return isSleep && now < leaseEnd(record) ? undefined : demand;
 }
 
@@ -39,6 +39,10 @@ export function scheduledDemand(spec: ReadonlyRecord["intent"]["spec"], now: num
   if (!schedule) return undefined;
   const { name, size, min, max, standby } = schedule;
   return { owner: "schedule", schedule: name, size: standby ? (size ?? 0) : size, min, max, standby };
+}
+
+export function wantsNone(demand: SizeDemand | undefined): boolean {
+  return (demand?.size ?? demand?.max) === 0;
 }
 
 export function nextSizeBoundary(record: ReadonlyRecord, now: number): number | undefined {

@@ -9,6 +9,7 @@ import { hasBeenOrdered } from "../disruption/stage.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { isPaused, repairsDrift } from "../group/permissions.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
+import { wantsNone } from "./demand.ts";
 import { isSleeping, type SizeGoal } from "./goal.ts";
 
 /** A stop that was given up as lost may only have been slow. Remembering it holds nothing up, so this is generous. */
@@ -100,7 +101,7 @@ function placesInStandby(manager: DeepReadonly<Manager> | undefined): number {
 export function sleepOf(facts: Facts, goal: SizeGoal): "going" | "asleep" | "woken" | undefined {
   const { record } = facts;
   const { counts, demand, present, owner } = goal;
-  if (!isSleeping(facts, goal) && (demand?.size ?? demand?.max) !== 0) return undefined;
+  if (!isSleeping(facts, goal) && !wantsNone(demand)) return undefined;
   if (present.awake <= (counts?.running ?? demand?.max ?? Infinity)) return "asleep";
   if (isPaused(record) && owner !== "override") return undefined;
   return !repairsDrift(record) && record.live.size.confirmed === digest(counts) ? "woken" : "going";

@@ -68,7 +68,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
 
   // A plan lists changes in this order, and status names the first obstacle.
   return combine(
-    heldByCluster(facts, admission),
+    heldByCluster(admission),
     waveInProgress(facts, stillAwaited(facts, admission.disrupted)),
     secretFailure(facts),
     wanted.configs.found,

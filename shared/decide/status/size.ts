@@ -4,7 +4,7 @@ import { countOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import { describeRequests } from "../group/resize-requests.ts";
 import { attachedAutoscaler, namedInstances } from "../group/traits.ts";
-import { describeDemand, nextSizeBoundary, type SizeDemand, sizeDemand } from "../size/demand.ts";
+import { describeDemand, nextSizeBoundary, sizeDemand, wantsNone } from "../size/demand.ts";
 import type { SizeGoal } from "../size/goal.ts";
 
 /** Boundaries of schedules that lose to another change nothing, and are looked past up to this many. */
@@ -44,10 +44,6 @@ function nextChange({ record, now }: Facts, current: string): SizeStatus["next"]
     at = nextSizeBoundary(record, at);
   }
   return undefined;
-}
-
-function wantsNone(demand: SizeDemand | undefined): boolean {
-  return (demand?.size ?? demand?.max) === 0;
 }
 
 /** Undefined where one sleep follows another for as far as is looked. */
