@@ -225,8 +225,8 @@ export class Checker extends Referee {
       this.run.trace(() => `${invocation.name} saves ${nameOf(record.group)}: ${describeRecord(record)}`);
     }
     this.noteVerdicts(watched.scene, record);
-    for (const watch of watched.watches) watch.saved?.(record, look);
     subject.record = record;
+    for (const watch of watched.watches) watch.saved?.(record, look);
     if (look) this.noteRest(watched, record);
   }
 
@@ -400,11 +400,21 @@ function onlyHalts({ body }: Call): boolean {
   );
 }
 
+/** The updater carries out a colleague's template, and this patch neither turned it on nor gave it work. */
+function isBesideColleaguesUpdate({ body }: Call, { live }: Scene): boolean {
+  const setsGoing =
+    valueAt(body, "updatePolicy.type") === "PROACTIVE" || "versions" in body || "allInstancesConfig" in body;
+  return !setsGoing && live.templates.includes(COLLEAGUES_TEMPLATE);
+}
+
 function callBehind(
   { scene, orders, updates, resize, deletion }: Watched,
   { vm, kind, cause }: VmLogEntry,
 ): Call | undefined {
-  if (cause === "updater") return kind === "deleted" && updates.has(vm) ? updates.get(vm) : scene.lastPatch;
+  if (cause === "updater") {
+    const patch = kind === "deleted" && updates.has(vm) ? updates.get(vm) : scene.lastPatch;
+    return patch && isBesideColleaguesUpdate(patch, scene) ? undefined : patch;
+  }
   if (cause === "resize") return scene.vms.get(vm)?.pool === "running" ? resize : scene.lastPatch;
   if (cause !== "api" || (kind === "deleted" && scene.deletedByHand.has(vm))) return undefined;
   return kind === "deleted" && !scene.live.manager?.targetSize && deletion ? deletion : orders.get(vm);

@@ -666,6 +666,41 @@ test.each([
     ],
     { seed: 204974 },
   ],
+  [
+    "a restart that would apply someone else's config says so",
+    [
+      {
+        group: "us-central1/app",
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 4, autoHealingPolicies: [{ healthCheck: "alive" }] },
+        },
+      },
+      after(1, { apply: { manager: { targetSuspendedSize: 1 } } }),
+      { fault: { type: "stock-out" } },
+      { send: { type: "instance.replace", names: ["app-x2xc"] } },
+      after(5, {
+        send: { type: "instance.put", instances: { "app-q2g9": { preservedState: { internalIPs: { nic0: {} } } } } },
+      }),
+      { send: { type: "group.delete", orphan: true } },
+      after(1, { apply: {} }),
+      { send: { type: "rollout.restart" } },
+    ],
+    { seed: 510236 },
+  ],
+  [
+    "a VM is brought up to date once when Compute spells a link another way",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 3, updatePolicy: { type: "PROACTIVE" } },
+          rollout: {},
+        },
+      }),
+      { apply: { manager: { allInstancesConfig: { properties: { metadata: { tier: "web" } } } } }, wait: 55000 },
+      after(5, { fault: { type: "odd-answers", betaLinks: true } }),
+    ],
+    { seed: 1, operationSeconds: 15 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -63,6 +63,7 @@ export class Operator {
     if (says("UpdatePending") || isRestoreRefused) this.send({ type: "group.delete", orphan: true });
     if (told.includes("/backendServices/")) this.leaveBackendService();
     if (status.paused || asked.ending) return;
+    if (told.includes("call the restart off")) this.send({ type: "rollout.abort" });
     if (says("CallFailed", "VmFailed")) this.replaceLostState();
     this.startStoppedVms(told);
     // The last release accepts manifests that today's review refuses.

@@ -8,9 +8,12 @@ import { isActive } from "../../shared/model/rollout-state.ts";
 import { type Asked, afterCommand, NOTHING_ASKED, type Sent } from "./asked.ts";
 import type { Edit } from "./histories/history.ts";
 
-/** The group has been deleted, and its templates are still to go. */
-const isTidyingUp = ({ intent, copies, status }: GroupRecord): boolean =>
-  !!intent.deletion && !!copies && !status.manager;
+/** It has been let go or is being handed over, or its delete has been sent. Its templates may be still to go. */
+function isOver(record: GroupRecord): boolean {
+  const { intent, calls, copies, status } = record;
+  const wasSent = calls.action?.method === "delete" || (!!copies && !status.manager);
+  return isTombstone(record) || !!intent.handover || (!!intent.deletion && wasSent);
+}
 
 /** A group under test, and all that people have done to it. */
 export class Subject {
@@ -76,13 +79,7 @@ export class Subject {
   /** Call before `record` is replaced. An apply calls off a delete that has not been sent, and else starts afresh. */
   accept(sent: Sent, answer: string, now: number): void {
     const { record } = this;
-    const isOver =
-      record &&
-      (isTombstone(record) ||
-        record.intent.handover ||
-        record.calls.action?.method === "delete" ||
-        isTidyingUp(record));
-    const before = sent.command.type === "group.apply" && isOver ? NOTHING_ASKED : this.asked;
+    const before = sent.command.type === "group.apply" && record && isOver(record) ? NOTHING_ASKED : this.asked;
     const asked = afterCommand(before, sent, answer, now);
     // An abort is for the rollout that it finds, so a release that was published before it, and comes late, still goes.
     const aborts = /^rollout\.(abort|undo)$/.test(sent.command.type) && isActive(record?.rollouts.current);

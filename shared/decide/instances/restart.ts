@@ -1,10 +1,12 @@
 import { own } from "../../model/own.ts";
 import type { Change } from "../../model/plan.ts";
 import type { NamedRestart } from "../../model/restarts.ts";
-import { countOf } from "../../model/wording.ts";
+import { countOf, namesOf } from "../../model/wording.ts";
 import { type Candidate, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Draft, Facts } from "../group/facts.ts";
-import { type Found, waiting } from "../group/findings.ts";
+import { type Found, obstacle, waiting } from "../group/findings.ts";
+import { gcloudCommand } from "../group/gcloud.ts";
+import { namedInstances } from "../group/traits.ts";
 import { hasPendingSplit, hasPendingTemplate } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { updatesWaitFor } from "./blocked.ts";
@@ -60,8 +62,22 @@ export function proposeRestart(facts: Facts, configs: Found): Demanding {
   });
   return {
     demands: [{ purpose: "restart", order: "update", candidates, count: candidates.length }],
-    found: { changes, ...waiting(unexplained, "its pending config to be applied") },
+    found: {
+      changes,
+      ...waiting(unexplained, "its pending config to be applied"),
+      ...heldByOthers(facts, unexplained),
+    },
   };
+}
+
+/** No rule of Drover's will ever apply a config that it was not asked for. */
+function heldByOthers({ record, group }: Facts, pending: { name: string }[]): Found {
+  const named = new Set(namedInstances(record));
+  const [name] = namesOf(pending).filter((one) => !named.has(one));
+  if (!name) return {};
+  const apply = gcloudCommand(group, "update-instances", "--instances", name);
+  const fix = `apply that first (${apply}), or call the restart off with drover rollout abort ${record.group}`;
+  return obstacle("hold", "OthersConfig", `a restart would give ${name} a pending config that is not Drover's; ${fix}`);
 }
 
 function duesByVm({ record: { intent } }: Facts): Map<string, Due[]> {

@@ -1,3 +1,4 @@
+import { nameOf } from "../../manifest/links.ts";
 import type { VmAction } from "../../manifest/types.ts";
 import type { Manager } from "../../model/compute.ts";
 import { digest } from "../../model/digest.ts";
@@ -137,7 +138,8 @@ function leastAction(facts: Facts, catchUp: CatchUp, vm: Vm): VmAction {
 
 function inWaves(facts: Facts, catchUp: CatchUp, running: Vm[]): Demand {
   const { record, manager } = facts;
-  const versions = manager?.versions?.map(({ name, instanceTemplate }) => [name, instanceTemplate]);
+  // Compute may spell a link another way, which must not pass for a new goal.
+  const versions = manager?.versions?.map(({ name, instanceTemplate }) => [name, nameOf(instanceTemplate)]);
   const goal = digest([allInstancesDigest(manager), versions]);
   const isDue = (vm: Vm): boolean => {
     // Any update gives a VM all that is pending, so one that is down for another reason, or soon will be, is left to that.

@@ -66,7 +66,7 @@ export interface Watch {
   happened?(entry: VmLogEntry, call: Call | undefined): void;
   moved?(move: UpdaterMove): void;
   changed?(name: string, vm: VmTruth | undefined): void;
-  /** `look` is set when the status was worked out from it. `subject.record` is still the one before. */
+  /** `look` is set when the status was worked out from it. */
   saved?(record: GroupRecord, look: Look | undefined): void;
   published?(event: CloudEvent): void;
   /** A question has reached a VM or a webhook. `look` is the last listing of the function that asks. */
