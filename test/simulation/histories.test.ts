@@ -692,14 +692,49 @@ test.each([
     [
       after(8, {
         apply: {
-          manager: { instanceTemplate: "good-0", targetSize: 3, updatePolicy: { type: "PROACTIVE" } },
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 3,
+            updatePolicy: { type: "PROACTIVE" },
+            allInstancesConfig: { properties: { labels: { team: "shop" } } },
+          },
           rollout: {},
         },
       }),
-      { apply: { manager: { allInstancesConfig: { properties: { metadata: { tier: "web" } } } } }, wait: 55000 },
+      { apply: { manager: { allInstancesConfig: null } }, wait: 55000 },
       after(5, { fault: { type: "odd-answers", betaLinks: true } }),
     ],
     { seed: 1, operationSeconds: 15 },
+  ],
+  [
+    "an override grows a paused group whose rollout has put nothing on trial",
+    [
+      after(8, { apply: { manager: { instanceTemplate: "good-0" }, rollout: { steps: [{ canary: 1 }] } } }),
+      { send: { type: "group.pause" } },
+      { send: { type: "rollout.start", image: "projects/shop-images/global/images/family/patches" } },
+      { colleague: { kind: "template" } },
+      after(4, { colleague: { kind: "resize", size: 1 } }),
+      { send: { type: "schedule.override", size: 2, for: "20m" } },
+    ],
+    { seed: 2002112 },
+  ],
+  [
+    "a template outlasts the last VM that is being moved off it",
+    [
+      after(8, {
+        apply: {
+          manager: { targetSize: 6, updatePolicy: { type: "OPPORTUNISTIC", minimalAction: "RESTART" } },
+          template: { from: "good-0" },
+          rollout: { steps: [{ canary: "25%" }, { approve: true }] },
+        },
+      }),
+      { send: { type: "rollout.start", metadata: { build: "13" } } },
+      after(20, { send: { type: "rollout.retry" } }),
+      { send: { type: "group.delete", orphan: true } },
+      after(8, { apply: {} }),
+      { send: { type: "rollout.start", template: "sick-25" } },
+    ],
+    { seed: 2002497, flipped: ["updateRewritesTemplateMetadata"] },
   ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });

@@ -179,10 +179,15 @@ export class Operator {
     );
   }
 
-  /** When Compute cannot be read, Drover accepts a change that it would have refused, and then holds it back. */
+  /** For an apply of its own that was refused, or a change that was accepted unread and is now held back. */
   private allowDestroying(): void {
+    const { subject } = this.scene;
+    if (this.lastRefusal()?.reason === "NeedsAllowDestroy") {
+      this.player.apply(subject, subject.draft, { allowDestroy: true });
+      return;
+    }
     this.askAgain({ allowDestroy: true });
-    for (const [name, onRemove] of Object.entries(this.scene.subject.asked.removed)) {
+    for (const [name, onRemove] of Object.entries(subject.asked.removed)) {
       this.send({ type: "instance.remove", names: [name], onRemove, allowDestroy: true });
     }
   }

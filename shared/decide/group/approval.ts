@@ -3,6 +3,7 @@ import { own } from "../../model/own.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { hasBegun } from "../../model/rollout-state.ts";
 import type { Facts } from "./facts.ts";
+import { versionsOf } from "./versions.ts";
 import type { Vm } from "./vm.ts";
 
 /** Templates that are on trial or were given up, while a rollout answers for their VMs. */
@@ -13,6 +14,14 @@ function unapprovedTemplates({ rollouts }: ReadonlyRecord): string[] {
     .filter(([, outcome]) => outcome !== "Succeeded" && outcome !== "Adopted")
     .map(([template]) => template)
     .filter((template) => !sameResource(template, rollouts.stable?.template));
+}
+
+/** A VM that is made now could get such a template. */
+export function offersUnapproved({ record, manager }: Facts): boolean {
+  const templates = unapprovedTemplates(record);
+  return versionsOf(manager).some(({ instanceTemplate }) =>
+    templates.some((one) => sameResource(one, instanceTemplate)),
+  );
 }
 
 /** Of these VMs, those that have such a template or have been sent to one, and the rest. Each keeps its order. */

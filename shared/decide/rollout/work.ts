@@ -6,7 +6,7 @@ import type { ForwardRollout } from "../../model/rollout.ts";
 import { isHeld } from "../../model/rollout-state.ts";
 import { withChange } from "../../model/template-changes.ts";
 import { type Demand, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
-import { runningByApproval } from "../group/approval.ts";
+import { offersUnapproved, runningByApproval } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Found } from "../group/findings.ts";
 import { preservedOn } from "../group/losses.ts";
@@ -31,7 +31,8 @@ export function templateForNewVms(facts: Facts): "meant" | "onTrial" | "other" {
   if (templateIsInPlace(facts)) return "meant";
   const rollout = steppedRollout(facts);
   if (rollout?.strategy !== "ordered") return "other";
-  return isFinalStep(rollout.progress) ? "meant" : "onTrial";
+  if (isFinalStep(rollout.progress)) return "meant";
+  return offersUnapproved(facts) ? "onTrial" : "other";
 }
 
 function rolloutDemands(facts: Facts): Demand[] {

@@ -69,6 +69,8 @@ function removable(record: ReadonlyRecord, held: Held): string[] {
   const { intent, rollouts } = record;
   const isLeftAlone = intent.handover || isPaused(record) || !mayUpdate(record) || intent.unreviewed;
   if (!intent.deletion && (isLeftAlone || rollouts.current?.state === "returning")) return [];
+  // A VM that is being made again does not show the template that it is leaving.
+  if (held.vms.some(({ action }) => action === "RECREATING")) return [];
   return surplusCopies(record, held).filter((path) => !givenUp(record, path));
 }
 
