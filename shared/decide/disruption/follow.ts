@@ -128,7 +128,9 @@ function followDrain(draft: Draft, vm: Vm, disruption: Disruption): Disruption |
 }
 
 function followOrder(draft: Draft, vm: Vm, disruption: Disruption): Disruption | undefined {
-  if (isBack(vm, disruption) && roleOf(draft, vm) !== "unknown") {
+  // A refresh may leave no sign on the VM, so one that was never carried out would pass for done.
+  const hasFailed = draft.failedOrderAt === disruption.stageAt && isUnmoved(vm, disruption);
+  if (!hasFailed && isBack(vm, disruption) && roleOf(draft, vm) !== "unknown") {
     if (disruption.order === "update") countUpdate(draft.record.live, vm.name, disruption.goal);
     return followWarming(draft, vm, { ...inStage(disruption, "warming", draft.now), boot: vm.boot });
   }
