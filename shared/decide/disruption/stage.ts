@@ -1,4 +1,5 @@
 import type { Disruption } from "../../model/live-group.ts";
+import { own } from "../../model/own.ts";
 import { MINUTE } from "../../time/duration.ts";
 import type { Facts } from "../group/facts.ts";
 
@@ -26,9 +27,16 @@ export function isDeparting({ stage, order }: Disruption): boolean {
   return stage === "ordered" && order !== "update" && order !== "start";
 }
 
-/** Hooks and `minReady` have time limits of their own. */
-export function hasOwnTimeLimit({ stage }: Disruption): boolean {
-  return stage === "steppingDown" || stage === "draining" || stage === "warming" || stage === "confirming";
+/**
+ * The VMs in a hook or in `minReady`, which have time limits of their own. For a smaller size, VMs that have said no are
+ * asked by turns with no break, so those would keep every other limit from running.
+ */
+export function vmsInOwnTime({ record: { live } }: Facts): string[] {
+  const isAskedByTurns = (name: string, { order }: Disruption): boolean =>
+    order !== "update" && !!own(live.declined, name);
+  return Object.entries(live.disrupted)
+    .filter(([name, one]) => one.stage !== "cleared" && one.stage !== "ordered" && !isAskedByTurns(name, one))
+    .map(([name]) => name);
 }
 
 /** Whether an order that shows no effect can be given again. */

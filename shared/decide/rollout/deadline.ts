@@ -2,7 +2,7 @@ import { sameResource } from "../../manifest/links.ts";
 import { own } from "../../model/own.ts";
 import type { DeadlineClock, ForwardRollout, ReturningRollout } from "../../model/rollout.ts";
 import { type Duration, durationMs, MINUTE, SECOND } from "../../time/duration.ts";
-import { hasOwnTimeLimit } from "../disruption/stage.ts";
+import { vmsInOwnTime } from "../disruption/stage.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import { hasUnknownHealth, type Vm, vmsOn } from "../group/vm.ts";
 import { isWarming } from "./pace.ts";
@@ -76,7 +76,7 @@ function isWithinOtherLimit(facts: Facts, template: string): boolean {
   const { record, vms, now } = facts;
   const unready = vms.filter((vm) => vm.pool === "running" && !vm.ready);
   if (unready.length > 0) return unready.every((vm) => awaitsMonitoring(vm, template, now));
-  return isWarming(facts) || Object.values(record.live.disrupted).some((one) => !one.failure && hasOwnTimeLimit(one));
+  return isWarming(facts) || vmsInOwnTime(facts).some((name) => !record.live.disrupted[name]?.failure);
 }
 
 /** Only the rollout's own VMs count: any other in a repair loop would hold the deadline off again and again. */

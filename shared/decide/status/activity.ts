@@ -3,7 +3,7 @@ import { own } from "../../model/own.ts";
 import { hasBegun, isHeld, standingOf } from "../../model/rollout-state.ts";
 import { type Activity, type Condition, type Obstacle, type Status, workActivityOf } from "../../model/status.ts";
 import { type Duration, durationMs, MINUTE, SECOND } from "../../time/duration.ts";
-import { hasOwnTimeLimit } from "../disruption/stage.ts";
+import { vmsInOwnTime } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Findings } from "../group/findings.ts";
 import { mayUpdate } from "../group/permissions.ts";
@@ -98,7 +98,7 @@ function isOverdue(facts: Facts, progressAt: number): boolean {
   const { rollouts, live, status } = facts.record;
   // Asking again a hook that has said no is not a fresh start, and must not announce the timeout again.
   const isAskedAgain = (name: string): boolean => workActivityOf(status) === "failed" && !!own(live.declined, name);
-  const isInOwnTime = Object.entries(live.disrupted).some(([name, one]) => hasOwnTimeLimit(one) && !isAskedAgain(name));
+  const isInOwnTime = !vmsInOwnTime(facts).every(isAskedAgain);
   const hasDeadline = hasBegun(rollouts) && rollouts.current !== undefined && !isHeld(rollouts.current);
   return !hasDeadline && !isInOwnTime && facts.now - progressAt >= durationMs(limitOf(facts));
 }
