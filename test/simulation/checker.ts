@@ -395,9 +395,8 @@ function latestPatch({ arriving, scene }: Watched): Call | undefined {
 
 /** It sets nothing going, so what the updater does next is still the work of the patch before. */
 function onlyHalts({ body }: Call): boolean {
-  return (
-    Object.keys(omit(body, ["fingerprint"])).length === 1 && valueAt(body, "updatePolicy.type") === "OPPORTUNISTIC"
-  );
+  const others = omit(body, ["fingerprint", "versions", "updatePolicy"]);
+  return Object.keys(others).length === 0 && valueAt(body, "updatePolicy.type") === "OPPORTUNISTIC";
 }
 
 /** The updater carries out a colleague's template, and this patch neither turned it on nor gave it work. */

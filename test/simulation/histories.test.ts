@@ -736,6 +736,65 @@ test.each([
     ],
     { seed: 2002497, flipped: ["updateRewritesTemplateMetadata"] },
   ],
+  [
+    "a shrink whose hooks never pass is reported, though its VMs are asked by turns",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "sick-1", targetSize: 6 },
+          disruption: { before: { http: { port: 8008, path: "/state" } } },
+        },
+      }),
+      { apply: { manager: { targetSize: 4 } } },
+    ],
+    { seed: 1 },
+  ],
+  [
+    "repairs go off together with the last of a stateful group's standby pool",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-0", baseInstanceName: "app-###", targetSize: 2, targetSuspendedSize: 1 },
+        },
+      }),
+      {
+        apply: {
+          instances: { "app-003": {} },
+          manager: { targetSuspendedSize: null, instanceLifecyclePolicy: { defaultActionOnFailure: "DO_NOTHING" } },
+        },
+        flags: { allowDestroy: true },
+      },
+    ],
+    { seed: 1 },
+  ],
+  [
+    "a refresh that failed is ordered again",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 3,
+            updatePolicy: { type: "PROACTIVE", minimalAction: "REFRESH" },
+            allInstancesConfig: { properties: { labels: { team: "shop" } } },
+          },
+          rollout: {},
+        },
+      }),
+      { apply: { manager: { allInstancesConfig: null } }, wait: 10000 },
+      after(5, { fault: { type: "operation-error", count: 1 } }),
+    ],
+    { seed: 1 },
+  ],
+  [
+    "a window puts back a size that has drifted from the same value",
+    [
+      after(8, { apply: { manager: { instanceTemplate: "good-0", targetSize: 1 }, management: { drift: "report" } } }),
+      { colleague: { kind: "resize", size: 2 } },
+      { apply: { schedules: [{ name: "window-1", start: "38 12 * * *", duration: "15m", size: 1 }] } },
+    ],
+    { seed: 3000663 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

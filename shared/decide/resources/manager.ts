@@ -94,7 +94,8 @@ export function proposeManager(facts: Facts, manager: Manager, wanted: WantedMan
     ({ path, to }) => facts.record.live.manager.confirmed[path] !== digest(to) && !(path in owned.ownership.borrowed),
   );
   const granted = withinGrant(facts, manager, goingBy("patch"), afterSleep);
-  const isDeleting = (change: FieldChange): boolean => isStateful(facts) && shrinksPool(change);
+  const deletesState = isStateful(facts) && granted.changes.some(shrinksPool);
+  const isDeleting = (change: FieldChange): boolean => deletesState && (shrinksPool(change) || needsEmptyPools(change));
   const patches = [
     ...urgentPatches(facts, manager, wanted, goingBy(steering ? "steering" : "patch"), scale),
     patch(facts, manager, [...goingBy("steering"), ...withSteering], scale, {
@@ -166,6 +167,11 @@ function urgentPatches(
 
 function shrinksPool({ path, from, to }: FieldChange): boolean {
   return POOL_SIZES.includes(path) && Number(to) < Number(from);
+}
+
+/** Compute keeps no VM in standby with repairs off. */
+function needsEmptyPools({ path, to }: FieldChange): boolean {
+  return path === "manager.instanceLifecyclePolicy.defaultActionOnFailure" && to === "DO_NOTHING";
 }
 
 /** A split must be right before VMs are made, unless Compute's updater would act on it while there are too few. */

@@ -2,11 +2,12 @@ import type { Counts } from "../../model/live-group.ts";
 import { countOf } from "../../model/wording.ts";
 import { isInitOnly } from "../fields/named.ts";
 import type { Fields } from "../fields/paths.ts";
-import type { Facts } from "../group/facts.ts";
+import type { Draft, Facts } from "../group/facts.ts";
+import { isPaused } from "../group/permissions.ts";
 import { isStateful, namedInstances } from "../group/traits.ts";
 import type { SizeRange } from "../schedules/winning-schedule.ts";
 import { boundsUnder, MODE, ownBounds } from "./bounds.ts";
-import { openDemand } from "./demand.ts";
+import { openDemand, sizeDemand } from "./demand.ts";
 import type { Headcount } from "./headcount.ts";
 
 /** A size: exact counts, a range for the autoscaler, or neither where it is left to others. */
@@ -46,6 +47,14 @@ export function scheduledSetting(facts: Facts, present: Headcount): SizeSetting 
   if (bounds) return boundsUnder(demand, bounds);
   const total = usual ?? (present.sleepers.length > 0 ? present.total : undefined);
   return { counts: total === undefined ? undefined : allRunning(total), overlay: new Map() };
+}
+
+/** A window may ask for the very size that has drifted, which is then work even where drift is not repaired. */
+export function askAfreshAsWindowOpens({ record, now }: Draft): void {
+  const { schedule, size } = sizeDemand(record, now) ?? {};
+  const last = record.status.size;
+  const opens = schedule !== last?.schedule && last?.owner !== "override";
+  if (schedule && size !== undefined && opens && !isPaused(record)) delete record.live.size.confirmed;
 }
 
 export function allRunning(total: number): Counts {

@@ -23,7 +23,7 @@ import { forgetAutoscalerOff, ownBounds } from "../size/bounds.ts";
 import { followOverride } from "../size/displaced.ts";
 import { sizeGoal } from "../size/goal.ts";
 import { headcount } from "../size/headcount.ts";
-import { usualSize } from "../size/setting.ts";
+import { askAfreshAsWindowOpens, usualSize } from "../size/setting.ts";
 import { followSleepers, sleepOf } from "../size/sleepers.ts";
 import { forgetRemoved } from "../templates/removal.ts";
 import { noteSetback } from "../templates/setbacks.ts";
@@ -78,6 +78,7 @@ function advanceLiveGroup(draft: Draft, manager: Manager): void {
   followImpliedSettings(draft, manager);
   followSleepers(draft);
   forgetAutoscalerOff(draft);
+  askAfreshAsWindowOpens(draft);
   const turnover = turnoverOf(draft);
   if (draft.record.intent.handover) forgoWhatOthersChanged(draft, headcount(draft, manager, turnover).total);
   followOverride(draft, manager, turnover);
