@@ -795,6 +795,23 @@ test.each([
     ],
     { seed: 3000663 },
   ],
+  [
+    "a retry in the middle of an undo leaves a VM that still has the template",
+    [
+      after(8, {
+        apply: {
+          manager: { targetSize: 1, autoHealingPolicies: [{ healthCheck: "ready", initialDelaySec: 300 }] },
+          template: { from: "good-0" },
+          rollout: {},
+        },
+      }),
+      { fault: { type: "health-delay", seconds: 120 } },
+      after(26, { apply: { template: { image: "projects/shop-images/global/images/good-image-2" } } }),
+      { send: { type: "rollout.undo" }, wait: 144947 },
+      { send: { type: "rollout.retry" } },
+    ],
+    { seed: 2020209 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

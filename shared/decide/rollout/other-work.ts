@@ -4,6 +4,7 @@ import type { ReadonlyRollout } from "../../model/rollout.ts";
 import { isHeld, standingOf } from "../../model/rollout-state.ts";
 import type { Facts } from "../group/facts.ts";
 import { pendingWork } from "../group/updater.ts";
+import { versionsOf } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { comingChanges } from "../resources/coming.ts";
 import { openFreeze } from "./freeze.ts";
@@ -25,7 +26,9 @@ export function hasOtherWork(facts: Facts, rollout: ReadonlyRollout): boolean {
   const { allInstancesConfig, configs } = pendingWork(facts);
   if (allInstancesConfig || configs.length > 0) return true;
   const isGoingBack = rollout.state === "returning";
-  if (!stable || (!isGoingBack && isFinalStep(rollout.progress))) return false;
+  if (!stable) return false;
+  if (!isGoingBack && wouldRenameVms(facts, rollout.template, stable.versionName)) return true;
+  if (!isGoingBack && isFinalStep(rollout.progress)) return false;
 
   const expected = expectedTemplates(record);
   const isStray = ({ intended, versionName }: Vm): boolean => {
@@ -34,6 +37,14 @@ export function hasOtherWork(facts: Facts, rollout: ReadonlyRollout): boolean {
     return !isGoingBack && !expected.some((template) => sameResource(template, intended));
   };
   return vms.some((vm) => vm.pool !== "leaving" && isStray(vm));
+}
+
+/** Some VM has the template already, under the stable version's name. Under any other, the updater would replace it. */
+function wouldRenameVms({ manager, vms }: Facts, template: string, stableName: string | undefined): boolean {
+  if (versionsOf(manager).some(({ instanceTemplate }) => sameResource(instanceTemplate, template))) return false;
+  return vms.some(
+    (vm) => vm.pool !== "leaving" && sameResource(vm.intended, template) && vm.versionName === stableName,
+  );
 }
 
 /** Whether a change that would be other work is waiting, and should not wait for the rollout's end. */
