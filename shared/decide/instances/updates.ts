@@ -38,7 +38,7 @@ function beyondRefresh(update: OnVm): OnVm {
 
 function proposeSteps(facts: Facts, updates: OnVm[]): Demanding {
   const parts = [updates.filter(({ removal }) => !removal), updates.filter(({ removal }) => removal)];
-  const granted = parts.map((part) => withinGrants(part, describe));
+  const granted = parts.map((part) => withinGrants(part, (some) => describe(inDisruptionOrder(facts, some))));
   const allowed = granted.flatMap((part) => part.allowed);
   const listed = combine(...granted.map(({ found }) => found), pastTheirCaps(facts, allowed.filter(isCapped)));
   const going = new Set(allowed);

@@ -68,6 +68,20 @@ describeBothWays("a cluster with a leader", (start) => {
     expect(waves).toEqual([["db-4", "db-1"], ["db-2", "db-3"], ["db-5"], ["db-0"]]);
   });
 
+  test("is last in the plan for a change of configs", async () => {
+    const { cloud } = await clusterOf(db());
+    await cloud.apply(db());
+    const manifest = db();
+    for (const instance of Object.values(manifest.spec.instances)) {
+      Object.assign(instance, { minimalAction: "RESTART" });
+      instance.preservedState = { ...instance.preservedState, metadata: { cache: "2g" } };
+    }
+
+    const { changes } = await planOf(cloud, manifest);
+
+    expect(changes.at(0).vms.map(({ name }) => name)).toEqual(["db-1", "db-2", "db-0"]);
+  });
+
   test("is followed through a bake, which takes no longer for that", async () => {
     const { cloud, elections } = await clusterOf(db({ rollout: { steps: [{ canary: 1 }, { bake: "30m" }] } }));
     await release(cloud);
