@@ -134,8 +134,10 @@ function followOrder(draft: Draft, vm: Vm, disruption: Disruption): Disruption |
     if (disruption.order === "update") countUpdate(draft.record.live, vm.name, disruption.goal);
     return followWarming(draft, vm, { ...inStage(disruption, "warming", draft.now), boot: vm.boot });
   }
-  const isLost = isUnmoved(vm, disruption) && orderHasLapsed(draft, disruption);
-  return isLost ? awaitingNewOrder(draft, disruption) : disruption;
+  if (!isUnmoved(vm, disruption) || !orderHasLapsed(draft, disruption)) return disruption;
+  // The first look after a stop may come late, and one read must not be enough to forget a sleeper.
+  if (disruption.order === "stop" || disruption.order === "suspend") draft.record.live.stopOrderedAt = draft.now;
+  return awaitingNewOrder(draft, disruption);
 }
 
 function followWarming(draft: Draft, vm: Vm, disruption: Disruption): Disruption | undefined {

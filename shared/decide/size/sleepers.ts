@@ -1,11 +1,10 @@
 import type { Manager } from "../../model/compute.ts";
 import { digest } from "../../model/digest.ts";
-import type { Disruption, Order } from "../../model/live-group.ts";
+import type { Order } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import { namesOf } from "../../model/wording.ts";
 import { MINUTE } from "../../time/duration.ts";
-import { hasBeenOrdered } from "../disruption/stage.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { isPaused, repairsDrift } from "../group/permissions.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
@@ -25,12 +24,6 @@ export function followSleepers(draft: Draft): void {
   const { live } = record;
   const standby = new Set(vms.filter(inStandby).map((vm) => vm.name));
   const members = new Set(namesOf(vms.filter((vm) => vm.pool !== "leaving")));
-  // The first look after a stop may come late, and one read must not be enough to forget it.
-  const isJustGivenUp = (one: Disruption): boolean =>
-    (one.order === "stop" || one.order === "suspend") && !hasBeenOrdered(one) && one.stageAt === now;
-  if (Object.entries(live.disrupted).some(([name, one]) => live.asleep.includes(name) && isJustGivenUp(one))) {
-    live.stopOrderedAt = now;
-  }
   const lateUntil = (live.stopOrderedAt ?? 0) + STOP_CAN_LAND_WITHIN_MS;
   const drawn = new Set(drawnFromPool(draft));
   const mayYetStop = (name: string): boolean => {
