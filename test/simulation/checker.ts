@@ -265,7 +265,9 @@ export class Checker extends Referee {
     return watched.scene.cluster.answer(question);
   }
 
-  upsetCluster({ key }: Subject, upset: Upset, ms: number): void {
+  upsetCluster(subject: Subject, upset: Upset, ms: number): void {
+    const { key } = subject;
+    subject.hadIllHealth ||= upset === "silent";
     this.run.noteFault(`cluster: ${upset}`, `${key} for ${ms / 1000}s`);
     this.groups.get(key)?.scene.cluster.disturb(upset, ms);
   }

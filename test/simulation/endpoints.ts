@@ -22,7 +22,8 @@ export function answerWebhook(
 ): number {
   run.transcript.note("webhook", { url, body });
   if (body.phase === "leader" || body.phase === "stepDown") return answerCluster(run, invocation, body);
-  const usual = run.dice.chance(0.3) ? 202 : 200;
+  // A check must pass on every VM at once, which a large group would never do if each put it off so often.
+  const usual = run.dice.chance(isFromVm && body.phase === "check" ? 0.02 : 0.3) ? 202 : 200;
   const status = run.dice.chance(run.faultRates.webhookTrouble) ? run.dice.pick([202, 409, 503]) : usual;
   run.trace(() => `hook ${body.phase} ${body.instances} answers ${status}`);
   // The 503 of a canary fails its check, as a 409 does.

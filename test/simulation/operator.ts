@@ -170,7 +170,7 @@ export class Operator {
     const names = Object.keys({ ...asked.instances, ...asked.removed });
     if (names.length > 0)
       this.send({ type: "instance.remove", names, onRemove: "removeStateLater", allowDestroy: true });
-    if (rollout?.reason === "StatefulBootDisk" || (kept && rollout?.phase === "Paused"))
+    if (rollout?.reason === "StatefulBootDisk" || (kept && /^(Paused|Progressing)$/.test(rollout?.phase ?? "")))
       this.send({ type: "rollout.abort" });
     this.player.apply(
       this.scene.subject,

@@ -58,16 +58,18 @@ export class ExposureWatch implements Watch {
     const { approved, run, violate } = this.scene;
     if (verb !== "resize" || !look || size === 0 || size >= look.targetSize || run.hasStaleReads) return;
     const running = awake(look.vms).filter((vm) => vm.template === vm.intendedTemplate);
-    // A group that was never meant to be larger has its steps counted against that size.
-    const wasLarger = (template: string): boolean =>
-      this.since(template).some((one) => (fixedSize(one) ?? Infinity) > size);
-    const onTrial = running.filter(({ template }) => this.isKeptFromSome(template) && wasLarger(template));
+    const onTrial = running.filter(({ template }) => this.isKeptFromSome(template) && this.wasLarger(template, size));
     if (onTrial.length >= size && running.some((vm) => vm.healthy && approved.has(vm.template))) {
       violate(
         "approved VMs run first",
         `a resize to ${size} lets Compute keep only ${onTrial.map(({ name }) => name)}`,
       );
     }
+  }
+
+  /** A group that was never meant to be larger has its steps counted against that size. */
+  private wasLarger(template: string, size: number): boolean {
+    return this.since(template).some((one) => (fixedSize(one) ?? Infinity) > size);
   }
 
   private isKeptFromSome(template: string): boolean {
@@ -112,7 +114,8 @@ export class ExposureWatch implements Watch {
       running.length > 0 &&
       running.every((vm) => vm.template === template) &&
       this.triedBeside.has(template) &&
-      this.isKeptFromSome(template);
+      this.isKeptFromSome(template) &&
+      this.wasLarger(template, 1);
     const couldAct =
       run.isCalm && !run.hasVmFaults && isInCharge(subject.asked) && !this.scene.subject.hasAccepted("rollout.pause");
     if (this.alone.hasRunFor(PUT_RIGHT_WITHIN_MS, isAlone && couldAct, run.scheduler.now)) {
