@@ -1,6 +1,5 @@
 import { sameResource } from "../../manifest/links.ts";
 import { type Cause, causeOf } from "../../model/cause.ts";
-import type { ReadonlyRecord } from "../../model/record.ts";
 import type {
   ActiveRollout,
   DirectRollout,
@@ -11,6 +10,8 @@ import type {
 } from "../../model/rollout.ts";
 import { isActive, isHeld } from "../../model/rollout-state.ts";
 import { workActivityOf } from "../../model/status.ts";
+import { offersUnapproved } from "../group/approval.ts";
+import type { Facts } from "../group/facts.ts";
 import { type Draft, lookAgainAt } from "../group/facts.ts";
 import { mayUpdate } from "../group/permissions.ts";
 import { withStallCauses } from "../group/stall-causes.ts";
@@ -102,16 +103,19 @@ function takeLook(
   const gapMs = now - (rollout.deadline.watchedAt ?? now);
   rollout.deadline.watchedAt = hold ? undefined : now;
   delete rollout.deadline.running;
-  const isStill = wasHalted(record, rollout) && !isGoingToSleep(hold, capacity);
+  const isStill = wasHalted(draft, rollout) && !isGoingToSleep(hold, capacity);
   if (hold) setStanding(record, rollout, isStill ? hold : { ...hold, kind: "halting" }, now);
   lookAgainAt(draft, at);
   return { hold, gapMs };
 }
 
-/** A group that has settled without Update has had its last halt, and a newer rollout must not make another. */
-function wasHalted(record: ReadonlyRecord, rollout: ForwardRollout | ReturningRollout): boolean {
+/** Without Update a group gets one last halt, and a newer rollout must not make another. */
+function wasHalted(facts: Facts, rollout: ForwardRollout | ReturningRollout): boolean {
+  const { record, manager } = facts;
   if (!mayUpdate(record) && workActivityOf(record.status) === "settled") return true;
-  return isHeld(rollout) && rollout.standing.kind !== "halting";
+  if (rollout.standing.kind === "halting") return false;
+  const mayBeMoving = isProactive(manager) || offersUnapproved(facts);
+  return isHeld(rollout) || (!mayUpdate(record) && !mayBeMoving);
 }
 
 function isGoingToSleep(hold: Standing<HoldKind> | undefined, { sleep }: Capacity): boolean {
