@@ -50,7 +50,8 @@ export function wantedManagerFields(facts: Facts): Fields {
   const { replacementMethod, maxSurge } = manager.updatePolicy ?? {};
   const surges = replacementMethod === "SUBSTITUTE" || !!(maxSurge?.fixed || maxSurge?.percent);
   const isProactive = updatePolicyOf(facts).type === "PROACTIVE" || wantsProactive(facts);
-  const recreates = wantsState(record) && !surges && (!facts.manager || isProactive);
+  // Compute holds a group to this until its last config is gone.
+  const recreates = !surges && (facts.manager ? isProactive && isStateful(facts) : wantsState(record));
   if (recreates) implied.set(METHOD, "RECREATE").set(SURGE, { fixed: 0 });
   for (const { path, value } of implicationsOf(named)) implied.set(path, value);
 
