@@ -812,6 +812,83 @@ test.each([
     ],
     { seed: 2020209 },
   ],
+  [
+    "a group turns proactive as its last config goes",
+    [
+      after(8, {
+        apply: { manager: { instanceTemplate: "good-0", targetSize: 2, updatePolicy: { type: "OPPORTUNISTIC" } } },
+      }),
+      after(8, {
+        apply: {
+          instances: { "app-1": { preservedState: { metadata: { role: "first" } }, onRemove: "removeStateNow" } },
+          manager: { targetSize: 3 },
+        },
+      }),
+      {
+        apply: { instances: null, manager: { instanceTemplate: "good-1", updatePolicy: { type: "PROACTIVE" } } },
+        flags: { allowDestroy: true },
+      },
+    ],
+    { seed: 1 },
+  ],
+  [
+    "a group that is only watched gets no second halt",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 4,
+            statefulPolicy: { preservedState: { disks: { data: {} } } },
+          },
+          rollout: { steps: [{ canary: 1 }, { approve: true }] },
+        },
+      }),
+      after(5, { send: { type: "rollout.start", template: "good-1" } }),
+      after(2, { apply: { management: { policies: ["Observe"] } } }),
+      after(2, { apply: { manager: { targetSize: 3 } } }),
+      after(2, { colleague: { kind: "template" } }),
+      after(5, { apply: { manager: { instanceTemplate: "good-2" } } }),
+    ],
+    { seed: 1 },
+  ],
+  [
+    "an override has its size though a pause stops a stateful shrink",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 6,
+            statefulPolicy: { preservedState: { disks: { data: {} } } },
+          },
+        },
+      }),
+      { send: { type: "schedule.override", size: 3, for: "20m" } },
+      { apply: { manager: { targetSize: 3 } }, flags: { allowDestroy: true }, wait: 20000 },
+      after(15, { send: { type: "group.pause" } }),
+    ],
+    { seed: 1, operationSeconds: 15 },
+  ],
+  [
+    "a VM that the size never counted is counted after the last named VM has gone",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 2,
+            statefulPolicy: { preservedState: { disks: { data: {} } } },
+          },
+        },
+      }),
+      { apply: { manager: { targetSize: 3 }, instances: { "app-1": {} } }, wait: 5000 },
+      after(2, { send: { type: "group.pause" } }),
+      { send: { type: "instance.remove", names: ["app-1"], onRemove: "deleteInstance", allowDestroy: true } },
+      after(2, { colleague: { kind: "deleteVm", vm: "app-1" } }),
+    ],
+    { seed: 1, operationSeconds: 15, flipped: ["createInstancesRaisesTargetSize"] },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -7,8 +7,8 @@ import type { Turnover } from "../instances/work.ts";
 import { liveScaling, SCALING_PATHS, type Scaling } from "./bounds.ts";
 import { nextChangeUnderOverride, openDemand } from "./demand.ts";
 import { type SizeGoal, sizeGoal } from "./goal.ts";
-import { type Headcount, headcount } from "./headcount.ts";
-import { asFound, scheduledBase } from "./override.ts";
+import { type Headcount, headcount, keepsItsVms } from "./headcount.ts";
+import { asFound, scheduledBase, withEveryVm } from "./override.ts";
 import { countsOf, hasCounts, namedSize, scheduledSetting } from "./setting.ts";
 
 /** Keeps track of what the group would have without its override, until the override has ended and that is back. */
@@ -27,6 +27,7 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
   if (asked.counts) follow(draft, displaced.counts, asked.counts);
   for (const [path, setting] of Object.entries(displaced.scaling)) follow(draft, setting, asked.scaling?.[path]);
 
+  if (keepsItsVms(draft)) stopShort(draft, displaced, present);
   const goal = sizeGoal(draft, manager, turnover);
   if (displaced.overriddenAt === override.at) takeOutsideChanges(draft, displaced, goal, asked.scaling);
   else askAfresh(draft, goal);
@@ -45,6 +46,13 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
 function follow<Value>({ record }: Facts, setting: Underlying<Value>, asked: Value): void {
   const isLeftStanding = isPaused(record) || (!repairsDrift(record) && setting.confirmed === digest(asked));
   if (!isLeftStanding) Object.assign(setting, { value: asked, confirmed: digest(asked) });
+}
+
+/** A pause stops a stateful group on its way to another size. The rest of the way is work that waits, and not drift. */
+function stopShort({ record }: Facts, displaced: Displaced, present: Headcount): void {
+  const { value, confirmed } = displaced.counts;
+  const isOnItsWay = confirmed === digest(value) && value.total !== present.total && !record.live.size.confirmed;
+  if (isOnItsWay) displaced.counts = { value: withEveryVm(value, present) };
 }
 
 /** A new override may ask for the very value that has drifted, which is then work even where drift is not repaired. */

@@ -3,7 +3,7 @@ import { isDeparting } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
 import { isPaused } from "../group/permissions.ts";
 import { vmsOfRequests } from "../group/resize-requests.ts";
-import { isStateful, namedInstances } from "../group/traits.ts";
+import { hasStatefulPolicy, isStateful, namedInstances } from "../group/traits.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import type { Turnover } from "../instances/work.ts";
 import { sizeDemand } from "./demand.ts";
@@ -72,7 +72,8 @@ function sleepersBeingReplaced({ record, vms }: Facts): number {
 /** Both reads must show them, and no VM may be on its way out: that lowers `targetSize` first. */
 function uncountedVms({ vms, record }: Facts, manager: Manager, listed: number): number {
   const departing = Object.values(record.live.disrupted).some(isDeparting);
-  if (departing || !vms.some((vm) => vm.config)) return 0;
+  // Only where there is state can they not be a surge.
+  if (departing || !(hasStatefulPolicy(manager) || vms.some((vm) => vm.config))) return 0;
   return Math.max(0, Math.min(listed, runningMembers(manager)) - (manager.targetSize ?? 0));
 }
 

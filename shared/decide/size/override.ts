@@ -75,7 +75,7 @@ export function asFound(facts: Facts, present: Headcount): Displaced {
 }
 
 /** No override makes or deletes a stateful VM. */
-function withEveryVm({ total, running }: Counts, present: Headcount): Counts {
+export function withEveryVm({ total, running }: Counts, present: Headcount): Counts {
   return { total: present.total, running: running < total ? Math.min(running, present.total) : present.total };
 }
 

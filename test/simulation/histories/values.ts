@@ -238,7 +238,9 @@ function revisionMeant({ dice, revision }: Setting): number {
 /** The keys of maps. */
 export const KEYS: Record<string, Source<string>> = {
   instances: vmName,
-  "preservedState.metadata": oneOf("setting", "setting", "role", "0"),
+  // The last release cannot write a key that is a number.
+  "preservedState.metadata": ({ dice, forLastRelease }) =>
+    dice.pick(["setting", "setting", "role", forLastRelease ? "zero" : "0"]),
   "properties.metadata": oneOf("tag", "flavour"),
   "template.metadata": releasedKey,
   "start.metadata": releasedKey,
