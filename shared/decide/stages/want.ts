@@ -75,7 +75,8 @@ export function want(facts: Facts): Wanted {
     size: {
       goal,
       turnover,
-      lost: lostVms(facts, goal.present.total),
+      // A VM that is to be deleted is not missed until it has gone.
+      lost: lostVms(facts, goal.present.total + turnover.going.length),
       templateOnTrial: newVmsGet === "onTrial",
       serves,
     },
