@@ -1,5 +1,6 @@
 import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { Cause } from "../../model/cause.ts";
+import type { Change } from "../../model/plan.ts";
 import { isActive, isHeld, phaseOf, rollbackOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
 import type { Activity, Condition } from "../../model/status.ts";
 import { countOf, listOf } from "../../model/wording.ts";
@@ -11,6 +12,7 @@ import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { queuedVms } from "../group/resize-requests.ts";
 import { manifestVersions } from "../group/versions.ts";
 import { describeError, inStandby, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
+import { keepsItsVms } from "../size/headcount.ts";
 import { vmsOutOfDate } from "./out-of-date.ts";
 
 /** Whether the VMs that the group should have are there and well, going by the VMs themselves. */
@@ -36,9 +38,15 @@ export function readyCondition(facts: Facts, { changes }: Findings): Condition {
   if (ready < size) return notReady("VmsNotReady", message + unknownHealthNote(vms));
   const busy = vms.length - ready - asleep;
   if (busy > 0) return notReady("VmsChanging", `${message}, ${busy} still changing`);
-  const resizing = changes.find((change) => change.resource === "size" || change.vms?.[0]?.effect === "create");
+  const resizing = changes.find((change) => change.resource === "size" || movesNamedVms(facts, change));
   if (resizing && mayUpdate(record)) return notReady("Resizing", `${message}; still to ${resizing.summary}`);
   return { type: "Ready", status: "True", reason: "Ready", message };
+}
+
+/** A named VM that is to join or go changes the size too. Not under an override in a pause, which counts those that are there. */
+function movesNamedVms(facts: Facts, { resource, vms }: Change): boolean {
+  const effect = vms?.[0]?.effect;
+  return resource === "instances" && (effect === "create" || effect === "delete") && !keepsItsVms(facts);
 }
 
 /** Whether Compute holds what was asked for, and if not, what is being done about it. */
