@@ -889,6 +889,62 @@ test.each([
     ],
     { seed: 1, operationSeconds: 15, flipped: ["createInstancesRaisesTargetSize"] },
   ],
+  [
+    "an override is not done while a named VM that it does not count is still to go",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-0" },
+          instances: { "app-0": {}, "app-1": {}, "app-2": {} },
+          disruption: { minReady: "2m" },
+        },
+      }),
+      { send: { type: "instance.restart", names: ["app-0"] }, wait: 10000 },
+      {
+        send: { type: "instance.remove", names: ["app-1"], onRemove: "deleteInstance", allowDestroy: true },
+        wait: 1000,
+      },
+      after(5, { send: { type: "schedule.override", size: 2, for: "20m" } }),
+    ],
+    { seed: 1 },
+  ],
+  [
+    "a rollback and the removal of a named VM do not wait for each other",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 4 },
+          instances: { "app-1": {} },
+          rollout: { steps: [{ canary: 1 }, { approve: true }] },
+          disruption: { before: { webhook: "https://ops.example.com/drain" } },
+        },
+      }),
+      after(5, { send: { type: "rollout.start", template: "good-1" } }),
+      { send: { type: "rollout.abort" }, wait: 900 },
+      { send: { type: "instance.remove", names: ["app-1"], onRemove: "deleteInstance", allowDestroy: true } },
+    ],
+    { seed: 1 },
+  ],
+  [
+    "a group that stays opportunistic for a VM in standby gets the rest of its update policy",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 2, targetStoppedSize: 1 },
+          instances: { "app-1": { preservedState: { metadata: { role: "first" } } } },
+          rollout: {},
+        },
+      }),
+      {
+        apply: {
+          instances: null,
+          manager: { instanceTemplate: "good-1", updatePolicy: { type: "PROACTIVE", replacementMethod: "SUBSTITUTE" } },
+        },
+        flags: { allowDestroy: true },
+      },
+    ],
+    { seed: 1 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

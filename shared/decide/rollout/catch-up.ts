@@ -56,7 +56,8 @@ export function wantCatchUp(facts: Facts, manager: Manager, configs: ConfigWork)
 /** A rollout that is in charge has its own use for the updater. */
 export function withCatchUp(facts: Facts, steering: Steering, catchUp: CatchUp | undefined): UrgentSteering {
   if (!catchUp?.holdsUpdater || inCharge(facts)) return steering;
-  const overlay = vmsBehind(facts).length > 0 ? orderedPolicy(facts) : withoutUpdater(steering).overlay;
+  const goesByName = Object.values(byWayOfUpdate(facts, vmsBehind(facts))).some(({ length }) => length > 0);
+  const overlay = goesByName ? orderedPolicy(facts) : withoutUpdater(steering).overlay;
   return { ...steering, overlay, urgent: updaterIsRunning(facts) ? "halt" : undefined };
 }
 
@@ -78,10 +79,7 @@ export function proposeCatchUp(facts: Facts, catchUp: CatchUp | undefined): Dema
   // A rollout gives each VM that it moves all that is pending.
   if (isActive(record.rollouts.current)) return { demands: [], found: notice };
 
-  const [spare, asleep] = [new Set(spareVms(facts)), new Set(record.live.asleep)];
-  const running = behind.filter((vm) => vm.pool === "running");
-  const spares = behind.filter((vm) => spare.has(vm));
-  const sleepers = behind.filter((vm) => vm.pool !== "running" && asleep.has(vm.name));
+  const { running, spares, sleepers } = byWayOfUpdate(facts, behind);
   const due = [...running, ...spares, ...sleepers];
   const listed = combine(notice, due.length > 0 ? describe(facts, catchUp, due) : staysOpportunistic(facts, behind));
   if (changesAllInstancesConfig || !keepsNames(facts) || !templateIsInPlace(facts)) {
@@ -90,6 +88,16 @@ export function proposeCatchUp(facts: Facts, catchUp: CatchUp | undefined): Dema
   return {
     demands: [inWaves(facts, catchUp, running)],
     found: combine(listed, updateSpares(dueSpares(facts, spares), "REPLACE"), onWaking(sleepers)),
+  };
+}
+
+/** Any other of these VMs is in standby until someone starts it, and is not Drover's to update. */
+function byWayOfUpdate(facts: Facts, vms: Vm[]): Record<"running" | "spares" | "sleepers", Vm[]> {
+  const [spare, asleep] = [new Set(spareVms(facts)), new Set(facts.record.live.asleep)];
+  return {
+    running: vms.filter((vm) => vm.pool === "running"),
+    spares: vms.filter((vm) => spare.has(vm)),
+    sleepers: vms.filter((vm) => vm.pool !== "running" && asleep.has(vm.name)),
   };
 }
 

@@ -62,7 +62,8 @@ export class LeaderWatch implements Watch {
     const { latestCommands, timeline } = this.scene.subject;
     if (other.template !== vm.template) return false;
     // Which stateful VMs are deleted is a matter of their names and their data.
-    if (verb !== "applyUpdatesToInstances") return verb !== "deleteInstances" || !timeline.some(isStateful);
+    if (verb !== "applyUpdatesToInstances")
+      return verb !== "deleteInstances" || !(timeline.some(isStateful) || this.scene.live.isStateful);
     if (latestCommands.some(({ type }) => !type.startsWith("rollout."))) return false;
     if (entry.template !== vm.template) return asked.spec?.rollout !== undefined;
     const restart = timeline.findLast(({ by }) => by?.command.type === "rollout.restart");
