@@ -182,19 +182,22 @@ export class Operator {
   /** For an apply of its own that was refused, or a change that was accepted unread and is now held back. */
   private allowDestroying(): void {
     const { subject } = this.scene;
-    if (this.lastRefusal()?.reason === "NeedsAllowDestroy") {
-      this.player.apply(subject, subject.draft, { allowDestroy: true });
-      return;
-    }
-    this.askAgain({ allowDestroy: true });
+    const grant = { allowDestroy: true };
+    if (this.lastRefusal()?.reason === "NeedsAllowDestroy") this.player.apply(subject, subject.draft, grant);
+    else this.apply({}, grant);
+    this.putAgain(grant);
     for (const [name, onRemove] of Object.entries(subject.asked.removed)) {
       this.send({ type: "instance.remove", names: [name], onRemove, allowDestroy: true });
     }
   }
 
-  private askAgain(flags?: Json): void {
+  private askAgain(): void {
+    this.apply({});
+    this.putAgain();
+  }
+
+  private putAgain(flags?: Json): void {
     const { instances } = this.scene.subject.asked;
-    this.apply({}, flags);
     if (Object.keys(instances).length > 0) this.send({ type: "instance.put", instances, ...flags });
   }
 
