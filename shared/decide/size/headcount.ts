@@ -4,6 +4,7 @@ import type { Facts } from "../group/facts.ts";
 import { isPaused } from "../group/permissions.ts";
 import { vmsOfRequests } from "../group/resize-requests.ts";
 import { hasStatefulPolicy, isStateful, namedInstances } from "../group/traits.ts";
+import { pendingWork } from "../group/updater.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import type { Turnover } from "../instances/work.ts";
 import { sizeDemand } from "./demand.ts";
@@ -69,12 +70,17 @@ function sleepersBeingReplaced({ record, vms }: Facts): number {
   return record.live.asleep.filter((name) => !members.has(name)).length;
 }
 
-/** Both reads must show them, and no VM may be on its way out: that lowers `targetSize` first. */
-function uncountedVms({ vms, record }: Facts, manager: Manager, listed: number): number {
-  const departing = Object.values(record.live.disrupted).some(isDeparting);
-  // Only where there is state can they not be a surge.
-  if (departing || !(hasStatefulPolicy(manager) || vms.some((vm) => vm.config))) return 0;
-  return Math.max(0, Math.min(listed, runningMembers(manager)) - (manager.targetSize ?? 0));
+/**
+ * Both reads must show them, and no VM may be on its way out: that lowers `targetSize` first. Nor may they be a surge,
+ * even one from before the group had state: Compute would keep that on top of each new size, without end.
+ */
+function uncountedVms(facts: Facts, manager: Manager, listed: number): number {
+  const { vms, record } = facts;
+  const extra = Math.min(listed, runningMembers(manager)) - (manager.targetSize ?? 0);
+  const hasState = hasStatefulPolicy(manager) || vms.some((vm) => vm.config);
+  if (extra <= 0 || !hasState || Object.values(record.live.disrupted).some(isDeparting)) return 0;
+  const mayBeSurge = pendingWork(facts).vms.length > 0 ? vms.filter((vm) => vm.pool === "running" && !vm.idle) : [];
+  return Math.max(0, extra - mayBeSurge.length);
 }
 
 /** The group's own count of the members that are neither leaving nor in standby. */
