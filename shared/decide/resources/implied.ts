@@ -2,7 +2,7 @@ import { type GroupId, isZone } from "../../manifest/group-id.ts";
 import { managerFields, UPDATE_POLICY, unnamedDeleteRules } from "../fields/named.ts";
 import { type Fields, valueAt } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
-import { isStateful, namedInstances, updatePolicyOf, wantsState } from "../group/traits.ts";
+import { isStateful, namedInstances, shapeOf, updatePolicyOf, wantsState } from "../group/traits.ts";
 import { wantsProactive } from "../group/updater.ts";
 
 /** Larger groups must list their VMs in pages. */
@@ -46,7 +46,9 @@ export function wantedManagerFields(facts: Facts): Fields {
   const implied: Fields = facts.manager ? unnamedDeleteRules(named) : new Map();
   const regional = !isZone(group.location);
 
-  if (regional && isStateful(facts)) implied.set(REDISTRIBUTION, "NONE");
+  // A group that evens out its zones starts no VM by name.
+  const hasSleepers = record.live.asleep.length > 0 && shapeOf(facts) === "EVEN";
+  if (regional && (isStateful(facts) || hasSleepers)) implied.set(REDISTRIBUTION, "NONE");
   const { replacementMethod, maxSurge } = manager.updatePolicy ?? {};
   const surges = replacementMethod === "SUBSTITUTE" || !!(maxSurge?.fixed || maxSurge?.percent);
   const isProactive = updatePolicyOf(facts).type === "PROACTIVE" || wantsProactive(facts);

@@ -9,7 +9,7 @@ import { nextChangeUnderOverride, openDemand } from "./demand.ts";
 import { type SizeGoal, sizeGoal } from "./goal.ts";
 import { type Headcount, headcount, keepsItsVms } from "./headcount.ts";
 import { asFound, scheduledBase, withEveryVm } from "./override.ts";
-import { countsOf, hasCounts, namedSize, scheduledSetting } from "./setting.ts";
+import { allRunning, countsOf, hasCounts, namedSize, scheduledSetting } from "./setting.ts";
 
 /** Keeps track of what the group would have without its override, until the override has ended and that is back. */
 export function followOverride(draft: Draft, manager: Manager, turnover: Turnover): void {
@@ -51,8 +51,10 @@ function follow<Value>({ record }: Facts, setting: Underlying<Value>, asked: Val
 /** A pause stops a stateful group on its way to another size. The rest of the way is work that waits, and not drift. */
 function stopShort({ record }: Facts, displaced: Displaced, present: Headcount): void {
   const { value, confirmed } = displaced.counts;
-  const isOnItsWay = confirmed === digest(value) && value.total !== present.total && !record.live.size.confirmed;
-  if (isOnItsWay) displaced.counts = { value: withEveryVm(value, present) };
+  const { size } = record.live;
+  // A size that is borrowed was changed by the override itself, before the group had state, and is still owed.
+  const isOnItsWay = confirmed === digest(value) && !size.confirmed && size.borrowed === undefined;
+  if (isOnItsWay && value.total !== present.total) displaced.counts = { value: withEveryVm(value, present) };
 }
 
 /** A new override may ask for the very value that has drifted, which is then work even where drift is not repaired. */
@@ -100,7 +102,8 @@ function larger(one: Counts, other: Counts): Counts {
 
 function takeSize({ record: { live } }: Draft, { counts }: Displaced, present: Headcount): void {
   if (live.size.borrowed === counts.value.total) live.size.borrowed = present.total;
-  counts.value = countsOf(present);
+  // Where only the override has put VMs to sleep, its end still wakes them.
+  counts.value = counts.value.running < counts.value.total ? countsOf(present) : allRunning(present.total);
 }
 
 function isBack(facts: Facts, displaced: Displaced, { counts, present, overlay }: SizeGoal): boolean {

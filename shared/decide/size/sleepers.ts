@@ -3,6 +3,7 @@ import { digest } from "../../model/digest.ts";
 import type { Order } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
+import type { VmStatus } from "../../model/status.ts";
 import { namesOf } from "../../model/wording.ts";
 import { MINUTE } from "../../time/duration.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
@@ -68,7 +69,9 @@ function replacedSleepers(
   const asleep = new Set(live.asleep);
   const standby = namesOf(vms.filter(inStandby));
   const stillAsleep = standby.filter((name) => asleep.has(name) && !wasOrderedTo(name, "start")).length;
-  const placesOfOthers = Math.max(0, placesInStandby(status.manager) - live.asleep.length);
+  // One whose stop had not landed held no place, and must not make a VM of the group's own pool pass for a sleeper.
+  const unstopped = status.instances.filter((vm) => asleep.has(vm.name) && wasServing(vm)).length;
+  const placesOfOthers = Math.max(0, placesInStandby(status.manager) - (asleep.size - unstopped));
   const vacated = gone.slice(0, Math.max(0, placesInStandby(manager) - placesOfOthers - stillAsleep));
 
   const known = new Set(namesOf(status.instances));
@@ -84,6 +87,10 @@ function replacedSleepers(
     );
   const successors = namesOf(othersFirst.slice(placesOfOthers, placesOfOthers + vacated.length));
   return { successors, awaited: vacated.slice(successors.length) };
+}
+
+function wasServing({ status, currentAction }: VmStatus): boolean {
+  return status === "RUNNING" && ["NONE", "VERIFYING", "REFRESHING"].includes(currentAction);
 }
 
 function placesInStandby(manager: DeepReadonly<Manager> | undefined): number {
