@@ -2,6 +2,7 @@ import type { Disruption } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import { MINUTE } from "../../time/duration.ts";
 import type { Facts } from "../group/facts.ts";
+import type { Vm } from "../group/vm.ts";
 
 /** How long an accepted order may show no effect before it counts as missed. */
 const EFFECT_SHOWS_WITHIN_MS = 3 * MINUTE;
@@ -31,12 +32,13 @@ export function isDeparting({ stage, order }: Disruption): boolean {
  * The VMs in a hook or in `minReady`, which have time limits of their own. For a smaller size, VMs that have said no are
  * asked by turns with no break, so those would keep every other limit from running.
  */
-export function vmsInOwnTime({ record: { live } }: Facts): string[] {
-  const isAskedByTurns = (name: string, { order }: Disruption): boolean =>
-    order !== "update" && !!own(live.declined, name);
-  return Object.entries(live.disrupted)
-    .filter(([name, one]) => one.stage !== "cleared" && one.stage !== "ordered" && !isAskedByTurns(name, one))
-    .map(([name]) => name);
+export function vmsInOwnTime({ record: { live }, vms }: Facts): Vm[] {
+  return vms.filter(({ name, ready }) => {
+    const { stage = "cleared", order } = own(live.disrupted, name) ?? {};
+    if (stage === "warming") return ready;
+    const isAskedByTurns = order !== "update" && own(live.declined, name) !== undefined;
+    return stage !== "cleared" && stage !== "ordered" && !isAskedByTurns;
+  });
 }
 
 /** Whether an order that shows no effect can be given again. */

@@ -14,8 +14,9 @@ import { type Effects, effectsOf } from "./effects.ts";
 
 /** In a group whose releases go in steps, Google's updater and the template on trial reach only the VMs of a step. */
 export function beyondStep({ call, summary }: Proposal, facts: Facts): Obstacle | undefined {
-  const { manager } = facts;
-  if (!manager || !goesInSteps(facts)) return undefined;
+  const { manager, record } = facts;
+  // A delete ends the rollout, and may need VMs updated to keep their disks.
+  if (!manager || !goesInSteps(facts) || record.intent.deletion) return undefined;
   const effects = effectsOf(call, facts);
   const { updater, after = manager } = effects;
   const waitFor = (what: string): Obstacle => ({

@@ -18,9 +18,9 @@ export function frozen(
   facts: Facts,
   { catchUp }: { catchUp?: CatchUp } = {},
 ): Obstacle | undefined {
-  const { manager } = facts;
+  const { manager, record } = facts;
   const freeze = manager && openFreeze(facts);
-  if (!freeze) return undefined;
+  if (!freeze || record.intent.deletion) return undefined;
   const { updater, updates, after = manager } = effectsOf(call, facts);
   const changesConfig = catchUp !== undefined && allInstancesDigest(after) !== allInstancesDigest(manager);
   const movesVms = updater?.isSetOff || givesTrial(facts, updates) || (catchUp && catchesUp(facts, updates));

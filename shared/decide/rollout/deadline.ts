@@ -76,7 +76,7 @@ function isWithinOtherLimit(facts: Facts, template: string): boolean {
   const { record, vms, now } = facts;
   const unready = vms.filter((vm) => vm.pool === "running" && !vm.ready);
   if (unready.length > 0) return unready.every((vm) => awaitsMonitoring(vm, template, now));
-  return isWarming(facts) || vmsInOwnTime(facts).some((name) => !record.live.disrupted[name]?.failure);
+  return isWarming(facts) || vmsInOwnTime(facts).some(({ name }) => !record.live.disrupted[name]?.failure);
 }
 
 /** Only the rollout's own VMs count: any other in a repair loop would hold the deadline off again and again. */

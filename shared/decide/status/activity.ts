@@ -8,6 +8,7 @@ import type { Facts } from "../group/facts.ts";
 import type { Findings } from "../group/findings.ts";
 import { mayUpdate } from "../group/permissions.ts";
 import { withStallCauses } from "../group/stall-causes.ts";
+import type { Vm } from "../group/vm.ts";
 import { deadlineOf } from "../rollout/deadline.ts";
 import { readyCondition, syncedCondition } from "./conditions.ts";
 import { reportOutage } from "./outage.ts";
@@ -95,12 +96,14 @@ function limitOf(facts: Facts): Duration {
 
 /** A rollout has its own deadline, except while it is held. A timeout cancels nothing. */
 function isOverdue(facts: Facts, progressAt: number): boolean {
-  const { rollouts, live, status } = facts.record;
+  const { intent, rollouts, live, status } = facts.record;
   // Asking again a hook that has said no is not a fresh start, and must not announce the timeout again.
-  const isAskedAgain = (name: string): boolean => workActivityOf(status) === "failed" && !!own(live.declined, name);
+  const isAskedAgain = ({ name }: Vm): boolean => workActivityOf(status) === "failed" && !!own(live.declined, name);
   const isInOwnTime = !vmsInOwnTime(facts).every(isAskedAgain);
   const hasDeadline = hasBegun(rollouts) && rollouts.current !== undefined && !isHeld(rollouts.current);
-  return !hasDeadline && !isInOwnTime && facts.now - progressAt >= durationMs(limitOf(facts));
+  // Neither of those limits runs in a group that is being deleted.
+  const hasOtherLimit = !intent.deletion && (hasDeadline || isInOwnTime);
+  return !hasOtherLimit && facts.now - progressAt >= durationMs(limitOf(facts));
 }
 
 function timedOut(facts: Facts, waitingOn: Condition, obstacle: Obstacle | undefined): Condition {

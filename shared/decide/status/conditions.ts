@@ -54,7 +54,8 @@ export function syncedCondition(facts: Facts, findings: Findings): { condition: 
   const { record } = facts;
   const { obstacles, changes, drift } = findings;
   const { action, attempts } = record.calls;
-  const rollout = record.rollouts.current;
+  // A delete does not wait for a rollout.
+  const rollout = record.intent.deletion ? undefined : record.rollouts.current;
   const standing = standingOf(rollout);
   const unsynced = (activity: Activity, { reason, message }: Cause) => ({
     condition: { type: "Synced", status: "False", reason, message } as const,
@@ -73,7 +74,7 @@ export function syncedCondition(facts: Facts, findings: Findings): { condition: 
   const failure = first("refusal", "failure");
   if (failure) return unsynced("failed", failure);
   if (rollout && standing === "halting") return unsynced("working", first("wait") ?? phaseOf(rollout));
-  if (!mayUpdate(record) && changes.length > 0) {
+  if (!mayUpdate(record) && !record.intent.deletion && changes.length > 0) {
     const message = `spec.management.policies does not allow Update: ${toDo}`;
     return unsynced("settled", { reason: "NotPermitted", message });
   }
