@@ -945,6 +945,52 @@ test.each([
     ],
     { seed: 1 },
   ],
+  [
+    "a delete in mid-wave keeps its disks, whatever the rollout's step",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-0", baseInstanceName: "app-###", targetSize: 3 },
+          rollout: { steps: [{ canary: 1 }, { approve: true }] },
+          disruption: { minReady: "30s" },
+        },
+      }),
+      { send: { type: "rollout.start", template: "good-1" }, wait: 5000 },
+      {
+        apply: {
+          instances: {
+            "app-002": { preservedState: { disks: { data: { source: "app-002-data" } } } },
+            "app-003": { preservedState: { disks: { data: { source: "app-003-data" } } } },
+          },
+        },
+        wait: 2000,
+      },
+      { send: { type: "group.delete", allowDestroy: true } },
+    ],
+    { seed: 1, operationSeconds: 15 },
+  ],
+  [
+    "a VM that falls sick during minReady is reported",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 2,
+            autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }],
+          },
+          instances: { "app-1": {}, "app-2": {} },
+          disruption: { minReady: "10m" },
+        },
+      }),
+      after(3, { send: { type: "instance.restart", names: ["app-1"] } }),
+      after(1, {
+        apply: { manager: { instanceTemplate: "sick-1", instanceLifecyclePolicy: { forceUpdateOnRepair: "YES" } } },
+      }),
+      { fault: { type: "crash-vm", vm: 0, heal: "autohealing" } },
+    ],
+    { seed: 1 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -62,12 +62,15 @@ export class Operator {
     const isRestoreRefused = says("ComputeRule") && status.warnings.some((one) => one.includes("--orphan lets go"));
     if (says("UpdatePending") || isRestoreRefused) this.send({ type: "group.delete", orphan: true });
     if (told.includes("/backendServices/")) this.leaveBackendService();
+    if (says("TimedOut") && told.includes("seen to preserve") && !permits(asked, "Update")) this.apply({});
+    if (says("CallFailed", "VmFailed")) this.replaceLostState();
     if (status.paused || asked.ending) return;
     if (told.includes("call the restart off")) this.send({ type: "rollout.abort" });
-    if (says("CallFailed", "VmFailed")) this.replaceLostState();
     this.startStoppedVms(told);
-    // The last release accepts manifests that today's review refuses.
-    const wasLetIn = told.includes("(invalid)") && this.scene.run.tally["invocation of the last release"] !== undefined;
+    // The last release accepts manifests that today's review refuses, and a review may be of a group that then goes.
+    const isRemade = told.includes("could not create the group") && this.scene.subject.hasAccepted("group.delete");
+    const hadLastRelease = this.scene.run.tally["invocation of the last release"] !== undefined;
+    const wasLetIn = told.includes("(invalid)") && (isRemade || hadLastRelease);
     // A config that is being removed, or that a colleague wrote, can outlast the review.
     const hasStrayConfig =
       /A stateful .*group/.test(told) && this.scene.live.configs.some(({ name }) => !asked.instances[name]);
@@ -159,7 +162,9 @@ export class Operator {
       instanceTemplate: kept ?? `good-${1000 + ++this.templates}`,
       updatePolicy: live?.updatePolicy?.mostDisruptiveAllowedAction && { mostDisruptiveAllowedAction: "REPLACE" },
       distributionPolicy:
-        isBulk(live) && live?.distributionPolicy ? { targetShape: live.distributionPolicy.targetShape } : undefined,
+        (isBulk(live) || live?.instanceFlexibilityPolicy) && live?.distributionPolicy
+          ? { targetShape: live.distributionPolicy.targetShape }
+          : undefined,
       baseInstanceName: this.scene.subject.id.name,
       targetSize: (isBulk(live) && live?.targetSize) || (asked.spec?.manager?.targetSize ?? size),
       autoHealingPolicies: asked.spec?.manager?.autoHealingPolicies,

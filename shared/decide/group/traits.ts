@@ -3,9 +3,11 @@ import { sameResource } from "../../manifest/links.ts";
 import type { ManagerSpec, UpdatePolicy } from "../../manifest/types.ts";
 import type { Autoscaler } from "../../model/compute.ts";
 import { isWanted } from "../../model/intent.ts";
+import { own } from "../../model/own.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { isInitOnly, UPDATE_POLICY } from "../fields/named.ts";
 import type { Facts } from "./facts.ts";
+import type { Vm } from "./vm.ts";
 
 const DEFAULT_REGIONAL_ZONES = 3;
 
@@ -23,6 +25,11 @@ export function namedInstances({ intent }: ReadonlyRecord): string[] {
   return Object.entries(intent.instances)
     .filter(([, instance]) => isWanted(instance))
     .map(([name]) => name);
+}
+
+/** No rule of Drover's applies a config that it was not asked for, and any update of the VM would. */
+export function hasOthersConfigPending({ intent }: ReadonlyRecord, { name, config }: Vm): boolean {
+  return config?.status === "UNAPPLIED" && (own(intent.instances, name)?.state ?? "removed") === "removed";
 }
 
 export function wantsState({ intent }: ReadonlyRecord): boolean {

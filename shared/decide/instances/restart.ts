@@ -1,12 +1,12 @@
 import { own } from "../../model/own.ts";
 import type { Change } from "../../model/plan.ts";
 import type { NamedRestart } from "../../model/restarts.ts";
-import { countOf, namesOf } from "../../model/wording.ts";
+import { countOf } from "../../model/wording.ts";
 import { type Candidate, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import { type Found, obstacle, waiting } from "../group/findings.ts";
 import { gcloudCommand } from "../group/gcloud.ts";
-import { namedInstances } from "../group/traits.ts";
+import { hasOthersConfigPending } from "../group/traits.ts";
 import { hasPendingSplit, hasPendingTemplate } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { updatesWaitFor } from "./blocked.ts";
@@ -70,10 +70,8 @@ export function proposeRestart(facts: Facts, configs: Found): Demanding {
   };
 }
 
-/** No rule of Drover's will ever apply a config that it was not asked for. */
-function heldByOthers({ record, group }: Facts, pending: { name: string }[]): Found {
-  const named = new Set(namedInstances(record));
-  const [name] = namesOf(pending).filter((one) => !named.has(one));
+function heldByOthers({ record, group }: Facts, pending: { vm: Vm }[]): Found {
+  const name = pending.find(({ vm }) => hasOthersConfigPending(record, vm))?.vm.name;
   if (!name) return {};
   const apply = gcloudCommand(group, "update-instances", "--instances", name);
   const fix = `apply that first (${apply}), or call the restart off with drover rollout abort ${record.group}`;

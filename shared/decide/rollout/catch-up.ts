@@ -15,7 +15,7 @@ import { gcloudCommand } from "../group/gcloud.ts";
 import { repairsDrift } from "../group/permissions.ts";
 import { spareVms } from "../group/pool.ts";
 import { vmsOfRequests } from "../group/resize-requests.ts";
-import { updatePolicyOf } from "../group/traits.ts";
+import { hasOthersConfigPending, updatePolicyOf } from "../group/traits.ts";
 import { isProactive, pendingWork, updaterIsRunning, wantsProactive } from "../group/updater.ts";
 import { hasPendingTemplate, isOnVersion, leavesTemplateToOthers, templateIsInPlace } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
@@ -91,11 +91,11 @@ export function proposeCatchUp(facts: Facts, catchUp: CatchUp | undefined): Dema
   };
 }
 
-/** Any other of these VMs is in standby until someone starts it, and is not Drover's to update. */
+/** Any other is not Drover's to update: it is in standby until someone starts it, or has their config pending. */
 function byWayOfUpdate(facts: Facts, vms: Vm[]): Record<"running" | "spares" | "sleepers", Vm[]> {
   const [spare, asleep] = [new Set(spareVms(facts)), new Set(facts.record.live.asleep)];
   return {
-    running: vms.filter((vm) => vm.pool === "running"),
+    running: vms.filter((vm) => vm.pool === "running" && !hasOthersConfigPending(facts.record, vm)),
     spares: vms.filter((vm) => spare.has(vm)),
     sleepers: vms.filter((vm) => vm.pool !== "running" && asleep.has(vm.name)),
   };

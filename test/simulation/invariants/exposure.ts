@@ -9,6 +9,8 @@ import { type Call, type Scene, Stopwatch, templatesIn, type Watch } from "./wat
 
 /** Time for Drover to notice, and for a VM to be replaced. */
 const PUT_RIGHT_WITHIN_MS = 25 * MINUTE;
+/** Its own operation, and three that it may queue behind. */
+const RESIZE_LANDS_WITHIN_MS = 5 * MINUTE;
 
 /**
  * A bad template never passes the first step, nor a good one an unapproved gate, so it may be on no more VMs than that
@@ -16,7 +18,7 @@ const PUT_RIGHT_WITHIN_MS = 25 * MINUTE;
  * Nor is such a template left as all that a smaller group runs.
  */
 export class ExposureWatch implements Watch {
-  /** Until then, a new VM may be the work of a colleague's resize. */
+  /** Until then, a new VM may be the work of a colleague's resize, or of an autoscaler that they turned on. */
   private outsideResizeUntil = 0;
   /** The template that Drover or its updater put on each VM. */
   private readonly exposed = new Map<string, string>();
@@ -31,7 +33,8 @@ export class ExposureWatch implements Watch {
   constructor(private readonly scene: Scene) {}
 
   edited({ kind }: Edit): void {
-    if (kind === "resize") this.outsideResizeUntil = this.scene.run.scheduler.now + 3 * MINUTE;
+    if (kind !== "resize" && kind !== "autoscalerOn") return;
+    this.outsideResizeUntil = this.scene.run.scheduler.now + RESIZE_LANDS_WITHIN_MS;
   }
 
   happened({ vm, kind, template, cause }: VmLogEntry): void {
