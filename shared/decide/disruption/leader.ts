@@ -89,11 +89,10 @@ export function answersLeaderCheck(facts: Facts, vm: Vm): boolean {
   return !isSilent(facts, vm) || roleAnswer(facts, vm)?.kind === "vmReply";
 }
 
-/** A VM that gives no answer cannot wait for one when this change is its cure, or when its own drain stopped it answering. */
+/** A VM that gives no answer cannot wait for one when this change is its cure. */
 function isToBeMended(facts: Facts, { purpose, candidates }: Demand, vm: Vm): boolean {
-  const isTaken = isInHand(facts.record.live.disrupted, vm.name);
   const isOnlyForSilent = candidates.every((one) => isSilent(facts, one.vm));
-  return isSilent(facts, vm) && (isTaken || isOnlyForSilent || isMeantToMend(facts, purpose, vm));
+  return isSilent(facts, vm) && (isOnlyForSilent || isMeantToMend(facts, purpose, vm));
 }
 
 /** It is going back from a release, or someone has named it for a restart, which any change that takes it down gives it. */

@@ -79,8 +79,8 @@ function uncountedVms(facts: Facts, manager: Manager, listed: number): number {
   const extra = Math.min(listed, runningMembers(manager)) - (manager.targetSize ?? 0);
   const hasState = hasStatefulPolicy(manager) || vms.some((vm) => vm.config);
   if (extra <= 0 || !hasState || Object.values(record.live.disrupted).some(isDeparting)) return 0;
-  const mayBeSurge = pendingWork(facts).vms.length > 0 ? vms.filter((vm) => vm.pool === "running" && !vm.idle) : [];
-  return Math.max(0, extra - mayBeSurge.length);
+  const mayBeSurge = pendingWork(facts).vms.length > 0 && vms.some((vm) => vm.pool === "running" && !vm.idle);
+  return mayBeSurge ? 0 : extra;
 }
 
 /** The group's own count of the members that are neither leaving nor in standby. */

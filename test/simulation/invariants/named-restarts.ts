@@ -59,7 +59,9 @@ export class NamedRestartWatch implements Watch {
   }
 
   private unmet(sent: Sent): string | undefined {
-    const unbooted = namedBy(sent, "instance.restart").find((name) => this.lifeOf(name).bootedAt <= sent.at);
+    const unbooted = namedBy(sent, "instance.restart").find(
+      (name) => this.lifeOf(name).bootedAt <= sent.at && !this.wokeMeanwhile(name, sent),
+    );
     const same = namedBy(sent, "instance.replace").find(
       (name) => this.lifeOf(name).madeAt <= sent.at && !this.wasAbsent(name, sent),
     );
@@ -77,6 +79,13 @@ export class NamedRestartWatch implements Watch {
     if (reason === "UnknownVm") return names.some((name) => this.wasAbsent(name, sent)) ? undefined : "all are members";
     const slept = ({ last, sleptAt }: Life): boolean => isAsleep(last) || sleptAt >= sent.at;
     return reason === "Asleep" && !names.some((name) => slept(this.lifeOf(name))) ? "none has slept" : undefined;
+  }
+
+  /** Compute gives a resume the timestamp of a start, and the command was still on its way. */
+  private wokeMeanwhile(name: string, sent: Sent): boolean {
+    const { since = 0 } = this.scene.subject.timeline.find(({ by }) => by === sent) ?? {};
+    const { sleptAt, last } = this.lifeOf(name);
+    return !isAsleep(last) && sleptAt >= sent.at && sleptAt <= since;
   }
 
   private wasAbsent(name: string, { at }: Sent): boolean {

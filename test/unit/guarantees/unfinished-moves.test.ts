@@ -73,16 +73,16 @@ test("an override's sleepers wake at its end, though one was deleted and drift i
 
 test("sleepers wake after someone has turned redistribution on", async () => {
   const web = { location: REGION, template: "v1", size: 3 };
-  const cloud = await given(group(web));
-  cloud.edit("web", { updatePolicy: { instanceRedistributionType: "NONE" } });
-  await cloud.advance("1m");
-  await cloud.apply(
-    group({ ...web, schedules: [{ name: "lunch", start: "0 12 * * *", duration: "1h", standby: "stop" }] }),
-  );
+  const schedules = [{ name: "lunch", start: "0 12 * * *", duration: "1h", standby: "stop" }];
+  const manager = { updatePolicy: { instanceRedistributionType: "NONE" } };
+  const management = { initOnly: ["manager.updatePolicy"] };
+  const cloud = await given(group({ ...web, manager, schedules, management }));
   await cloud.advance("10m");
   expect(statuses(cloud, "web")).toEqual({ TERMINATED: 3 });
 
   cloud.edit("web", { updatePolicy: { instanceRedistributionType: "PROACTIVE" } });
+  await cloud.advance("1m");
+  await cloud.apply(group(web));
   await cloud.advance("1h");
 
   expect(statuses(cloud, "web")).toEqual({ RUNNING: 3 });
