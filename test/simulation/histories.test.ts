@@ -990,6 +990,21 @@ test.each([
     ],
     { seed: 1 },
   ],
+  [
+    "named VMs that the size does not count are all counted by one resize",
+    [
+      {
+        apply: {
+          manager: {
+            versions: [{ instanceTemplate: "good-1" }, { instanceTemplate: "good-0", targetSize: { percent: 50 } }],
+            autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }],
+          },
+          instances: { "app-0": {}, "app-4": {} },
+        },
+      },
+    ],
+    { seed: 1035238, flipped: ["createInstancesRaisesTargetSize"] },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

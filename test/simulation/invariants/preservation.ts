@@ -36,7 +36,8 @@ export class PreservationWatch implements Watch {
     const asked = slotsAsked(call.asked, vm, kind === "deleted").filter((slot) => stillAsked.includes(slot));
     // A VM that was made after the call has held nothing that the call could have known of.
     if (asked.length === 0 || !call.look?.vms.some(({ name }) => name === vm)) return;
-    const config = call.asked.instances[vm] && live.configs.find(({ name }) => name === vm);
+    // One that is being removed still preserves, until it has been erased.
+    const config = live.configs.find(({ name, status }) => name === vm && !status?.includes("DELET"));
     const held = slotsIn(live.manager?.statefulPolicy?.preservedState, config?.preservedState);
     // The manifest's disk is not at stake while the VM has another in its place.
     const hasAnother = ([device, { source }]: [string, { source: string }]): boolean =>
