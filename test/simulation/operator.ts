@@ -62,7 +62,7 @@ export class Operator {
     const isRestoreRefused = says("ComputeRule") && status.warnings.some((one) => one.includes("--orphan lets go"));
     if (says("UpdatePending") || isRestoreRefused) this.send({ type: "group.delete", orphan: true });
     if (told.includes("/backendServices/")) this.leaveBackendService();
-    if (says("TimedOut") && told.includes("seen to preserve") && !permits(asked, "Update")) this.apply({});
+    if (says("TimedOut") && told.includes("apply the manifest with Update")) this.apply({});
     if (says("CallFailed", "VmFailed")) this.replaceLostState();
     if (status.paused || asked.ending) return;
     if (told.includes("call the restart off")) this.send({ type: "rollout.abort" });

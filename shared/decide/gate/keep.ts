@@ -3,6 +3,7 @@ import { listOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Obstacle, Proposal } from "../group/findings.ts";
 import { lossesOnUpdate } from "../group/losses.ts";
+import { mayUpdate } from "../group/permissions.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import { exceeds } from "../group/vm-action.ts";
 import { type Unpreserved, unpreserved } from "../instances/preservation.ts";
@@ -25,7 +26,7 @@ export function keep(proposal: Proposal, facts: Facts, wanted?: { size: WantedSi
     ...[...restarted, ...byUpdater].flatMap((vm) => unpreserved(facts, vm, "update", effects.after)),
     ...mayBeDeleted(effects, facts).flatMap((vm) => unpreserved(facts, vm, "deletion")),
   ];
-  return destructiveConfig(facts, [...effects.updates, ...byUpdater]) ?? notPreserved(summary, lost);
+  return destructiveConfig(facts, [...effects.updates, ...byUpdater]) ?? notPreserved(facts, summary, lost);
 }
 
 /** A config that the call writes sets the updater on that VM alone, which it then finds with the new config. */
@@ -55,10 +56,11 @@ function destructiveConfig({ record }: Facts, updated: Vm[]): Obstacle | undefin
   return { kind: "failure", reason: "StateAtRisk", message };
 }
 
-function notPreserved(summary: string, lost: Unpreserved[]): Obstacle | undefined {
+function notPreserved({ record }: Facts, summary: string, lost: Unpreserved[]): Obstacle | undefined {
   if (lost.length === 0) return undefined;
   const labels = listOf([...new Set(lost.map(({ label }) => label))], 3);
-  const advice = "if this lasts, apply the manifest again, or one that does not preserve that";
+  const again = mayUpdate(record) ? "again" : "with Update in spec.management.policies";
+  const advice = `if this lasts, apply the manifest ${again}, or one that does not preserve that`;
   const message = `waiting to ${summary} until Compute is seen to preserve ${labels}; ${advice}`;
   return { kind: "wait", reason: "NotPreserved", message };
 }

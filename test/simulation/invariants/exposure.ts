@@ -40,7 +40,8 @@ export class ExposureWatch implements Watch {
   happened({ vm, kind, template, cause }: VmLogEntry): void {
     const { vms, violate } = this.scene;
     if (kind === "deleted" || this.exposed.get(vm) !== template) this.exposed.delete(vm);
-    const isOutside = cause === "autohealing" || cause === "autoscaler" || this.addedFromOutside.delete(vm);
+    const isOutside =
+      cause === "autohealing" || cause === "autoscaler" || (this.addedFromOutside.delete(vm) && cause === "resize");
     const isNewTemplate = kind === "created" || vms.get(vm)?.template !== template;
     if (kind === "deleted" || isOutside || !isNewTemplate) return;
     const limit = this.limitOf(template);

@@ -14,15 +14,18 @@ function slotsIn(...states: (State | undefined)[]): string[] {
   );
 }
 
+/** The first of these states that has the slot decides. */
+function isDoomed(states: (State | undefined)[], slot: string): boolean {
+  const rule = valueAt(states.map((state) => valueAt(state, slot)).find(Boolean), "autoDelete");
+  return rule === "ON_PERMANENT_INSTANCE_DELETION";
+}
+
 /** Deleting a VM loses nothing that the manifest deletes with it, and releases no address that a config names. */
 function slotsAsked(asked: Asked, vm: string, isDeleted: boolean): string[] {
   const policy = isInitOnly(asked, "manager.statefulPolicy") ? undefined : asked.spec?.manager?.statefulPolicy;
   const states = [asked.instances[vm]?.preservedState, policy?.preservedState];
-  const isDoomed = (slot: string): boolean =>
-    valueAt(states.map((state) => valueAt(state, slot)).find(Boolean), "autoDelete") ===
-    "ON_PERMANENT_INSTANCE_DELETION";
   const isNamedAddress = (slot: string): boolean => !slot.startsWith("disks.") && slotsIn(states[0]).includes(slot);
-  return slotsIn(...states).filter((slot) => !isDeleted || !(isDoomed(slot) || isNamedAddress(slot)));
+  return slotsIn(...states).filter((slot) => !isDeleted || !(isDoomed(states, slot) || isNamedAddress(slot)));
 }
 
 /** When Drover, or the updater that it set going, replaces or deletes a VM, Compute preserves all that was asked for. */
@@ -38,7 +41,10 @@ export class PreservationWatch implements Watch {
     if (asked.length === 0 || !call.look?.vms.some(({ name }) => name === vm)) return;
     // One that is being removed still preserves, until it has been erased.
     const config = live.configs.find(({ name, status }) => name === vm && !status?.includes("DELET"));
-    const held = slotsIn(live.manager?.statefulPolicy?.preservedState, config?.preservedState);
+    const states = [config?.preservedState, live.manager?.statefulPolicy?.preservedState];
+    // A config that the manifest does not name answers for its own delete rules.
+    const rules = call.asked.instances[vm] ? states : states.slice(1);
+    const held = slotsIn(...states).filter((slot) => kind !== "deleted" || !isDoomed(rules, slot));
     // The manifest's disk is not at stake while the VM has another in its place.
     const hasAnother = ([device, { source }]: [string, { source: string }]): boolean =>
       (vms.get(vm)?.disks[device] ?? nameOf(source)) !== nameOf(source);

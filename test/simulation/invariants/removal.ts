@@ -111,7 +111,7 @@ export class RemovalWatch implements Watch {
     const hadOtherSize = subject.timeline.some(({ spec }) => spec?.autoscaler) || subject.lately.some(fixedSize);
     // A window of one VM adds only to a group that has none. A surge or a named VM may be there by its end.
     const without = this.grewFromNone ? 0 : Math.min(1, takesRunning ? running : total);
-    return this.mostBorrowed > without || hadOtherSize || subject.wasEditedSince(0, "resize");
+    return this.mostBorrowed > without || hadOtherSize || subject.wasEditedSince(0, "resize", "start");
   }
 
   /** `--min` and `--wake` are floors under the schedules, so one that opens or closes meanwhile still acts above them. */
@@ -137,7 +137,9 @@ export class RemovalWatch implements Watch {
       /^(group\.(apply|resume)|instance\.(put|edit|remove))/.test(type),
     );
     const repairs = subject.asked.spec?.management?.drift !== "report";
-    return isChanged || (repairs && subject.wasEditedSince(subject.rest.at - 15 * MINUTE, "resize", "deleteVm"));
+    return (
+      isChanged || (repairs && subject.wasEditedSince(subject.rest.at - 15 * MINUTE, "resize", "deleteVm", "start"))
+    );
   }
 }
 
