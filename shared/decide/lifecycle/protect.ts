@@ -3,6 +3,7 @@ import type { Manager } from "../../model/compute.ts";
 import type { FieldChange } from "../../model/status.ts";
 import { UPDATE_POLICY } from "../fields/named.ts";
 import { mergePatch } from "../fields/paths.ts";
+import { offersUnapproved } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Proposal } from "../group/findings.ts";
 import { mayUpdate } from "../group/permissions.ts";
@@ -10,6 +11,8 @@ import { isProactive } from "../group/updater.ts";
 import { unpreserved } from "../instances/preservation.ts";
 import { protectFromDeletion } from "../instances/protect.ts";
 import { REDISTRIBUTION } from "../resources/implied.ts";
+import { VERSIONS } from "../resources/percentages.ts";
+import { asSent } from "../resources/versions.ts";
 
 /** A delete may overtake the apply before it. What that apply preserves is still put in place, and nothing else of it. */
 export function protectBeforeDeletion(facts: Facts, manager: Manager): Proposal[] {
@@ -28,5 +31,14 @@ export function protectBeforeDeletion(facts: Facts, manager: Manager): Proposal[
   ];
   const call = { method: "patch", body: mergePatch(manager, changes) } as const;
   const patches: Proposal[] = changes.length > 0 ? [{ kind: "keep", summary: "preserve the VMs' state", call }] : [];
-  return [...patches, ...protectFromDeletion(facts)];
+  return [...withoutTrial(facts, manager), ...patches, ...protectFromDeletion(facts)];
+}
+
+/** The update that applies a config gives the VM the group's template, and the delete may yet be called off. */
+function withoutTrial(facts: Facts, manager: Manager): Proposal[] {
+  const { stable } = facts.record.rollouts;
+  if (!stable || !offersUnapproved(facts)) return [];
+  const to = [asSent({ name: stable.versionName, instanceTemplate: stable.template })];
+  const call = { method: "patch", body: mergePatch(manager, [{ path: VERSIONS, to }]) } as const;
+  return [{ kind: "keep", summary: "take back the template on trial", call }];
 }

@@ -90,7 +90,7 @@ function workOf({ record: { intent, status } }: Facts): "create" | "update" | "d
 
 function limitOf(facts: Facts): Duration {
   const { intent, rollouts } = facts.record;
-  if (hasBegun(rollouts)) return deadlineOf(facts);
+  if (hasBegun(rollouts) && !intent.deletion) return deadlineOf(facts);
   return intent.spec.management?.timeouts?.[workOf(facts)] ?? DEFAULT_TIMEOUT;
 }
 
@@ -103,7 +103,10 @@ function isOverdue(facts: Facts, progressAt: number): boolean {
   const hasDeadline = hasBegun(rollouts) && rollouts.current !== undefined && !isHeld(rollouts.current);
   // Neither of those limits runs in a group that is being deleted.
   const hasOtherLimit = !intent.deletion && (hasDeadline || isInOwnTime);
-  return !hasOtherLimit && facts.now - progressAt >= durationMs(limitOf(facts));
+  // Nothing counts as progress during `minReady`, so a VM that goes down in it still gets the whole timeout.
+  const isWarming = Object.values(live.disrupted).some(({ stage }) => stage === "warming");
+  const warmingMs = isWarming ? durationMs(intent.spec.disruption?.minReady ?? "0s") : 0;
+  return !hasOtherLimit && facts.now - progressAt >= durationMs(limitOf(facts)) + warmingMs;
 }
 
 function timedOut(facts: Facts, waitingOn: Condition, obstacle: Obstacle | undefined): Condition {
