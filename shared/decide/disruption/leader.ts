@@ -32,8 +32,8 @@ export function doubtAbout(facts: Facts, demand: Demand, vm: Vm): Doubt | undefi
     const message = `${listOf(namesOf(leaders))} each say that they lead, ${UNTIL_THEN}`;
     return { reason: "SeveralLeaders", message, waitingFor: "the cluster to have one leader" };
   }
-  if (leaders.length === 1 && isToBeMended(facts, demand, vm)) return undefined;
   const silent = vms.filter((one) => one.ready && isSilent(facts, one) && !isInHand(record.live.disrupted, one.name));
+  if (leaders.length === 1 && (isToBeMended(facts, demand, vm) || holdsUpRestarts(facts, vm, silent))) return undefined;
   if (silent.length > 0) {
     const said = silent.map((one) => `${one.name}${answerNote(roleAnswer(facts, one))}`);
     const advice = leaders.length === 1 ? adviceIfHung(facts, demand, silent) : "";
@@ -93,6 +93,13 @@ export function answersLeaderCheck(facts: Facts, vm: Vm): boolean {
 function isToBeMended(facts: Facts, { purpose, candidates }: Demand, vm: Vm): boolean {
   const isOnlyForSilent = candidates.every((one) => isSilent(facts, one.vm));
   return isSilent(facts, vm) && (isOnlyForSilent || isMeantToMend(facts, purpose, vm));
+}
+
+/** Its own drain has silenced it, and the restarts of the others that are silent wait for its place in the budget. */
+function holdsUpRestarts(facts: Facts, vm: Vm, silent: Vm[]): boolean {
+  const { intent, live } = facts.record;
+  const named = vmsNamedForRestart(intent);
+  return isInHand(live.disrupted, vm.name) && isSilent(facts, vm) && silent.every(({ name }) => named.includes(name));
 }
 
 /** It is going back from a release, or someone has named it for a restart, which any change that takes it down gives it. */

@@ -68,6 +68,21 @@ describeBothWays("a cluster with a leader", (start) => {
     expect(waves).toEqual([["db-4", "db-1"], ["db-2", "db-3"], ["db-5"], ["db-0"]]);
   });
 
+  test("lets a drained VM that is silent go, once the one that hangs beside it is named for a restart", async () => {
+    const { cloud, elections } = await clusterOf(db({ disruption: { before: hooks.before } }));
+    const isSilent = (vm) =>
+      vm !== "db-0" && phases(cloud, "db-1").length > 0 && !cloud.vmLog("db").some((one) => one.vm === vm);
+    cloud.onWebhook(ROLE, (body) => (isSilent(body.instances[0]) ? 500 : elections.answer(body)));
+    await release(cloud);
+    await cloud.advance("5m");
+    expect(story(cloud, "db")).toEqual([]);
+
+    await restart(cloud, "db-2");
+    await cloud.advance("30m");
+
+    expect(story(cloud, "db")).toEqual(replaced(1, 2, 0));
+  });
+
   test("is last in the plan for a change of configs", async () => {
     const { cloud } = await clusterOf(db());
     await cloud.apply(db());
