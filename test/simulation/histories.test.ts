@@ -1005,6 +1005,26 @@ test.each([
     ],
     { seed: 1035238, flipped: ["createInstancesRaisesTargetSize"] },
   ],
+  [
+    "a canary that is deleted in a pause, before it was seen healthy, is no repair loop",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            autoHealingPolicies: [{ healthCheck: "ready", initialDelaySec: 300 }],
+          },
+          instances: { "app-0": {}, "app-1": {} },
+          rollout: {},
+        },
+      }),
+      { fault: { type: "health-delay", seconds: 120 } },
+      after(1, { send: { type: "rollout.start", template: "good-1" } }),
+      after(5, { send: { type: "rollout.pause" } }),
+      after(10, { colleague: { kind: "deleteVm", vm: "app-0" } }),
+    ],
+    { seed: 1 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -20,7 +20,7 @@ import { isProactive } from "../group/updater.ts";
 import { hasVersions, steadyVersions, versionsOf } from "../group/versions.ts";
 import { vmsOn } from "../group/vm.ts";
 import { announceRollout } from "./announce.ts";
-import { illHealth, watchCanaries } from "./canaries.ts";
+import { illHealth, unwatchedCanaries, watchCanaries } from "./canaries.ts";
 import { type Capacity, canariesWanted, peakSizeOf, sizeNeeded } from "./capacity.ts";
 import { failedCheck, isChecked, nextCheckAt } from "./checking.ts";
 import {
@@ -193,7 +193,7 @@ function standStill(
       return undefined;
     case "paused":
     case "notPermitted":
-      for (const canary of Object.values(rollout.canaries)) delete canary.unreadySince;
+      rollout.canaries = unwatchedCanaries(draft, rollout);
       return undefined;
     case "blocked":
     case "preparing":

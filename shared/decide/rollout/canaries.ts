@@ -53,6 +53,13 @@ export function watchCanaries(
   return { canaries, wereDisturbed: restarted || (lost && replaced) };
 }
 
+/** While nobody judges them, no time counts against a canary, and one that is deleted leaves no record to its name. */
+export function unwatchedCanaries({ vms }: Facts, { canaries }: OnTrial): Record<string, Canary> {
+  const members = new Set(vms.filter((vm) => vm.pool !== "leaving").map(({ name }) => name));
+  const kept = Object.entries(canaries).filter(([name]) => members.has(name));
+  return Object.fromEntries(kept.map(([name, { unreadySince: _since, ...canary }]) => [name, canary]));
+}
+
 /** An ordered group holds the old template, so a repair may undo a canary. That must not wipe its record. */
 function revertedCanaries(vms: Vm[], { canaries, template }: DeepReadonly<ForwardRollout>): [string, Canary][] {
   return vms.flatMap((vm): [string, Canary][] => {
