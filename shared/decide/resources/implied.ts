@@ -47,8 +47,9 @@ export function wantedManagerFields(facts: Facts): Fields {
   const regional = !isZone(group.location);
 
   // A group that evens out its zones starts no VM by name.
-  const hasSleepers = record.live.asleep.length > 0 && shapeOf(facts) === "EVEN";
-  if (regional && (isStateful(facts) || hasSleepers)) implied.set(REDISTRIBUTION, "NONE");
+  const evensOut = shapeOf(facts) === "EVEN" && facts.manager?.updatePolicy?.instanceRedistributionType !== "NONE";
+  if (regional && (isStateful(facts) || (evensOut && record.live.asleep.length > 0)))
+    implied.set(REDISTRIBUTION, "NONE");
   const { replacementMethod, maxSurge } = manager.updatePolicy ?? {};
   const surges = replacementMethod === "SUBSTITUTE" || !!(maxSurge?.fixed || maxSurge?.percent);
   const isProactive = updatePolicyOf(facts).type === "PROACTIVE" || wantsProactive(facts);

@@ -16,6 +16,8 @@ export interface Headcount {
   sleepers: Vm[];
   /** Awake or asleep. */
   total: number;
+  /** The named VMs that are left out because they are to be deleted. */
+  going: number;
   /** Running VMs beyond `targetSize`, should making a named VM not raise that. */
   uncounted: number;
   /** The group and its list of VMs are two reads, and either can be out of date. */
@@ -29,7 +31,7 @@ export function headcount(facts: Facts, manager: Manager, turnover: Turnover, na
   const { joining, going } = keepsItsVms(facts) ? { joining: 0, going: [] } : turnover;
   const size = manager.targetSize ?? 0;
   const listed = facts.vms.filter((vm) => vm.pool === "running").length;
-  const uncounted = uncountedVms(facts, manager, listed);
+  const uncounted = uncountedVms(facts, manager, listed, namedSize);
   const awake =
     size + uncounted + joining - going.filter((vm) => vm.pool === "running").length - vmsOfRequests(facts).length;
   const doomed = new Set(going);
@@ -40,7 +42,15 @@ export function headcount(facts: Facts, manager: Manager, turnover: Turnover, na
   const awaited = sleepersBeingReplaced(facts);
   const total = awake + sleepers.length + awaited;
   const isSurging = listed > size && listed === runningMembers(manager) && awaited === 0 && !isStateful(facts);
-  return { awake, sleepers, total, uncounted, readsAgree: listed === size && awaited === 0, isSurging };
+  return {
+    awake,
+    sleepers,
+    total,
+    going: going.length,
+    uncounted,
+    readsAgree: listed === size && awaited === 0,
+    isSurging,
+  };
 }
 
 /** A pause lets an override sleep and wake a stateful group's VMs, but none join or go. So it counts those that are there. */
@@ -74,13 +84,15 @@ function sleepersBeingReplaced({ record, vms }: Facts): number {
  * Both reads must show them, and no VM may be on its way out: that lowers `targetSize` first. Nor may they be a surge,
  * even one from before the group had state: Compute would keep that on top of each new size, without end.
  */
-function uncountedVms(facts: Facts, manager: Manager, listed: number): number {
+function uncountedVms(facts: Facts, manager: Manager, listed: number, namedSize = 0): number {
   const { vms, record } = facts;
   const extra = Math.min(listed, runningMembers(manager)) - (manager.targetSize ?? 0);
   const hasState = hasStatefulPolicy(manager) || vms.some((vm) => vm.config);
   if (extra <= 0 || !hasState || Object.values(record.live.disrupted).some(isDeparting)) return 0;
-  const mayBeSurge = pendingWork(facts).vms.length > 0 && vms.some((vm) => vm.pool === "running" && !vm.idle);
-  return mayBeSurge ? 0 : extra;
+  // A named VM that the size has room for is none, however long it takes to come up.
+  const hasRoom = (manager.targetSize ?? 0) < Math.max(namedSize, namedInstances(record).length);
+  const mayBeSurge = (vm: Vm): boolean => vm.pool === "running" && !vm.idle && !(vm.config && hasRoom);
+  return pendingWork(facts).vms.length > 0 && vms.some(mayBeSurge) ? 0 : extra;
 }
 
 /** The group's own count of the members that are neither leaving nor in standby. */

@@ -76,7 +76,7 @@ export function want(facts: Facts): Wanted {
       goal,
       turnover,
       // A VM that is to be deleted is not missed until it has gone.
-      lost: lostVms(facts, goal.present.total + turnover.going.length),
+      lost: lostVms(facts, goal.present.total + goal.present.going),
       templateOnTrial: newVmsGet === "onTrial",
       serves,
     },

@@ -13,8 +13,8 @@ const statefulPolicy = { preservedState: { disks: { data: {} } } };
 const override = (cloud, name, settings) =>
   cloud.send({ type: "schedule.override", group: name, for: "20m", ...settings });
 
-async function given(manifest) {
-  const cloud = await sandboxWith([]);
+async function given(manifest, options = {}) {
+  const cloud = await sandboxWith([], options);
   cloud.addTemplate("v1", { properties: { disks: DISKS } });
   cloud.addTemplate("sick", { properties: { disks: DISKS }, labels: { "sandbox-health": "failing" } });
   await cloud.apply(manifest);
@@ -43,6 +43,18 @@ test.each([
 
   expect(members.max).toBe(2);
   expect(cloud.managerOf("web").targetSize).toBe(1);
+});
+
+test("a named VM that is sick, and that the size does not count, is no surge and keeps no VM awake", async () => {
+  const cloud = await given(dbGroup({ size: 2 }), { switches: { createInstancesRaisesTargetSize: false } });
+  await cloud.apply(dbGroup({ size: 3, template: "sick" }));
+  await cloud.advance("10m");
+
+  await override(cloud, "db", { size: 0 });
+  await cloud.advance("15m");
+
+  expect(cloud.managerOf("db").targetSize + cloud.managerOf("db").targetStoppedSize).toBe(3);
+  expect(cloud.vm("db", "db-2").status).toBe("TERMINATED");
 });
 
 test("a stop that never landed costs the standby pool no VM", async () => {
@@ -102,4 +114,56 @@ test("a delete that must wait for a disk to be preserved is not done, where Drov
     state: "failed",
     message: expect.stringContaining(`seen to preserve disk ${disks.data}`),
   });
+});
+
+const disksOf = (vms) =>
+  Object.fromEntries(
+    vms.map(({ name, disks }) => [name, { preservedState: { disks: { data: { source: disks.data } } } }]),
+  );
+
+test("a delete in mid-wave gives no more VMs the template on trial", async () => {
+  const web = {
+    template: "v1",
+    size: 3,
+    rollout: { steps: [{ canary: 1 }, { approve: true }] },
+    disruption: { minReady: "30s" },
+  };
+  const cloud = await given(group(web));
+  cloud.addTemplate("v2", { properties: { disks: DISKS, machineType: "n2-standard-4" } });
+  const instances = disksOf(cloud.vms("web").slice(1));
+  const onTrial = cloud.track("web", (vms) => vms.filter(({ template }) => template === "v2").length);
+
+  await cloud.send({ type: "rollout.start", group: "web", template: "v2" });
+  await cloud.apply(group({ ...web, instances }));
+  await cloud.send({ type: "group.delete", group: "web", ...DESTROY });
+  await cloud.advance("30m");
+
+  expect(cloud.vms("web")).toEqual([]);
+  expect(onTrial.max).toBeLessThanOrEqual(1);
+});
+
+test("redistribution comes back on when it leaves the manifest while VMs sleep", async () => {
+  const web = { location: REGION, template: "v1", size: 3 };
+  const schedules = [{ name: "lunch", start: "0 12 * * *", duration: "1h", standby: "stop" }];
+  const cloud = await given(
+    group({ ...web, schedules, manager: { updatePolicy: { instanceRedistributionType: "NONE" } } }),
+  );
+
+  await cloud.apply(group(web));
+  await cloud.advance("30m");
+
+  expect(statuses(cloud, "web")).toEqual({ RUNNING: 3 });
+  expect(cloud.managerOf("web").updatePolicy.instanceRedistributionType).toBe("PROACTIVE");
+});
+
+test("a VM that crashes late in a long minReady, and comes back, is no timeout", async () => {
+  const cloud = await given(dbGroup({ disruption: { minReady: "30m" } }));
+  await cloud.send({ type: "instance.restart", group: "db", names: ["db-0"] });
+  await cloud.advance("25m");
+
+  cloud.addFault({ type: "crash-vm", group: "db", vm: "db-0", heal: "autohealing" });
+  await cloud.advance("1h");
+
+  expect(cloud.events.map(({ data }) => data.reason)).not.toContain("TimedOut");
+  expect(cloud.statusOf("db").activity).toBe("settled");
 });
