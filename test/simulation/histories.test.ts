@@ -1025,6 +1025,17 @@ test.each([
     ],
     { seed: 1 },
   ],
+  [
+    "a VM that the size never counted is counted after its config has gone",
+    [
+      after(8, { apply: { manager: { instanceTemplate: "good-0", targetSize: 2 } } }),
+      { send: { type: "instance.put", instances: { "app-1": {} }, allowDestroy: true }, wait: 5000 },
+      after(10, {
+        send: { type: "instance.remove", names: ["app-1"], onRemove: "removeStateNow", allowDestroy: true },
+      }),
+    ],
+    { seed: 1, operationSeconds: 15, flipped: ["createInstancesRaisesTargetSize"] },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -87,8 +87,12 @@ function sleepersBeingReplaced({ record, vms }: Facts): number {
 function uncountedVms(facts: Facts, manager: Manager, listed: number, namedSize = 0): number {
   const { vms, record } = facts;
   const extra = Math.min(listed, runningMembers(manager)) - (manager.targetSize ?? 0);
-  const hasState = hasStatefulPolicy(manager) || vms.some((vm) => vm.config);
-  if (extra <= 0 || !hasState || Object.values(record.live.disrupted).some(isDeparting)) return 0;
+  if (extra <= 0 || Object.values(record.live.disrupted).some(isDeparting)) return 0;
+  if (!hasStatefulPolicy(manager) && !vms.some((vm) => vm.config)) {
+    // One can outlast its config, and is then told from a surge only once nothing moves.
+    const hadNamedVms = Object.keys(record.intent.instances).length > 0;
+    return hadNamedVms && manager.status?.isStable && vms.every((vm) => vm.idle) ? extra : 0;
+  }
   // A named VM that the size has room for is none, however long it takes to come up.
   const hasRoom = (manager.targetSize ?? 0) < Math.max(namedSize, namedInstances(record).length);
   const mayBeSurge = (vm: Vm): boolean => vm.pool === "running" && !vm.idle && !(vm.config && hasRoom);
