@@ -158,9 +158,18 @@ export class Operator {
     const size = Math.max(1, awake(this.scene.vms.values()).length);
     // A stateful boot disk is given up in an apply of its own.
     const kept = /use a template that boots from (\S+),/.exec(this.lastRefusal()?.message ?? "")?.[1];
+    const isCapped = live?.updatePolicy?.mostDisruptiveAllowedAction !== undefined;
+    // By default Google's updater would take hundreds of VMs one at a time.
+    const isLarge = size >= 100;
     const manager = {
       instanceTemplate: kept ?? `good-${1000 + ++this.templates}`,
-      updatePolicy: live?.updatePolicy?.mostDisruptiveAllowedAction && { mostDisruptiveAllowedAction: "REPLACE" },
+      updatePolicy:
+        isCapped || isLarge
+          ? {
+              ...(isCapped && { mostDisruptiveAllowedAction: "REPLACE" }),
+              ...(isLarge && { maxUnavailable: { percent: 50 } }),
+            }
+          : undefined,
       distributionPolicy:
         (isBulk(live) || live?.instanceFlexibilityPolicy) && live?.distributionPolicy
           ? { targetShape: live.distributionPolicy.targetShape }
