@@ -1036,6 +1036,31 @@ test.each([
     ],
     { seed: 1, operationSeconds: 15, flipped: ["createInstancesRaisesTargetSize"] },
   ],
+  [
+    "a new template does not withdraw a surge VM that has been named",
+    [
+      {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 13,
+            updatePolicy: { type: "PROACTIVE" },
+            autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }],
+          },
+        },
+      },
+      after(1, { apply: { manager: { namedPorts: [{ name: "http", port: 8007 }] } } }),
+      after(4, { send: { type: "schedule.override", size: 1, for: "20h" } }),
+      { image: "buggy-image-9" },
+      { send: { type: "rollout.start", image: "projects/shop-images/global/images/family/patches" }, wait: 10474 },
+      {
+        send: { type: "instance.put", instances: { "app-4prf": { preservedState: { internalIPs: { nic0: {} } } } } },
+        wait: 16020,
+      },
+      { apply: { manager: { instanceTemplate: "good-15" } } },
+    ],
+    { seed: 540311, flipped: ["idSurvivesRecreation"] },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -9,6 +9,7 @@ import { exceeds } from "../group/vm-action.ts";
 import { type Unpreserved, unpreserved } from "../instances/preservation.ts";
 import type { WantedSize } from "../size/resize.ts";
 import { type Effects, effectsOf } from "./effects.ts";
+import { withdrawsNamedVm } from "./named-surge.ts";
 import { unaskedDeletion } from "./unasked.ts";
 
 /**
@@ -18,7 +19,8 @@ import { unaskedDeletion } from "./unasked.ts";
 export function keep(proposal: Proposal, facts: Facts, wanted?: { size: WantedSize }): Obstacle | undefined {
   const { call, summary } = proposal;
   const effects = effectsOf(call, facts);
-  const unasked = wanted && unaskedDeletion(proposal, effects, facts, wanted.size);
+  const unasked =
+    wanted && (unaskedDeletion(proposal, effects, facts, wanted.size) ?? withdrawsNamedVm(proposal, effects, facts));
   if (unasked) return unasked;
   const byUpdater = leftToUpdater(call, effects);
   const restarted = exceeds(effects.mostDisruptive, "REFRESH") ? effects.updates : [];

@@ -1,0 +1,26 @@
+import { sameJson } from "../../model/digest.ts";
+import type { Facts } from "../group/facts.ts";
+import type { Obstacle, Proposal } from "../group/findings.ts";
+import { namedInstances } from "../group/traits.ts";
+import { hasStayedDown } from "../status/down-vms.ts";
+import type { Effects } from "./effects.ts";
+
+/**
+ * New versions withdraw the new half of a surge, even if someone has named that VM since. A halt cannot wait, and
+ * nor can the cure for a VM that stays down.
+ */
+export function withdrawsNamedVm({ kind, summary }: Proposal, { after }: Effects, facts: Facts): Obstacle | undefined {
+  const { manager, record } = facts;
+  const running = facts.vms.filter((vm) => vm.pool === "running");
+  if (kind === "halt" || !after || running.length <= (manager?.targetSize ?? 0)) return undefined;
+  if (sameJson(manager?.versions, after.versions)) return undefined;
+  const named = new Set(namedInstances(record));
+  const vm = running.find((one) => named.has(one.name) && !one.idle && !hasStayedDown(facts, one));
+  return (
+    vm && {
+      kind: "wait",
+      reason: "Surging",
+      message: `waiting to ${summary} until ${vm.name} is up, as Compute could delete it`,
+    }
+  );
+}
