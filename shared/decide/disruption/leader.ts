@@ -33,7 +33,8 @@ export function doubtAbout(facts: Facts, demand: Demand, vm: Vm): Doubt | undefi
     return { reason: "SeveralLeaders", message, waitingFor: "the cluster to have one leader" };
   }
   const silent = vms.filter((one) => one.ready && isSilent(facts, one) && !isInHand(record.live.disrupted, one.name));
-  if (leaders.length === 1 && (isToBeMended(facts, demand, vm) || holdsUpRestarts(facts, vm, silent))) return undefined;
+  if (leaders.length === 1 && (isToBeMended(facts, demand, vm) || holdsUpRestarts(facts, demand, vm, silent)))
+    return undefined;
   if (silent.length > 0) {
     const said = silent.map((one) => `${one.name}${answerNote(roleAnswer(facts, one))}`);
     const advice = leaders.length === 1 ? adviceIfHung(facts, demand, silent) : "";
@@ -46,8 +47,12 @@ export function doubtAbout(facts: Facts, demand: Demand, vm: Vm): Doubt | undefi
 }
 
 /** A restart waits for a rollout to end, so it helps there only if the rollout is still to take that VM. */
-function adviceIfHung({ record }: Facts, { purpose, candidates }: Demand, [hung, ...others]: Vm[]): string {
-  if (!hung || others.length > 0 || (purpose === "rollout" && !candidates.some(({ vm }) => vm === hung))) return "";
+function mayRestartNow({ purpose, candidates }: Demand, vm: Vm): boolean {
+  return purpose !== "rollout" || candidates.some((one) => one.vm === vm);
+}
+
+function adviceIfHung({ record }: Facts, demand: Demand, [hung, ...others]: Vm[]): string {
+  if (!hung || others.length > 0 || !mayRestartNow(demand, hung)) return "";
   return `; if it has hung, run drover instance restart ${record.group} ${hung.name}`;
 }
 
@@ -96,10 +101,11 @@ function isToBeMended(facts: Facts, { purpose, candidates }: Demand, vm: Vm): bo
 }
 
 /** Its own drain has silenced it, and the restarts of the others that are silent wait for its place in the budget. */
-function holdsUpRestarts(facts: Facts, vm: Vm, silent: Vm[]): boolean {
+function holdsUpRestarts(facts: Facts, demand: Demand, vm: Vm, silent: Vm[]): boolean {
   const { intent, live } = facts.record;
   const named = vmsNamedForRestart(intent);
-  return isInHand(live.disrupted, vm.name) && isSilent(facts, vm) && silent.every(({ name }) => named.includes(name));
+  const isWaiting = (one: Vm): boolean => named.includes(one.name) && mayRestartNow(demand, one);
+  return isInHand(live.disrupted, vm.name) && isSilent(facts, vm) && silent.every(isWaiting);
 }
 
 /** It is going back from a release, or someone has named it for a restart, which any change that takes it down gives it. */
@@ -136,11 +142,12 @@ function aheadOfLeader(facts: Facts, { order, candidates }: Demand, vm: Vm, disr
   return [...others];
 }
 
-/** For a VM that is taken and not yet ordered: it now leads, or it is held while a broken VM could be fixed. */
+/** For a VM that is taken and not yet ordered: it now leads, or it is held while a broken or hung VM could be fixed. */
 export function losesItsTurn(facts: Facts, demand: Demand, vm: Vm): boolean {
   const { disrupted } = facts.record.live;
   if (aheadOfLeader(facts, demand, vm, disrupted).length > 0) return true;
-  const awaitsRepair = (other: Candidate): boolean => isBroken(other.vm) && !own(disrupted, other.vm.name);
+  const awaitsRepair = (other: Candidate): boolean =>
+    (isBroken(other.vm) || isToBeMended(facts, demand, other.vm)) && !own(disrupted, other.vm.name);
   return doubtAbout(facts, demand, vm) !== undefined && demand.candidates.some(awaitsRepair);
 }
 

@@ -38,7 +38,10 @@ export function protectBeforeDeletion(facts: Facts, manager: Manager): Proposal[
 function withoutTrial(facts: Facts, manager: Manager): Proposal[] {
   const { stable } = facts.record.rollouts;
   if (!stable || !offersUnapproved(facts)) return [];
-  const to = [asSent({ name: stable.versionName, instanceTemplate: stable.template })];
-  const call = { method: "patch", body: mergePatch(manager, [{ path: VERSIONS, to }]) } as const;
+  const changes = [
+    { path: VERSIONS, to: [asSent({ name: stable.versionName, instanceTemplate: stable.template })] },
+    { path: `${UPDATE_POLICY}.type`, to: "OPPORTUNISTIC" },
+  ];
+  const call = { method: "patch", body: mergePatch(manager, changes) } as const;
   return [{ kind: "keep", summary: "take back the template on trial", call }];
 }

@@ -40,5 +40,5 @@ function isStillNeeded(facts: Facts, manager: Manager, path: string): boolean {
   if (isStateful(facts)) return true;
   // Redistribution would delete VMs that no one asked to delete, and refuses to stop any by name.
   const sleeps = record.intent.spec.schedules?.some(({ standby }) => standby) ?? false;
-  return path === REDISTRIBUTION && (sleeps || isUneven(facts));
+  return path === REDISTRIBUTION && (sleeps || record.live.asleep.length > 0 || isUneven(facts));
 }

@@ -193,13 +193,20 @@ function standStill(
       return undefined;
     case "paused":
     case "notPermitted":
-      rollout.canaries = unwatchedCanaries(draft, rollout);
+      leaveUnwatched(draft, rollout);
       return undefined;
     case "blocked":
     case "preparing":
     case "frozen":
       return judgeWhileHeld(draft, rollout);
   }
+}
+
+/** A canary's bake goes with it. */
+function leaveUnwatched(facts: Facts, rollout: ForwardRollout): void {
+  const canaries = unwatchedCanaries(facts, rollout);
+  if (Object.keys(canaries).length < Object.keys(rollout.canaries).length) resetBake(rollout);
+  rollout.canaries = canaries;
 }
 
 /** Sleep, a freeze and Compute hold a release back, but do not protect a bad one. */

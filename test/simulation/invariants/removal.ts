@@ -5,6 +5,7 @@ import { awake, members } from "../live.ts";
 import type { Call, Scene, Watch } from "./watch.ts";
 
 const CLOCKS_DIFFER_BY_MS = 6 * SECOND;
+const ADDS_VMS = ["resize", "start", "autoscalerOn"] as const;
 const TAKES_AWAY = ["deleteInstances", "stopInstances", "suspendInstances"];
 
 /** The group as a call leaves it, with the named VMs that are still to be made. */
@@ -111,7 +112,7 @@ export class RemovalWatch implements Watch {
     const hadOtherSize = subject.timeline.some(({ spec }) => spec?.autoscaler) || subject.lately.some(fixedSize);
     // A window of one VM adds only to a group that has none. A surge or a named VM may be there by its end.
     const without = this.grewFromNone ? 0 : Math.min(1, takesRunning ? running : total);
-    return this.mostBorrowed > without || hadOtherSize || subject.wasEditedSince(0, "resize", "start");
+    return this.mostBorrowed > without || hadOtherSize || subject.wasEditedSince(0, ...ADDS_VMS);
   }
 
   /** `--min` and `--wake` are floors under the schedules, so one that opens or closes meanwhile still acts above them. */
@@ -137,9 +138,7 @@ export class RemovalWatch implements Watch {
       /^(group\.(apply|resume)|instance\.(put|edit|remove))/.test(type),
     );
     const repairs = subject.asked.spec?.management?.drift !== "report";
-    return (
-      isChanged || (repairs && subject.wasEditedSince(subject.rest.at - 15 * MINUTE, "resize", "deleteVm", "start"))
-    );
+    return isChanged || (repairs && subject.wasEditedSince(subject.rest.at - 15 * MINUTE, ...ADDS_VMS, "deleteVm"));
   }
 }
 

@@ -167,3 +167,19 @@ test("a VM that crashes late in a long minReady, and comes back, is no timeout",
   expect(cloud.events.map(({ data }) => data.reason)).not.toContain("TimedOut");
   expect(cloud.statusOf("db").activity).toBe("settled");
 });
+
+test("a canary that is deleted in a pause takes its bake with it", async () => {
+  const cloud = await given(dbGroup({ size: 2, rollout: { steps: [{ canary: 1 }, { bake: "20m" }] } }));
+  await cloud.send({ type: "rollout.start", group: "db", template: "v2" });
+  await cloud.advance("19m");
+  await cloud.send({ type: "rollout.pause", group: "db" });
+  cloud.edit("db", "deleteInstances", { instances: [`zones/${ZONE}/instances/db-0`] });
+  await cloud.advance("5m");
+
+  await cloud.send({ type: "rollout.resume", group: "db" });
+  await cloud.advance("19m");
+  expect(cloud.templatesOf("db")).toEqual({ v1: 1, v2: 1 });
+
+  await cloud.advance("15m");
+  expect(cloud.templatesOf("db")).toEqual({ v2: 2 });
+});

@@ -68,10 +68,13 @@ describeBothWays("a cluster with a leader", (start) => {
     expect(waves).toEqual([["db-4", "db-1"], ["db-2", "db-3"], ["db-5"], ["db-0"]]);
   });
 
-  test("lets a drained VM that is silent go, once the one that hangs beside it is named for a restart", async () => {
+  test.each([
+    ["is silent too", ["db-1", "db-2"], [1, 2, 0]],
+    ["still answers", ["db-2"], [2, 1, 0]],
+  ])("goes on once a hung VM is named for a restart, beside a drained one that %s", async (_how, silent, order) => {
     const { cloud, elections } = await clusterOf(db({ disruption: { before: hooks.before } }));
     const isSilent = (vm) =>
-      vm !== "db-0" && phases(cloud, "db-1").length > 0 && !cloud.vmLog("db").some((one) => one.vm === vm);
+      silent.includes(vm) && phases(cloud, "db-1").length > 0 && !cloud.vmLog("db").some((one) => one.vm === vm);
     cloud.onWebhook(ROLE, (body) => (isSilent(body.instances[0]) ? 500 : elections.answer(body)));
     await release(cloud);
     await cloud.advance("5m");
@@ -80,7 +83,7 @@ describeBothWays("a cluster with a leader", (start) => {
     await restart(cloud, "db-2");
     await cloud.advance("30m");
 
-    expect(story(cloud, "db")).toEqual(replaced(1, 2, 0));
+    expect(story(cloud, "db")).toEqual(replaced(...order));
   });
 
   test("is last in the plan for a change of configs", async () => {
