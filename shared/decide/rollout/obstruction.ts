@@ -22,7 +22,9 @@ const OBSTRUCTIONS: Record<Obstruction, Watch> = {
 };
 
 export function obstructionOf(facts: Facts, rollout: ForwardRollout): Obstruction | undefined {
-  return (Object.keys(OBSTRUCTIONS) as Obstruction[]).find((kind) => OBSTRUCTIONS[kind].holds(facts, rollout));
+  // Checks hold up only a step whose VMs are all ready, and must not hide what else does.
+  const kinds: Obstruction[] = rollout.settledAt === undefined ? ["capacity", "vmsDown"] : ["checks"];
+  return kinds.find((kind) => OBSTRUCTIONS[kind].holds(facts, rollout));
 }
 
 /** A rollout that paused at its deadline still waits for a person, but names its cause only while that lasts. */

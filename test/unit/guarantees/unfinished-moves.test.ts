@@ -183,3 +183,22 @@ test("a canary that is deleted in a pause takes its bake with it", async () => {
   await cloud.advance("15m");
   expect(cloud.templatesOf("db")).toEqual({ v2: 2 });
 });
+
+test("a check that is undecided at the deadline does not hide the stopped VM that holds the rollout", async () => {
+  const webhook = "https://ops.example.com/check";
+  const rollout = { steps: [{ canary: 1 }, { approve: true }], checks: [{ name: "smoke", webhook }] };
+  const cloud = await given(dbGroup({ rollout }));
+  cloud.onWebhook(webhook, 200);
+  await cloud.send({ type: "rollout.start", group: "db", template: "v2" });
+  await cloud.advance("10m");
+  cloud.edit("db", "stopInstances", { instances: [`zones/${ZONE}/instances/db-2`] });
+  await cloud.advance("2m");
+  await cloud.send({ type: "rollout.promote", group: "db" });
+  cloud.onWebhook(webhook, 202);
+  await cloud.advance("25m");
+
+  cloud.onWebhook(webhook, 200);
+  await cloud.advance("10m");
+
+  expect(cloud.rolloutOf("db")).toMatchObject({ phase: "Paused", message: expect.stringContaining("db-2") });
+});
