@@ -1,3 +1,4 @@
+import type { VmTruth } from "../../sandbox/compute/core/types.ts";
 import { nextBoundary } from "../../shared/decide/schedules/windows.ts";
 import { isTombstone } from "../../shared/model/intent.ts";
 import { HOUR, MINUTE } from "../../shared/time/duration.ts";
@@ -90,11 +91,10 @@ function shortfall(scene: Scene): string | undefined {
     const isLeft = (asked.spec?.manager && live.manager) || (asked.spec?.autoscaler && live.autoscaler);
     return isLeft ? "the group was deleted, but it or its autoscaler exists" : undefined;
   }
-  // Without a health check, nothing shows that a VM is sick.
-  const isUnseen = (template: string): boolean => isSick(template) && !live.manager?.autoHealingPolicies;
-  const unwell = awake(vms.values()).find(
-    (vm) => (!vm.healthy && !isUnseen(vm.template)) || vm.currentAction !== "NONE",
-  );
+  // Without a health check, nothing shows that a VM is sick or hangs.
+  const isUnseen = ({ template, status }: VmTruth): boolean =>
+    (isSick(template) || (subject.hadIllHealth && status === "RUNNING")) && !live.manager?.autoHealingPolicies;
+  const unwell = awake(vms.values()).find((vm) => (!vm.healthy && !isUnseen(vm)) || vm.currentAction !== "NONE");
   if (unwell) return `${unwell.name} is ${unwell.status} and ${unwell.currentAction}, on ${unwell.template}`;
   return settingsShortfall(scene, false) ?? vmShortfall(scene, false) ?? sizeShortfall(scene);
 }
