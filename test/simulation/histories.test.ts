@@ -1061,6 +1061,27 @@ test.each([
     ],
     { seed: 540311, flipped: ["idSurvivesRecreation"] },
   ],
+  [
+    "a proactive group gains a policy as it loses its all-instances config",
+    [
+      {
+        apply: {
+          manager: {
+            instanceTemplate: "good-7",
+            targetSize: 2,
+            updatePolicy: { type: "PROACTIVE" },
+            allInstancesConfig: { properties: { metadata: { flavour: "9" } } },
+          },
+        },
+      },
+      {
+        apply: {
+          manager: { allInstancesConfig: null, statefulPolicy: { preservedState: { internalIPs: { nic0: {} } } } },
+        },
+      },
+    ],
+    { seed: 592248 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

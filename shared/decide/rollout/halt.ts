@@ -3,16 +3,15 @@ import type { Cause } from "../../model/cause.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { Standing } from "../../model/rollout.ts";
 import { isHeld, strategyOf } from "../../model/rollout-state.ts";
-import { differences } from "../fields/compare.ts";
 import { UPDATE_POLICY } from "../fields/named.ts";
-import { type Fields, isWithin } from "../fields/paths.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import { type Found, obstacle } from "../group/findings.ts";
 import { mayUpdate } from "../group/permissions.ts";
-import { wantsState, zoneCountOf } from "../group/traits.ts";
+import { wantsState } from "../group/traits.ts";
 import { isProactive, pendingWork, updaterIsRunning, wantsProactive } from "../group/updater.ts";
 import { hasVersions, templateIsInPlace, versionsOf, type WantedVersions } from "../group/versions.ts";
 import { unpreserved } from "../instances/preservation.ts";
+import { comingChanges } from "../resources/coming.ts";
 import type { WantedManager } from "../resources/manager.ts";
 import { inCharge, type Steering, steer } from "./steer.ts";
 
@@ -22,8 +21,8 @@ const TYPE = `${UPDATE_POLICY}.type`;
 
 export type UrgentSteering = Steering & Pick<WantedManager, "urgent">;
 
-/** The steering, with what a halt needs laid over it. `fields` are the manifest's. */
-export function withHalt(facts: Facts, steering: Steering, fields: Fields): UrgentSteering {
+/** The steering, with what a halt needs laid over it. */
+export function withHalt(facts: Facts, steering: Steering): UrgentSteering {
   const { record, manager } = facts;
   const rollout = inCharge(facts)?.rollout;
   if (rollout) {
@@ -35,7 +34,7 @@ export function withHalt(facts: Facts, steering: Steering, fields: Fields): Urge
   } else if (directHold(record)) {
     const standing = { ...steering, versions: undefined, steeredFor: "rollout.pause" } as const;
     return hasSetOffUpdater(facts) ? halted(facts, standing) : { ...steering, versions: undefined };
-  } else if (exposesState(facts, fields)) {
+  } else if (exposesState(facts)) {
     return isProactive(manager) ? halted(facts, steering) : withoutUpdater(steering);
   }
   return record.rollouts.current?.state === "returning" ? { ...steering, urgent: "rollback" } : steering;
@@ -75,14 +74,14 @@ function versionsAsTheyStand(facts: Facts): WantedVersions | undefined {
 }
 
 /** Google's updater has work, or is about to, and some VM would lose what the manifest preserves. */
-function exposesState(facts: Facts, fields: Fields): boolean {
+function exposesState(facts: Facts): boolean {
   const { record, manager, vms } = facts;
-  if (!wantsState(record) || !mayUpdate(record) || !(isProactive(manager) || wantsProactive(facts))) return false;
-  const common = new Map([...fields].filter(([path]) => isWithin(path, "manager.allInstancesConfig")));
+  if (!manager || !wantsState(record) || !mayUpdate(record) || !(isProactive(manager) || wantsProactive(facts)))
+    return false;
   const hasWork =
     pendingWork(facts).vms.length > 0 ||
     !templateIsInPlace(facts) ||
-    differences(common, manager, zoneCountOf(facts)).length > 0;
+    comingChanges(facts, manager).changesAllInstancesConfig;
   return hasWork && vms.some((vm) => vm.pool !== "leaving" && unpreserved(facts, vm, "update").length > 0);
 }
 

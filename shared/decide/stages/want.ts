@@ -47,7 +47,7 @@ export function want(facts: Facts): Wanted {
   const goal = sizeGoal(facts, manager, turnover);
   const fields = wantedManagerFields(facts);
   const catchUp = wantCatchUp(facts, manager, configs);
-  const { versionsForWave, ...steering } = withHalt(facts, withCatchUp(facts, steer(facts), catchUp), fields);
+  const { versionsForWave, ...steering } = withHalt(facts, withCatchUp(facts, steer(facts), catchUp));
   // Compute makes named VMs only under an opportunistic policy.
   if (turnover.joining > 0 && !steering.steeredFor) steering.overlay.set(`${UPDATE_POLICY}.type`, "OPPORTUNISTIC");
   const refusal = bootDiskRefusal(facts);
