@@ -9,16 +9,24 @@ import { namedInstances, zoneCountOf } from "../group/traits.ts";
 import { leavesTemplateToOthers, versionsOf } from "../group/versions.ts";
 import { standbyRefusal } from "../size/standby.ts";
 
-/** The templates that the record would put on VMs. */
-export function templatesToReview({ intent, rollouts: { current, stable }, group }: ReadonlyRecord): string[] {
+/** The templates that the record would put on VMs. One that is `initOnly` counts only for a group that `isNew`. */
+export function templatesToReview(
+  { intent, rollouts: { current, stable }, group }: ReadonlyRecord,
+  isNew = false,
+): string[] {
   if (isActive(current) && !rollbackOf(current)) return [current.template];
-  if (leavesTemplateToOthers(intent.spec)) return [];
-  const named = versionsOf(intent.spec.manager).map((version) => version.instanceTemplate);
-  return stable ? [stable.template] : named.map((name) => resourcePath("instanceTemplates", name, groupId(group)));
+  const named = versionsOf(intent.spec.manager).map(({ instanceTemplate }) =>
+    resourcePath("instanceTemplates", instanceTemplate, groupId(group)),
+  );
+  if (leavesTemplateToOthers(intent.spec)) return isNew ? named : [];
+  return stable ? [stable.template] : named;
 }
 
-export function unknownTemplates(record: ReadonlyRecord, { templates }: Pick<Snapshot, "templates">): Cause[] {
-  return templatesToReview(record)
+export function unknownTemplates(
+  record: ReadonlyRecord,
+  { templates, manager }: Pick<Snapshot, "templates" | "manager">,
+): Cause[] {
+  return templatesToReview(record, !manager)
     .filter((path) => templates[path] === null)
     .map((path) => ({
       reason: "UnknownTemplate",

@@ -70,7 +70,7 @@ export async function readGroup(
   const autoscalerName = attached ? nameOf(attached) : named && (named.name ?? group.name);
   const paths = new Set([
     ...(manager ? templatesToCheck(record, manager) : []),
-    ...(forReview || record.intent.unreviewed ? templatesToReview(record) : []),
+    ...(forReview || record.intent.unreviewed ? templatesToReview(record, !manager) : []),
   ]);
   const unread = [...paths].filter((path) => own.templates[path] === undefined);
   const { templates: known, recalled } =

@@ -197,3 +197,20 @@ describe("a window that never closes", () => {
     expect(put.reason).toBe("Accepted");
   });
 });
+
+test("a missing initOnly template is refused for a group that is to be made, and for no other", async () => {
+  const manifest = web({
+    template: "gone",
+    rollout: undefined,
+    management: { initOnly: ["manager.instanceTemplate"] },
+  });
+  const cloud = await sandboxWith([]);
+  cloud.addTemplate("gone");
+  cloud.simulator.deleteTemplate("shop-prod", "gone");
+
+  expect(await cloud.apply(manifest)).toMatchObject({ accepted: false, reason: "UnknownTemplate" });
+
+  await cloud.apply(web({ rollout: undefined }));
+  await cloud.settle();
+  expect(await cloud.apply(manifest)).toMatchObject({ accepted: true });
+});
