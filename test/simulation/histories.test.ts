@@ -1082,6 +1082,33 @@ test.each([
     ],
     { seed: 592248 },
   ],
+  [
+    "a step waits for its outgoing canary to go before it makes another",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }],
+          },
+          autoscaler: { autoscalingPolicy: { maxNumReplicas: 4 } },
+          rollout: { steps: [{ canary: 1 }, { bake: "1m" }, { approve: true }], onFailure: "rollback" },
+        },
+      }),
+      {
+        apply: {
+          manager: { instanceTemplate: "good-6" },
+          schedules: [
+            { name: "window-0", start: "3 12 * * *", duration: "40m", lead: "5m", size: 0, except: ["2027-01-04"] },
+          ],
+        },
+        flags: { id: "build-3" },
+        wait: 582506,
+      },
+      after(8, { colleague: { kind: "resize", size: 1 } }),
+    ],
+    { seed: 600067, operationSeconds: 15 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -11,7 +11,9 @@ import type { Facts } from "../group/facts.ts";
 import type { Proposal } from "../group/findings.ts";
 import { isPaused } from "../group/permissions.ts";
 import { isUneven, shapeOf, updatePolicyOf, zoneCountOf } from "../group/traits.ts";
-import { steadyVersions, type WantedVersions } from "../group/versions.ts";
+import { isProactive } from "../group/updater.ts";
+import { steadyVersions, versionsOf, type WantedVersions } from "../group/versions.ts";
+import { vmsOn } from "../group/vm.ts";
 import { REDISTRIBUTION } from "../resources/implied.ts";
 import type { WantedManager } from "../resources/manager.ts";
 import { pacedCount } from "./pace.ts";
@@ -114,7 +116,14 @@ function proportionalVersions(facts: Facts, rollout: SteppedRollout, stable: Sta
   const { size, wanted } = rollout.progress.counts;
   const fixed = Math.min(wanted, rollout.pinned ?? wanted, pacedCount(facts, rollout));
   if (isFinalStep(rollout.progress) && fixed >= size && (size > 0 || rollout.controls.forced)) return [fresh];
-  return fixed === 0 ? [old] : [old, { ...fresh, targetSize: { fixed } }];
+  return fixed === 0 || isTakingBack(facts, rollout.template) ? [old] : [old, { ...fresh, targetSize: { fixed } }];
+}
+
+/** The updater is replacing a VM on this template. It would finish that, and meanwhile make another canary beside it. */
+function isTakingBack({ manager, vms }: Facts, template: string): boolean {
+  const isOffered = versionsOf(manager).some(({ instanceTemplate }) => sameResource(instanceTemplate, template));
+  const isSurging = vms.filter((vm) => vm.pool === "running").length > (manager?.targetSize ?? 0);
+  return !isOffered && isSurging && isProactive(manager) && vmsOn(vms, template).length > 0;
 }
 
 function isZero(amount: FixedOrPercent | undefined): boolean {
