@@ -1109,6 +1109,20 @@ test.each([
     ],
     { seed: 600067, operationSeconds: 15 },
   ],
+  [
+    "a sleeper that a scale-out takes before it was seen stopped leaves no VM in the pool",
+    [
+      after(9, {
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 2, standbyPolicy: { mode: "SCALE_OUT_POOL" } },
+          schedules: [{ name: "lunch", start: "10 12 * * *", duration: "15m", standby: "stop" }],
+        },
+      }),
+      { fault: { type: "operation-vanishes", count: 1, takesEffect: true }, wait: 80000 },
+      after(10, { colleague: { kind: "resize", size: 5 } }),
+    ],
+    { seed: 1, operationSeconds: 15 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -46,7 +46,15 @@ function drawnFromPool({ record: { status, live }, manager, vms }: Facts): strin
   const lastSeen = new Map(status.instances.map((vm) => [vm.name, vm.status]));
   const isRefilled = vms.some((vm) => inStandby(vm) && !lastSeen.has(vm.name));
   const wasAsleep = ({ name }: Vm): boolean => lastSeen.get(name) !== "RUNNING" && !own(live.disrupted, name);
-  return isRefilled ? namesOf(vms.filter((vm) => vm.pool === "running" && wasAsleep(vm))) : [];
+  if (!isRefilled) return [];
+  // A VM may be stopped and taken between two looks. The pool has then grown by more than is seen to have gone into it.
+  const stopping = vms.filter((vm) => live.asleep.includes(vm.name) && lastSeen.get(vm.name) === "RUNNING");
+  const unseen = placesInStandby(manager) - placesInStandby(status.manager) - stopping.filter(inStandby).length;
+  const isRunning = ({ pool }: Vm): boolean => pool === "running";
+  return namesOf([
+    ...vms.filter(wasAsleep).filter(isRunning),
+    ...stopping.filter(isRunning).slice(0, Math.max(0, unseen)),
+  ]);
 }
 
 /**
