@@ -55,7 +55,7 @@ function mustKeepUpdaterOff({ subject: { asked }, live, vms }: Scene): boolean {
     !!status?.startsWith("UNAPPLIED") &&
     !asked.instances[name] &&
     (asked.removed[name] ?? "removeStateLater") === "removeStateLater";
-  const hasState = isStateful(asked) || configs.length > 0;
+  const hasState = isStateful(asked) || live.isStateful;
   const isParkedBehind = ({ name, pool, template }: VmTruth): boolean =>
     pool !== "running" &&
     (manager?.standbyPolicy?.mode === "SCALE_OUT_POOL" ? configs.some((one) => one.name === name) : hasState) &&

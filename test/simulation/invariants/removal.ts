@@ -74,7 +74,7 @@ export class RemovalWatch implements Watch {
     if (demand?.by === "override" && demand.size === undefined) {
       const isOthers =
         !asked.paused && (this.hasOtherCause() || this.hasWindowMoved(asked, time) || this.hasOverrideEnded(time));
-      const hasState = isStateful(asked) || this.scene.live.configs.length > 0;
+      const hasState = isStateful(asked) || this.scene.live.isStateful;
       // No override takes a stateful group beyond its own size.
       const floor = Math.min(demand.min ?? fixed ?? 0, hasState ? (fixed ?? Infinity) : Infinity);
       return isOthers && (!after.takesRunning || after.running >= floor)
