@@ -77,7 +77,7 @@ export class Operator {
     const cannotFallAsleep = says("GoingToSleep") && says("TimedOut") && this.hasBrokenVms();
     if (says(...NEEDS_ANOTHER_MANIFEST) || FOUND_LATE.test(told) || hasStrayConfig || wasLetIn) this.simplify(status);
     else if (this.isBeyondElections(status, told)) this.simplify(status);
-    else if (says("NeedsAllowDestroy")) this.allowDestroying();
+    else if (says("NeedsAllowDestroy") || this.putLacksGrant()) this.allowDestroying();
     else if (!permits(asked, "Update") && status.activity !== "settled") this.apply({});
     else if (says("Asleep", "AwakeInWindow", "Frozen") || cannotFallAsleep) this.liftLastingWindows();
     else {
@@ -94,12 +94,17 @@ export class Operator {
     return !cluster.hasQuorum() || this.hasBrokenVms();
   }
 
-  /** Why Drover refused the operator's last apply, if it did. */
-  private lastRefusal(): Receipt | undefined {
+  /** Why Drover refused the operator's last command of this type, if it did. */
+  private lastRefusal(type = "group.apply"): Receipt | undefined {
     const { sent, receipts } = this.scene.subject;
-    const last = sent.slice(this.sentByOthers).findLast(({ command }) => command.type === "group.apply");
+    const last = sent.slice(this.sentByOthers).findLast(({ command }) => command.type === type);
     const receipt = last && receipts.get(last.command.id);
     return receipt?.accepted === false ? receipt : undefined;
+  }
+
+  private putLacksGrant(): boolean {
+    const hasInstances = Object.keys(this.scene.subject.asked.instances).length > 0;
+    return hasInstances && this.lastRefusal("instance.put")?.reason === "NeedsAllowDestroy";
   }
 
   /** Compute deletes no group that one has. */
