@@ -79,8 +79,12 @@ export class UpdaterWatch implements Watch {
     }
   }
 
+  /** A group that rests without Update has not carried its hotfix out. */
   private ignoresFreeze(): boolean {
-    return this.scene.subject.latestCommands.some((command) => "ignoreFreeze" in command && command.ignoreFreeze);
+    const { timeline, rest } = this.scene.subject;
+    const lastDone = timeline.findLastIndex((asked, index) => index <= rest.index && permits(asked, "Update"));
+    const commands = timeline.slice(lastDone + 1).flatMap(({ by }) => by?.command ?? []);
+    return commands.some((command) => "ignoreFreeze" in command && command.ignoreFreeze);
   }
 
   private isRelease(template: string): boolean {
