@@ -1123,6 +1123,22 @@ test.each([
     ],
     { seed: 1, operationSeconds: 15 },
   ],
+  [
+    "a config that is removed and at once applied again may cost its VM the address",
+    [
+      {
+        group: "us-central1/app",
+        apply: {
+          manager: { instanceTemplate: "good-0", updatePolicy: { type: "PROACTIVE" } },
+          instances: { "app-bwn1": { preservedState: { internalIPs: { nic0: {} } } } },
+        },
+      },
+      after(10, { send: { type: "rollout.pause" } }),
+      { send: { type: "instance.remove", names: ["app-bwn1"], allowDestroy: true } },
+      { apply: {} },
+    ],
+    { seed: 680246 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -30,9 +30,24 @@ function slotsAsked(asked: Asked, vm: string, isDeleted: boolean): string[] {
 
 /** When Drover, or the updater that it set going, replaces or deletes a VM, Compute preserves all that was asked for. */
 export class PreservationWatch implements Watch {
+  private readonly configRemovals = new Map<string, Call>();
+
   constructor(private readonly scene: Scene) {}
 
-  happened({ vm, kind, cause }: VmLogEntry, call: Call | undefined): void {
+  called(call: Call): void {
+    if (call.verb !== "deletePerInstanceConfigs") return;
+    for (const vm of call.body.names as string[]) this.configRemovals.set(vm, call);
+  }
+
+  /** Removing a VM's config gives a running updater work, as a patch does. */
+  private latestCause({ vm, cause }: VmLogEntry, call: Call): Call {
+    const removal = cause === "updater" ? this.configRemovals.get(vm) : undefined;
+    return removal && removal.decidedAt > call.decidedAt ? removal : call;
+  }
+
+  happened(entry: VmLogEntry, behind: Call | undefined): void {
+    const { vm, kind, cause } = entry;
+    const call = behind && this.latestCause(entry, behind);
     if (!call || (kind !== "recreated" && kind !== "deleted")) return;
     const { live, subject, vms, violate } = this.scene;
     const stillAsked = slotsAsked(subject.asked, vm, kind === "deleted");
@@ -46,8 +61,8 @@ export class PreservationWatch implements Watch {
     const rules = call.asked.instances[vm] ? states : states.slice(1);
     const held = slotsIn(...states).filter((slot) => kind !== "deleted" || !isDoomed(rules, slot));
     // The manifest's disk is not at stake while the VM has another in its place.
-    const hasAnother = ([device, { source }]: [string, { source: string }]): boolean =>
-      (vms.get(vm)?.disks[device] ?? nameOf(source)) !== nameOf(source);
+    const hasAnother = ([device, { source = "" }]: [string, { source?: string }]): boolean =>
+      source !== "" && (vms.get(vm)?.disks[device] ?? nameOf(source)) !== nameOf(source);
     const swapped = Object.entries(call.asked.instances[vm]?.preservedState?.disks ?? {}).filter(hasAnother);
     const lost = asked.find((slot) => !held.includes(slot) && !swapped.some(([device]) => slot === `disks.${device}`));
     if (lost) violate("state is preserved before its VM goes", `${vm} was ${kind} by ${cause} without its ${lost}`);
