@@ -1126,14 +1126,12 @@ test.each([
   [
     "a config that is removed and at once applied again may cost its VM the address",
     [
-      {
-        group: "us-central1/app",
+      after(10, {
         apply: {
           manager: { instanceTemplate: "good-0", updatePolicy: { type: "PROACTIVE" } },
           instances: { "app-bwn1": { preservedState: { internalIPs: { nic0: {} } } } },
         },
-      },
-      after(10, { send: { type: "rollout.pause" } }),
+      }),
       { send: { type: "instance.remove", names: ["app-bwn1"], allowDestroy: true } },
       { apply: {} },
     ],
