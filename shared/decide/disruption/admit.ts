@@ -18,11 +18,9 @@ import {
 } from "./budget.ts";
 import type { Candidate, Demand } from "./demand.ts";
 import { handedBack } from "./follow.ts";
-import type { Doubt } from "./leader.ts";
-import { allowedByCluster, doubtAbout, losesItsTurn, mustStepDown } from "./leader.ts";
+import { allowedByCluster, type Doubt, doubtAbout, losesItsTurn, mustStepDown } from "./leader.ts";
 import { tooManyUpdates, withoutReachedGoals } from "./repeats.ts";
-import type { Disrupted } from "./stage.ts";
-import { awaitingNewOrder, hasBeenOrdered, inStage, orderHasLapsed } from "./stage.ts";
+import { awaitingNewOrder, type Disrupted, hasBeenOrdered, inStage, orderHasLapsed } from "./stage.ts";
 
 /** A demand with the VMs that are now taken for it. */
 export interface Wave extends Demand {

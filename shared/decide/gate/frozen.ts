@@ -2,7 +2,7 @@ import { sameResource } from "../../manifest/links.ts";
 import { allInstancesDigest } from "../group/all-instances-config.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Obstacle, Proposal } from "../group/findings.ts";
-import { versionsOf } from "../group/versions.ts";
+import { offersTemplate } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { type CatchUp, vmsBehind } from "../rollout/catch-up.ts";
 import { openFreeze, passesFreeze } from "../rollout/freeze.ts";
@@ -31,8 +31,7 @@ export function frozen(
 
 function givesTrial(facts: Facts, updates: Vm[]): boolean {
   const template = steppedRollout(facts)?.template;
-  const isOffered = versionsOf(facts.manager).some((version) => sameResource(version.instanceTemplate, template));
-  return isOffered && updates.some((vm) => !sameResource(vm.template, template));
+  return offersTemplate(facts.manager, template) && updates.some((vm) => !sameResource(vm.template, template));
 }
 
 function catchesUp(facts: Facts, updates: Vm[]): boolean {

@@ -2,6 +2,7 @@ import { sameJson } from "../../model/digest.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Obstacle, Proposal } from "../group/findings.ts";
 import { namedInstances } from "../group/traits.ts";
+import { runsExtraVms } from "../group/updater.ts";
 import { hasStayedDown } from "../status/down-vms.ts";
 import type { Effects } from "./effects.ts";
 
@@ -11,11 +12,12 @@ import type { Effects } from "./effects.ts";
  */
 export function withdrawsNamedVm({ kind, summary }: Proposal, { after }: Effects, facts: Facts): Obstacle | undefined {
   const { manager, record } = facts;
-  const running = facts.vms.filter((vm) => vm.pool === "running");
-  if (kind === "halt" || !after || running.length <= (manager?.targetSize ?? 0)) return undefined;
+  if (kind === "halt" || !after || !runsExtraVms(facts)) return undefined;
   if (sameJson(manager?.versions, after.versions)) return undefined;
   const named = new Set(namedInstances(record));
-  const vm = running.find((one) => named.has(one.name) && !one.idle && !hasStayedDown(facts, one));
+  const vm = facts.vms.find(
+    (one) => one.pool === "running" && named.has(one.name) && !one.idle && !hasStayedDown(facts, one),
+  );
   return (
     vm && {
       kind: "wait",

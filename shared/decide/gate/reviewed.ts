@@ -1,12 +1,11 @@
-import { sameResource } from "../../manifest/links.ts";
 import type { Cause } from "../../model/cause.ts";
 import { COMMANDS } from "../../model/commands.ts";
-import type { ComputeCall, Manager } from "../../model/compute.ts";
+import type { ComputeCall } from "../../model/compute.ts";
 import type { Change } from "../../model/plan.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Found, Obstacle, Proposal } from "../group/findings.ts";
 import { mayUpdate } from "../group/permissions.ts";
-import { versionsOf } from "../group/versions.ts";
+import { offersTemplate } from "../group/versions.ts";
 import type { WantedSize } from "../size/resize.ts";
 import { brokenComputeRules, refusalFor } from "./compute-rules.ts";
 import { effectsOf } from "./effects.ts";
@@ -53,12 +52,10 @@ function lateRefusals(facts: Facts, changes: Change[]): Cause[] {
 function stopsOrGoesBack({ kind, serves, call }: Proposal, facts: Facts): boolean {
   if (serves === "rollout.abort" || serves === "rollout.undo") return true;
   const { after } = effectsOf(call, facts);
-  const bringsTemplate = templatesToReview(facts.record).some((one) => has(after, one) && !has(facts.manager, one));
+  const bringsTemplate = templatesToReview(facts.record).some(
+    (one) => offersTemplate(after, one) && !offersTemplate(facts.manager, one),
+  );
   return kind === "halt" && !bringsTemplate;
-}
-
-function has(manager: Manager | undefined, template: string): boolean {
-  return versionsOf(manager).some(({ instanceTemplate }) => sameResource(instanceTemplate, template));
 }
 
 /** It does what a schedule or an override asks, or puts back what one took. */
@@ -70,7 +67,7 @@ function keepsHours({ call, serves }: Proposal, facts: Facts, size: WantedSize |
   const isAsked = size.goal.demand !== undefined || (serves !== undefined && COMMANDS[serves].passesPause);
   const { creates, deletes } = effectsOf(call, facts);
   const sharesDisk = templatesToReview(facts.record).some(
-    (template) => has(facts.manager, template) && sharedDisks(facts, template).length > 0,
+    (template) => offersTemplate(facts.manager, template) && sharedDisks(facts, template).length > 0,
   );
   const removesNamed = deletes.some((vm) => size.turnover.going.includes(vm));
   return (isOwed || isAsked === true) && !removesNamed && !(creates > 0 && sharesDisk);

@@ -3,7 +3,7 @@ import { own } from "../../model/own.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import { hasBegun } from "../../model/rollout-state.ts";
 import type { Facts } from "./facts.ts";
-import { versionsOf } from "./versions.ts";
+import { offersTemplate } from "./versions.ts";
 import type { Vm } from "./vm.ts";
 
 /** Templates that are on trial or were given up, while a rollout answers for their VMs. */
@@ -18,10 +18,7 @@ function unapprovedTemplates({ rollouts }: ReadonlyRecord): string[] {
 
 /** A VM that is made now could get such a template. */
 export function offersUnapproved({ record, manager }: Facts): boolean {
-  const templates = unapprovedTemplates(record);
-  return versionsOf(manager).some(({ instanceTemplate }) =>
-    templates.some((one) => sameResource(one, instanceTemplate)),
-  );
+  return unapprovedTemplates(record).some((template) => offersTemplate(manager, template));
 }
 
 /** Of these VMs, those that have such a template or have been sent to one, and the rest. Each keeps its order. */

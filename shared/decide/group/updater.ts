@@ -68,3 +68,8 @@ function shareOf({ targetSize }: Version, size: number): number {
   const { fixed, calculated, percent = 0 } = targetSize ?? {};
   return Math.min(size, fixed ?? calculated ?? Math.ceil((size * percent) / 100));
 }
+
+/** More VMs run than the size counts, as in a surge. */
+export function runsExtraVms({ manager, vms }: Facts): boolean {
+  return vms.filter((vm) => vm.pool === "running").length > (manager?.targetSize ?? 0);
+}

@@ -20,6 +20,10 @@ export function versionsOf(
   return (manager?.versions ?? legacy).toSorted((a: Version, b: Version) => isSized(a) - isSized(b));
 }
 
+export function offersTemplate(manager: Manager | undefined, template: string | undefined): boolean {
+  return versionsOf(manager).some(({ instanceTemplate }) => sameResource(instanceTemplate, template));
+}
+
 export function leavesTemplateToOthers(spec: DeepReadonly<Spec>): boolean {
   return !spec.manager || isInitOnly(spec, "manager.instanceTemplate") || isInitOnly(spec, "manager.versions");
 }

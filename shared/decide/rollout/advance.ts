@@ -11,12 +11,11 @@ import type {
 import { isActive, isHeld } from "../../model/rollout-state.ts";
 import { workActivityOf } from "../../model/status.ts";
 import { offersUnapproved } from "../group/approval.ts";
-import type { Facts } from "../group/facts.ts";
-import { type Draft, lookAgainAt } from "../group/facts.ts";
+import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { mayUpdate } from "../group/permissions.ts";
 import { withStallCauses } from "../group/stall-causes.ts";
 import { isStateful } from "../group/traits.ts";
-import { isProactive } from "../group/updater.ts";
+import { isProactive, runsExtraVms } from "../group/updater.ts";
 import { hasVersions, steadyVersions, versionsOf } from "../group/versions.ts";
 import { vmsOn } from "../group/vm.ts";
 import { announceRollout } from "./announce.ts";
@@ -263,12 +262,13 @@ function paceAtGate({ progress: { counts } }: ForwardRollout): keyof typeof LOOK
  * An opportunistic policy may not halt an update that is under way, so the canary is also fixed at its size. That
  * falls with each canary that is deleted, or Compute would make up for it when the group grows.
  */
-function pinWhileHeld({ record, vms, manager }: Draft, rollout: ForwardRollout, { sleep }: Capacity): void {
+function pinWhileHeld(draft: Draft, rollout: ForwardRollout, { sleep }: Capacity): void {
+  const { record, vms } = draft;
   if (rollout.strategy !== "proportional" || !record.rollouts.begun) return;
   const canaries = vms.filter((vm) => vm.pool !== "leaving" && sameResource(vm.intended, rollout.template));
   const started = canaries.filter((vm) => vm.pool === "running");
   // Stopping either half of a surge would make Compute delete a VM. With no canary version, it withdraws the new half.
-  const isSurging = vms.filter((vm) => vm.pool === "running").length > (manager?.targetSize ?? 0);
-  const pinned = sleep === "going" && isSurging ? 0 : Math.min(rollout.pinned ?? started.length, canaries.length);
+  const pinned =
+    sleep === "going" && runsExtraVms(draft) ? 0 : Math.min(rollout.pinned ?? started.length, canaries.length);
   rollout.pinned = isHeld(rollout) ? pinned : undefined;
 }

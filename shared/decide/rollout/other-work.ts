@@ -4,7 +4,7 @@ import type { ReadonlyRollout } from "../../model/rollout.ts";
 import { isHeld, standingOf } from "../../model/rollout-state.ts";
 import type { Facts } from "../group/facts.ts";
 import { pendingWork } from "../group/updater.ts";
-import { versionsOf } from "../group/versions.ts";
+import { offersTemplate } from "../group/versions.ts";
 import type { Vm } from "../group/vm.ts";
 import { comingChanges } from "../resources/coming.ts";
 import { openFreeze } from "./freeze.ts";
@@ -41,7 +41,7 @@ export function hasOtherWork(facts: Facts, rollout: ReadonlyRollout): boolean {
 
 /** Some VM has the template already, under the stable version's name. Under any other, the updater would replace it. */
 function wouldRenameVms({ manager, vms }: Facts, template: string, stableName: string | undefined): boolean {
-  if (versionsOf(manager).some(({ instanceTemplate }) => sameResource(instanceTemplate, template))) return false;
+  if (offersTemplate(manager, template)) return false;
   return vms.some(
     (vm) => vm.pool !== "leaving" && sameResource(vm.intended, template) && vm.versionName === stableName,
   );

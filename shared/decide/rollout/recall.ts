@@ -1,10 +1,9 @@
-import { sameResource } from "../../manifest/links.ts";
 import type { Manager } from "../../model/compute.ts";
 import { own } from "../../model/own.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
 import { MINUTE } from "../../time/duration.ts";
 import type { Snapshot } from "../group/observed.ts";
-import { versionsOf } from "../group/versions.ts";
+import { offersTemplate } from "../group/versions.ts";
 
 // A template cannot be edited, and cannot be deleted while the group uses it. So a moving rollout need not keep reading its own.
 
@@ -22,13 +21,14 @@ export function recallTemplates(
   if (!glance || status.generation !== generation) return { templates: {}, recalled: [] };
   const isRecent = now - glance.templatesReadAt < RECALLED_FOR_MS;
   // One that has just come into use may have been made anew, unless Drover read it and then sent the call.
-  const isUnchanged = (path: string): boolean => uses(status.manager, path) || (isRecent && calls.action !== undefined);
+  const isUnchanged = (path: string): boolean =>
+    offersTemplate(status.manager, path) || (isRecent && calls.action !== undefined);
   const known = paths.filter(
-    (path) => own(glance.templates, path) && (uses(manager, path) ? isUnchanged(path) : isRecent),
+    (path) => own(glance.templates, path) && (offersTemplate(manager, path) ? isUnchanged(path) : isRecent),
   );
   return {
     templates: Object.fromEntries(Object.entries(glance.templates).filter(([path]) => known.includes(path))),
-    recalled: known.filter((path) => !uses(manager, path)),
+    recalled: known.filter((path) => !offersTemplate(manager, path)),
   };
 }
 
@@ -36,8 +36,4 @@ export function recallTemplates(
 export function onlyWaits(before: ReadonlyRecord, { calls, outbox, live }: ReadonlyRecord): boolean {
   const takesVm = Object.keys(live.disrupted).some((name) => !own(before.live.disrupted, name));
   return !calls.action && outbox.count === before.outbox.count && !takesVm;
-}
-
-function uses(manager: Manager | undefined, path: string): boolean {
-  return versionsOf(manager).some(({ instanceTemplate }) => sameResource(instanceTemplate, path));
 }

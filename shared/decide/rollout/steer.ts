@@ -11,8 +11,8 @@ import type { Facts } from "../group/facts.ts";
 import type { Proposal } from "../group/findings.ts";
 import { isPaused } from "../group/permissions.ts";
 import { isUneven, shapeOf, updatePolicyOf, zoneCountOf } from "../group/traits.ts";
-import { isProactive } from "../group/updater.ts";
-import { steadyVersions, versionsOf, type WantedVersions } from "../group/versions.ts";
+import { isProactive, runsExtraVms } from "../group/updater.ts";
+import { offersTemplate, steadyVersions, type WantedVersions } from "../group/versions.ts";
 import { vmsOn } from "../group/vm.ts";
 import { REDISTRIBUTION } from "../resources/implied.ts";
 import type { WantedManager } from "../resources/manager.ts";
@@ -120,10 +120,11 @@ function proportionalVersions(facts: Facts, rollout: SteppedRollout, stable: Sta
 }
 
 /** The updater is replacing a VM on this template. It would finish that, and meanwhile make another canary beside it. */
-function isTakingBack({ manager, vms }: Facts, template: string): boolean {
-  const isOffered = versionsOf(manager).some(({ instanceTemplate }) => sameResource(instanceTemplate, template));
-  const isSurging = vms.filter((vm) => vm.pool === "running").length > (manager?.targetSize ?? 0);
-  return !isOffered && isSurging && isProactive(manager) && vmsOn(vms, template).length > 0;
+function isTakingBack(facts: Facts, template: string): boolean {
+  const { manager, vms } = facts;
+  return (
+    !offersTemplate(manager, template) && runsExtraVms(facts) && isProactive(manager) && vmsOn(vms, template).length > 0
+  );
 }
 
 function isZero(amount: FixedOrPercent | undefined): boolean {
