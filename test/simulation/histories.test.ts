@@ -1137,6 +1137,160 @@ test.each([
     ],
     { seed: 680246 },
   ],
+  [
+    "a paused rollback counts its canaries against the size that the group is shrinking to",
+    [
+      after(8, {
+        group: "us-central1/app",
+        apply: {
+          manager: { instanceTemplate: "good-0", autoHealingPolicies: [{ healthCheck: "ready" }] },
+          rollout: { steps: [{ canary: 2 }, { approve: true }] },
+        },
+      }),
+      {
+        send: { type: "rollout.start", image: "projects/shop-images/global/images/family/patches", ignoreFreeze: true },
+        wait: 482317,
+      },
+      { colleague: { kind: "template" }, wait: 237276 },
+      { apply: { manager: { targetSize: 4 } }, flags: { id: "build-3", note: "ticket 6" }, wait: 46349 },
+      { send: { type: "rollout.abort", rollout: 2 }, wait: 51711 },
+      { send: { type: "rollout.pause", id: "build-5", note: "ticket 7" }, wait: 8438 },
+      { send: { type: "schedule.override", size: 1, for: "5m" }, wait: 16740 },
+    ],
+    { seed: 703509 },
+  ],
+  [
+    "an override ends at a colleague's size where drift is only reported",
+    [
+      after(1, { apply: { manager: { targetSize: 6, instanceTemplate: "good-8" }, management: { drift: "report" } } }),
+      after(4, { colleague: { kind: "resize", size: 2 } }),
+      { send: { type: "schedule.override", min: 6, for: "5m" } },
+    ],
+    { seed: 701598 },
+  ],
+  [
+    "an apply that puts a removed VM back outranks an older edit",
+    [
+      after(8, {
+        group: "us-central1/app",
+        apply: {
+          manager: { instanceTemplate: "good-0" },
+          instances: {
+            "app-1": { preservedState: { metadata: { role: "7" } }, onRemove: "removeStateLater" },
+            "app-2": { preservedState: { metadata: { setting: "3" } } },
+          },
+        },
+      }),
+      {
+        faultRates: {
+          lostMessage: 0,
+          repeatedMessage: 0.1,
+          lateMessage: 0.1,
+          crash: 0,
+          stall: 0.02,
+          portError: 0.05,
+          writeConflict: 0.05,
+          computeError: 0,
+          aroundMutation: 0.15,
+          stalledSender: 0,
+          lostReply: 0.5,
+          webhookTrouble: 0.2,
+          missedOperation: 1,
+          clockErrorMs: 2500,
+        },
+      },
+      { apply: { rollout: { onFailure: "rollback" } }, flags: { ignoreFreeze: true, sequence: 8 }, wait: 59 },
+      { fault: { type: "stale-read", count: 1 }, wait: 35828 },
+      { send: { type: "instance.remove", names: ["app-1"], allowDestroy: true, by: "on call" }, wait: 169 },
+      {
+        send: {
+          type: "instance.edit",
+          instances: {
+            "app-1": { preservedState: { metadata: { setting: "12" } } },
+            "app-0": { preservedState: { metadata: { "0": "14", setting: "13" } }, minimalAction: null },
+          },
+        },
+        wait: 50,
+      },
+      {
+        apply: { instances: { "app-4": { preservedState: { metadata: { "0": null } } } } },
+        flags: { id: "build-6" },
+        wait: 49,
+      },
+    ],
+    { seed: 704201, operationSeconds: 75, flipped: ["createInstancesRaisesTargetSize"] },
+  ],
+  [
+    "a colleague's config that lands after a removal is theirs",
+    [
+      {
+        apply: {
+          manager: {
+            instanceTemplate: "good-1",
+            targetSize: 3,
+            targetSuspendedSize: 1,
+            namedPorts: [
+              { name: "http", port: 8002 },
+              { name: "http", port: 8003 },
+            ],
+            instanceLifecyclePolicy: { onFailedHealthCheck: "DO_NOTHING" },
+            listManagedInstancesResults: "PAGINATED",
+          },
+          instances: {
+            "app-2": {
+              preservedState: {
+                metadata: { role: "5", setting: "6" },
+                externalIPs: { nic0: { ipAddress: { address: "app-2-public" }, autoDelete: "NEVER" } },
+              },
+            },
+          },
+          rollout: { steps: [{ approve: true }, { canary: 3 }], onFailure: "rollback" },
+          schedules: [
+            { name: "window-0", start: "4 12 * * *", duration: "5m", disabled: true, size: 0, standby: "suspend" },
+          ],
+          management: { drift: "report", timeouts: {} },
+        },
+        flags: { allowDestroy: true },
+        wait: 5000,
+      },
+      {
+        apply: {
+          manager: { instanceTemplate: "good-7" },
+          instances: {
+            "app-2": null,
+            "app-01dk": {
+              preservedState: { disks: { data: { source: "app-01dk-data" } } },
+              minimalAction: "REPLACE",
+              onRemove: "removeStateLater",
+            },
+          },
+          rollout: { freeze: [{ start: "2 12,13 * * *", duration: "40m", timeZone: "Europe/London" }] },
+        },
+        flags: { allowDestroy: true },
+        wait: 66,
+      },
+      { colleague: { kind: "config", vm: "app-01dk" }, wait: 88 },
+      { apply: { instances: null }, flags: { id: "build-4" }, wait: 2303 },
+    ],
+    {
+      seed: 704940,
+      operationSeconds: 75,
+      flipped: [
+        "createInstancesRaisesTargetSize",
+        "createInstancesNeedsOpportunistic",
+        "operationsTakeTurns",
+        "operationsExpireEarly",
+        "autoscalerUpdateDropsSchedules",
+        "percentNeedsTenVms",
+        "patchRechecksPercentages",
+        "versionPercentRoundsUp",
+        "repairUsesGroupTemplate",
+        "recreateUsesGroupTemplate",
+        "applyUpdatesKeepsNames",
+      ],
+      sharedImage: false,
+    },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -134,12 +134,14 @@ function confirmHalt(
 }
 
 function advanceReturn(draft: Draft, rollout: ReturningRollout, capacity: Capacity): void {
+  const { size } = capacity;
   const { hold, gapMs } = takeLook(draft, rollout, capacity);
+  recountVms(draft, rollout, draft.record.rollouts.stable?.template ?? rollout.template, { size, wanted: size });
   if (hold) {
     confirmHalt(draft, rollout, hold, capacity);
     return;
   }
-  const standing = followReturn(draft, rollout, capacity.size, gapMs);
+  const standing = followReturn(draft, rollout, size, gapMs);
   if (standing) {
     setStanding(draft.record, rollout, standing, draft.now);
     return;

@@ -9,7 +9,7 @@ import { queuedVms, requestedVms, vmsOfRequests, waitsForRequests } from "../gro
 import { withStallCauses } from "../group/stall-causes.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";
 import { inStandby, unknownHealthNote, type Vm } from "../group/vm.ts";
-import { deadlineOf, isOverdue, LOOK_EVERY_MS, recountVms, runDeadline } from "./deadline.ts";
+import { deadlineOf, isOverdue, LOOK_EVERY_MS, runDeadline } from "./deadline.ts";
 
 /** VMs on a template that a rollout gave them and that is not the stable one. */
 export function vmsToRollBack({ record, vms }: Facts): Vm[] {
@@ -31,7 +31,6 @@ export function followReturn(
 ): ReturningRollout["standing"] | undefined {
   const { record, now, vms } = draft;
   const template = record.rollouts.stable?.template ?? rollout.template;
-  recountVms(draft, rollout, template, { size, wanted: size });
   const asleep = new Set(record.live.asleep);
   // A named VM will be started again, whoever stopped it, and goes back then.
   const isSleeper = (vm: Vm): boolean => inStandby(vm) && (asleep.has(vm.name) || vm.config !== undefined);
