@@ -41,7 +41,7 @@ export interface Asked {
 interface Statement {
   vm: string;
   at: number;
-  /** `restate` is an apply whose entry is as in the last one: it only brings back a VM that was removed. */
+  /** `restate` is an apply that finds its entry as the last one left it: it only outranks an older removal. */
   kind: "put" | "restate" | "edit" | "remove";
   spec?: InstanceSpec;
   removal?: RemovalMode;
@@ -162,7 +162,10 @@ function changedIn(named: Json, last: unknown): Json {
 
 function changesBy(before: Asked, { command, at }: Sent, answer: string): Partial<Asked> {
   const stating = (more: Omit<Statement, "at">[]): Partial<Asked> => ({
-    statements: [...before.statements, ...more.map((one) => ({ ...one, at }))],
+    statements: withStatements(
+      before.statements,
+      more.map((one) => ({ ...one, at })),
+    ),
   });
   const each = (kind: Statement["kind"], specs: object): Partial<Asked> =>
     stating(Object.entries(specs).map(([vm, spec]) => ({ vm, kind, spec })));
@@ -212,14 +215,14 @@ function applied(before: Asked, spec: Spec, publishedAt: number, isNumbered: boo
   const wasOwn = permits(before, "Update");
   const [last, named] = [before.spec?.instances ?? {}, spec.instances ?? {}];
   const kept = wasOwn ? before.statements : before.statements.filter(({ vm }) => !last[vm] && !before.removed[vm]);
-  const statements: Statement[] = [
-    ...kept,
+  const isRestated = (vm: string): boolean => wasOwn && vm in before.instances && sameJson(last[vm], named[vm]);
+  const statements = withStatements(kept, [
     { vm: "", at, kind: "remove" },
-    ...Object.entries(named).map(([vm, one]): Statement => {
-      return { vm, at, kind: wasOwn && sameJson(last[vm], one) ? "restate" : "put", spec: one };
-    }),
+    ...Object.entries(named).map(
+      ([vm, one]): Statement => ({ vm, at, kind: isRestated(vm) ? "restate" : "put", spec: one }),
+    ),
     ...Object.keys(wasOwn ? last : {}).flatMap((vm): Statement[] => (named[vm] ? [] : [{ vm, at, kind: "remove" }])),
-  ];
+  ]);
   const [from, to] = [before, asked].map((one) =>
     isInitOnly(one, "manager.instanceTemplate") ? undefined : one.spec?.manager?.instanceTemplate,
   );
@@ -228,6 +231,15 @@ function applied(before: Asked, spec: Spec, publishedAt: number, isNumbered: boo
   // Beside a newer rollout command, it wins only as a later build.
   if (publishedAt < before.templateAt) return isNumbered || !to ? { ...base, template: undefined } : base;
   return { ...base, template: to, templateAt: to ? publishedAt : before.templateAt };
+}
+
+/** A removal that arrives after a newer put or edit of its VM is dropped whole. */
+function withStatements(known: Statement[], more: Statement[]): Statement[] {
+  const isOutranked = ({ vm, at }: Statement): boolean =>
+    known.some(
+      (one) => one.vm === vm && one.at > at && (one.kind === "put" || (one.kind === "edit" && !hasOnlyNulls(one.spec))),
+    );
+  return [...known, ...more.filter((one) => one.kind !== "remove" || !isOutranked(one))];
 }
 
 function foldStatements(statements: Statement[]): Pick<Asked, "instances" | "removed"> {

@@ -2,6 +2,7 @@ import { omit } from "../../sandbox/compute/core/json.ts";
 import type { Json } from "../../sandbox/compute/core/types.ts";
 import { locationPath, managerPath } from "../../shared/manifest/group-id.ts";
 import type { ManagerSpec } from "../../shared/manifest/types.ts";
+import { MINUTE } from "../../shared/time/duration.ts";
 import type { Edit } from "./histories/history.ts";
 import { Live } from "./live.ts";
 import type { Run } from "./run.ts";
@@ -9,6 +10,9 @@ import type { Subject } from "./subject.ts";
 import { COLLEAGUES_TEMPLATE, PROJECT } from "./templates.ts";
 
 // Someone who uses Compute Engine directly.
+
+/** Its own operation, and three that it may queue behind. */
+export const EDIT_LANDS_WITHIN_MS = 5 * MINUTE;
 
 interface Request {
   method: string;

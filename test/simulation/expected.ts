@@ -6,6 +6,7 @@ import { serverDefault } from "../../shared/manifest/server-defaults.ts";
 import type { InstanceSpec } from "../../shared/manifest/types.ts";
 import type { InstanceConfig } from "../../shared/model/compute.ts";
 import { type Asked, demandAt, fixedSize, isInitOnly, isStateful, permits } from "./asked.ts";
+import { EDIT_LANDS_WITHIN_MS } from "./colleague.ts";
 import type { Scene } from "./invariants/watch.ts";
 import { awake, members } from "./live.ts";
 import { COLLEAGUES_TEMPLATE, FAMILY } from "./templates.ts";
@@ -148,9 +149,16 @@ function configShortfall({ subject, vms, live }: Scene): string | undefined {
   for (const [name, removal] of Object.entries(removed)) {
     const status = configs.get(name)?.status;
     if (status && removal === "deleteInstance") return `${name} was not deleted`;
-    if (status && !status.includes("DELET")) return `the config of ${name} was not removed`;
+    if (status && !status.includes("DELET") && !wasWrittenSince(subject, name))
+      return `the config of ${name} was not removed`;
   }
   return undefined;
+}
+
+/** A colleague's config that may have landed after the VM's removal is theirs. */
+function wasWrittenSince({ asked, edits }: Scene["subject"], name: string): boolean {
+  const removedAt = asked.statements.findLast(({ vm, kind }) => vm === name && kind === "remove")?.at ?? Infinity;
+  return edits.some((edit) => edit.kind === "config" && edit.vm === name && edit.at + EDIT_LANDS_WITHIN_MS > removedAt);
 }
 
 function lacks(vm: VmTruth, { preservedState = {} }: InstanceSpec): string | undefined {

@@ -5,6 +5,8 @@ import { type EditedKey, type Edits, type InstanceIntent, isWanted } from "../..
 import { RECEIPT_LIFETIME_MS } from "../../model/receipt.ts";
 
 // In whatever order puts, applies and edits arrive, a config ends as it would have in the order they were published.
+// What a command decided from what it found stands: an apply that put a removed VM back, or an edit that a removal came
+// too late for.
 
 /** An instance's config after a command, and the publish times that go with it. */
 export type Config = Pick<InstanceIntent, "at" | "spec" | "edits">;

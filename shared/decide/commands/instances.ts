@@ -134,7 +134,7 @@ export function applyInstances(
         latest.state === "removing"
           ? { ...granted(latest, allowDestroy), applied: DROPPED }
           : { ...latest, applied: undefined };
-    changed ||= latest.at === at;
+    changed ||= last.applied !== DROPPED;
     if (latest.at === at && removalOf(latest) === "deleteInstance") delete record.live.size.confirmed;
   }
   return changed;

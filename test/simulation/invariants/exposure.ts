@@ -2,6 +2,7 @@ import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts
 import type { Step } from "../../../shared/manifest/steps.ts";
 import { MINUTE } from "../../../shared/time/duration.ts";
 import { type Asked, fixedSize, hasHealthCheck, isInCharge } from "../asked.ts";
+import { EDIT_LANDS_WITHIN_MS } from "../colleague.ts";
 import type { Edit } from "../histories/history.ts";
 import { awake } from "../live.ts";
 import { isBad, isBuggy, isClashing, isSick, stemOf } from "../templates.ts";
@@ -9,8 +10,6 @@ import { type Call, type Scene, Stopwatch, templatesIn, type Watch } from "./wat
 
 /** Time for Drover to notice, and for a VM to be replaced. */
 const PUT_RIGHT_WITHIN_MS = 25 * MINUTE;
-/** Its own operation, and three that it may queue behind. */
-const RESIZE_LANDS_WITHIN_MS = 5 * MINUTE;
 
 /**
  * A bad template never passes the first step, nor a good one an unapproved gate, so it may be on no more VMs than that
@@ -34,7 +33,7 @@ export class ExposureWatch implements Watch {
 
   edited({ kind }: Edit): void {
     if (kind !== "resize" && kind !== "autoscalerOn") return;
-    this.outsideResizeUntil = this.scene.run.scheduler.now + RESIZE_LANDS_WITHIN_MS;
+    this.outsideResizeUntil = this.scene.run.scheduler.now + EDIT_LANDS_WITHIN_MS;
   }
 
   happened({ vm, kind, template, cause }: VmLogEntry): void {

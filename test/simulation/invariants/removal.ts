@@ -91,10 +91,18 @@ export class RemovalWatch implements Watch {
     }
     // The end of an override gets through a pause, and goes back to the size from before.
     const size = asked.paused ? this.sizeBeforePause(asked) : fixed;
-    if (size !== undefined) return after.total < size ? `though its size is ${size}` : undefined;
+    if (size !== undefined)
+      return after.total < Math.min(size, ...this.displacedDrift(asked)) ? `though its size is ${size}` : undefined;
     // An `initOnly` size holds until the new group has first come to rest.
     const initial = this.createdAt >= this.scene.subject.rest.at ? asked.spec?.manager?.targetSize : undefined;
     return after.total >= (initial ?? Infinity) || this.mayHaveGrown(after) ? undefined : "though nothing sets a size";
+  }
+
+  /** Where drift is only reported, an override ends by going back to a size that a colleague has left. */
+  private displacedDrift({ spec }: Asked): number[] {
+    const { subject } = this.scene;
+    if (spec?.management?.drift !== "report" || !subject.hasAccepted("schedule.override")) return [];
+    return subject.edits.flatMap((edit) => (edit.kind === "resize" ? edit.size : []));
   }
 
   private sizeBeforePause(asked: Asked): number | undefined {
