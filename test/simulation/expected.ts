@@ -137,16 +137,18 @@ function valuesShortfall({ subject, live, failed }: Scene): string | undefined {
   return difference(subject.asked, template, Object.fromEntries(named), actual);
 }
 
-function configShortfall({ subject, vms, live }: Scene): string | undefined {
+/** Of the VMs in `only`, if that is given. */
+export function configShortfall({ subject, vms, live }: Scene, only?: string[]): string | undefined {
   const { instances, removed } = subject.asked;
+  const counts = ([name]: [string, unknown]): boolean => only?.includes(name) ?? true;
   const configs = new Map(live.configs.map((config) => [config.name, config]));
-  for (const [name, spec] of Object.entries(instances)) {
+  for (const [name, spec] of Object.entries(instances).filter(counts)) {
     const vm = vms.get(name);
     if (!vm) return `${name} does not exist`;
     const problem = difference(subject.asked, `${name}`, spec.preservedState ?? {}, configs.get(name)?.preservedState);
     if (problem ?? (vm.status === "RUNNING" && lacks(vm, spec))) return problem ?? `${name} lacks ${lacks(vm, spec)}`;
   }
-  for (const [name, removal] of Object.entries(removed)) {
+  for (const [name, removal] of Object.entries(removed).filter(counts)) {
     const status = configs.get(name)?.status;
     if (status && removal === "deleteInstance") return `${name} was not deleted`;
     if (status && !status.includes("DELET") && !wasWrittenSince(subject, name))

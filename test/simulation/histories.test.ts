@@ -1291,6 +1291,16 @@ test.each([
       sharedImage: false,
     },
   ],
+  [
+    "an override's minimum is done once the autoscaler has grown the group",
+    [
+      after(8, {
+        apply: { manager: { instanceTemplate: "good-0" }, autoscaler: { autoscalingPolicy: { maxNumReplicas: 6 } } },
+      }),
+      after(10, { send: { type: "schedule.override", min: 7, for: "20h" } }),
+    ],
+    { seed: 120 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -12,6 +12,8 @@ import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { queuedVms } from "../group/resize-requests.ts";
 import { manifestVersions } from "../group/versions.ts";
 import { describeError, inStandby, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
+import { isScaling, liveScaling, MIN } from "../size/bounds.ts";
+import { sizeDemand } from "../size/demand.ts";
 import { keepsItsVms } from "../size/headcount.ts";
 import { vmsOutOfDate } from "./out-of-date.ts";
 
@@ -40,7 +42,16 @@ export function readyCondition(facts: Facts, { changes }: Findings): Condition {
   if (busy > 0) return notReady("VmsChanging", `${message}, ${busy} still changing`);
   const resizing = changes.find((change) => change.resource === "size" || movesNamedVms(facts, change));
   if (resizing && mayUpdate(record)) return notReady("Resizing", `${message}; still to ${resizing.summary}`);
+  const least = autoscaledMinimum(facts);
+  if (size < least) return notReady("Resizing", `${message}; the autoscaler is still to grow the group to ${least}`);
   return { type: "Ready", status: "True", reason: "Ready", message };
+}
+
+/** An autoscaler takes a while to act on a new minimum, and an override's may have yet to reach it. */
+function autoscaledMinimum(facts: Facts): number {
+  const scaling = liveScaling(facts);
+  const { owner, min = 0 } = sizeDemand(facts.record, facts.now) ?? {};
+  return isScaling(scaling) ? Math.max(Number(scaling[MIN]), owner === "override" ? min : 0) : 0;
 }
 
 /** A named VM that is to join or go changes the size too. Not under an override in a pause, which counts those that are there. */

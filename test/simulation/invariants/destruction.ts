@@ -1,6 +1,6 @@
 import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
 import { sameJson } from "../../../shared/model/digest.ts";
-import { type Asked, hasPolicy } from "../asked.ts";
+import { type Asked, hasPolicy, isInCharge } from "../asked.ts";
 import type { Call, Scene, Watch } from "./watch.ts";
 
 /** A stateful VM, a preserved disk or a preserved address is destroyed only with leave. */
@@ -34,6 +34,16 @@ export class DestructionWatch implements Watch {
       this.gone.delete(vm);
     }
     this.anyUnnamedMayGo ||= command.type !== "instance.remove";
+  }
+
+  /** Leave ends with the work that it came with. */
+  saved(): void {
+    const { subject, run } = this.scene;
+    const isAtRest = subject.lately.length === 1 && isInCharge(subject.asked);
+    if (!isAtRest || run.hasStaleReads) return;
+    this.mayGo.clear();
+    this.mayChange.clear();
+    this.anyUnnamedMayGo = false;
   }
 
   happened({ vm, kind }: VmLogEntry, call: Call | undefined): void {

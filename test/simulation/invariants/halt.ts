@@ -1,6 +1,7 @@
 import type { UpdaterMove, VmLogEntry } from "../../../sandbox/compute/core/types.ts";
 import { describeGroup } from "../../../shared/decide/views/describe.ts";
 import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
+import { sameJson } from "../../../shared/model/digest.ts";
 import type { GroupRecord } from "../../../shared/model/record.ts";
 import { MINUTE } from "../../../shared/time/duration.ts";
 import { type Asked, permits } from "../asked.ts";
@@ -26,7 +27,9 @@ export class HaltWatch implements Watch {
     const type = asked.by?.command.type ?? "";
     const before = this.scene.subject.timeline.at(-2);
     const withdraws = before !== undefined && permits(before, "Update") && !permits(asked, "Update");
-    if (BYSTANDERS.test(type) || (this.halt && HALTS.includes(type))) return;
+    const keepsRelease =
+      type === "group.apply" && before !== undefined && sameJson(releaseIn(before), releaseIn(asked));
+    if (BYSTANDERS.test(type) || keepsRelease || (this.halt && HALTS.includes(type))) return;
     this.halt = HALTS.includes(type) || withdraws ? asked : undefined;
     this.reached = undefined;
   }
@@ -74,4 +77,9 @@ export class HaltWatch implements Watch {
       this.reached.set(intendedTemplate, (this.reached.get(intendedTemplate) ?? 0) + 1);
     }
   }
+}
+
+/** What an apply must change to end a halt. */
+function releaseIn({ spec }: Asked): unknown {
+  return [spec?.template, spec?.manager?.instanceTemplate, spec?.manager?.versions, spec?.management];
 }

@@ -3,6 +3,8 @@ import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import type { GroupRecord } from "../../../shared/model/record.ts";
 import { MINUTE } from "../../../shared/time/duration.ts";
 import { type Asked, demandAt, isStateful, permits } from "../asked.ts";
+import { EDIT_LANDS_WITHIN_MS } from "../colleague.ts";
+import { configShortfall } from "../expected.ts";
 import { awake } from "../live.ts";
 import type { Look, Scene, Watch } from "./watch.ts";
 
@@ -40,43 +42,65 @@ export class OutcomeWatch implements Watch {
   }
 
   private unmet(asked: Asked, before: VmTruth[], look: Look): string | undefined {
-    const { subject, live } = this.scene;
     const { command } = asked.by ?? {};
+    switch (command?.type) {
+      case "rollout.restart":
+        return this.unrestarted(asked, before, look);
+      case "schedule.override":
+        return this.wrongSize(asked, look);
+      case "instance.put":
+      case "instance.edit":
+        return this.wrongConfig(asked, Object.keys(command.instances));
+      case "instance.remove":
+        return this.wrongConfig(asked, command.names);
+      default:
+        return this.wrongTemplate(asked);
+    }
+  }
+
+  private unrestarted(asked: Asked, before: VmTruth[], look: Look): string | undefined {
+    const { subject, vms } = this.scene;
+    if (subject.lately.some(({ ending }) => ending)) return undefined;
     const running = awake(look.vms);
-    if (command?.type === "rollout.restart") {
-      const isCalledOff = subject.lately.some(({ ending }) => ending);
-      const hasBooted = ({ name, startedAt, status }: VmTruth): boolean =>
-        status !== "RUNNING" ||
-        this.scene.vms.get(name)?.startedAt !== startedAt ||
-        (startedAt ?? 0) > (asked.by?.at ?? Infinity) ||
-        !running.some((vm) => vm.name === name);
-      const stale = isCalledOff
-        ? undefined
-        : awake(before).find((vm) => vm.currentAction === "NONE" && !hasBooted(vm) && !this.hasSlept(vm));
-      return stale && `${stale.name} was not restarted`;
-    }
-    if (command?.type === "schedule.override") {
-      const isInForce =
-        asked.override === subject.asked.override &&
-        [look.at - MINUTE, this.scene.run.scheduler.now + MINUTE].every(
-          (time) => demandAt(asked, time)?.by === "override",
-        );
-      const isExact = command.size !== undefined && !isStateful(subject.asked) && !live.isStateful;
-      if (!isInForce || running.length === command.size) return undefined;
-      return isExact || running.length > (command.size ?? Infinity) ? `${running.length} VMs run` : undefined;
-    }
+    const hasBooted = ({ name, startedAt, status }: VmTruth): boolean =>
+      status !== "RUNNING" ||
+      vms.get(name)?.startedAt !== startedAt ||
+      (startedAt ?? 0) > (asked.by?.at ?? Infinity) ||
+      !running.some((vm) => vm.name === name);
+    const stale = awake(before).find((vm) => vm.currentAction === "NONE" && !hasBooted(vm) && !this.hasSlept(vm));
+    return stale && `${stale.name} was not restarted`;
+  }
+
+  private wrongSize(asked: Asked, look: Look): string | undefined {
+    const { subject, live, run } = this.scene;
+    const isInForce =
+      asked.override === subject.asked.override &&
+      [look.at - MINUTE, run.scheduler.now + MINUTE].every((time) => demandAt(asked, time)?.by === "override");
+    const { size, min } = asked.override ?? {};
+    const running = awake(look.vms).length;
+    // No override adds a stateful VM.
+    const least = isStateful(subject.asked) || live.isStateful ? 0 : (size ?? min ?? 0);
+    return isInForce && (running < least || running > (size ?? Infinity)) ? `${running} VMs run` : undefined;
+  }
+
+  private wrongConfig(asked: Asked, names: string[]): string | undefined {
+    const { subject } = this.scene;
+    const isLatest = asked.statements === subject.asked.statements && subject.isManaged;
+    const mayHaveDrifted = subject.wasEditedSince(asked.since - EDIT_LANDS_WITHIN_MS, "config", "deleteVm", "resize");
+    return isLatest && !mayHaveDrifted ? configShortfall(this.scene, names) : undefined;
+  }
+
+  private wrongTemplate(asked: Asked): string | undefined {
+    const { subject, live } = this.scene;
     const previous = subject.timeline[subject.timeline.indexOf(asked) - 1];
     const { template } = asked;
+    const { spec } = subject.asked;
     const isLatest = template !== undefined && template !== previous?.template && template === subject.asked.template;
     const isStillNamed =
-      (subject.asked.spec?.template ?? subject.asked.spec?.manager?.instanceTemplate) !== undefined &&
-      !subject.asked.spec?.management?.initOnly;
-    return isLatest &&
-      isStillNamed &&
-      !subject.wasEditedSince(Math.min(asked.since, subject.rest.at), "template") &&
-      !live.templates.includes(template)
-      ? `the group has ${live.templates}`
-      : undefined;
+      (spec?.template ?? spec?.manager?.instanceTemplate) !== undefined && !spec?.management?.initOnly;
+    const mayHaveDrifted = subject.wasEditedSince(Math.min(asked.since, subject.rest.at), "template");
+    const isMissing = isLatest && isStillNamed && !mayHaveDrifted && !live.templates.includes(template);
+    return isMissing ? `the group has ${live.templates}` : undefined;
   }
 
   /** A restart is for the VMs that run when it begins. */

@@ -78,6 +78,10 @@ export class StatusWatch implements Watch {
     const isCheckNew = subject.wasEditedSince(at - EDIT_MAY_BE_UNSEEN_MS, "autohealing");
     const down = awake(vms).find((vm) => (isCheckNew ? vm.status !== "RUNNING" : !this.isWell(vm)));
     if (down) this.lie(`it is Ready, though ${down.name} is ${down.status} and not serving`);
+    const { live } = this.scene;
+    const least = live.isScaling ? (live.autoscaler?.autoscalingPolicy.minNumReplicas ?? 0) : 0;
+    const isShort = awake(vms).length < least && !subject.wasEditedSince(at - EDIT_MAY_BE_UNSEEN_MS);
+    if (isShort) this.lie(`it is Ready, though fewer VMs run than the autoscaler's minimum of ${least}`);
   }
 
   private checkPhase({ phase, template, strategy, rollbackTarget }: NonNullable<Status["rollout"]>, look: Look): void {
