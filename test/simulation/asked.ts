@@ -187,7 +187,7 @@ function changesBy(before: Asked, { command, at }: Sent, answer: string): Partia
       return { template: command.template, templateAt: Math.max(at, before.templateAt) };
     case "rollout.abort":
     case "rollout.undo": {
-      const template = /^going back to ([-\w]+)/.exec(answer)?.[1];
+      const template = /^(?:going back to|the group already runs) ([-\w]+)/.exec(answer)?.[1];
       return template ? { template, templateAt: Math.max(at, before.templateAt) } : {};
     }
     case "rollout.retry":

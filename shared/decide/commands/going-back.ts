@@ -70,10 +70,9 @@ export function undo(
   }
   const name = nameOf(target.template);
   if (sameResource(target.template, stable.template)) {
-    if (!isActive(rollout)) return accept(`the group already runs ${name}`);
     // Unlike a plain abort it names a template, so an older release that comes late must not win.
     intent.templateAt = Math.max(times.at, intent.templateAt ?? 0);
-    return abort(record, rollout, times);
+    return isActive(rollout) ? abort(record, rollout, times) : accept(`the group already runs ${name}`);
   }
 
   const removed = removedTemplate(record, target);

@@ -287,3 +287,16 @@ test("a late start of the template that was retried still outranks an older rele
 
   expect(cloud.templatesOf("web")).toEqual({ v2: 3 });
 });
+
+test("an undo to the revision that the group already runs outranks an older release that comes late", async () => {
+  const cloud = await sandboxWith(webGroup());
+  const publishTime = cloud.now + 1000;
+  await cloud.advance("3s");
+  await cloud.send({ type: "rollout.undo", group: "web", toRevision: 1 });
+
+  const body = { text: JSON.stringify({ type: "rollout.start", group: cloud.keyOf("web"), template: "v2" }) };
+  await acceptCommand(cloud.world.ports, { topic: topicOf("rollout.start"), messageId: "late", publishTime, body });
+  await cloud.advance("1h");
+
+  expect(cloud.templatesOf("web")).toEqual({ v1: 3 });
+});
