@@ -1301,6 +1301,27 @@ test.each([
     ],
     { seed: 120 },
   ],
+  [
+    "a release is not blamed for the after hook of a VM that never got it",
+    [
+      {
+        group: "us-central1/app",
+        apply: {
+          manager: { instanceTemplate: "sick-6" },
+          autoscaler: { autoscalingPolicy: { maxNumReplicas: 10 } },
+          rollout: { steps: [{ canary: 1 }] },
+          disruption: {
+            leader: { check: { http: { port: 8008, path: "/state" } } },
+            before: { webhook: "https://ops.example.com/drain" },
+            after: { http: { port: 8008, path: "/state" }, timeout: "2m" },
+          },
+        },
+        wait: 40000,
+      },
+      after(30, { apply: { manager: { instanceTemplate: "good-8" } } }),
+    ],
+    { seed: 724805 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -20,7 +20,14 @@ import type { Candidate, Demand } from "./demand.ts";
 import { handedBack } from "./follow.ts";
 import { allowedByCluster, type Doubt, doubtAbout, losesItsTurn, mustStepDown } from "./leader.ts";
 import { tooManyUpdates, withoutReachedGoals } from "./repeats.ts";
-import { awaitingNewOrder, type Disrupted, hasBeenOrdered, inStage, orderHasLapsed } from "./stage.ts";
+import {
+  awaitingNewOrder,
+  type Disrupted,
+  hasBeenOrdered,
+  inStage,
+  isBeingHandedBack,
+  orderHasLapsed,
+} from "./stage.ts";
 
 /** A demand with the VMs that are now taken for it. */
 export interface Wave extends Demand {
@@ -98,13 +105,18 @@ function alreadyDown(facts: Facts, demand: Demand, lost: LostVms, claimed: Map<s
     if (!last || claimed.has(vm.name) || (givesWay && servesUntilOrdered(outages, vm))) return false;
     const isWaiting = order === "update" && !hasBeenOrdered(last);
     if (isWaiting && waitsForSleepers(facts, outages, demand, vm)) return false;
-    const isSame = isSameChange({ goal, order }, last);
+    const isSame = isSameChange({ goal, order }, last) && !cannotGoBack(facts, vm, last);
     const needsOrder = !isSame || !hasBeenOrdered(last);
     if (needsOrder && losesItsTurn(facts, demand, vm)) return false;
     if (last.stage === "steppingDown" && stepsDownInVain(facts, outages, demand, vm)) return false;
     return last.stage !== "confirming" || !isSame;
   });
   return usable.slice(0, Math.max(0, count));
+}
+
+/** It lost its turn after a drain, and its after hook fails. The change that it is wanted for may be the cure. */
+function cannotGoBack({ record }: Facts, { name }: Vm, disruption: Disruption): boolean {
+  return isBeingHandedBack(disruption) && disruption.failure !== undefined && !own(record.live.declined, name);
 }
 
 /** It could not go down afterwards. With no leader or two, a handover may be under way, and has until its timeout. */
@@ -116,7 +128,8 @@ function stepsDownInVain(facts: Facts, outages: Outages, demand: Demand, vm: Vm)
 /** The disruption that a VM which is already down has for this demand. */
 function continued(facts: Facts, demand: Demand, candidate: Candidate): Disruption {
   const last = own(facts.record.live.disrupted, candidate.vm.name);
-  if (last && isSameChange({ goal: candidate.goal, order: demand.order }, last)) {
+  const change = { goal: candidate.goal, order: demand.order };
+  if (last && isSameChange(change, last) && !cannotGoBack(facts, candidate.vm, last)) {
     return hasBeenOrdered(last) && orderHasLapsed(facts, last) ? awaitingNewOrder(facts, last) : last;
   }
   // A drained VM needs no second drain, until its after hook may have handed it back.

@@ -6,6 +6,7 @@ import type { ForwardRollout } from "../../model/rollout.ts";
 import { countOf } from "../../model/wording.ts";
 import { type Duration, durationMs, formatDuration } from "../../time/duration.ts";
 import { tooManyUpdates } from "../disruption/repeats.ts";
+import { isBeingHandedBack } from "../disruption/stage.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { preservedOn } from "../group/losses.ts";
 import { spareVms } from "../group/pool.ts";
@@ -143,7 +144,7 @@ function failsOverOwnState(vm: Vm): boolean {
 /** The deadline may have gone on other things: a VM that has only just started has shown nothing of the template. */
 function showsFaultOfRelease(facts: Facts, { canaries }: DeepReadonly<ForwardRollout>): boolean {
   const disruptions = Object.values(facts.record.live.disrupted);
-  if (disruptions.some(({ purpose, failure }) => purpose === "rollout" && failure)) return true;
+  if (disruptions.some((one) => one.purpose === "rollout" && one.failure && !isBeingHandedBack(one))) return true;
   const fairChanceMs = durationMs(deadlineOf(facts)) / 2;
   return Object.entries(canaries).some(([name, canary]) => {
     const silentMs = hasNotJoined(facts, name) ? facts.now - (canary.readySince ?? facts.now) : 0;

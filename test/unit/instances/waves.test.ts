@@ -215,6 +215,20 @@ describeBothWays("hooks", (start) => {
     expect(story(cloud, "db")).toEqual([]);
   });
 
+  test("a VM that cannot be handed back gets the change once that is wanted again", async () => {
+    const cloud = await changing({ before: 202 });
+    await cloud.advance("1m");
+    cloud.onWebhook(CAUGHT_UP, 409);
+    await cloud.apply(db("1g", { disruption: hooks }));
+    await cloud.advance("5m");
+
+    cloud.onWebhook(DRAIN, 200);
+    await cloud.apply(db("2g", { disruption: hooks }));
+    await cloud.advance("10m");
+
+    expect(story(cloud, "db")).toEqual(restarts(0));
+  });
+
   test("a drained VM waits while another has gone down meanwhile", async () => {
     const cloud = await changing({ before: 202 });
     const healthy = trackHealthy(cloud, "db");
