@@ -105,6 +105,8 @@ export interface Disruption {
   askAt?: number;
   /** Why it could not answer its own `before` hook, which is asked again if it recovers before it goes down. */
   undrained?: "broken" | "noServer";
+  /** It was taken again while it waited for its `after` hook, so it is let go only through that. */
+  owesAfterHook?: true;
   minimalAction?: VmAction;
   /** The VM's boot when it was ordered, and then when it came back. */
   boot?: string;

@@ -1322,6 +1322,37 @@ test.each([
     ],
     { seed: 724805 },
   ],
+  [
+    "a minimum resizes a group whose autoscaler was deleted",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-1" },
+          autoscaler: { autoscalingPolicy: { maxNumReplicas: 2 } },
+          management: { drift: "report" },
+        },
+      }),
+      after(15, { colleague: { kind: "deleteAutoscaler" } }),
+      after(30, { send: { type: "schedule.override", min: 4, for: "20m" } }),
+    ],
+    { seed: 740035 },
+  ],
+  [
+    "an override ends at the size that a pause stopped a new group at",
+    [
+      {
+        apply: {
+          manager: { targetSize: 5, updatePolicy: { type: "PROACTIVE" }, versions: [{ instanceTemplate: "good-2" }] },
+          instances: { "app-0": {} },
+        },
+        wait: 5000,
+      },
+      { send: { type: "group.pause" }, wait: 535871 },
+      { apply: { instances: null }, wait: 316715 },
+      { send: { type: "schedule.override", size: 4, for: "20m" }, wait: 58527 },
+    ],
+    { seed: 744194 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -134,7 +134,8 @@ function continued(facts: Facts, demand: Demand, candidate: Candidate): Disrupti
   }
   // A drained VM needs no second drain, until its after hook may have handed it back.
   const isDrained = last && last.order !== "start" && ["cleared", "ordered", "warming"].includes(last.stage);
-  return begin(facts, demand, candidate, isDrained && !last.undrained);
+  const next = begin(facts, demand, candidate, isDrained && !last.undrained);
+  return last?.stage === "confirming" || last?.owesAfterHook ? { ...next, owesAfterHook: true } : next;
 }
 
 function begin(facts: Facts, { order, purpose }: Demand, { goal, vm }: Candidate, isDrained = false): Disruption {

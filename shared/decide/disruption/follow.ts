@@ -124,7 +124,7 @@ function followDrain(draft: Draft, vm: Vm, disruption: Disruption): Disruption |
   }
   record.live.declined[vm.name] = { until: now + DECLINED_MS, message: hookFailure(draft, "before", verdict, vm) };
   // A drain that timed out may be half done, so the VM is handed back through the after hook.
-  return verdict === "timed out" ? throughAfterHook(draft, disruption) : undefined;
+  return verdict === "timed out" || disruption.owesAfterHook ? throughAfterHook(draft, disruption) : undefined;
 }
 
 function followOrder(draft: Draft, vm: Vm, disruption: Disruption): Disruption | undefined {
@@ -163,8 +163,8 @@ function followAfterHook(facts: Facts, vm: Vm, disruption: Disruption): Disrupti
 /** For a VM that is no longer wanted. One that was drained and never ordered is handed back through the after hook. */
 export function handedBack(facts: Facts, disruption: Disruption): Disruption | undefined {
   if (hasBeenOrdered(disruption)) return disruption;
-  const wasDrained = facts.record.intent.spec.disruption?.before && disruption.order !== "start";
-  return wasDrained ? throughAfterHook(facts, disruption) : undefined;
+  const isOwed = facts.record.intent.spec.disruption?.before || disruption.owesAfterHook;
+  return isOwed && disruption.order !== "start" ? throughAfterHook(facts, disruption) : undefined;
 }
 
 /** Undefined where there is no after hook to ask. */

@@ -1,9 +1,9 @@
 import { sameJson } from "../../model/digest.ts";
+import { hasStayedDown } from "../group/down-vms.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Obstacle, Proposal } from "../group/findings.ts";
 import { namedInstances } from "../group/traits.ts";
 import { runsExtraVms } from "../group/updater.ts";
-import { hasStayedDown } from "../status/down-vms.ts";
 import type { Effects } from "./effects.ts";
 
 /**

@@ -1,9 +1,9 @@
 import { countOf, namesOf } from "../../model/wording.ts";
 import type { Disrupted } from "../disruption/stage.ts";
 import { effectsOf } from "../gate/effects.ts";
+import { hasStayedDown } from "../group/down-vms.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Findings, obstacle, type Proposal } from "../group/findings.ts";
-import { hasStayedDown } from "../status/down-vms.ts";
 
 // A handover gives back what was borrowed, and then lets the group go. Its record names no field, so the usual stages
 // find nothing else to do.

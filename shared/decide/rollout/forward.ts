@@ -6,13 +6,12 @@ import type { ForwardRollout } from "../../model/rollout.ts";
 import { countOf } from "../../model/wording.ts";
 import { type Duration, durationMs, formatDuration } from "../../time/duration.ts";
 import { tooManyUpdates } from "../disruption/repeats.ts";
-import { isBeingHandedBack } from "../disruption/stage.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { preservedOn } from "../group/losses.ts";
 import { spareVms } from "../group/pool.ts";
 import { leadersOf, roleOf } from "../group/roles.ts";
 import { hasOnlyTemplate } from "../group/versions.ts";
-import { describeError, lacksCapacity, unknownHealthNote, type Vm } from "../group/vm.ts";
+import { describeError, lacksCapacity, unknownHealthNote, type Vm, vmsOn } from "../group/vm.ts";
 import { announceRollout } from "./announce.ts";
 import { unreadyMs } from "./canaries.ts";
 import { canariesWanted, lacksVms, noCanaryVms } from "./capacity.ts";
@@ -142,9 +141,9 @@ function failsOverOwnState(vm: Vm): boolean {
 }
 
 /** The deadline may have gone on other things: a VM that has only just started has shown nothing of the template. */
-function showsFaultOfRelease(facts: Facts, { canaries }: DeepReadonly<ForwardRollout>): boolean {
-  const disruptions = Object.values(facts.record.live.disrupted);
-  if (disruptions.some((one) => one.purpose === "rollout" && one.failure && !isBeingHandedBack(one))) return true;
+function showsFaultOfRelease(facts: Facts, { canaries, template }: DeepReadonly<ForwardRollout>): boolean {
+  const hooks = vmsOn(facts.vms, template).map(({ name }) => own(facts.record.live.disrupted, name));
+  if (hooks.some((one) => one?.purpose === "rollout" && one.failure)) return true;
   const fairChanceMs = durationMs(deadlineOf(facts)) / 2;
   return Object.entries(canaries).some(([name, canary]) => {
     const silentMs = hasNotJoined(facts, name) ? facts.now - (canary.readySince ?? facts.now) : 0;

@@ -7,6 +7,7 @@ import { isHeld, rollbackOf } from "../../model/rollout-state.ts";
 import type { Disrupted } from "../disruption/stage.ts";
 import { UPDATE_POLICY } from "../fields/named.ts";
 import type { Fields } from "../fields/paths.ts";
+import { hasStayedDown } from "../group/down-vms.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Proposal } from "../group/findings.ts";
 import { isPaused } from "../group/permissions.ts";
@@ -119,12 +120,14 @@ function proportionalVersions(facts: Facts, rollout: SteppedRollout, stable: Sta
   return fixed === 0 || isTakingBack(facts, rollout.template) ? [old] : [old, { ...fresh, targetSize: { fixed } }];
 }
 
-/** The updater is replacing a VM on this template. It would finish that, and meanwhile make another canary beside it. */
+/**
+ * The updater is replacing a VM on this template. It would finish that, and meanwhile make another canary beside it.
+ * A replacement that stays down is not waited for, as the template may be the cure.
+ */
 function isTakingBack(facts: Facts, template: string): boolean {
   const { manager, vms } = facts;
-  return (
-    !offersTemplate(manager, template) && runsExtraVms(facts) && isProactive(manager) && vmsOn(vms, template).length > 0
-  );
+  const isSurging = runsExtraVms(facts) && isProactive(manager) && !vms.some((vm) => hasStayedDown(facts, vm));
+  return isSurging && !offersTemplate(manager, template) && vmsOn(vms, template).length > 0;
 }
 
 function isZero(amount: FixedOrPercent | undefined): boolean {

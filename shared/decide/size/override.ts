@@ -2,7 +2,7 @@ import { digest, sameJson } from "../../model/digest.ts";
 import type { Counts, Displaced } from "../../model/live-group.ts";
 import type { Fields } from "../fields/paths.ts";
 import type { Facts } from "../group/facts.ts";
-import { isPaused } from "../group/permissions.ts";
+import { isPaused, repairsDrift } from "../group/permissions.ts";
 import { attachedAutoscaler, isStateful } from "../group/traits.ts";
 import {
   askedScaling,
@@ -49,7 +49,8 @@ export interface OverrideSetting extends SizeSetting {
 /** The size from when an override begins until what it displaced is back. */
 export function overrideSetting(facts: Facts, present: Headcount, scheduled: SizeSetting): OverrideSetting {
   const displaced = facts.record.live.displaced ?? asFound(facts, present);
-  const scaling = Object.fromEntries(SCALING_PATHS.map((path) => [path, displaced.scaling[path]?.value]));
+  const paths = isAutoscalerGone(facts) && !repairsDrift(facts.record) ? [] : SCALING_PATHS;
+  const scaling = Object.fromEntries(paths.map((path) => [path, displaced.scaling[path]?.value]));
   const base = { counts: displaced.counts.value, scaling };
   const isAsAsked = !scheduled.counts || sameJson(scheduled.counts, base.counts);
   if (isStateful(facts) && (!isAsAsked || !scheduled.counts)) base.counts = withEveryVm(base.counts, present);
@@ -132,9 +133,12 @@ function ownScaling(facts: Facts, scheduled: SizeSetting, base: Base, paused: bo
     if (paused) return foundScaling(facts)[path];
     return (scheduled.overlay.has(path) ? askedScaling(facts) : base.scaling)[path];
   };
-  // One that someone has deleted bounds nothing, for as long as that is left standing.
-  const isGone = !attachedAutoscaler(facts) && facts.record.live.autoscaler.exists;
-  return isGone ? {} : Object.fromEntries(SCALING_PATHS.map((path) => [path, own(path)]));
+  return isAutoscalerGone(facts) ? {} : Object.fromEntries(SCALING_PATHS.map((path) => [path, own(path)]));
+}
+
+/** One that someone has deleted bounds nothing, for as long as that is left standing. */
+function isAutoscalerGone(facts: Facts): boolean {
+  return !attachedAutoscaler(facts) && facts.record.live.autoscaler.exists === true;
 }
 
 function floorOf({ record, now }: Facts): Floor {

@@ -42,16 +42,17 @@ export function readyCondition(facts: Facts, { changes }: Findings): Condition {
   if (busy > 0) return notReady("VmsChanging", `${message}, ${busy} still changing`);
   const resizing = changes.find((change) => change.resource === "size" || movesNamedVms(facts, change));
   if (resizing && mayUpdate(record)) return notReady("Resizing", `${message}; still to ${resizing.summary}`);
-  const least = autoscaledMinimum(facts);
+  const least = autoscaledMinimum(facts, changes);
   if (size < least) return notReady("Resizing", `${message}; the autoscaler is still to grow the group to ${least}`);
   return { type: "Ready", status: "True", reason: "Ready", message };
 }
 
 /** An autoscaler takes a while to act on a new minimum, and an override's may have yet to reach it. */
-function autoscaledMinimum(facts: Facts): number {
+function autoscaledMinimum(facts: Facts, changes: Findings["changes"]): number {
   const scaling = liveScaling(facts);
   const { owner, min = 0 } = sizeDemand(facts.record, facts.now) ?? {};
-  return isScaling(scaling) ? Math.max(Number(scaling[MIN]), owner === "override" ? min : 0) : 0;
+  const isOnItsWay = owner === "override" && changes.some(({ fields }) => fields?.some(({ path }) => path === MIN));
+  return isScaling(scaling) ? Math.max(Number(scaling[MIN]), isOnItsWay ? min : 0) : 0;
 }
 
 /** A named VM that is to join or go changes the size too. Not under an override in a pause, which counts those that are there. */

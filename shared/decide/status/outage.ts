@@ -3,9 +3,9 @@ import { causeOf } from "../../model/cause.ts";
 import type { Happening } from "../../model/events.ts";
 import type { Alarm, Outage } from "../../model/outage.ts";
 import { countOf, listOf } from "../../model/wording.ts";
+import { type Watched, watchDownVms } from "../group/down-vms.ts";
 import type { Facts } from "../group/facts.ts";
 import { describeDownVm, hasUnknownHealth, lacksCapacity } from "../group/vm.ts";
-import { type Watched, watchDownVms } from "./down-vms.ts";
 
 /** Where Drover's own work on the group stands. */
 export interface Work {

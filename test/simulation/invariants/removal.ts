@@ -23,7 +23,7 @@ export class RemovalWatch implements Watch {
   /** Drover has given VMs to a group that had none. */
   private grewFromNone = false;
   private createdAt = -1;
-  /** The size at which Drover found a colleague's group. */
+  /** The size at which Drover found a colleague's group, or a pause found its own. */
   private foundSize: number | undefined;
 
   constructor(private readonly scene: Scene) {}
@@ -37,7 +37,7 @@ export class RemovalWatch implements Watch {
     this.noteDemand(asked, decidedAt);
     if (verb === "insert") this.createdAt = decidedAt;
     if (verb === "resize" && look?.targetSize === 0) this.grewFromNone = true;
-    if (this.scene.subject.wasAdopted) this.foundSize ??= look?.targetSize;
+    if (this.scene.subject.wasAdopted || asked.paused) this.foundSize ??= look?.targetSize;
     const after = asked.ending || this.scene.run.hasStaleReads ? undefined : aftermathOf(call);
     if (!after) return;
     if (!after.deletes) this.checkWhoIsLeft(call);

@@ -229,6 +229,25 @@ describeBothWays("hooks", (start) => {
     expect(story(cloud, "db")).toEqual(restarts(0));
   });
 
+  test("a VM that is taken again and refuses its second drain still holds the rest until its after hook passes", async () => {
+    const cloud = await changing({ before: 202, after: 409 });
+    await cloud.advance("1m");
+    await cloud.apply(db("1g", { disruption: hooks }));
+    await cloud.advance("5m");
+    cloud.onWebhook(DRAIN, ({ instances }) => (instances.includes("db-0") ? 409 : 200));
+    await cloud.apply(db("2g", { disruption: hooks }));
+    await cloud.advance("2m");
+    await cloud.apply(db("1g", { disruption: hooks }));
+
+    await cloud.send({ type: "instance.restart", group: "db", names: ["db-1"] });
+    await cloud.advance("30m");
+    expect(story(cloud, "db")).toEqual([]);
+
+    cloud.onWebhook(CAUGHT_UP, 200);
+    await cloud.advance("10m");
+    expect(story(cloud, "db")).toEqual(restarts(1));
+  });
+
   test("a drained VM waits while another has gone down meanwhile", async () => {
     const cloud = await changing({ before: 202 });
     const healthy = trackHealthy(cloud, "db");

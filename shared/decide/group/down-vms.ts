@@ -3,9 +3,9 @@ import type { DownVm } from "../../model/outage.ts";
 import { own } from "../../model/own.ts";
 import { repairsFailures, repairsIllHealth } from "../../model/repairs.ts";
 import { MINUTE, SECOND } from "../../time/duration.ts";
-import type { Facts } from "../group/facts.ts";
-import { queuedVms } from "../group/resize-requests.ts";
-import { failsHealthCheck, hasUnknownHealth, type Vm } from "../group/vm.ts";
+import type { Facts } from "./facts.ts";
+import { queuedVms } from "./resize-requests.ts";
+import { failsHealthCheck, hasUnknownHealth, type Vm } from "./vm.ts";
 
 /** What a repair may take, on top of the time that autohealing allows for a boot. */
 const REPAIR_MS = 5 * MINUTE;

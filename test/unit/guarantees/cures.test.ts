@@ -1,0 +1,72 @@
+import { expect, test } from "vitest";
+import { dbGroup, sandboxWith, webGroup } from "../../support/cloud.ts";
+import { CAUGHT_UP, DRAIN } from "../../support/stateful.ts";
+
+test("a release whose after hook fails on a VM that a repair gave it is rolled back", async () => {
+  const db = (template) =>
+    dbGroup({
+      template,
+      disruption: { before: { webhook: DRAIN }, after: { webhook: CAUGHT_UP, timeout: "3m" } },
+      rollout: { steps: [{ canary: 1 }, { bake: "5m" }], onFailure: "rollback" },
+      manager: { instanceLifecyclePolicy: { forceUpdateOnRepair: "YES" } },
+    });
+  const cloud = await sandboxWith(db("v1"));
+  const isGoingBack = () => cloud.rolloutOf("db").phase === "RollingBack";
+  const passesOrElse =
+    (status) =>
+    ({ instances }) =>
+      instances.includes("db-0") || isGoingBack() ? 200 : status;
+  cloud.onWebhook(DRAIN, passesOrElse(202));
+  cloud.onWebhook(CAUGHT_UP, passesOrElse(409));
+  await cloud.apply(db("v2"));
+  await cloud.advanceUntil(() => cloud.webhookCalls.some(({ instances }) => instances.includes("db-1")));
+  await cloud.advance("30s");
+
+  cloud.addFault({ type: "crash-vm", group: "db", vm: "db-1", heal: "autohealing" });
+  await cloud.advance("5m");
+  expect(cloud.templatesOf("db")).toEqual({ v1: 1, v2: 2 });
+  await cloud.advance("1h");
+
+  expect(cloud.templatesOf("db")).toEqual({ v1: 3 });
+});
+
+test("a retry does not wait for ever for a rollback's VM that never gets healthy", async () => {
+  const rollout = { steps: [{ canary: 1 }, { bake: "5m" }] };
+  const web = (template) => webGroup({ template, size: 4, location: "us-central1-a", rollout });
+  const cloud = await sandboxWith(web("v1"));
+  await cloud.apply(web("v2"));
+  await cloud.advanceUntil(() => cloud.rolloutOf("web").reason === "Baking");
+  const known = new Set(cloud.vms("web").map(({ name }) => name));
+  const runWithSickNewVms = async (minutes) => {
+    for (let look = 0; look < minutes * 6; look++) {
+      await cloud.advance("10s");
+      for (const { name } of cloud.vms("web").filter((vm) => vm.template === "v1" && !known.has(vm.name))) {
+        known.add(name);
+        cloud.addFault({ type: "vm-health", group: "web", vm: name, healthy: false });
+      }
+    }
+  };
+  await cloud.send({ type: "rollout.abort", group: "web" });
+  await runWithSickNewVms(5);
+
+  await cloud.send({ type: "rollout.retry", group: "web" });
+  await runWithSickNewVms(60);
+
+  expect(cloud.templatesOf("web")).toEqual({ v2: 4 });
+});
+
+test("a colleague's lower minimum that is left standing under an override raises no alarm", async () => {
+  const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
+  const cloud = await sandboxWith(webGroup({ autoscaler, management: { drift: "report" } }));
+  await cloud.send({ type: "schedule.override", group: "web", min: 7, for: "20h" });
+  await cloud.advance("10m");
+  const path = `${cloud.locationPath("web")}/autoscalers?autoscaler=web`;
+  cloud.request("PATCH", path, { autoscalingPolicy: { minNumReplicas: 3 } });
+  await cloud.advance("40m");
+
+  await cloud.send({ type: "instance.restart", group: "web", names: [cloud.vms("web")[0].name] });
+  await cloud.advance("1h");
+
+  expect(cloud.vms("web")).toHaveLength(3);
+  expect(cloud.statusOf("web").activity).toBe("settled");
+});
