@@ -40,7 +40,7 @@ function runStages(
   const wanted = want(facts);
   const proposed = propose(wanted, facts);
   const isDeleted = wanted.kind === "deletion" && proposed.changes.length === 0;
-  if (isDeleted || isHandedOver(facts, proposed)) return { record: tombstone(facts.record, now) };
+  if (isDeleted || isHandedOver(facts, proposed)) return { record: tombstone(facts.record, now, facts.vms) };
 
   const compared = withMemory(facts, proposed.memory);
   const gated = throughGate(proposed, compared, wanted);

@@ -72,6 +72,8 @@ export interface Override {
   wake?: boolean;
   /** What it goes on asking for, of the overrides that it replaced. */
   keeps?: readonly KeptFloor[];
+  /** Whether the group was ever ready under it. Absent until it has been, or the override has ended. */
+  wasMet?: boolean;
   /** It has ended, and the size it replaced is back. */
   restored?: boolean;
 }

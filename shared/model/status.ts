@@ -83,6 +83,7 @@ export interface Rest {
   changedIn: number;
   restartAbortedIn?: number;
   overrideIn?: number;
+  overrideMet?: boolean;
   /** The latest rollout. */
   ended?: Cause & { revision: number; succeeded: boolean };
 }

@@ -1,5 +1,6 @@
 import { announce } from "../../model/base-record.ts";
 import type { GroupRecord } from "../../model/record.ts";
+import { isActive, rollbackOf } from "../../model/rollout-state.ts";
 import { accept, superseded, type Times, type Verdict } from "../../model/verdict.ts";
 import { isPaused } from "../group/permissions.ts";
 
@@ -14,5 +15,8 @@ export function setPause(record: GroupRecord, paused: boolean, { at, now }: Time
     });
   }
   record.intent.pause = { at, paused };
-  return accept(record.intent.deletion && !paused ? `${message}, and its delete goes ahead` : message);
+  if (paused) return accept(message);
+  if (record.intent.deletion) return accept(`${message}, and its delete goes ahead`);
+  const { current } = record.rollouts;
+  return accept(message, isActive(current) && !rollbackOf(current) ? current.revision : undefined);
 }

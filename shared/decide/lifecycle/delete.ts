@@ -3,11 +3,12 @@ import type { Action } from "../../model/calls.ts";
 import { departureOf, type Loans } from "../../model/intent.ts";
 import { newRecord } from "../../model/new-record.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
-import { listOf } from "../../model/wording.ts";
+import { listOf, namesOf } from "../../model/wording.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Found } from "../group/findings.ts";
 import { deletionImpact } from "../group/losses.ts";
 import { attachedAutoscaler, hasStatefulPolicy } from "../group/traits.ts";
+import type { Vm } from "../group/vm.ts";
 import { deleteAutoscaler } from "../resources/autoscaler.ts";
 import { forgoneNote } from "./imposed.ts";
 import { protectBeforeDeletion } from "./protect.ts";
@@ -33,10 +34,12 @@ export function proposeDeletion(facts: Facts): Found {
 export function tombstone(
   { group, generation, outbox, intent, calls, copies, live }: ReadonlyRecord,
   now: number,
+  vms: Vm[] = [],
 ): GroupRecord {
   const { at = now } = departureOf(intent) ?? {};
   const { orphan = true, loans } = intent.deletion ?? {};
-  const down = Object.keys(live.disrupted);
+  const unmade = vms.filter(({ action }) => action === "CREATING");
+  const down = [...new Set([...Object.keys(live.disrupted), ...namesOf(unmade)])];
   const unawaited = down.length > 0 && `it no longer waits for ${listOf(down, 3)} to come back, and calls no hook`;
   const gaveBack = ["gave back what it had borrowed", forgoneNote(intent.handover), unawaited]
     .filter(Boolean)

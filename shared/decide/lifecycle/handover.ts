@@ -1,9 +1,11 @@
-import { countOf, namesOf } from "../../model/wording.ts";
+import { countOf, listOf, namesOf } from "../../model/wording.ts";
 import type { Disrupted } from "../disruption/stage.ts";
 import { effectsOf } from "../gate/effects.ts";
 import { hasStayedDown } from "../group/down-vms.ts";
 import type { Facts } from "../group/facts.ts";
 import { combine, type Findings, obstacle, type Proposal } from "../group/findings.ts";
+import { queuedVms } from "../group/resize-requests.ts";
+import type { Vm } from "../group/vm.ts";
 
 // A handover gives back what was borrowed, and then lets the group go. Its record names no field, so the usual stages
 // find nothing else to do.
@@ -21,12 +23,20 @@ export function withinHandover(facts: Facts, findings: Findings): Findings {
   const harm = `giving back updatePolicy.type PROACTIVE would let Google's updater loose on ${countOf(most)}`;
   const fix = `let the update finish or run drover rollout abort first; ${atOnce}, and leaves the updater off`;
   const isWaking = live.asleep.length > 0 && findings.changes.length === 0;
+  const unmade = namesOf(stillBeingMade(facts));
   return combine(
     most > 0 ? obstacle("refusal", "UpdatePending", `${harm}; ${fix}`) : undefined,
     { ...findings, proposals: findings.proposals.filter((proposal) => vmsUpdatedBy(proposal) === 0) },
     isWaking ? obstacle("wait", "Waking", "making sure that no VM is still going to sleep") : undefined,
+    unmade.length > 0 ? obstacle("wait", "Waking", `waiting for Compute to make ${listOf(unmade, 3)}`) : undefined,
     { warnings: [`Drover lets go of the group once what it borrowed is back; ${atOnce}`] },
   );
+}
+
+function stillBeingMade(facts: Facts): Vm[] {
+  const queued = new Set(queuedVms(facts));
+  const made = facts.vms.filter((vm) => vm.pool === "running" && vm.action === "CREATING" && !queued.has(vm));
+  return made.filter((vm) => !hasStayedDown(facts, vm));
 }
 
 /** The VMs that are waited for. A handover cures none, so it does not wait for one that stays down to come back. */

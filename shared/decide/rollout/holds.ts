@@ -2,15 +2,18 @@ import { nameOf } from "../../manifest/links.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ForwardRollout, HoldKind, ReturningRollout, Standing } from "../../model/rollout.ts";
 import { rollbackOf } from "../../model/rollout-state.ts";
+import { listOf } from "../../model/wording.ts";
 import { whileUnmade } from "../group/copies.ts";
 import type { Facts } from "../group/facts.ts";
-import { isPausedFor, mayUpdate } from "../group/permissions.ts";
+import { isPaused, isPausedFor, mayUpdate } from "../group/permissions.ts";
 import { waitsForRequests } from "../group/resize-requests.ts";
 import { unknownHealthNote } from "../group/vm.ts";
+import { unpreserved } from "../instances/preservation.ts";
 import { bootDiskRefusal } from "./boot-disk.ts";
 import { type Capacity, lacksVms, noCanaryVms } from "./capacity.ts";
 import { deadlineOf, isOverdue, LOOK_EVERY_MS, lacksHealthData } from "./deadline.ts";
 import { nextFreezeBoundary, openFreeze } from "./freeze.ts";
+import { vmsToRollBack } from "./returning.ts";
 
 type Stepped = DeepReadonly<ForwardRollout | ReturningRollout>;
 
@@ -36,6 +39,11 @@ export function holdOn(facts: Facts, rollout: Stepped, { size, sleep, requested 
 
   const serves = wasAbortedInPause(facts, rollout) ? "rollout.abort" : undefined;
   if (isPausedFor(record, serves)) return held("paused", "GroupPaused", "the group is paused");
+  const exposed = returning && isPaused(record) ? unpreservedOnWayBack(facts) : [];
+  if (exposed.length > 0) {
+    const message = `the rollback waits for drover resume, as the pause holds back the change that preserves ${listOf(exposed, 3)}`;
+    return held("paused", "GroupPaused", message);
+  }
   if (!mayUpdate(record)) return held("notPermitted", "NotPermitted", "spec.management.policies does not allow Update");
   if (stable && templates[stable.template] === null && (returning || !forced)) {
     const way = returning ? "start a rollout of another template" : "go on without one with promote --full";
@@ -79,6 +87,11 @@ export function holdOn(facts: Facts, rollout: Stepped, { size, sleep, requested 
 /** A pause holds a rollback that was under way, but not one that was asked for since. */
 function wasAbortedInPause({ record }: Facts, rollout: Stepped): boolean {
   return rollbackOf(rollout) !== undefined && (rollout.steeredAt ?? -1) >= (record.intent.pause?.at ?? Infinity);
+}
+
+function unpreservedOnWayBack(facts: Facts): string[] {
+  const running = vmsToRollBack(facts).filter((vm) => vm.pool === "running");
+  return running.flatMap((vm) => unpreserved(facts, vm, "update")).map(({ label }) => label);
 }
 
 function freezeOn(facts: Facts): Hold {

@@ -36,10 +36,17 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
   displaced.accountedFor = goal.counts && larger(goal.counts, countsOf(goal.present));
 
   const hasEnded = draft.now >= override.until;
+  if (wasReadyUnderOverride(draft)) override.wasMet = true;
+  else if (hasEnded) override.wasMet ??= false;
   if (hasEnded && isBack(draft, displaced, sizeGoal(draft, manager, turnover))) {
     handBack(draft, displaced);
     override.restored = true;
   }
+}
+
+function wasReadyUnderOverride({ record: { intent, status } }: Facts): boolean {
+  const isInForce = status.generation >= (intent.overrideIn ?? 0) && status.size?.owner === "override";
+  return isInForce && status.conditions[0]?.status === "True";
 }
 
 /** Does to a displaced setting what Drover would have done to the group. */

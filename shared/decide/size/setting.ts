@@ -85,7 +85,8 @@ export function exactCounts(
   if (!isStateful(facts)) return { counts: { total: inStandby ? Math.max(usual, exact) : exact, running: exact } };
   // A stateful group only ever sleeps and wakes: VMs made for one window could never be deleted.
   // Those that were made for it before the group became stateful stay until it ends.
-  const total = facts.record.live.size.borrowed === undefined ? usual : Math.max(usual, present.total);
+  const hasGrown = present.total > (facts.record.live.size.borrowed ?? Infinity);
+  const total = hasGrown ? Math.max(usual, present.total) : usual;
   const warnings = exact > total ? [`a stateful group cannot be scheduled beyond its ${countOf(total)}`] : [];
   return { counts: { total, running: Math.min(exact, total) }, warnings };
 }

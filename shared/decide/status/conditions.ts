@@ -12,7 +12,8 @@ import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { queuedVms } from "../group/resize-requests.ts";
 import { manifestVersions } from "../group/versions.ts";
 import { describeError, inStandby, lacksCapacity, unknownHealthNote } from "../group/vm.ts";
-import { isScaling, liveScaling, MIN } from "../size/bounds.ts";
+import type { SizeRange } from "../schedules/winning-schedule.ts";
+import { isScaling, liveScaling, MAX, MIN, MODE } from "../size/bounds.ts";
 import { sizeDemand } from "../size/demand.ts";
 import { keepsItsVms } from "../size/headcount.ts";
 import { vmsOutOfDate } from "./out-of-date.ts";
@@ -42,17 +43,21 @@ export function readyCondition(facts: Facts, { changes }: Findings): Condition {
   if (busy > 0) return notReady("VmsChanging", `${message}, ${busy} still changing`);
   const resizing = changes.find((change) => change.resource === "size" || movesNamedVms(facts, change));
   if (resizing && mayUpdate(record)) return notReady("Resizing", `${message}; still to ${resizing.summary}`);
-  const least = autoscaledMinimum(facts, changes);
-  if (size < least) return notReady("Resizing", `${message}; the autoscaler is still to grow the group to ${least}`);
+  const { min, max } = autoscaledRange(facts, changes);
+  const bounded = Math.max(min, Math.min(size, max));
+  if (size !== bounded) return notReady("Resizing", `${message}; the autoscaler is still to make that ${bounded}`);
   return { type: "Ready", status: "True", reason: "Ready", message };
 }
 
-/** An autoscaler takes a while to act on a new minimum, and an override's may have yet to reach it. */
-function autoscaledMinimum(facts: Facts, changes: Findings["changes"]): number {
+/** An autoscaler takes a while to act on new bounds, and an override's minimum may have yet to reach it. */
+function autoscaledRange(facts: Facts, changes: Findings["changes"]): SizeRange {
   const scaling = liveScaling(facts);
   const { owner, min = 0 } = sizeDemand(facts.record, facts.now) ?? {};
   const isOnItsWay = owner === "override" && changes.some(({ fields }) => fields?.some(({ path }) => path === MIN));
-  return isScaling(scaling) ? Math.max(Number(scaling[MIN]), isOnItsWay ? min : 0) : 0;
+  return {
+    min: isScaling(scaling) ? Math.max(Number(scaling[MIN]), isOnItsWay ? min : 0) : 0,
+    max: scaling[MODE] === "ON" ? Number(scaling[MAX]) : Infinity,
+  };
 }
 
 /** A named VM that is to join or go changes the size too. Not under an override in a pause, which counts those that are there. */

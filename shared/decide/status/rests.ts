@@ -10,12 +10,12 @@ const RESTS_KEPT = 20;
 
 /** What the outcome of a command depends on, as the record has it now. */
 export function restOf({ generation, intent, rollouts: { current } }: ReadonlyRecord): Rest {
-  const { changedIn, restartAbortedIn, overrideIn } = intent;
+  const { changedIn, restartAbortedIn, overrideIn, override } = intent;
   const ended =
     current?.state === "ended"
       ? { revision: current.revision, succeeded: hasSucceeded(current), ...causeOf(current.result) }
       : undefined;
-  return { generation, changedIn, restartAbortedIn, overrideIn, ended };
+  return { generation, changedIn, restartAbortedIn, overrideIn, overrideMet: override?.wasMet, ended };
 }
 
 /** Notes the first time after a command that all work is done and the VMs show it. */

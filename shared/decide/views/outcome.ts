@@ -36,6 +36,8 @@ export function outcomeOf(record: GroupRecord | undefined, given: Receipt): Outc
   // A release that was accepted while Compute could not be read got its revision later.
   const late = record?.intent.releases?.lateVerdicts?.find(({ generation }) => generation === given.generation);
   const receipt = { ...given, ...late?.verdict };
+  // A resume answers for the release that it let go on only if that fails.
+  if (receipt.type === "group.resume" && !(record && wasJudgedBad(record, receipt))) receipt.revision = undefined;
   const result = stateOfWork(record, receipt);
   const isBad = (result.state === "held" || result.state === "failed") && record && wasJudgedBad(record, receipt);
   return isBad ? { ...result, releaseFailed: true } : result;
@@ -124,10 +126,16 @@ function outcomeBeforeLaterCommands(record: GroupRecord, receipt: Receipt): Outc
   return outcome(rest.ended.succeeded === asksToGoBack(receipt) ? "failed" : "done", rest.ended);
 }
 
-/** A later command that took this one's place before its work was done. */
+/** What ended the command before its work was done: a later one, or the clock. */
 function overtakenBy(later: Rest, { type, generation = 0 }: Receipt): Outcome | undefined {
   if (type === "group.apply" && later.changedIn > generation) return replacedBy("a newer apply");
   if (type?.startsWith("schedule.") && (later.overrideIn ?? 0) > generation) return replacedBy("a newer override");
+  if (type === "schedule.override" && later.overrideMet === false) {
+    return outcome("failed", {
+      reason: "Expired",
+      message: "the override ended before the group was ready at its size",
+    });
+  }
   if (type !== "rollout.restart" || (later.restartAbortedIn ?? -1) < generation) return undefined;
   return outcome("failed", { reason: "Aborted", message: "the restart was called off" });
 }
@@ -186,5 +194,7 @@ function rolloutOutcome(rollout: Rollout, receipt: Receipt, overall: Outcome): O
   if (standing) return outcome(isApply && standing === "notPermitted" ? "done" : "held", cause);
   if (asksToGoBack(receipt) === hasSucceeded(rollout)) return outcome("failed", cause);
   // An apply answers for the whole manifest.
-  return isApply && (overall.state !== "done" || isDirect) ? overall : outcome("done", cause);
+  if (isApply && (overall.state !== "done" || isDirect)) return overall;
+  const leftBehind = overall.reason === "VmsOutOfDate" ? `; ${overall.message}` : "";
+  return outcome("done", { reason: cause.reason, message: cause.message + leftBehind });
 }

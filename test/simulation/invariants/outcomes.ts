@@ -13,6 +13,8 @@ export class OutcomeWatch implements Watch {
   /** The commands that someone could still be waiting for, with the VMs as each found them. */
   private readonly open = new Map<Asked, VmTruth[]>();
   private readonly done = new Set<Asked>();
+  /** The overrides whose size the group has been seen to have. */
+  private readonly sized = new Set<Asked>();
 
   constructor(private readonly scene: Scene) {}
 
@@ -24,6 +26,7 @@ export class OutcomeWatch implements Watch {
     const { subject, run, violate } = this.scene;
     for (const [asked, before] of this.open) {
       const receipt = subject.receipts.get(asked.by?.command.id ?? "");
+      if (look && receipt?.type === "schedule.override" && this.hasSize(asked, look)) this.sized.add(asked);
       const { state, message } = receipt ? outcomeOf(record, receipt) : { state: "working", message: "" };
       const isTakenBack = this.done.has(asked) && state === "failed" && record.status.activity !== "failed";
       if (isTakenBack && receipt?.type === "rollout.restart") {
@@ -72,15 +75,22 @@ export class OutcomeWatch implements Watch {
   }
 
   private wrongSize(asked: Asked, look: Look): string | undefined {
-    const { subject, live, run } = this.scene;
-    const isInForce =
-      asked.override === subject.asked.override &&
-      [look.at - MINUTE, run.scheduler.now + MINUTE].every((time) => demandAt(asked, time)?.by === "override");
-    const { size, min } = asked.override ?? {};
+    const { subject, run } = this.scene;
+    if (asked.override !== subject.asked.override) return undefined;
+    const isInForce = [look.at - MINUTE, run.scheduler.now + MINUTE].every(
+      (time) => demandAt(asked, time)?.by === "override",
+    );
+    if (!isInForce) return this.sized.has(asked) ? undefined : "the group never had its size";
+    return this.hasSize(asked, look) ? undefined : `${awake(look.vms).length} VMs run`;
+  }
+
+  private hasSize({ override }: Asked, look: Look): boolean {
+    const { subject, live } = this.scene;
+    const { size, min } = override ?? {};
     const running = awake(look.vms).length;
     // No override adds a stateful VM.
     const least = isStateful(subject.asked) || live.isStateful ? 0 : (size ?? min ?? 0);
-    return isInForce && (running < least || running > (size ?? Infinity)) ? `${running} VMs run` : undefined;
+    return running >= least && running <= (size ?? Infinity);
   }
 
   private wrongConfig(asked: Asked, names: string[]): string | undefined {

@@ -73,15 +73,15 @@ export class StatusWatch implements Watch {
     return healthy || (status === "RUNNING" && !this.scene.live.manager?.autoHealingPolicies);
   }
 
-  private checkReady({ vms, at }: Look): void {
-    const { subject } = this.scene;
+  private checkReady({ vms, at, targetSize }: Look): void {
+    const { subject, live } = this.scene;
     const isCheckNew = subject.wasEditedSince(at - EDIT_MAY_BE_UNSEEN_MS, "autohealing");
     const down = awake(vms).find((vm) => (isCheckNew ? vm.status !== "RUNNING" : !this.isWell(vm)));
     if (down) this.lie(`it is Ready, though ${down.name} is ${down.status} and not serving`);
-    const { live } = this.scene;
-    const least = live.isScaling ? (live.autoscaler?.autoscalingPolicy.minNumReplicas ?? 0) : 0;
-    const isShort = awake(vms).length < least && !subject.wasEditedSince(at - EDIT_MAY_BE_UNSEEN_MS);
-    if (isShort) this.lie(`it is Ready, though fewer VMs run than the autoscaler's minimum of ${least}`);
+    const { mode = "ON", minNumReplicas = 0, maxNumReplicas = Infinity } = live.autoscaler?.autoscalingPolicy ?? {};
+    const isOutside = targetSize < minNumReplicas || (mode === "ON" && targetSize > maxNumReplicas);
+    if (live.isScaling && isOutside && !subject.wasEditedSince(at - EDIT_MAY_BE_UNSEEN_MS))
+      this.lie(`it is Ready, though its size of ${targetSize} is outside the autoscaler's bounds`);
   }
 
   private checkPhase({ phase, template, strategy, rollbackTarget }: NonNullable<Status["rollout"]>, look: Look): void {
