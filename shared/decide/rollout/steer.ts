@@ -14,7 +14,7 @@ import { isPaused } from "../group/permissions.ts";
 import { isUneven, shapeOf, updatePolicyOf, zoneCountOf } from "../group/traits.ts";
 import { isProactive, runsExtraVms } from "../group/updater.ts";
 import { offersTemplate, steadyVersions, type WantedVersions } from "../group/versions.ts";
-import { vmsOn } from "../group/vm.ts";
+import { type Vm, vmsOn } from "../group/vm.ts";
 import { REDISTRIBUTION } from "../resources/implied.ts";
 import type { WantedManager } from "../resources/manager.ts";
 import { pacedCount } from "./pace.ts";
@@ -125,8 +125,9 @@ function proportionalVersions(facts: Facts, rollout: SteppedRollout, stable: Sta
  * A replacement that stays down is not waited for, as the template may be the cure.
  */
 function isTakingBack(facts: Facts, template: string): boolean {
-  const { manager, vms } = facts;
-  const isSurging = runsExtraVms(facts) && isProactive(manager) && !vms.some((vm) => hasStayedDown(facts, vm));
+  const { manager, vms, record } = facts;
+  const neverCameUp = (vm: Vm): boolean => hasStayedDown(facts, vm) && !own(record.status.outage?.vms, vm.name)?.fell;
+  const isSurging = runsExtraVms(facts) && isProactive(manager) && !vms.some(neverCameUp);
   return isSurging && !offersTemplate(manager, template) && vmsOn(vms, template).length > 0;
 }
 

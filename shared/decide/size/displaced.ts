@@ -1,6 +1,8 @@
 import type { Manager } from "../../model/compute.ts";
 import { digest } from "../../model/digest.ts";
+import type { Override } from "../../model/intent.ts";
 import type { Counts, Displaced, Underlying } from "../../model/live-group.ts";
+import { SECOND } from "../../time/duration.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { isPaused, repairsDrift } from "../group/permissions.ts";
 import type { Turnover } from "../instances/work.ts";
@@ -8,8 +10,10 @@ import { liveScaling, SCALING_PATHS, type Scaling } from "./bounds.ts";
 import { nextChangeUnderOverride, openDemand } from "./demand.ts";
 import { type SizeGoal, sizeGoal } from "./goal.ts";
 import { type Headcount, headcount, keepsItsVms } from "./headcount.ts";
-import { asFound, scheduledBase, withEveryVm } from "./override.ts";
+import { asFound, isAutoscalerGone, scheduledBase, withEveryVm } from "./override.ts";
 import { allRunning, countsOf, hasCounts, namedSize, scheduledSetting } from "./setting.ts";
+
+const LAST_LOOK_MS = 10 * SECOND;
 
 /** Keeps track of what the group would have without its override, until the override has ended and that is back. */
 export function followOverride(draft: Draft, manager: Manager, turnover: Turnover): void {
@@ -27,6 +31,8 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
   if (asked.counts) follow(draft, displaced.counts, asked.counts);
   for (const [path, setting] of Object.entries(displaced.scaling)) follow(draft, setting, asked.scaling?.[path]);
 
+  // An autoscaler that someone deletes leaves the group with the VMs that it gave it.
+  if (!displaced.accountedFor && isAutoscalerGone(draft)) takeSize(draft, displaced, present);
   if (keepsItsVms(draft)) stopShort(draft, displaced, present);
   const goal = sizeGoal(draft, manager, turnover);
   if (displaced.overriddenAt === override.at) takeOutsideChanges(draft, displaced, goal, asked.scaling);
@@ -36,17 +42,21 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
   displaced.accountedFor = goal.counts && larger(goal.counts, countsOf(goal.present));
 
   const hasEnded = draft.now >= override.until;
-  if (wasReadyUnderOverride(draft)) override.wasMet = true;
-  else if (hasEnded) override.wasMet ??= false;
+  noteWhetherMet(draft, override);
   if (hasEnded && isBack(draft, displaced, sizeGoal(draft, manager, turnover))) {
     handBack(draft, displaced);
     override.restored = true;
   }
 }
 
-function wasReadyUnderOverride({ record: { intent, status } }: Facts): boolean {
-  const isInForce = status.generation >= (intent.overrideIn ?? 0) && status.size?.owner === "override";
-  return isInForce && status.conditions[0]?.status === "True";
+/** The pass that ends an override judges the group by its usual size, so an unmet one gets a last look before that. */
+function noteWhetherMet(draft: Draft, override: Override): void {
+  const { intent, status } = draft.record;
+  const wasInForce = status.generation >= (intent.overrideIn ?? 0) && status.size?.owner === "override";
+  const lastLookAt = override.until - LAST_LOOK_MS;
+  if (override.wasMet || (wasInForce && status.conditions[0]?.status === "True")) override.wasMet = true;
+  else if (draft.now >= override.until) override.wasMet = false;
+  else if (draft.now < lastLookAt) lookAgainAt(draft, lastLookAt);
 }
 
 /** Does to a displaced setting what Drover would have done to the group. */

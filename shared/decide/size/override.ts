@@ -137,7 +137,7 @@ function ownScaling(facts: Facts, scheduled: SizeSetting, base: Base, paused: bo
 }
 
 /** One that someone has deleted bounds nothing, for as long as that is left standing. */
-function isAutoscalerGone(facts: Facts): boolean {
+export function isAutoscalerGone(facts: Facts): boolean {
   return !attachedAutoscaler(facts) && facts.record.live.autoscaler.exists === true;
 }
 

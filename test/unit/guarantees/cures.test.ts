@@ -70,3 +70,16 @@ test("a colleague's lower minimum that is left standing under an override raises
   expect(cloud.vms("web")).toHaveLength(3);
   expect(cloud.statusOf("web").activity).toBe("settled");
 });
+
+test("a minimum removes no VM when a colleague deletes the autoscaler under it", async () => {
+  const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
+  const cloud = await sandboxWith(webGroup({ autoscaler, management: { drift: "report" } }));
+  await cloud.send({ type: "schedule.override", group: "web", min: 3, for: "1h" });
+  cloud.world.simulator.setLoad(cloud.keyOf("web"), 9);
+  await cloud.advance("10m");
+
+  cloud.request("DELETE", `${cloud.locationPath("web")}/autoscalers/web`);
+  await cloud.advance("2h");
+
+  expect(cloud.vms("web")).toHaveLength(9);
+});
