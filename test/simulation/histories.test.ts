@@ -1353,6 +1353,96 @@ test.each([
     ],
     { seed: 744194 },
   ],
+  [
+    "an override's minimum is not met while its autoscaler is still to be made",
+    [
+      after(8, {
+        exists: {
+          targetSize: 6,
+          instanceTemplate: "good-1",
+          updatePolicy: { type: "PROACTIVE" },
+          autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }],
+          standbyPolicy: { mode: "MANUAL", initialDelaySec: 0 },
+        },
+      }),
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 2,
+            description: "note 4",
+            instanceLifecyclePolicy: { forceUpdateOnRepair: "NO" },
+          },
+          autoscaler: {
+            autoscalingPolicy: {
+              minNumReplicas: 3,
+              maxNumReplicas: 8,
+              cpuUtilization: { predictiveMethod: "OPTIMIZE_AVAILABILITY" },
+              loadBalancingUtilization: {},
+              customMetricUtilizations: [{ metric: "custom.googleapis.com/queue", utilizationTarget: 0.8 }],
+              mode: "ONLY_SCALE_OUT",
+              scaleInControl: { maxScaledInReplicas: { fixed: 100 } },
+              scalingSchedules: { morning: { schedule: "12 12 * * *", durationSec: 900, minRequiredReplicas: 1 } },
+            },
+          },
+          rollout: {
+            steps: [{ canary: 2 }, { bake: "2m" }, { bake: "2m" }, { approve: true }],
+            onFailure: "rollback",
+            freeze: [{ start: "13 12 * * *", duration: "40m", lead: "5m" }],
+          },
+          disruption: { maxUnavailable: 1, minReady: "30s" },
+        },
+        flags: { allowDestroy: true },
+      }),
+      {
+        faultRates: {
+          lostMessage: 1,
+          repeatedMessage: 0.1,
+          lateMessage: 0.4,
+          crash: 0,
+          stall: 0.005,
+          portError: 0.01,
+          writeConflict: 0.05,
+          computeError: 0.05,
+          aroundMutation: 0,
+          stalledSender: 0.3,
+          lostReply: 0,
+          webhookTrouble: 0.2,
+          missedOperation: 0,
+          clockErrorMs: 0,
+        },
+      },
+      { colleague: { kind: "deleteAutoscaler" }, wait: 5818 },
+      {
+        apply: {
+          manager: { instanceTemplate: "good-6", instanceLifecyclePolicy: { forceUpdateOnRepair: "YES" } },
+          rollout: { steps: [{ approve: true }] },
+        },
+        flags: { ignoreFreeze: false, id: "build-1" },
+        wait: 582655,
+      },
+      { send: { type: "schedule.override", min: 8, for: "20m", id: "build-2" }, wait: 175339 },
+      after(23, { send: { type: "rollout.pause", id: "build-4" } }),
+    ],
+    {
+      seed: 750609,
+      operationSeconds: 15,
+      flipped: [
+        "overlappingOperationsQueue",
+        "operationsTakeTurns",
+        "changesShowBeforeDone",
+        "autoscalerResizeChangesFingerprint",
+        "autoscalerUpdateDropsSchedules",
+        "opportunisticPausesUpdater",
+        "patchRechecksPercentages",
+        "versionPercentRoundsUp",
+        "repairUsesGroupTemplate",
+        "applyUpdatesKeepsNames",
+        "updateRewritesTemplateMetadata",
+      ],
+      sharedImage: false,
+    },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

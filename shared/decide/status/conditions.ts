@@ -55,7 +55,7 @@ function autoscaledRange(facts: Facts, changes: Findings["changes"]): SizeRange 
   const { owner, min = 0 } = sizeDemand(facts.record, facts.now) ?? {};
   const isOnItsWay = owner === "override" && changes.some(({ fields }) => fields?.some(({ path }) => path === MIN));
   return {
-    min: isScaling(scaling) ? Math.max(Number(scaling[MIN]), isOnItsWay ? min : 0) : 0,
+    min: Math.max(isScaling(scaling) ? Number(scaling[MIN]) : 0, isOnItsWay ? min : 0),
     max: scaling[MODE] === "ON" ? Number(scaling[MAX]) : Infinity,
   };
 }
