@@ -27,12 +27,12 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
   const displaced = live.displaced ?? asFound(draft, present);
   live.displaced = displaced;
   lookAgainAt(draft, nextChangeUnderOverride(draft.record, draft.now));
+  // An autoscaler that someone deletes leaves the group with the VMs that it gave it.
+  if (!displaced.accountedFor && isAutoscalerGone(draft)) takeSize(draft, displaced, present);
   const asked = scheduledBase(draft, present, scheduledSetting(draft, present));
   if (asked.counts) follow(draft, displaced.counts, asked.counts);
   for (const [path, setting] of Object.entries(displaced.scaling)) follow(draft, setting, asked.scaling?.[path]);
 
-  // An autoscaler that someone deletes leaves the group with the VMs that it gave it.
-  if (!displaced.accountedFor && isAutoscalerGone(draft)) takeSize(draft, displaced, present);
   if (keepsItsVms(draft)) stopShort(draft, displaced, present);
   const goal = sizeGoal(draft, manager, turnover);
   if (displaced.overriddenAt === override.at) takeOutsideChanges(draft, displaced, goal, asked.scaling);
