@@ -29,10 +29,12 @@ export function sleepOrWake(
 
   const excess = present.awake - leaving.filter((vm) => vm.pool === "running").length - counts.running;
   if (excess <= 0) return demandFor("start", toWake, Math.min(-excess, toWake.length));
-  const refusal = standbyRefusal(facts);
-  if (refusal) return { demands: [], found: obstacle("failure", "StandbyRefused", refusal) };
   const awake = facts.vms.filter((vm) => vm.pool === "running" && !doomed.has(vm));
-  return demandFor(standby, inStoppingOrder(facts, awake, counts.running), excess);
+  const stopping = demandFor(standby, inStoppingOrder(facts, awake, counts.running), excess);
+  const refusal = standbyRefusal(facts);
+  return refusal
+    ? { demands: [], found: { ...stopping.found, ...obstacle("failure", "StandbyRefused", refusal) } }
+    : stopping;
 }
 
 /**
