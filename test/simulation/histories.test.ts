@@ -1443,6 +1443,144 @@ test.each([
       sharedImage: false,
     },
   ],
+  [
+    "a shrink waits in a cluster that an orphan's sleepers leave without a majority",
+    [
+      after(8, {
+        group: "us-central1/app",
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 3 },
+          instances: { "app-2": {} },
+          disruption: { leader: { check: { http: { port: 8008, path: "/nodes/${instance}?lag=16MB" } } } },
+          schedules: [{ name: "window-0", start: "4 12,13 * * *", duration: "40m", standby: "suspend" }],
+        },
+      }),
+      { send: { type: "group.delete", orphan: true }, wait: 130420 },
+      {
+        apply: { instances: null, schedules: [{ name: "window-0", start: "4 12,13 * * *", duration: "40m", size: 1 }] },
+        wait: 450725,
+      },
+    ],
+    { seed: 762495 },
+  ],
+  [
+    "an override that cannot stop its VMs is not met",
+    [
+      after(8, {
+        group: "us-central1/app",
+        exists: {
+          targetSize: 1,
+          instanceTemplate: "good-0",
+          namedPorts: [{ name: "http", port: 8001 }],
+          instanceLifecyclePolicy: { defaultActionOnFailure: "DO_NOTHING" },
+        },
+      }),
+      { fault: { type: "template-quota", limit: 0 } },
+      {
+        apply: {
+          manager: {
+            targetSize: 3,
+            autoHealingPolicies: [{ healthCheck: "ready", initialDelaySec: 300 }],
+            standbyPolicy: { mode: "MANUAL" },
+            allInstancesConfig: { properties: { metadata: { flavour: "2" } } },
+          },
+          instances: {
+            "app-sfrf": {
+              preservedState: {
+                metadata: { setting: "6" },
+                disks: {
+                  data: {
+                    source: "zones/us-central1-c/disks/app-sfrf-data",
+                    autoDelete: "ON_PERMANENT_INSTANCE_DELETION",
+                  },
+                },
+                internalIPs: { nic0: { ipAddress: { address: "app-sfrf-ip" } } },
+              },
+              minimalAction: "RESTART",
+            },
+          },
+          template: { from: "good-0", metadata: { channel: "7" } },
+          rollout: { steps: [{ canary: 1 }], onFailure: "pause" },
+        },
+        flags: { allowDestroy: true },
+        wait: 5000,
+      },
+      after(8, { fault: { type: "clear" } }),
+      {
+        faultRates: {
+          lostMessage: 1,
+          repeatedMessage: 0,
+          lateMessage: 0,
+          crash: 0.005,
+          stall: 0.02,
+          portError: 0.01,
+          writeConflict: 0.2,
+          computeError: 0.05,
+          aroundMutation: 0.15,
+          stalledSender: 0.3,
+          lostReply: 0.5,
+          webhookTrouble: 0,
+          missedOperation: 1,
+          clockErrorMs: 2500,
+        },
+      },
+      { send: { type: "instance.restart", names: ["app-sfrf", "app-xhv7", "app-xhv7"] }, wait: 556243 },
+      { send: { type: "rollout.start", metadata: { build: "12" }, ignoreFreeze: true, id: "build-6" }, wait: 3715 },
+      { send: { type: "schedule.override", size: 0, for: "20m" }, wait: 241747 },
+      after(100, {
+        send: {
+          type: "instance.edit",
+          instances: { "app-sfrf": { onRemove: "removeStateLater" } },
+          allowDestroy: true,
+          note: "ticket 20",
+        },
+      }),
+    ],
+    { seed: 762633, flipped: ["idSurvivesRecreation", "updateRewritesTemplateMetadata"] },
+  ],
+  [
+    "a VM that is put to sleep hands no downtime on",
+    [
+      after(8, {
+        group: "us-central1/app",
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 7,
+            updatePolicy: { type: "PROACTIVE", maxUnavailable: { fixed: 3 } },
+            autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }],
+            listManagedInstancesResults: "PAGINATED",
+          },
+        },
+      }),
+      { fault: { type: "vm-quota", limit: 5 }, wait: 75257 },
+      {
+        send: {
+          type: "instance.put",
+          instances: {
+            "app-2": {
+              preservedState: { disks: { data: { source: "regions/us-central1/disks/app-2-data" } } },
+              minimalAction: "RESTART",
+            },
+          },
+          allowDestroy: true,
+        },
+        wait: 2552,
+      },
+      { send: { type: "schedule.override", min: 5, for: "20m", note: "ticket 7" }, wait: 553266 },
+      { colleague: { kind: "config", vm: "app-2" }, wait: 457526 },
+      {
+        apply: { manager: { instanceTemplate: "buggy-8", targetSize: null } },
+        flags: { ignoreFreeze: true },
+        wait: 38691,
+      },
+      { send: { type: "schedule.override", min: 1, for: "5m", note: "ticket 9" }, wait: 337042 },
+      { send: { type: "instance.replace", names: ["app-l3hx"] }, wait: 494667 },
+      { send: { type: "schedule.override", size: 1, for: "20h", by: "ci" }, wait: 16849 },
+      after(100, { apply: { manager: { targetSize: 7 } }, flags: { ignoreFreeze: true } }),
+    ],
+    { seed: 762820 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

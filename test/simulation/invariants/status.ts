@@ -6,7 +6,7 @@ import type { GroupView } from "../../../shared/model/view.ts";
 import { MINUTE } from "../../../shared/time/duration.ts";
 import { isInCharge } from "../asked.ts";
 import { settingsShortfall, vmShortfall } from "../expected.ts";
-import { awake } from "../live.ts";
+import { awake, members } from "../live.ts";
 import type { Look, Scene, Watch } from "./watch.ts";
 
 /** An hour to be seen without a health entry, and the time that Compute is given to repair it. */
@@ -60,10 +60,10 @@ export class StatusWatch implements Watch {
     else if (this.toldAt < 0) violate("trouble is reported", `${said}, with no event`);
   }
 
-  /** A VM that takes the place of one that was down takes over its clock. */
+  /** A VM that takes the place of one that was down takes over its clock. One that was put to sleep keeps its place. */
   private timeDownVms(vms: VmTruth[], now: number): void {
     const before = this.downSince;
-    const names = new Set(vms.map(({ name }) => name));
+    const names = new Set(members(this.scene.vms.values()).map(({ name }) => name));
     const replaced = [...before].flatMap(([name, since]) => (names.has(name) ? [] : since));
     const down = vms.filter((vm) => !this.isWell(vm));
     this.downSince = new Map(down.map(({ name }) => [name, before.get(name) ?? replaced.pop() ?? now]));

@@ -47,7 +47,7 @@ export class WindowWatch implements Watch {
 
   /** VMs that are down use up the budget, a refusal says why, and drift that is only reported lasts until the next window. */
   private isExcused(): boolean {
-    const { subject, vms, live, run } = this.scene;
+    const { subject, vms, live, run, cluster } = this.scene;
     const { asked, record } = subject;
     const hasBudget = asked.spec?.disruption !== undefined || isStateful(asked) || live.isStateful;
     const isAnyDown =
@@ -60,7 +60,9 @@ export class WindowWatch implements Watch {
     const isDrift =
       (asked.spec?.management?.drift === "report" || asked.paused) && subject.wasEditedSince(openedAt - 2 * MINUTE);
     const mustWait = !live.manager || this.cannotStop() || this.awaitsRelease() || (hasBudget && isAnyDown);
-    const isHeldByCluster = asked.spec?.disruption?.leader && this.scene.cluster.isUpset;
+    // The sleepers of an orphan are nobody's to wake, and may deny its cluster a majority.
+    const lacksMajority = subject.timeline.some(({ ending }) => ending === "orphan") && !cluster.hasQuorum();
+    const isHeldByCluster = asked.spec?.disruption?.leader && (cluster.isUpset || lacksMajority);
     return mustWait || isHeldByCluster || isDrift || record?.status.activity === "failed";
   }
 
