@@ -1,9 +1,11 @@
 import type { ComputeCall } from "../../model/compute.ts";
 import { listOf } from "../../model/wording.ts";
+import { allInstancesDigest } from "../group/all-instances-config.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Obstacle, Proposal } from "../group/findings.ts";
 import { lossesOnUpdate } from "../group/losses.ts";
 import { mayUpdate } from "../group/permissions.ts";
+import { updateMayRunOn } from "../group/updater.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import { exceeds } from "../group/vm-action.ts";
 import { type Unpreserved, unpreserved } from "../instances/preservation.ts";
@@ -22,7 +24,7 @@ export function keep(proposal: Proposal, facts: Facts, wanted?: { size: WantedSi
   const unasked =
     wanted && (unaskedDeletion(proposal, effects, facts, wanted.size) ?? withdrawsNamedVm(proposal, effects, facts));
   if (unasked) return unasked;
-  const byUpdater = leftToUpdater(call, effects);
+  const byUpdater = [...leftToUpdater(call, effects), ...leftToOldUpdate(effects, facts)];
   const restarted = exceeds(effects.mostDisruptive, "REFRESH") ? effects.updates : [];
   const lost = [
     ...[...restarted, ...byUpdater].flatMap((vm) => unpreserved(facts, vm, "update", effects.after)),
@@ -41,6 +43,12 @@ function leftToUpdater(call: ComputeCall, { updater }: Effects): Vm[] {
     const config = written.get(vm.name);
     return config ? { ...vm, config: { ...config, status: "UNAPPLIED" } } : [];
   });
+}
+
+/** An update that runs on would give every VM a new all-instances config. */
+function leftToOldUpdate({ after }: Effects, facts: Facts): Vm[] {
+  const changesConfig = after && allInstancesDigest(after) !== allInstancesDigest(facts.manager);
+  return changesConfig && updateMayRunOn(facts) ? facts.vms.filter((vm) => vm.pool !== "leaving") : [];
 }
 
 /** Where Compute chooses, it may choose any. */

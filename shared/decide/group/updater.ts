@@ -34,6 +34,12 @@ export function updaterIsRunning(facts: Facts): boolean {
   return isProactive(facts.manager) && pendingWork(facts).vms.length > 0;
 }
 
+/** Drover has turned the updater off, and an update that was under way may run on all the same. */
+export function updateMayRunOn(facts: Facts): boolean {
+  const wasOn = facts.record.live.manager.borrowed[`${UPDATE_POLICY}.type`] === "PROACTIVE";
+  return wasOn && (!facts.manager?.status?.isStable || pendingWork(facts).vms.length > 0);
+}
+
 /** What is pending on the group as it is, or as a call would leave it (`after`), whatever its update policy. */
 export function pendingWork({ manager, vms }: Facts, after = manager): UpdaterWork {
   const members = vms.filter((vm) => vm.pool !== "leaving");

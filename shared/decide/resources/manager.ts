@@ -43,8 +43,8 @@ export interface WantedManager {
   steeredFor?: Proposal["serves"];
   /** The versions and the policy's type stop Google's updater, or take a release back. That goes before all else. */
   urgent?: "halt" | "rollback";
-  /** The gate may hold the all-instances config of such a group for long, so that has a call of its own. */
-  goesInSteps: boolean;
+  /** The gate may hold the all-instances config for long, so that has a call of its own. */
+  mayHoldAllInstances: boolean;
   /** VMs that Drover put to sleep sit in the standby pools, so changes that would upset them wait. */
   sleeping: boolean;
   /** How many VMs are about to be running. */
@@ -200,7 +200,7 @@ function routeOf(
   if (path in standIns && wanted.steeredFor) return "steering";
   if (path in standIns) return isPaused(record) ? "recount" : "patch";
   if (waitsForShrink(facts, wanted, change)) return "afterShrink";
-  if (wanted.goesInSteps && isWithin(path, ALL_INSTANCES_CONFIG)) return "allInstances";
+  if (wanted.mayHoldAllInstances && isWithin(path, ALL_INSTANCES_CONFIG)) return "allInstances";
   if (!wanted.steeredFor) return "patch";
   if (path === VERSIONS || path in borrowed) return "steering";
   // The manifest's update policy must be in place before a release, but may not hold up a halt or a rollback.

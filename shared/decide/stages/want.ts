@@ -5,6 +5,7 @@ import { UPDATE_POLICY } from "../fields/named.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Proposal } from "../group/findings.ts";
 import { lostVms } from "../group/roster.ts";
+import { updateMayRunOn } from "../group/updater.ts";
 import type { WantedVersions } from "../group/versions.ts";
 import { type ConfigWork, configWork } from "../instances/work.ts";
 import { wantedManagerFields } from "../resources/implied.ts";
@@ -67,7 +68,7 @@ export function want(facts: Facts): Wanted {
       comingSize: goal.counts ? goal.counts.running || goal.counts.total : goal.present.awake,
       sizedFor: serves,
       fields,
-      goesInSteps: goesInSteps(facts),
+      mayHoldAllInstances: goesInSteps(facts) || updateMayRunOn(facts),
       sleeping: isSleeping(facts, goal) || goal.present.sleepers.length > 0,
     },
     versionsForWave,
