@@ -10,13 +10,13 @@ import { namedBy } from "./named-restarts.ts";
 import { type Call, isOrder, type Scene, type Watch } from "./watch.ts";
 
 /** Its own operation, and one of Drover's that it may wait for. */
-const EDIT_LANDS_WITHIN_MS = 3 * MINUTE;
+const OVERTAKES_WITHIN_MS = 3 * MINUTE;
 
 interface History {
   /** The VM as it last booted. */
   booted?: VmTruth;
   goingDownFor?: "drover" | "other";
-  /** The template that it went down for. A rollback may overtake that before the VM boots. */
+  /** The template and all-instances config that it went down for. Either may be taken back before the VM boots. */
   boundFor?: string;
   /** Restarts that Drover ordered and that changed nothing. */
   idleRestarts: number;
@@ -90,7 +90,10 @@ export class RestartWatch implements Watch {
     if (isOrder(entry, call) && this.wasOvertaken(call, template)) history.excuses += 1;
     const from = this.scene.vms.get(vm)?.template;
     if (from && this.restoresApproved(template)) history.spared.add(from);
-    Object.assign(history, { goingDownFor: isOrder(entry, call) ? "drover" : "other", boundFor: template });
+    Object.assign(history, {
+      goingDownFor: isOrder(entry, call) ? "drover" : "other",
+      boundFor: this.target(template),
+    });
   }
 
   changed(name: string, vm: VmTruth | undefined): void {
@@ -103,7 +106,7 @@ export class RestartWatch implements Watch {
     const isSame = sameJson(shown(vm), shown(booted));
     if (goingDownFor === "other" && !isSame) history.excuses += 1;
     if (goingDownFor !== "drover") return;
-    const isIdle = isSame && boundFor === vm.template;
+    const isIdle = isSame && boundFor === this.target(vm.template);
     if (isIdle) history.idleRestarts += 1;
     if (isIdle && history.goingDownAs === "recreated") history.idleReplacements += 1;
     if (vm.template !== booted?.template) history.movedTo.push(vm.template);
@@ -129,9 +132,13 @@ export class RestartWatch implements Watch {
     }
   }
 
+  private target(template: string): string {
+    return canonicalJson([template, this.scene.live.manager?.allInstancesConfig?.properties]);
+  }
+
   /** An order cannot name a template, and a colleague's reached the group after Drover had read it. */
   private wasOvertaken({ look }: Call, template: string): boolean {
-    const since = (look?.at ?? Infinity) - EDIT_LANDS_WITHIN_MS;
+    const since = (look?.at ?? Infinity) - OVERTAKES_WITHIN_MS;
     return template === COLLEAGUES_TEMPLATE && this.scene.subject.wasEditedSince(since, "template");
   }
 
