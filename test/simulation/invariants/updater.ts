@@ -1,6 +1,7 @@
 import type { UpdaterMove, VmLogEntry } from "../../../sandbox/compute/core/types.ts";
 import { MINUTE, SECOND } from "../../../shared/time/duration.ts";
 import { type Asked, isFrozen, permits } from "../asked.ts";
+import { EDIT_LANDS_WITHIN_MS } from "../colleague.ts";
 import { namedBy } from "./named-restarts.ts";
 import { type Call, isOrder, type Scene, type Watch } from "./watch.ts";
 
@@ -36,6 +37,9 @@ export class UpdaterWatch implements Watch {
       subject.wasEditedSince(subject.rest.at, "template", "config")
     )
       return;
+    // Drover patched a group with no VMs, just as a colleague's resize was making some.
+    const wasEmpty = lastPatch.look?.vms.length === 0;
+    if (wasEmpty && subject.wasEditedSince(lastPatch.decidedAt - EDIT_LANDS_WITHIN_MS, "resize")) return;
     if (from === to) {
       violate("the updater moves only what a step names", `it took ${vm} from ${from} to ${to}`);
       return;
