@@ -1685,6 +1685,21 @@ test.each([
     ],
     { seed: 775513, flipped: ["opportunisticPausesUpdater"] },
   ],
+  [
+    "a VM that took a template by a refresh just before its undo is seen to run it",
+    [
+      after(8, { apply: { manager: { instanceTemplate: "good-1" }, instances: { "app-0": {} } } }),
+      after(2, { apply: { manager: { instanceTemplate: "clashing-9" } } }),
+      after(2, { apply: { instances: { "app-0": { preservedState: { metadata: { "0": "10" } } } } } }),
+      { send: { type: "rollout.undo" } },
+    ],
+    {
+      seed: 788992,
+      operationSeconds: 75,
+      flipped: ["changesShowBeforeDone", "updateRewritesTemplateMetadata"],
+      sharedImage: true,
+    },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -24,9 +24,11 @@ export function withRunningTemplates(record: ReadonlyRecord, manager: Manager, v
 /** Compute has finished with the VM, and nothing that was asked for has yet to show on its instance. */
 function wasUpdatedInPlace({ rollouts, live }: ReadonlyRecord, manager: Manager, vm: Vm): boolean {
   if (!vm.idle && vm.action !== "VERIFYING") return false;
-  const { stage, boot, minimalAction = "NONE" } = own(live.disrupted, vm.name) ?? {};
+  const { stage, boot, minimalAction } = own(live.disrupted, vm.name) ?? {};
   const awaitsRestart =
-    (stage === "ordered" || stage === "cleared") && exceeds(minimalAction, "REFRESH") && boot === vm.boot;
-  const replaces = hasBegun(rollouts) && (manager.updatePolicy?.minimalAction ?? "REPLACE") === "REPLACE";
+    (stage === "ordered" || stage === "cleared") && exceeds(minimalAction ?? "NONE", "REFRESH") && boot === vm.boot;
+  // An order from before the rollout may have asked for less than the rollout does.
+  const least = minimalAction ?? manager.updatePolicy?.minimalAction ?? "REPLACE";
+  const replaces = hasBegun(rollouts) && least === "REPLACE";
   return !awaitsRestart && !replaces;
 }
