@@ -1700,6 +1700,24 @@ test.each([
       sharedImage: true,
     },
   ],
+  [
+    "a config is not erased under a running updater until the manifest's policy is in place",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-1", updatePolicy: { type: "PROACTIVE" } },
+          instances: { "app-0": { preservedState: { metadata: { role: "1" } }, onRemove: "removeStateNow" } },
+        },
+      }),
+      { fault: { type: "api-error", method: "PATCH", count: 4, status: 503 } },
+      {
+        apply: { manager: { statefulPolicy: { preservedState: { disks: { data: { autoDelete: "NEVER" } } } } } },
+        wait: 1000,
+      },
+      after(30, { send: { type: "instance.remove", names: ["app-0"], allowDestroy: true } }),
+    ],
+    { seed: 1 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -33,10 +33,13 @@ export function keep(proposal: Proposal, facts: Facts, wanted?: { size: WantedSi
   return destructiveConfig(facts, [...effects.updates, ...byUpdater]) ?? notPreserved(facts, summary, lost);
 }
 
-/** A config that the call writes sets the updater on that VM alone, which it then finds with the new config. */
+/** A config that the call writes or erases sets the updater on that VM alone, which it then finds so changed. */
 function leftToUpdater(call: ComputeCall, { updater }: Effects): Vm[] {
   if (!updater?.isSetOff) return [];
-  if (call.method === "deletePerInstanceConfigs") return [];
+  if (call.method === "deletePerInstanceConfigs") {
+    const erased = updater.vms.filter(({ name }) => call.names.includes(name));
+    return erased.map((vm) => ({ ...vm, config: { ...vm.config, name: vm.name, status: "UNAPPLIED_DELETION" } }));
+  }
   if (call.method !== "updatePerInstanceConfigs") return updater.vms;
   const written = new Map(call.configs.map((config) => [config.name, config]));
   return updater.vms.flatMap((vm) => {
