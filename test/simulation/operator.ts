@@ -238,7 +238,7 @@ export class Operator {
         simulator.request({
           method: "POST",
           path: `/compute/v1/projects/${project}/${scope}/${collection}`,
-          body: { name, ...(name.endsWith("-ip") && { addressType: "INTERNAL" }) },
+          body: { name, ...(/-(ip|internal)$/.test(name) && { addressType: "INTERNAL" }) },
         });
       }
     }
