@@ -1718,6 +1718,26 @@ test.each([
     ],
     { seed: 1 },
   ],
+  [
+    "a restart keeps the leader for last while a follower waits for its config",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-1", targetSize: 2, autoHealingPolicies: [{ healthCheck: "alive" }] },
+          disruption: { leader: { check: { http: { port: 8008, path: "/nodes/${instance}?lag=16MB" } } } },
+          management: { drift: "report" },
+        },
+      }),
+      { send: { type: "group.resume" }, wait: 1588049 },
+      after(1, { send: { type: "instance.put", instances: { "app-0": {} } } }),
+      { cluster: "noLeader", minutes: 5 },
+      after(6, { apply: {} }),
+      { colleague: { kind: "config", vm: "app-0" }, wait: 120755 },
+      { cluster: "moves", wait: 19004, minutes: 1 },
+      { send: { type: "rollout.restart" }, wait: 2925 },
+    ],
+    { seed: 802250, operationSeconds: 15 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

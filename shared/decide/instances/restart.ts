@@ -6,9 +6,10 @@ import { type Candidate, type Demanding, inDisruptionOrder } from "../disruption
 import type { Draft, Facts } from "../group/facts.ts";
 import { type Found, obstacle, waiting } from "../group/findings.ts";
 import { gcloudCommand } from "../group/gcloud.ts";
+import { roleOf } from "../group/roles.ts";
 import { hasOthersConfigPending } from "../group/traits.ts";
 import { hasPendingSplit, hasPendingTemplate } from "../group/versions.ts";
-import type { Vm } from "../group/vm.ts";
+import { isBroken, type Vm } from "../group/vm.ts";
 import { updatesWaitFor } from "./blocked.ts";
 import { takesOrders } from "./named-restart.ts";
 
@@ -52,8 +53,12 @@ export function proposeRestart(facts: Facts, configs: Found): Demanding {
   const isUnapplied = (vm: Vm): boolean => vm.config?.status === "UNAPPLIED";
   const explained = new Map(configs.waitingFor);
   const unexplained = pending.filter(({ vm }) => isUnapplied(vm) && !explained.has(vm.name));
+  // A leader also goes after those, unless it was asked for by name.
+  const goesLater = (vm: Vm): boolean =>
+    roleOf(facts, vm) === "leader" && !isBroken(vm) && pending.some((other) => isUnapplied(other.vm));
   const free = pending.filter(
-    ({ vm, all }) => (all.some(({ isNamed }) => isNamed) ? takesOrders(vm) : vm.idle) && !isUnapplied(vm),
+    ({ vm, all }) =>
+      (all.some(({ isNamed }) => isNamed) ? takesOrders(vm) : vm.idle && !goesLater(vm)) && !isUnapplied(vm),
   );
   const candidates = inDisruptionOrder(facts, free).map(({ vm, first: { action, at }, all }): Candidate => {
     const least = action === "replace" ? "REPLACE" : "RESTART";
