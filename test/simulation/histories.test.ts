@@ -1738,6 +1738,22 @@ test.each([
     ],
     { seed: 802250, operationSeconds: 15 },
   ],
+  [
+    "a new group that loses Update takes its manifest's size, whatever an override asks",
+    [
+      after(1, {
+        group: "us-central1/app",
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 12 },
+          disruption: { leader: { check: { http: { port: 8008, path: "/state" } } } },
+        },
+      }),
+      { send: { type: "schedule.override", min: 12, for: "20m" } },
+      { apply: { management: { policies: ["Observe", "Create"] } } },
+      { apply: { manager: { targetSize: 5 } } },
+    ],
+    { seed: 810271, operationSeconds: 75 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

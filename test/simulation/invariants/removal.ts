@@ -1,6 +1,6 @@
 import { sameJson } from "../../../shared/model/digest.ts";
 import { MINUTE, SECOND } from "../../../shared/time/duration.ts";
-import { type Asked, demandAt, fixedSize, isStateful } from "../asked.ts";
+import { type Asked, demandAt, fixedSize, isStateful, permits } from "../asked.ts";
 import { awake, members } from "../live.ts";
 import type { Call, Scene, Watch } from "./watch.ts";
 
@@ -68,8 +68,8 @@ export class RemovalWatch implements Watch {
   }
 
   private fault(asked: Asked, time: number, after: Aftermath): string | undefined {
-    // A pause holds the schedules too.
-    const demand = demandAt(asked.paused ? { ...asked, spec: {} } : asked, time);
+    // A pause holds the schedules too. Without Update, a new group is made as its manifest says.
+    const demand = permits(asked, "Update") ? demandAt(asked.paused ? { ...asked, spec: {} } : asked, time) : undefined;
     const fixed = fixedSize(asked);
     if (demand?.by === "override" && demand.size === undefined) {
       const isOthers =
