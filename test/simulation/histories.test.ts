@@ -1754,6 +1754,31 @@ test.each([
     ],
     { seed: 810271, operationSeconds: 75 },
   ],
+  [
+    "a release does not wait for a shrink that waits for it",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "sick-5",
+            targetSize: 5,
+            autoHealingPolicies: [{ healthCheck: "ready", initialDelaySec: 180 }],
+          },
+          rollout: { steps: [{ canary: 1 }, { approve: true }] },
+        },
+      }),
+      after(8, { send: { type: "rollout.start", template: "good-7" } }),
+      after(2, { send: { type: "rollout.abort" } }),
+      after(30, {
+        apply: {
+          manager: { instanceTemplate: "good-8", targetSize: 3 },
+          rollout: { steps: null },
+          disruption: { maxUnavailable: 1 },
+        },
+      }),
+    ],
+    { seed: 1 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -7,6 +7,7 @@ import {
   readyToOrder,
   waveInProgress,
 } from "../disruption/orders.ts";
+import { approvedFirst } from "../gate/approved-first.ts";
 import { reviewLate } from "../gate/reviewed.ts";
 import { surplusCanaries } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
@@ -89,7 +90,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     proposeManager(facts, wanted.actual, {
       ...wanted.manager,
       versions: versionsNow(wanted, facts, admission),
-      shrinking: isShrinking(wanted, size.found, admission) && !lowersCanaryCount(facts),
+      shrinking: isShrinking(facts, size.found, admission) && !lowersCanaryCount(facts),
     }),
     proposeAutoscaler(facts, goal.overlay, serves),
     awaitUpdater(facts),
@@ -104,8 +105,11 @@ function withPlacedVms(demand: Demand): Demand {
 }
 
 /** A shrink that cannot go on does not count: a new template may be what it is waiting for. */
-function isShrinking({ actual }: WantedGroup, { proposals = [] }: Found, { disrupted }: Admission): boolean {
-  const resizesDown = proposals.some(({ call }) => call.method === "resize" && call.size < (actual.targetSize ?? 0));
+function isShrinking(facts: Facts, { proposals = [] }: Found, { disrupted }: Admission): boolean {
+  const size = facts.manager?.targetSize ?? 0;
+  const resizesDown = proposals.some(
+    (one) => one.call.method === "resize" && one.call.size < size && !approvedFirst(one, facts),
+  );
   return resizesDown || Object.values(disrupted).some(({ order, failure }) => order === "delete" && !failure);
 }
 
