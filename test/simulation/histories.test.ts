@@ -1582,110 +1582,6 @@ test.each([
     { seed: 762820 },
   ],
   [
-    "an update that runs on after a halt gets no new work until state is preserved",
-    [
-      { group: "us-central1/app", load: 14 },
-      after(8, {
-        exists: {
-          targetSize: 14,
-          instanceTemplate: "good-0",
-          targetStoppedSize: 0,
-          autoHealingPolicies: [{ healthCheck: "ready", initialDelaySec: 300 }],
-          standbyPolicy: { mode: "SCALE_OUT_POOL" },
-          instanceLifecyclePolicy: { forceUpdateOnRepair: "YES" },
-          distributionPolicy: { targetShape: "ANY" },
-          listManagedInstancesResults: "PAGELESS",
-        },
-      }),
-      after(8, {
-        apply: {
-          autoscaler: { autoscalingPolicy: { minNumReplicas: 0, maxNumReplicas: 18 } },
-          disruption: { maxUnavailable: 1 },
-        },
-        flags: { allowDestroy: true },
-      }),
-      { colleague: { kind: "autohealing" }, wait: 130739 },
-      {
-        send: { type: "group.delete", allowDestroy: true, orphan: true, restore: true, id: "build-4", by: "ci" },
-        wait: 116777,
-      },
-      {
-        apply: {
-          manager: {
-            instanceTemplate: "sick-1",
-            targetSize: 14,
-            updatePolicy: { type: "PROACTIVE", instanceRedistributionType: "PROACTIVE" },
-            namedPorts: [
-              { name: "admin", port: 8002 },
-              { name: "http", port: 8003 },
-            ],
-            autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }],
-            allInstancesConfig: { properties: { metadata: { flavour: "4" }, labels: { team: "5" } } },
-          },
-        },
-        flags: {},
-        wait: 69144,
-      },
-      {
-        apply: { manager: { targetSize: 7, allInstancesConfig: { properties: { labels: { team: null } } } } },
-        flags: {},
-        wait: 153,
-      },
-      { send: { type: "group.delete", allowDestroy: true }, wait: 191 },
-      { send: { type: "group.pause" }, wait: 83 },
-      { load: 13, wait: 63181 },
-      after(24, {
-        apply: {
-          autoscaler: null,
-          manager: { updatePolicy: { instanceRedistributionType: null } },
-          instances: {
-            "app-2": {
-              preservedState: {
-                disks: { data: { source: "regions/us-central1/disks/app-2-data-spare", autoDelete: "NEVER" } },
-              },
-              minimalAction: "REPLACE",
-              onRemove: "removeStateLater",
-            },
-            "app-jtwv": {
-              preservedState: {
-                disks: {
-                  data: { source: "zones/us-central1-c/disks/app-jtwv-data" },
-                  logs: {
-                    source: "zones/us-central1-c/disks/app-jtwv-logs",
-                    autoDelete: "ON_PERMANENT_INSTANCE_DELETION",
-                  },
-                },
-              },
-            },
-            "app-4": { preservedState: {}, onRemove: "removeStateNow" },
-            "app-3wpt": {
-              preservedState: {
-                metadata: { "0": "7" },
-                disks: {
-                  data: {
-                    source: "zones/us-central1-c/disks/app-3wpt-data-spare",
-                    mode: "READ_WRITE",
-                    autoDelete: "NEVER",
-                  },
-                },
-              },
-              minimalAction: "REFRESH",
-              onRemove: "removeStateNow",
-            },
-            "app-0": {
-              preservedState: {
-                metadata: { role: "8" },
-                disks: { logs: { source: "regions/us-central1/disks/app-0-logs", autoDelete: "NEVER" } },
-              },
-            },
-          },
-        },
-        flags: { ignoreFreeze: true, by: "on call" },
-      }),
-    ],
-    { seed: 775513, flipped: ["opportunisticPausesUpdater"] },
-  ],
-  [
     "a VM that took a template by a refresh just before its undo is seen to run it",
     [
       after(8, { apply: { manager: { instanceTemplate: "good-1" }, instances: { "app-0": {} } } }),
@@ -1778,6 +1674,109 @@ test.each([
       }),
     ],
     { seed: 1 },
+  ],
+  [
+    "an update that runs on after a halt gets no new work until state is preserved",
+    [
+      { group: "us-central1/app", load: 14 },
+      after(8, {
+        exists: {
+          targetSize: 14,
+          instanceTemplate: "good-0",
+          targetStoppedSize: 0,
+          autoHealingPolicies: [{ healthCheck: "ready", initialDelaySec: 300 }],
+          standbyPolicy: { mode: "SCALE_OUT_POOL" },
+          instanceLifecyclePolicy: { forceUpdateOnRepair: "YES" },
+          distributionPolicy: { targetShape: "ANY" },
+          listManagedInstancesResults: "PAGELESS",
+        },
+      }),
+      after(8, {
+        apply: {
+          autoscaler: { autoscalingPolicy: { minNumReplicas: 0, maxNumReplicas: 18 } },
+          disruption: { maxUnavailable: 1 },
+        },
+        flags: { allowDestroy: true },
+      }),
+      { colleague: { kind: "autohealing" }, wait: 130739 },
+      {
+        send: { type: "group.delete", allowDestroy: true, orphan: true, restore: true, id: "build-4", by: "ci" },
+        wait: 116777,
+      },
+      {
+        apply: {
+          manager: {
+            instanceTemplate: "sick-1",
+            targetSize: 14,
+            updatePolicy: { type: "PROACTIVE", instanceRedistributionType: "PROACTIVE" },
+            namedPorts: [
+              { name: "admin", port: 8002 },
+              { name: "http", port: 8003 },
+            ],
+            autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }],
+            allInstancesConfig: { properties: { metadata: { flavour: "4" }, labels: { team: "5" } } },
+          },
+        },
+        flags: {},
+        wait: 69297,
+      },
+      { send: { type: "group.delete", allowDestroy: true }, wait: 191 },
+      { send: { type: "group.pause" }, wait: 83 },
+      { load: 13, wait: 63181 },
+      after(24, {
+        apply: {
+          autoscaler: null,
+          manager: {
+            updatePolicy: { instanceRedistributionType: null },
+            targetSize: 7,
+            allInstancesConfig: { properties: { labels: { team: null } } },
+          },
+          instances: {
+            "app-2": {
+              preservedState: {
+                disks: { data: { source: "regions/us-central1/disks/app-2-data-spare", autoDelete: "NEVER" } },
+              },
+              minimalAction: "REPLACE",
+              onRemove: "removeStateLater",
+            },
+            "app-jtwv": {
+              preservedState: {
+                disks: {
+                  data: { source: "zones/us-central1-c/disks/app-jtwv-data" },
+                  logs: {
+                    source: "zones/us-central1-c/disks/app-jtwv-logs",
+                    autoDelete: "ON_PERMANENT_INSTANCE_DELETION",
+                  },
+                },
+              },
+            },
+            "app-4": { preservedState: {}, onRemove: "removeStateNow" },
+            "app-3wpt": {
+              preservedState: {
+                metadata: { "0": "7" },
+                disks: {
+                  data: {
+                    source: "zones/us-central1-c/disks/app-3wpt-data-spare",
+                    mode: "READ_WRITE",
+                    autoDelete: "NEVER",
+                  },
+                },
+              },
+              minimalAction: "REFRESH",
+              onRemove: "removeStateNow",
+            },
+            "app-0": {
+              preservedState: {
+                metadata: { role: "8" },
+                disks: { logs: { source: "regions/us-central1/disks/app-0-logs", autoDelete: "NEVER" } },
+              },
+            },
+          },
+        },
+        flags: { ignoreFreeze: true, by: "on call" },
+      }),
+    ],
+    { seed: 775513, flipped: ["opportunisticPausesUpdater"] },
   ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
