@@ -87,7 +87,9 @@ function doubtsIn(facts: Facts, wave: Wave, disrupted: Disrupted): [string, Doub
   });
 }
 
-function isSameChange({ goal, order }: Pick<Disruption, "goal" | "order">, last: Disruption | undefined): boolean {
+type VmChange = Pick<Disruption, "goal" | "order">;
+
+function isSameChange({ goal, order }: VmChange, last: Disruption | undefined): boolean {
   return last?.goal === goal && last.order === order;
 }
 
@@ -105,7 +107,7 @@ function alreadyDown(facts: Facts, demand: Demand, lost: LostVms, claimed: Map<s
     if (!last || claimed.has(vm.name) || (givesWay && servesUntilOrdered(outages, vm))) return false;
     const isWaiting = order === "update" && !hasBeenOrdered(last);
     if (isWaiting && waitsForSleepers(facts, outages, demand, vm)) return false;
-    const isSame = isSameChange({ goal, order }, last) && !cannotGoBack(facts, vm, last);
+    const isSame = carriesOn(facts, vm, { goal, order }, last);
     const needsOrder = !isSame || !hasBeenOrdered(last);
     if (needsOrder && losesItsTurn(facts, demand, vm)) return false;
     if (last.stage === "steppingDown" && stepsDownInVain(facts, outages, demand, vm)) return false;
@@ -114,9 +116,10 @@ function alreadyDown(facts: Facts, demand: Demand, lost: LostVms, claimed: Map<s
   return usable.slice(0, Math.max(0, count));
 }
 
-/** It lost its turn after a drain, and its after hook fails. The change that it is wanted for may be the cure. */
-function cannotGoBack({ record }: Facts, { name }: Vm, disruption: Disruption): boolean {
-  return isBeingHandedBack(disruption) && disruption.failure !== undefined && !own(record.live.declined, name);
+/** A VM that lost its turn after a drain, and whose after hook fails, begins afresh: the change may be its cure. */
+function carriesOn({ record }: Facts, { name }: Vm, change: VmChange, last: Disruption): boolean {
+  const cannotGoBack = isBeingHandedBack(last) && last.failure !== undefined && !own(record.live.declined, name);
+  return isSameChange(change, last) && !cannotGoBack;
 }
 
 /** It could not go down afterwards. With no leader or two, a handover may be under way, and has until its timeout. */
@@ -129,7 +132,7 @@ function stepsDownInVain(facts: Facts, outages: Outages, demand: Demand, vm: Vm)
 function continued(facts: Facts, demand: Demand, candidate: Candidate): Disruption {
   const last = own(facts.record.live.disrupted, candidate.vm.name);
   const change = { goal: candidate.goal, order: demand.order };
-  if (last && isSameChange(change, last) && !cannotGoBack(facts, candidate.vm, last)) {
+  if (last && carriesOn(facts, candidate.vm, change, last)) {
     return hasBeenOrdered(last) && orderHasLapsed(facts, last) ? awaitingNewOrder(facts, last) : last;
   }
   // A drained VM needs no second drain, until its after hook may have handed it back.

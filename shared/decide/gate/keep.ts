@@ -48,7 +48,10 @@ function leftToUpdater(call: ComputeCall, { updater }: Effects): Vm[] {
   });
 }
 
-/** An update that runs on would give every VM a new all-instances config. */
+/**
+ * An update that runs on would give every VM a new all-instances config. No other rule counts that: they would wait for
+ * the update to end, and the new config may be what it needs.
+ */
 function leftToOldUpdate({ after }: Effects, facts: Facts): Vm[] {
   const changesConfig = after && allInstancesDigest(after) !== allInstancesDigest(facts.manager);
   return changesConfig && updateMayRunOn(facts) ? facts.vms.filter((vm) => vm.pool !== "leaving") : [];

@@ -34,10 +34,14 @@ export function updaterIsRunning(facts: Facts): boolean {
   return isProactive(facts.manager) && pendingWork(facts).vms.length > 0;
 }
 
-/** Drover has turned the updater off, and an update that was under way may run on all the same. */
+/** The updater was on until Drover turned it off, and is to be given back. */
+export function holdsUpdaterOff({ record }: Facts): boolean {
+  return record.live.manager.borrowed[`${UPDATE_POLICY}.type`] === "PROACTIVE";
+}
+
+/** An update that was under way may run on although the updater is off. */
 export function updateMayRunOn(facts: Facts): boolean {
-  const wasOn = facts.record.live.manager.borrowed[`${UPDATE_POLICY}.type`] === "PROACTIVE";
-  return wasOn && (!facts.manager?.status?.isStable || pendingWork(facts).vms.length > 0);
+  return holdsUpdaterOff(facts) && (!facts.manager?.status?.isStable || pendingWork(facts).vms.length > 0);
 }
 
 /** What is pending on the group as it is, or as a call would leave it (`after`), whatever its update policy. */

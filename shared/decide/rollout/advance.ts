@@ -36,7 +36,7 @@ import { moveForward, resetBake, stopBake } from "./forward.ts";
 import { beginHalting, hasSetOffUpdater, isSeenHalted } from "./halt.ts";
 import { holdOn } from "./holds.ts";
 import { followObstruction, obstructionOf } from "./obstruction.ts";
-import { followReturn } from "./returning.ts";
+import { followReturn, templateToReturnTo } from "./returning.ts";
 import { hasCanaries } from "./steps/sequence.ts";
 import { adoptStable, settleStrategy } from "./strategy.ts";
 import { endRollout, rollBack, setStanding } from "./transitions.ts";
@@ -136,7 +136,7 @@ function confirmHalt(
 function advanceReturn(draft: Draft, rollout: ReturningRollout, capacity: Capacity): void {
   const { size } = capacity;
   const { hold, gapMs } = takeLook(draft, rollout, capacity);
-  recountVms(draft, rollout, draft.record.rollouts.stable?.template ?? rollout.template, { size, wanted: size });
+  recountVms(draft, rollout, templateToReturnTo(draft, rollout), { size, wanted: size });
   if (hold) {
     confirmHalt(draft, rollout, hold, capacity);
     return;

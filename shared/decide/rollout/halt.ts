@@ -8,7 +8,7 @@ import type { Draft, Facts } from "../group/facts.ts";
 import { type Found, obstacle } from "../group/findings.ts";
 import { mayUpdate } from "../group/permissions.ts";
 import { wantsState } from "../group/traits.ts";
-import { isProactive, pendingWork, updaterIsRunning, wantsProactive } from "../group/updater.ts";
+import { holdsUpdaterOff, isProactive, pendingWork, updaterIsRunning, wantsProactive } from "../group/updater.ts";
 import { hasVersions, templateIsInPlace, versionsOf, type WantedVersions } from "../group/versions.ts";
 import { unpreserved } from "../instances/preservation.ts";
 import { comingChanges } from "../resources/coming.ts";
@@ -102,7 +102,7 @@ export function hasSetOffUpdater(facts: Facts): boolean {
   const target = current?.state === "returning" ? stable?.template : current?.template;
   if (!sameResource(versionsOf(manager)[0]?.instanceTemplate, target)) return false;
   const isUnfinished = facts.vms.some((vm) => vm.pool === "running" && !sameResource(vm.intended, target));
-  return isUnfinished && (isProactive(manager) || record.live.manager.borrowed[TYPE] === "PROACTIVE");
+  return isUnfinished && (isProactive(manager) || holdsUpdaterOff(facts));
 }
 
 /** A hold is not reported until it is seen. Meanwhile what it needs is work, whoever has changed the group since. */

@@ -22,6 +22,10 @@ export function vmsToRollBack({ record, vms }: Facts): Vm[] {
   return vms.filter((vm) => unwanted.some((one) => sameResource(one, vm.template) || sameResource(one, vm.intended)));
 }
 
+export function templateToReturnTo({ record }: Facts, rollout: ReturningRollout): string {
+  return record.rollouts.stable?.template ?? rollout.template;
+}
+
 /** Follows the VMs back to the stable template, and gives where that stands. Undefined once they are all there. */
 export function followReturn(
   draft: Draft,
@@ -30,7 +34,7 @@ export function followReturn(
   gapMs: number,
 ): ReturningRollout["standing"] | undefined {
   const { record, now, vms } = draft;
-  const template = record.rollouts.stable?.template ?? rollout.template;
+  const template = templateToReturnTo(draft, rollout);
   const asleep = new Set(record.live.asleep);
   // A named VM will be started again, whoever stopped it, and goes back then.
   const isSleeper = (vm: Vm): boolean => inStandby(vm) && (asleep.has(vm.name) || vm.config !== undefined);

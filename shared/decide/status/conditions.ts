@@ -52,10 +52,10 @@ export function readyCondition(facts: Facts, { changes }: Findings): Condition {
 /** An autoscaler takes a while to act on new bounds, and an override's minimum may have yet to reach it. */
 function autoscaledRange(facts: Facts, changes: Findings["changes"]): SizeRange {
   const scaling = liveScaling(facts);
-  const { owner, min = 0 } = sizeDemand(facts.record, facts.now) ?? {};
-  const isOnItsWay = owner === "override" && changes.some(({ fields }) => fields?.some(({ path }) => path === MIN));
+  const changesMinimum = changes.some(({ fields }) => fields?.some(({ path }) => path === MIN));
+  const { owner, min = 0 } = (changesMinimum && sizeDemand(facts.record, facts.now)) || {};
   return {
-    min: Math.max(isScaling(scaling) ? Number(scaling[MIN]) : 0, isOnItsWay ? min : 0),
+    min: Math.max(isScaling(scaling) ? Number(scaling[MIN]) : 0, owner === "override" ? min : 0),
     max: scaling[MODE] === "ON" ? Number(scaling[MAX]) : Infinity,
   };
 }
