@@ -10,6 +10,7 @@ import type { ComputeSimulator } from "../../sandbox/compute/simulator.ts";
 import { memoryStore } from "../../sandbox/memory/store.ts";
 import { type LogEntry, type SandboxFault, World, type WorldOptions } from "../../sandbox/world.ts";
 import { describeGroup, describeHistory } from "../../shared/decide/views/describe.ts";
+import { type Outcome, outcomeOf } from "../../shared/decide/views/outcome.ts";
 import { type GroupKey, groupId, groupKey, locationPath, managerPath } from "../../shared/manifest/group-id.ts";
 import type { Manifest } from "../../shared/manifest/types.ts";
 import {
@@ -171,6 +172,12 @@ export class Cloud {
     return this.advanceUntil(() => [...this.records.keys()].every((key) => isAtRest(this.recordOf(key))), 6 * HOUR);
   }
 
+  /** Advances until `--wait` would exit, and gives what it would say. */
+  async waitFor(receipt: Receipt): Promise<Outcome> {
+    await this.advanceUntil(() => this.outcomeOf(receipt).state !== "working");
+    return this.outcomeOf(receipt);
+  }
+
   // What is true, from the simulator.
 
   vms(name: string): VmTruth[] {
@@ -251,6 +258,10 @@ export class Cloud {
 
   statusOf(name: string): GroupView["status"] {
     return describeGroup(this.recordOf(name)).status;
+  }
+
+  outcomeOf(receipt: Receipt): Outcome {
+    return outcomeOf(this.recordOf(receipt.group as GroupKey), receipt);
   }
 
   conditionOf(name: string, type: Condition["type"]): Condition | undefined {

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { dbGroup, webGroup, ZONE } from "../../support/cloud.ts";
 import { describeBothWays, planOf, trackHealthy } from "../../support/stateful.ts";
 import { GATED } from "../rollouts/support.ts";
@@ -143,7 +142,7 @@ describeBothWays("the all-instances config", (start) => {
     const cloud = await start(db("a"));
     const applied = await cloud.apply(db("b"));
     await cloud.advance("5m");
-    const stateOf = (receipt) => outcomeOf(cloud.recordOf("db"), receipt).state;
+    const stateOf = (receipt) => cloud.outcomeOf(receipt).state;
 
     const instances = { "db-1": { preservedState: { metadata: { role: "primary" } } } };
     const edit = await cloud.send({ type: "instance.edit", group: "db", instances });

@@ -1,11 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { drover } from "../../support/cli.ts";
 import { sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { planOf } from "../../support/stateful.ts";
 
 const web = (options = {}) => webGroup({ location: ZONE, ...options });
-const stateOf = (cloud, receipt) => outcomeOf(cloud.recordOf("web"), receipt).state;
+const stateOf = (cloud, receipt) => cloud.outcomeOf(receipt).state;
 
 async function run(cloud, type, fields = {}) {
   await cloud.send({ type, group: "web", ...fields });

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { sandboxWith, webGroup } from "../../support/cloud.ts";
 
 // Each story begins at noon.
@@ -18,7 +17,7 @@ async function restore(cloud) {
   cloud.forget();
   const receipt = await cloud.send({ type: "group.delete", group: "web", orphan: true, restore: true });
   await cloud.advance("30m");
-  const outcome = outcomeOf(cloud.recordOf("web"), receipt);
+  const outcome = cloud.outcomeOf(receipt);
   expect(outcome).toMatchObject({ state: "done", reason: "Orphaned" });
   return { receipt, outcome };
 }

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { group, PROJECT, webGroup, ZONE } from "../../support/cloud.ts";
 import { describeBothWays } from "../../support/stateful.ts";
 
@@ -25,7 +24,7 @@ describeBothWays("Halt", (start) => {
       await cloud.advance("1s");
       return cloud.send({ type, group: "web", ...fields });
     };
-    const stateOf = (receipt) => outcomeOf(cloud.recordOf("web"), receipt).state;
+    const stateOf = (receipt) => cloud.outcomeOf(receipt).state;
     return {
       cloud,
       apply,

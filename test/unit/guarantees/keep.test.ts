@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { dbGroup, REGION, webGroup, ZONE } from "../../support/cloud.ts";
 import { DESTROY, DOOMED, describeBothWays, namesIn, planOf } from "../../support/stateful.ts";
 
@@ -63,7 +62,7 @@ describeBothWays("Keep", (start) => {
     expect(cloud.templatesOf("web")).toEqual({ v2: 3 });
     expect(cloud.vm("web", vms[0]).disks.data).toBe(`${vms[0]}-data`);
     expect(cloud.configsOf("web")).toMatchObject([{ name: vms[0], status: "EFFECTIVE" }]);
-    expect(outcomeOf(cloud.recordOf("web"), receipt).state).toBe("done");
+    expect(cloud.outcomeOf(receipt).state).toBe("done");
   });
 
   test("plan shows the disk being preserved first, and refuses nothing", async () => {

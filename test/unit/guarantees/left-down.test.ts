@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { dbGroup, REGION, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 
 const running = (cloud) => cloud.vms("db").filter(({ status }) => status === "RUNNING").length;
@@ -38,7 +37,7 @@ describe("named VMs that someone stops through the group", () => {
       if (paused) await cloud.send({ type: "group.pause", group: "db" });
 
       const receipt = await cloud.send({ type: "schedule.override", group: "db", for: "1h", ...asked });
-      await cloud.advanceUntil(() => outcomeOf(cloud.recordOf("db"), receipt).state === "done", "30m");
+      await cloud.advanceUntil(() => cloud.outcomeOf(receipt).state === "done", "30m");
       expect(running(cloud)).toBe(expected);
 
       await cloud.advance("2h");

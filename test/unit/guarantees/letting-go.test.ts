@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { dbGroup, keyOf, REGION, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { deliverLate } from "../../support/late.ts";
 import { CAUGHT_UP, describeBothWays, statuses } from "../../support/stateful.ts";
@@ -13,7 +12,6 @@ const web = (options = {}) => webGroup({ location: ZONE, size: options.autoscale
 const nightly = (window, options = {}) => web({ schedules: [{ ...NIGHT, ...window }], ...options });
 const orphan = (cloud, group = "web") => cloud.send({ type: "group.delete", group, orphan: true });
 const restore = (cloud, group = "web") => cloud.send({ type: "group.delete", group, orphan: true, restore: true });
-const outcome = (cloud, receipt) => outcomeOf(cloud.recordOf(receipt.group), receipt);
 
 async function inWindow(manifest, start = sandboxWith) {
   const cloud = await start(manifest);
@@ -26,8 +24,8 @@ async function inWindow(manifest, start = sandboxWith) {
 async function restored(cloud, group = "web") {
   const receipt = await restore(cloud, group);
   expect(receipt).toMatchObject({ accepted: true });
-  await cloud.advanceUntil(() => outcome(cloud, receipt).state !== "working");
-  expect(outcome(cloud, receipt)).toMatchObject({ state: "done", reason: "Orphaned" });
+  await cloud.waitFor(receipt);
+  expect(cloud.outcomeOf(receipt)).toMatchObject({ state: "done", reason: "Orphaned" });
   return receipt;
 }
 
@@ -192,7 +190,7 @@ test("a VM that a rollout has taken down is handed back through its hook", async
 test("with nothing borrowed it lets go at once", async () => {
   const cloud = await sandboxWith(web());
 
-  expect(outcome(cloud, await restore(cloud))).toMatchObject({ state: "done" });
+  expect(cloud.outcomeOf(await restore(cloud))).toMatchObject({ state: "done" });
   expect(cloud.writes).toEqual([]);
 });
 
@@ -203,10 +201,10 @@ test("while it cannot finish it says so, takes no other work, and a plain orphan
   const receipt = await restore(cloud);
   await cloud.advance("30m");
 
-  expect(outcome(cloud, receipt).state).toBe("failed");
+  expect(cloud.outcomeOf(receipt).state).toBe("failed");
   expect((await cloud.send({ type: "rollout.start", group: "web", template: "v2" })).reason).toBe("Deleting");
   expect((await cloud.send({ type: "group.delete", group: "web", allowDestroy: true })).reason).toBe("Deleting");
-  expect(outcome(cloud, await orphan(cloud)).state).toBe("done");
+  expect(cloud.outcomeOf(await orphan(cloud)).state).toBe("done");
   expect(cloud.vms("web")).toEqual([]);
 });
 
@@ -219,7 +217,7 @@ test("a newer apply calls it off, and an older one does not", async () => {
   await cloud.apply(manifest);
   await cloud.advance("1h");
 
-  expect(outcome(cloud, receipt).state).toBe("superseded");
+  expect(cloud.outcomeOf(receipt).state).toBe("superseded");
   expect(statuses(cloud, "db")).toEqual({ TERMINATED: 3 });
   await cloud.advance("12h");
   expect(statuses(cloud, "db")).toEqual({ RUNNING: 3 });

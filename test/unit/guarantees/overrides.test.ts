@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { dbGroup, group, REGION, sandboxWith } from "../../support/cloud.ts";
 import { DESTROY, describeBothWays, statuses } from "../../support/stateful.ts";
 
@@ -329,7 +328,7 @@ describeBothWays("an override carries nothing else through a pause", (start) => 
     const receipt = await override(cloud, { wake: true });
     await cloud.advance("1m");
 
-    expect(outcomeOf(cloud.recordOf("web"), receipt).state).toBe("done");
+    expect(cloud.outcomeOf(receipt).state).toBe("done");
     expect(cloud.conditionOf("web", "Synced").message).toContain("resize from 20 to 2 VMs");
   });
 });

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { dbGroup, sandboxWith } from "../../support/cloud.ts";
 import { DESTROY, statuses } from "../../support/stateful.ts";
 
@@ -26,7 +25,7 @@ test.each([
     conditions: [{ type: "Ready" }, { type: "Synced", status: "False", reason: "Asleep" }],
   });
   expect(cloud.statusOf("db").attention).toBeUndefined();
-  expect(outcomeOf(cloud.recordOf("db"), receipt).state).not.toBe("done");
+  expect(cloud.outcomeOf(receipt).state).not.toBe("done");
 
   await cloud.advance("12h");
   expect([statuses(cloud, "db"), cloud.statusOf("db").activity]).toEqual([expected, "settled"]);

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { memoryDatabase } from "../../../sandbox/memory/database.ts";
 import { memoryStore } from "../../../sandbox/memory/store.ts";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { acceptCommand } from "../../../shared/engine/handlers/accept.ts";
 import { TOPICS } from "../../../shared/model/commands.ts";
 import { group, keyOf, sandboxWith } from "../../support/cloud.ts";
@@ -27,7 +26,7 @@ test("one id on commands for several groups acts on each, once", async () => {
   expect(await sizesAtRest(cloud)).toEqual([5, 5, 5]);
   expect(await cloud.world.store.getReceipt(TOPICS.schedules, "sale")).toMatchObject({ group: WEB });
   expect(await cloud.world.store.getReceipt(TOPICS.schedules, `sale ${API}`)).toMatchObject({ id: "sale", group: API });
-  for (const receipt of receipts) expect(outcomeOf(cloud.recordOf(receipt.group), receipt).state).toBe("done");
+  for (const receipt of receipts) expect(cloud.outcomeOf(receipt).state).toBe("done");
 });
 
 test("also when they race for the first address", async () => {

@@ -1,11 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { dbGroup, group, sandboxWith, webGroup } from "../../support/cloud.ts";
 
 const HOOK = "https://hooks.example.com/drain";
 const STEPS = { steps: [{ canary: 1 }, { bake: "5m" }] };
 
-const outcome = (cloud, receipt) => outcomeOf(cloud.recordOf(receipt.group), receipt);
 const eventsOf = (cloud, type) =>
   cloud.events.filter((event) => event.type === `drover.${type}`).map(({ data }) => data);
 const restart = (cloud) => cloud.send({ type: "rollout.restart", group: "db" });
@@ -25,10 +23,10 @@ describe("a later command does not rewrite an outcome", () => {
     expect(cloud.vmLog("db", "restarted")).toHaveLength(3);
 
     const second = await restart(cloud);
-    expect(outcome(cloud, first).state).toBe("done");
+    expect(cloud.outcomeOf(first).state).toBe("done");
     await finished(cloud, abort(cloud, "db"));
 
-    expect([outcome(cloud, first).state, outcome(cloud, second).state]).toEqual(["done", "failed"]);
+    expect([cloud.outcomeOf(first).state, cloud.outcomeOf(second).state]).toEqual(["done", "failed"]);
   });
 
   test("an aborted restart stays failed after a newer one has finished", async () => {
@@ -40,7 +38,7 @@ describe("a later command does not rewrite an outcome", () => {
     const third = await restart(cloud);
     await abort(cloud, "db");
 
-    expect([first, second, third].map((one) => outcome(cloud, one).state)).toEqual(["failed", "done", "failed"]);
+    expect([first, second, third].map((one) => cloud.outcomeOf(one).state)).toEqual(["failed", "done", "failed"]);
   });
 
   test("a finished apply stays done, and only one that was overtaken is superseded", async () => {
@@ -51,7 +49,7 @@ describe("a later command does not rewrite an outcome", () => {
     await finished(cloud, cloud.apply(webGroup({ size: 6 })));
     await cloud.send({ type: "group.pause", group: "web" });
 
-    expect([outcome(cloud, first).state, outcome(cloud, second).state]).toEqual(["done", "superseded"]);
+    expect([cloud.outcomeOf(first).state, cloud.outcomeOf(second).state]).toEqual(["done", "superseded"]);
   });
 
   test("a release stays done after its undo, and the undo after the next release", async () => {
@@ -62,7 +60,7 @@ describe("a later command does not rewrite an outcome", () => {
 
     await start(cloud, "v3");
 
-    expect([outcome(cloud, release).state, outcome(cloud, undo).state]).toEqual(["done", "done"]);
+    expect([cloud.outcomeOf(release).state, cloud.outcomeOf(undo).state]).toEqual(["done", "done"]);
   });
 
   test("an apply whose release was rolled back stays failed after the next apply", async () => {
@@ -72,7 +70,7 @@ describe("a later command does not rewrite an outcome", () => {
 
     await finished(cloud, cloud.apply(webGroup({ template: "v3" })));
 
-    expect(outcome(cloud, bad)).toMatchObject({ state: "failed", reason: "CanaryUnhealthy", releaseFailed: true });
+    expect(cloud.outcomeOf(bad)).toMatchObject({ state: "failed", reason: "CanaryUnhealthy", releaseFailed: true });
   });
 });
 
@@ -84,7 +82,7 @@ describe("done is said only when the VMs show it", () => {
     await finished(cloud, cloud.send({ type: "schedule.clear", group: "web" }));
 
     expect(cloud.vms("web")).toHaveLength(3);
-    expect(outcome(cloud, override).state).toBe("superseded");
+    expect(cloud.outcomeOf(override).state).toBe("superseded");
   });
 
   test("a restart that loses the Update policy half-way is held", async () => {
@@ -95,7 +93,7 @@ describe("done is said only when the VMs show it", () => {
     await cloud.advance("1h");
 
     expect(cloud.vmLog("db", "restarted").length).toBeLessThan(3);
-    expect(outcome(cloud, receipt)).toMatchObject({ state: "held", reason: "NotPermitted" });
+    expect(cloud.outcomeOf(receipt)).toMatchObject({ state: "held", reason: "NotPermitted" });
   });
 
   test("a template with no steps whose VMs never become healthy fails", async () => {
@@ -106,7 +104,7 @@ describe("done is said only when the VMs show it", () => {
     await cloud.advance("1h");
 
     expect(cloud.vms("web").some((vm) => !vm.healthy)).toBe(true);
-    expect(outcome(cloud, receipt)).toMatchObject({ state: "failed", reason: "TimedOut" });
+    expect(cloud.outcomeOf(receipt)).toMatchObject({ state: "failed", reason: "TimedOut" });
   });
 
   test("releasing the running template again fails while its VMs are down", async () => {
@@ -119,7 +117,7 @@ describe("done is said only when the VMs show it", () => {
     const again = await start(cloud, "v2");
     await cloud.advance("1h");
 
-    expect(outcome(cloud, again).state).toBe("failed");
+    expect(cloud.outcomeOf(again).state).toBe("failed");
   });
 
   test("a release that replaces sick VMs is done, although the group had failed", async () => {
@@ -129,9 +127,9 @@ describe("done is said only when the VMs show it", () => {
     expect(cloud.statusOf("db").activity).toBe("failed");
 
     const fix = await start(cloud, "v2", "db");
-    await cloud.advanceUntil(() => outcome(cloud, fix).state !== "working");
+    await cloud.waitFor(fix);
 
-    expect(outcome(cloud, fix).state).toBe("done");
+    expect(cloud.outcomeOf(fix).state).toBe("done");
     expect(cloud.vms("db").every((vm) => vm.healthy && vm.template === "v2")).toBe(true);
     expect(cloud.statusOf("db").attention).toBeUndefined();
   });
@@ -145,7 +143,7 @@ describe("a wait tells a bad release from other holds", () => {
     const receipt = await start(cloud, "v2");
     await cloud.advance("3h");
 
-    expect(outcome(cloud, receipt)).toMatchObject({ state: "held", reason: "CanaryUnhealthy", releaseFailed: true });
+    expect(cloud.outcomeOf(receipt)).toMatchObject({ state: "held", reason: "CanaryUnhealthy", releaseFailed: true });
     expect(cloud.statusOf("web").attention).toMatchObject({ level: "critical", reason: "CanaryUnhealthy" });
     expect(cloud.events.filter(({ data }) => data.severity === "error")).toHaveLength(1);
   });
@@ -161,8 +159,8 @@ describe("a wait tells a bad release from other holds", () => {
     await hold(cloud);
     await cloud.advance("1h");
 
-    expect(outcome(cloud, receipt).state).toBe("held");
-    expect(outcome(cloud, receipt).releaseFailed).toBeUndefined();
+    expect(cloud.outcomeOf(receipt).state).toBe("held");
+    expect(cloud.outcomeOf(receipt).releaseFailed).toBeUndefined();
   });
 });
 

@@ -1,17 +1,10 @@
 import { expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { dbGroup, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { DESTROY, statuses } from "../../support/stateful.ts";
 
 const CLOSED = { schedules: [{ name: "closed", start: "0 10 * * *", duration: "10h", size: 0 }] };
 const KEEPS_DATA = { statefulPolicy: { preservedState: { disks: { data: { autoDelete: "NEVER" } } } } };
 const upTo = (maxNumReplicas) => ({ autoscaler: { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas } } });
-
-async function waitFor(cloud, group, receipt) {
-  const outcome = () => outcomeOf(cloud.recordOf(group), receipt);
-  await cloud.advanceUntil(() => outcome().state !== "working");
-  return outcome();
-}
 
 async function withDataDisks(manifest) {
   const cloud = await sandboxWith();
@@ -30,10 +23,10 @@ test.each([
   cloud.addFault({ type: "stock-out" });
   const receipt = await cloud.send({ type: "schedule.override", group: "web", for: "15m", ...asked });
 
-  expect(await waitFor(cloud, "web", receipt)).toMatchObject({ state: "failed", reason: "Expired" });
+  expect(await cloud.waitFor(receipt)).toMatchObject({ state: "failed", reason: "Expired" });
   await cloud.settle();
   await cloud.apply(webGroup(spec));
-  expect(outcomeOf(cloud.recordOf("web"), receipt).reason).toBe("Expired");
+  expect(cloud.outcomeOf(receipt).reason).toBe("Expired");
 });
 
 test("an override that had its VMs is still done after it has ended", async () => {
@@ -41,7 +34,7 @@ test("an override that had its VMs is still done after it has ended", async () =
   const receipt = await cloud.send({ type: "schedule.override", group: "web", min: 9, for: "15m" });
   await cloud.advance("1h");
 
-  expect(outcomeOf(cloud.recordOf("web"), receipt).state).toBe("done");
+  expect(cloud.outcomeOf(receipt).state).toBe("done");
 });
 
 test("a lower maximum is done once the autoscaler has scaled in to it", async () => {
@@ -49,7 +42,7 @@ test("a lower maximum is done once the autoscaler has scaled in to it", async ()
   cloud.world.simulator.setLoad(cloud.keyOf("web"), 7);
   await cloud.advance("15m");
 
-  const { state } = await waitFor(cloud, "web", await cloud.apply(webGroup(upTo(3))));
+  const { state } = await cloud.waitFor(await cloud.apply(webGroup(upTo(3))));
 
   expect([state, cloud.vms("web").length]).toEqual(["done", 3]);
 });
@@ -65,7 +58,7 @@ test.each([
   const canary = cloud.vms("web").find(({ template }) => template === "v2");
   cloud.addFault({ type: "vm-health", group: "web", vm: canary.name, healthy });
 
-  const outcome = await waitFor(cloud, "web", await cloud.send({ type: "group.resume", group: "web" }));
+  const outcome = await cloud.waitFor(await cloud.send({ type: "group.resume", group: "web" }));
 
   expect([outcome.state, cloud.templatesOf("web")]).toEqual([state, vms]);
 });
@@ -77,7 +70,7 @@ test("an undo without steps says that the VMs keep the undone template, and how 
     await cloud.settle();
   }
 
-  const { message } = await waitFor(cloud, "db", await cloud.send({ type: "rollout.undo", group: "db" }));
+  const { message } = await cloud.waitFor(await cloud.send({ type: "rollout.undo", group: "db" }));
 
   expect(cloud.templatesOf("db")).toEqual({ v2: 3 });
   expect(message).toMatch(/3 of 3 VMs lack template v1.*drover rollout restart/);
@@ -92,7 +85,7 @@ test.each([
 
   const receipt = await cloud.send({ type: "group.delete", group: "web", orphan: true, restore: true });
 
-  expect((await waitFor(cloud, "web", receipt)).message).toMatch(said);
+  expect((await cloud.waitFor(receipt)).message).toMatch(said);
   expect(statuses(cloud, "web")).toEqual(vms);
 });
 
@@ -104,12 +97,12 @@ test("a rollback that needs a disk preserved which a pause holds back is held at
   await cloud.send({ type: "group.pause", group: "web" });
   await cloud.apply(web(KEEPS_DATA));
 
-  const outcome = await waitFor(cloud, "web", await cloud.send({ type: "rollout.undo", group: "web" }));
+  const outcome = await cloud.waitFor(await cloud.send({ type: "rollout.undo", group: "web" }));
   expect(outcome).toMatchObject({ state: "held", message: expect.stringContaining("drover resume") });
   await cloud.advance("1h");
   const disks = cloud.vms("web").map(({ disks }) => disks.data);
 
-  const { state } = await waitFor(cloud, "web", await cloud.send({ type: "group.resume", group: "web" }));
+  const { state } = await cloud.waitFor(await cloud.send({ type: "group.resume", group: "web" }));
   expect([state, cloud.templatesOf("web")]).toEqual(["done", { v1: 3 }]);
   expect(cloud.vms("web").map(({ disks }) => disks.data)).toEqual(disks);
 });
@@ -121,6 +114,6 @@ test("a sleeping group that is made stateful and smaller has shrunk when the app
 
   const receipt = await cloud.apply(webGroup({ location: ZONE, schedules, size: 2, manager: KEEPS_DATA }), DESTROY);
 
-  expect((await waitFor(cloud, "web", receipt)).state).toBe("done");
+  expect((await cloud.waitFor(receipt)).state).toBe("done");
   expect(statuses(cloud, "web")).toEqual({ TERMINATED: 2 });
 });

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { dbGroup, group, REGION, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { DESTROY, statuses } from "../../support/stateful.ts";
 
@@ -110,7 +109,7 @@ test("a delete that must wait for a disk to be preserved is not done, where Drov
   await cloud.advance("30m");
 
   expect(cloud.vms("web")).toHaveLength(1);
-  expect(outcomeOf(cloud.recordOf("web"), receipt)).toMatchObject({
+  expect(cloud.outcomeOf(receipt)).toMatchObject({
     state: "failed",
     message: expect.stringContaining(`seen to preserve disk ${disks.data}`),
   });

@@ -15,7 +15,6 @@ import {
 
 const restart = (cloud, ...names) => cloud.send({ type: "instance.restart", group: "db", names });
 const replace = (cloud, ...names) => cloud.send({ type: "instance.replace", group: "db", names });
-const outcome = (cloud, receipt) => outcomeOf(cloud.recordOf(receipt.group), receipt);
 const GATED = { rollout: { steps: [{ canary: 1 }, { approve: true }] } };
 
 /** Publishes now, and gives the way to deliver it later. */
@@ -40,9 +39,9 @@ describeBothWays("named VMs", (start) => {
     const receipt = await restart(cloud, "db-0", "db-2", "db-0");
     await cloud.advance("10s");
     expect(waitingFor(cloud, "db", "db-0")).toBe("its turn, after db-2");
-    await cloud.advanceUntil(() => outcome(cloud, receipt).state !== "working");
+    await cloud.waitFor(receipt);
 
-    expect(outcome(cloud, receipt).state).toBe("done");
+    expect(cloud.outcomeOf(receipt).state).toBe("done");
     expect(story(cloud, "db")).toEqual(["restarted db-2", "restarted db-0"]);
     const hooks = cloud.webhookCalls.map(({ phase, instances }) => `${phase} ${instances}`);
     expect(hooks).toEqual(["before db-2", "after db-2", "before db-0", "after db-0"]);
@@ -60,7 +59,7 @@ describeBothWays("named VMs", (start) => {
     );
     expect(story(cloud, "db")).toEqual(["recreated db-1"]);
     expect(cloud.vm("db", "db-1")).toMatchObject({ healthy: true, disks: { data: "db-data-1" } });
-    expect(outcome(cloud, receipt).state).toBe("done");
+    expect(cloud.outcomeOf(receipt).state).toBe("done");
   });
 
   test("of a stateless group are replaced one at a time, whatever Compute calls the new ones", async () => {
@@ -73,7 +72,7 @@ describeBothWays("named VMs", (start) => {
 
     const gone = cloud.vmLog("web", "recreated", "deleted").map(({ vm }) => vm);
     expect(gone.sort()).toEqual(names.slice(0, 2).sort());
-    expect([healthy.min, outcome(cloud, receipt).state]).toEqual([2, "done"]);
+    expect([healthy.min, cloud.outcomeOf(receipt).state]).toEqual([2, "done"]);
     expect(receipt.message).toContain("nothing is preserved");
   });
 
@@ -87,13 +86,13 @@ describeBothWays("named VMs", (start) => {
     await cloud.advance("1h");
     expect(story(cloud, "db")).toEqual([]);
     expect(receipts[1].message).toContain("it waits for the rollout to end");
-    expect(receipts.map((receipt) => outcome(cloud, receipt).state)).toEqual(["held", "held"]);
+    expect(receipts.map((receipt) => cloud.outcomeOf(receipt).state)).toEqual(["held", "held"]);
 
     await cloud.send({ type: "rollout.abort", group: "db" });
     await cloud.settle();
     expect(story(cloud, "db")).toEqual(["recreated db-0", "restarted db-1", "recreated db-2"]);
     expect(cloud.templatesOf("db")).toEqual({ v1: 3 });
-    expect(receipts.map((receipt) => outcome(cloud, receipt).state)).toEqual(["done", "done"]);
+    expect(receipts.map((receipt) => cloud.outcomeOf(receipt).state)).toEqual(["done", "done"]);
   });
 });
 
@@ -107,7 +106,7 @@ describe("commands that meet", () => {
     await cloud.settle();
 
     expect(story(cloud, "db")).toEqual(["restarted db-0", "recreated db-1", "restarted db-2"]);
-    expect(receipts.map((receipt) => outcome(cloud, receipt).state)).toEqual(["done", "done", "done", "done"]);
+    expect(receipts.map((receipt) => cloud.outcomeOf(receipt).state)).toEqual(["done", "done", "done", "done"]);
     expect(healthy.min).toBe(3);
   });
 
@@ -148,7 +147,7 @@ describe("commands that meet", () => {
     const receipt = await deliver();
 
     expect(story(cloud, "db")).toEqual(expected);
-    expect(outcome(cloud, receipt).state).toBe("done");
+    expect(cloud.outcomeOf(receipt).state).toBe("done");
   });
 
   test("an abort calls off the rest, also of a command that comes late, and leaves a finished one done", async () => {
@@ -163,8 +162,8 @@ describe("commands that meet", () => {
 
     expect(await deliver()).toMatchObject({ reason: "Superseded" });
     expect(story(cloud, "db")).toEqual(["restarted db-0", "recreated db-1"]);
-    expect(outcome(cloud, receipt)).toMatchObject({ state: "failed", reason: "Aborted" });
-    expect(outcome(cloud, finished).state).toBe("done");
+    expect(cloud.outcomeOf(receipt)).toMatchObject({ state: "failed", reason: "Aborted" });
+    expect(cloud.outcomeOf(finished).state).toBe("done");
   });
 });
 
@@ -188,8 +187,8 @@ describe("the review", () => {
     await cloud.advance("20m");
 
     expect(story(cloud, "db")).toEqual(["restarted db-2"]);
-    expect([mistyped.accepted, outcome(cloud, mistyped).reason]).toEqual([true, "UnknownVm"]);
-    expect(outcome(cloud, good).state).toBe("done");
+    expect([mistyped.accepted, cloud.outcomeOf(mistyped).reason]).toEqual([true, "UnknownVm"]);
+    expect(cloud.outcomeOf(good).state).toBe("done");
   });
 
   test("refuses a restart that could replace the VM, and the replacement that it names works", async () => {
@@ -253,7 +252,7 @@ describe("meanwhile", () => {
       expect((await restart(cloud, "db-1")).reason).toBe("Asleep");
       await cloud.advance("4h");
       expect(cloud.vmLog("db", "recreated", "restarted").map(({ vm }) => vm)).toEqual(["db-0"]);
-      expect(outcome(cloud, receipt)).toMatchObject({ state: "failed", reason: "Asleep" });
+      expect(cloud.outcomeOf(receipt)).toMatchObject({ state: "failed", reason: "Asleep" });
       const skipped = cloud.events.filter(({ type }) => type === "drover.instances.skipped");
       expect(skipped).toMatchObject([{ data: { instances: ["db-1"], severity: "warning" } }]);
     },
@@ -266,11 +265,11 @@ describe("meanwhile", () => {
     const receipt = await restart(cloud, "db-1");
     await cloud.advance("1h");
     expect(receipt.message).toBe("db-1 will be restarted; it waits for drover resume");
-    expect([cloud.writes, outcome(cloud, receipt).state]).toEqual([[], "held"]);
+    expect([cloud.writes, cloud.outcomeOf(receipt).state]).toEqual([[], "held"]);
 
     await cloud.send({ type: "group.resume", group: "db" });
     await cloud.settle();
-    expect([story(cloud, "db"), outcome(cloud, receipt).state]).toEqual([["restarted db-1"], "done"]);
+    expect([story(cloud, "db"), cloud.outcomeOf(receipt).state]).toEqual([["restarted db-1"], "done"]);
   });
 
   test("a restart that lost the Update policy is not done the moment that it is given back", async () => {
@@ -284,7 +283,7 @@ describe("meanwhile", () => {
     const times = { at: cloud.now, now: cloud.now };
     const { record } = changeIntent(cloud.recordOf("db"), { type: "group.apply", manifest: dbGroup() }, times);
 
-    expect(receipts.map((receipt) => outcome(cloud, receipt).state)).toEqual(["held", "held"]);
+    expect(receipts.map((receipt) => cloud.outcomeOf(receipt).state)).toEqual(["held", "held"]);
     expect(receipts.map((receipt) => outcomeOf(record, receipt).state)).toEqual(["working", "working"]);
   });
 
@@ -297,7 +296,7 @@ describe("meanwhile", () => {
     await cloud.advance("30m");
 
     expect([story(cloud, "db"), cloud.templatesOf("db")]).toEqual([["recreated db-1"], { v1: 3 }]);
-    expect(outcome(cloud, receipt).state).toBe("done");
+    expect(cloud.outcomeOf(receipt).state).toBe("done");
   });
 
   test("a VM that never became healthy can be replaced, and is not called done while it stays so", async () => {
@@ -308,7 +307,7 @@ describe("meanwhile", () => {
     await cloud.settle();
     const first = await replace(cloud, "db-0", "db-1");
     await cloud.advance("25m");
-    expect(outcome(cloud, first)).toMatchObject({ state: "failed", reason: "TimedOut" });
+    expect(cloud.outcomeOf(first)).toMatchObject({ state: "failed", reason: "TimedOut" });
 
     await cloud.apply(dbGroup({ manager: { autoHealingPolicies } }));
     await replace(cloud, "db-0");

@@ -1,5 +1,4 @@
 import { defaultSwitches, flippedSwitches } from "../../../sandbox/compute/core/switches.ts";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { acceptCommand } from "../../../shared/engine/handlers/accept.ts";
 import { topicOf } from "../../../shared/model/commands.ts";
 import { type Cloud, sandboxWith, webGroup } from "../../support/cloud.ts";
@@ -50,7 +49,7 @@ export function controls(cloud: Cloud, group: string) {
     vmOn: (template: string) => cloud.vms(group).filter((vm) => vm.template === template)[0].name,
     baking: () => cloud.advanceUntil(() => cloud.rolloutOf(group)?.reason === "Baking", "1h"),
     /** What `--wait` would make of the command now. */
-    stateOf: (receipt) => outcomeOf(cloud.recordOf(group), receipt).state,
+    stateOf: (receipt) => cloud.outcomeOf(receipt).state,
     mostOn: (template: string) => cloud.track(group, (vms) => vms.filter((vm) => vm.template === template).length),
     healthy: () => cloud.track(group, (vms) => vms.filter((vm) => vm.healthy).length),
 

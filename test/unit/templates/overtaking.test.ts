@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { webGroup } from "../../support/cloud.ts";
 import {
   applied,
@@ -233,7 +232,7 @@ describe("while Compute cannot be read", () => {
     await cloud.advance("10h");
 
     expect(running(cloud)).toEqual({ "web-104 fix": 3 });
-    expect(outcomeOf(cloud.recordOf("web"), receipt)).toMatchObject({ state: "failed", reason: "HotfixUnderWay" });
+    expect(cloud.outcomeOf(receipt)).toMatchObject({ state: "failed", reason: "HotfixUnderWay" });
   });
 
   test("a release that meets a pause fails, and does not ship on resume", async () => {
@@ -250,7 +249,7 @@ describe("while Compute cannot be read", () => {
     await steer(cloud, "resume");
 
     expect(running(cloud)).toEqual({ "web-104 2": 3 });
-    expect(outcomeOf(cloud.recordOf("web"), receipt)).toMatchObject({ state: "failed", reason: "RolloutPaused" });
+    expect(cloud.outcomeOf(receipt)).toMatchObject({ state: "failed", reason: "RolloutPaused" });
   });
 
   test("an apply does not stop a hotfix", async () => {

@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { outcomeOf } from "../../../shared/decide/views/outcome.ts";
 import { parseManifest } from "../../../shared/manifest/validation/parse.ts";
 import { group, webGroup } from "../../support/cloud.ts";
 import {
@@ -157,7 +156,7 @@ test.each([
   await cloud.settle();
 
   const held = { reason: "TemplateQuota", message: expect.stringContaining("raise the quota") };
-  expect(outcomeOf(cloud.recordOf("web"), receipt)).toMatchObject({ state: "held", ...held });
+  expect(cloud.outcomeOf(receipt)).toMatchObject({ state: "held", ...held });
   expect(cloud.statusOf("web").attention).toMatchObject(held);
   const told = cloud.events.filter(({ data }) => data.reason === "TemplateQuota").map(({ type }) => type);
   expect(told).toEqual([...(rollout ? ["drover.rollout.paused"] : []), "drover.group.needsAttention"]);
@@ -178,7 +177,7 @@ describe("a release that is accepted while Compute cannot be read", () => {
     expect(receipts.filter(({ accepted }) => !accepted)).toEqual([]);
     cloud.clearFaults();
     await cloud.advance("30m");
-    return { cloud, outcomes: receipts.map((receipt) => outcomeOf(cloud.recordOf("web"), receipt)) };
+    return { cloud, outcomes: receipts.map((receipt) => cloud.outcomeOf(receipt)) };
   }
 
   test("starts later, together with any other, and its sender learns how it ended", async () => {
