@@ -5,6 +5,7 @@ import type { Calls } from "./calls.ts";
 import { type Cause, causeOf } from "./cause.ts";
 import type { SavedEvent } from "./events.ts";
 import {
+  DROPPED,
   type InstanceIntent,
   type Intent,
   inState,
@@ -126,7 +127,7 @@ function intentOf({ intent: { sequence, ...intent }, instances, restart, restart
   const { undone, ...override } = intent.override ?? { at: 0, until: 0 };
   return {
     ...intent,
-    instances: Object.fromEntries(Object.entries(instances).map(([name, one]) => [name, instanceOf(one)])),
+    instances: Object.fromEntries(Object.entries(instances).map(([name, one]) => [name, instanceOf(one, intent.at)])),
     mayShrink: intent.mayShrink === undefined ? undefined : grantOf(intent.mayShrink),
     override: intent.override && { ...override, restored: undone },
     sequences: sequence === undefined ? undefined : { [UNNAMED_SEQUENCE]: unnamed },
@@ -140,10 +141,12 @@ function grantOf(grant: true | number | string[]): ShrinkGrant {
   return Array.isArray(grant) ? { kind: "named", names: grant } : { kind: "count", count: grant };
 }
 
-function instanceOf(old: Instance1): InstanceIntent {
+function instanceOf(old: Instance1, appliedAt: number): InstanceIntent {
   const { removal, confirmed, retired, mayDestroy } = old;
-  if (confirmed) return inState(old, removal ? { state: "removed", removal } : { state: "inEffect" });
-  return inState(old, { ...(removal ? { state: "removing", removal } : { state: "pending" }), retired, mayDestroy });
+  // It kept its digest when it left the manifest. Had the last apply named it, that would have put it back.
+  const base = removal && old.applied && old.at <= appliedAt ? { ...old, applied: DROPPED } : old;
+  if (confirmed) return inState(base, removal ? { state: "removed", removal } : { state: "inEffect" });
+  return inState(base, { ...(removal ? { state: "removing", removal } : { state: "pending" }), retired, mayDestroy });
 }
 
 function liveGroupOf(old: Format1): LiveGroup {

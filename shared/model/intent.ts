@@ -80,6 +80,9 @@ export interface Override {
 
 export type KeptFloor = Pick<Override, "min" | "wake" | "until">;
 
+/** In place of a digest, while an apply can still grant the removal that it began. A put makes the instance its own again. */
+export const DROPPED = "dropped";
+
 interface InstanceBase {
   at: number;
   spec: InstanceSpec;

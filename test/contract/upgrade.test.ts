@@ -197,6 +197,14 @@ test.each([
 });
 
 test.each([
+  ["the last apply", INTENT.at, "dropped"],
+  ["a later command", INTENT.at + 1, "digest"],
+])("an instance that %s removed is the manifest's only if that names it", (_situation, at, applied) => {
+  const { intent } = upgraded({ instances: { "db-0": { at, spec: {}, applied: "digest", removal } } });
+  expect(intent.instances["db-0"].applied).toBe(applied);
+});
+
+test.each([
   ["absent", undefined, undefined],
   ["in force", { at: 1, until: 9, min: 2 }, { at: 1, until: 9, min: 2 }],
   ["over", { at: 1, until: 0, undone: true }, { at: 1, until: 0, restored: true }],

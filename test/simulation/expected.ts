@@ -145,6 +145,7 @@ export function configShortfall({ subject, vms, live }: Scene, only?: string[]):
   for (const [name, spec] of Object.entries(instances).filter(counts)) {
     const vm = vms.get(name);
     if (!vm) return `${name} does not exist`;
+    if (configs.get(name)?.status?.includes("DELET")) return `the config of ${name} is being removed`;
     const problem = difference(subject.asked, `${name}`, spec.preservedState ?? {}, configs.get(name)?.preservedState);
     if (problem ?? (vm.status === "RUNNING" && lacks(vm, spec))) return problem ?? `${name} lacks ${lacks(vm, spec)}`;
   }

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { MINUTE } from "../../shared/time/duration.ts";
 import { missingHistory } from "../support/last-release.ts";
 import { lastRelease } from "./releases.ts";
-import { simulate } from "./simulate.ts";
+import { replay, simulate } from "./simulate.ts";
 
 const missing = missingHistory();
 
@@ -17,5 +18,22 @@ describe.skipIf(missing)(`an upgrade from the last release${missing ? ` (skipped
       expect(tally.invocation).toBeGreaterThan(tally["invocation of the last release"]);
     }
     expect(outcomes.some(({ tally }) => tally["upgrade with a mutation in flight"])).toBe(true);
+  });
+
+  test("keeps a config that left the manifest before it, and is put back after it", async () => {
+    const [group, wait] = ["us-central1-a/app", 30 * MINUTE];
+    const put = { "app-1": { preservedState: { metadata: { role: "replica" } } } };
+    const moves = [
+      { group, apply: { manager: { instanceTemplate: "good-0" }, instances: { "app-0": {}, "app-1": {} } }, wait },
+      { apply: { instances: { "app-1": null } }, wait },
+      { upgrade: "soon", wait },
+      { send: { type: "instance.put", instances: put }, wait },
+      { apply: {}, wait },
+    ];
+
+    const { violation, tally } = await replay({ seed: 1, moves }, { upgradeFrom: await lastRelease() });
+
+    expect(violation).toBeUndefined();
+    expect(tally["upgrade with another call in flight"]).toBe(1);
   });
 });

@@ -4,6 +4,7 @@ import type { CommandOf } from "../../model/commands.ts";
 import { digest, sameJson } from "../../model/digest.ts";
 import { onlyRemoves } from "../../model/instance-patch.ts";
 import {
+  DROPPED,
   type InstanceIntent,
   inState,
   isWanted,
@@ -18,9 +19,6 @@ import { countOf, listOf } from "../../model/wording.ts";
 import { retire, stateFields } from "../fields/named.ts";
 import { isPaused, permits } from "../group/permissions.ts";
 import { type Config, editedConfig, replacedConfig, setWholeAt } from "./instance-edits.ts";
-
-/** In place of a digest, while an apply can still grant the removal that it began. A put makes the instance its own again. */
-const DROPPED = "dropped";
 
 type Changed = [name: string, instance: InstanceIntent];
 

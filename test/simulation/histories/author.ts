@@ -70,6 +70,7 @@ export class Author {
         [2, () => ({ colleague: drawEdit(setting, subject) })],
         [subject.asked.spec?.autoscaler ? 4 : 0, () => ({ load: dice.pick([0, 1, dice.between(0, cast.scale + 3)]) })],
       ])();
+      if (!player.run.deployment.isUpgraded && putsBack(deed, subject)) continue;
       if (JSON.stringify(deed).includes(FAMILY) && dice.chance(0.7)) yield { image: this.image(cast) };
       if (!forLastRelease && dice.chance(0.01)) yield* this.manyReleases(cast);
       const longest = dice.pick([200, 20 * SECOND, MINUTE, 3 * MINUTE, 10 * MINUTE, 10 * MINUTE, 30 * MINUTE]);
@@ -171,6 +172,12 @@ export class Author {
     templates.push(`${kind}-${++this.count}`);
     return `${kind}-${this.count}`;
   }
+}
+
+/** The last release records a config that is put back as the manifest's, so that the next apply removes it. */
+function putsBack(deed: Deed, { asked }: Subject): boolean {
+  const put = "send" in deed && deed.send.type === "instance.put" ? (deed.send.instances as Json) : {};
+  return Object.keys(put).some((name) => name in asked.removed);
 }
 
 /** The JSON merge patch that turns one value into the other. */
