@@ -5,7 +5,7 @@ import { nextCall } from "./calls/next-call.ts";
 import { combine } from "./group/findings.ts";
 import type { Observed, Snapshot } from "./group/observed.ts";
 import { tombstone } from "./lifecycle/delete.ts";
-import { isHandedOver } from "./lifecycle/handover.ts";
+import { beingMade, isHandedOver } from "./lifecycle/handover.ts";
 import { advance } from "./stages/advance.ts";
 import { throughGate } from "./stages/gate.ts";
 import { withCall, withMemory, withReport } from "./stages/next-record.ts";
@@ -40,7 +40,7 @@ function runStages(
   const wanted = want(facts);
   const proposed = propose(wanted, facts);
   const isDeleted = wanted.kind === "deletion" && proposed.changes.length === 0;
-  if (isDeleted || isHandedOver(facts, proposed)) return { record: tombstone(facts.record, now, facts.vms) };
+  if (isDeleted || isHandedOver(facts, proposed)) return { record: tombstone(facts.record, now, beingMade(facts)) };
 
   const compared = withMemory(facts, proposed.memory);
   const gated = throughGate(proposed, compared, wanted);

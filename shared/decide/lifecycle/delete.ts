@@ -34,11 +34,10 @@ export function proposeDeletion(facts: Facts): Found {
 export function tombstone(
   { group, generation, outbox, intent, calls, copies, live }: ReadonlyRecord,
   now: number,
-  vms: Vm[] = [],
+  unmade: Vm[] = [],
 ): GroupRecord {
   const { at = now } = departureOf(intent) ?? {};
   const { orphan = true, loans } = intent.deletion ?? {};
-  const unmade = vms.filter(({ action }) => action === "CREATING");
   const down = [...new Set([...Object.keys(live.disrupted), ...namesOf(unmade)])];
   const unawaited = down.length > 0 && `it no longer waits for ${listOf(down, 3)} to come back, and calls no hook`;
   const gaveBack = ["gave back what it had borrowed", forgoneNote(intent.handover), unawaited]

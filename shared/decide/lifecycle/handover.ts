@@ -23,7 +23,7 @@ export function withinHandover(facts: Facts, findings: Findings): Findings {
   const harm = `giving back updatePolicy.type PROACTIVE would let Google's updater loose on ${countOf(most)}`;
   const fix = `let the update finish or run drover rollout abort first; ${atOnce}, and leaves the updater off`;
   const isWaking = live.asleep.length > 0 && findings.changes.length === 0;
-  const unmade = namesOf(stillBeingMade(facts));
+  const unmade = namesOf(beingMade(facts).filter((vm) => !hasStayedDown(facts, vm)));
   return combine(
     most > 0 ? obstacle("refusal", "UpdatePending", `${harm}; ${fix}`) : undefined,
     { ...findings, proposals: findings.proposals.filter((proposal) => vmsUpdatedBy(proposal) === 0) },
@@ -33,10 +33,10 @@ export function withinHandover(facts: Facts, findings: Findings): Findings {
   );
 }
 
-function stillBeingMade(facts: Facts): Vm[] {
+/** The VMs that a handover waits for Compute to make. A resize request's come when they can. */
+export function beingMade(facts: Facts): Vm[] {
   const queued = new Set(queuedVms(facts));
-  const made = facts.vms.filter((vm) => vm.pool === "running" && vm.action === "CREATING" && !queued.has(vm));
-  return made.filter((vm) => !hasStayedDown(facts, vm));
+  return facts.vms.filter((vm) => vm.pool === "running" && vm.action === "CREATING" && !queued.has(vm));
 }
 
 /** The VMs that are waited for. A handover cures none, so it does not wait for one that stays down to come back. */
