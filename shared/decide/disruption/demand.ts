@@ -12,6 +12,8 @@ export interface Candidate {
   /** For an update: the least and the most that Compute may do. */
   least?: VmAction;
   most?: VmAction;
+  /** VMs that await the same command and cannot be taken yet. If this one leads, it goes after them too. */
+  after?: string[];
 }
 
 /** A request to take VMs down by name, or to bring them back. */

@@ -137,7 +137,8 @@ function leavesNoVm({ vms }: Facts, { order, count }: Demand): boolean {
 function aheadOfLeader(facts: Facts, { order, candidates }: Demand, vm: Vm, disrupted: Disrupted): string[] {
   if (order === "start" || roleOf(facts, vm) !== "leader" || isBroken(vm)) return [];
   const inHand = Object.keys(disrupted).filter((name) => isInHand(disrupted, name));
-  const others = new Set([...inHand, ...candidates.map((one) => one.vm.name)]);
+  const { after = [] } = candidates.find((one) => one.vm === vm) ?? {};
+  const others = new Set([...inHand, ...candidates.map((one) => one.vm.name), ...after]);
   others.delete(vm.name);
   return [...others];
 }

@@ -1,15 +1,14 @@
 import { own } from "../../model/own.ts";
 import type { Change } from "../../model/plan.ts";
 import type { NamedRestart } from "../../model/restarts.ts";
-import { countOf } from "../../model/wording.ts";
+import { countOf, namesOf } from "../../model/wording.ts";
 import { type Candidate, type Demanding, inDisruptionOrder } from "../disruption/demand.ts";
 import type { Draft, Facts } from "../group/facts.ts";
 import { type Found, obstacle, waiting } from "../group/findings.ts";
 import { gcloudCommand } from "../group/gcloud.ts";
-import { roleOf } from "../group/roles.ts";
 import { hasOthersConfigPending } from "../group/traits.ts";
 import { hasPendingSplit, hasPendingTemplate } from "../group/versions.ts";
-import { isBroken, type Vm } from "../group/vm.ts";
+import type { Vm } from "../group/vm.ts";
 import { updatesWaitFor } from "./blocked.ts";
 import { takesOrders } from "./named-restart.ts";
 
@@ -53,17 +52,13 @@ export function proposeRestart(facts: Facts, configs: Found): Demanding {
   const isUnapplied = (vm: Vm): boolean => vm.config?.status === "UNAPPLIED";
   const explained = new Map(configs.waitingFor);
   const unexplained = pending.filter(({ vm }) => isUnapplied(vm) && !explained.has(vm.name));
-  // A leader also goes after those, unless it was asked for by name.
-  const goesLater = (vm: Vm): boolean =>
-    roleOf(facts, vm) === "leader" && !isBroken(vm) && pending.some((other) => isUnapplied(other.vm));
-  const free = pending.filter(
-    ({ vm, all }) =>
-      (all.some(({ isNamed }) => isNamed) ? takesOrders(vm) : vm.idle && !goesLater(vm)) && !isUnapplied(vm),
-  );
+  const free = pending.filter(({ vm, all }) => (isAskedByName(all) ? takesOrders(vm) : vm.idle) && !isUnapplied(vm));
+  const leftToConfigs = namesOf(pending.filter(({ vm }) => isUnapplied(vm)));
   const candidates = inDisruptionOrder(facts, free).map(({ vm, first: { action, at }, all }): Candidate => {
     const least = action === "replace" ? "REPLACE" : "RESTART";
     const catchesUp = all.some(({ isNamed }) => !isNamed) && hasMorePending(facts, vm);
-    return { vm, goal: `${action} ${at}`, least, most: catchesUp ? "REPLACE" : least };
+    const after = isAskedByName(all) ? [] : leftToConfigs;
+    return { vm, goal: `${action} ${at}`, least, most: catchesUp ? "REPLACE" : least, after };
   });
   return {
     demands: [{ purpose: "restart", order: "update", candidates, count: candidates.length }],
@@ -73,6 +68,10 @@ export function proposeRestart(facts: Facts, configs: Found): Demanding {
       ...heldByOthers(facts, unexplained),
     },
   };
+}
+
+function isAskedByName(dues: Due[]): boolean {
+  return dues.some(({ isNamed }) => isNamed);
 }
 
 function heldByOthers({ record, group }: Facts, pending: { vm: Vm }[]): Found {
