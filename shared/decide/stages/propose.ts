@@ -7,7 +7,6 @@ import {
   readyToOrder,
   waveInProgress,
 } from "../disruption/orders.ts";
-import { approvedFirst } from "../gate/approved-first.ts";
 import { reviewLate } from "../gate/reviewed.ts";
 import { surplusCanaries } from "../group/approval.ts";
 import type { Facts } from "../group/facts.ts";
@@ -31,7 +30,7 @@ import { awaitUpdater } from "../status/out-of-date.ts";
 import { sizeWarnings } from "../status/size.ts";
 import { proposeCopies } from "../templates/making.ts";
 import { proposeRemoval } from "../templates/removal.ts";
-import { outsideFreeze } from "./gate.ts";
+import { gate, outsideFreeze } from "./gate.ts";
 import type { Wanted, WantedGroup } from "./want.ts";
 
 /** Everything that differs, the calls that would close the gap, and what is in their way. */
@@ -90,7 +89,7 @@ function proposeForGroup(wanted: WantedGroup, facts: Facts): Findings {
     proposeManager(facts, wanted.actual, {
       ...wanted.manager,
       versions: versionsNow(wanted, facts, admission),
-      shrinking: isShrinking(facts, size.found, admission) && !lowersCanaryCount(facts),
+      shrinking: isShrinking(facts, wanted, size.found, admission) && !lowersCanaryCount(facts),
     }),
     proposeAutoscaler(facts, goal.overlay, serves),
     awaitUpdater(facts),
@@ -105,10 +104,10 @@ function withPlacedVms(demand: Demand): Demand {
 }
 
 /** A shrink that cannot go on does not count: a new template may be what it is waiting for. */
-function isShrinking(facts: Facts, { proposals = [] }: Found, { disrupted }: Admission): boolean {
+function isShrinking(facts: Facts, wanted: WantedGroup, { proposals = [] }: Found, { disrupted }: Admission): boolean {
   const size = facts.manager?.targetSize ?? 0;
   const resizesDown = proposals.some(
-    (one) => one.call.method === "resize" && one.call.size < size && !approvedFirst(one, facts),
+    (one) => one.call.method === "resize" && one.call.size < size && gate(one, facts, wanted).kind === "go",
   );
   return resizesDown || Object.values(disrupted).some(({ order, failure }) => order === "delete" && !failure);
 }
