@@ -27,9 +27,9 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
   const displaced = live.displaced ?? asFound(draft, present);
   live.displaced = displaced;
   lookAgainAt(draft, nextChangeUnderOverride(draft.record, draft.now));
-  // An autoscaler that someone deletes leaves the group with the VMs that it gave it.
-  if (!displaced.accountedFor && isAutoscalerGone(draft)) takeSize(draft, displaced, present);
   const asked = scheduledBase(draft, present, scheduledSetting(draft, present));
+  // Where nothing else sizes the group, an autoscaler that someone deletes leaves it with the VMs that it gave it.
+  if (!asked.counts && !displaced.accountedFor && isAutoscalerGone(draft)) takeSize(draft, displaced, present);
   if (asked.counts) follow(draft, displaced.counts, asked.counts);
   for (const [path, setting] of Object.entries(displaced.scaling)) follow(draft, setting, asked.scaling?.[path]);
 

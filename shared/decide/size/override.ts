@@ -102,8 +102,8 @@ function over(facts: Facts, present: Headcount, scheduled: SizeSetting, base: Ba
     const range = { min: Number(scaling[MIN]), max: Number(scaling[MAX]) };
     return isScaling(scaling) ? { range, wanted: scaling } : { counts, wanted: scaling };
   }
-  // A floor gets through a pause, and must not take a shrink that was under way with it.
-  const keepsAll = paused && demand?.owner === "override";
+  // A floor must not take a shrink through a pause with it, nor the VMs that a deleted autoscaler gave the group.
+  const keepsAll = (paused || isAutoscalerGone(facts)) && demand?.owner === "override";
   if (hasScaler) {
     const standing = keepsAll && isScaling(base.scaling) ? standingMinimum(facts, own) : 0;
     return scalingOver(facts, base, own, { ...floor, min: Math.max(floor.min, standing) });

@@ -71,15 +71,20 @@ test("a colleague's lower minimum that is left standing under an override raises
   expect(cloud.statusOf("web").activity).toBe("settled");
 });
 
-test("a minimum removes no VM when a colleague deletes the autoscaler under it", async () => {
+test.each([
+  ["no window", undefined, 9],
+  ["a closed window", [{ name: "closed", start: "0 10 * * *", duration: "10h", size: 0 }], 0],
+])("a minimum removes no VM when a colleague deletes the autoscaler, with %s", async (_, schedules, afterwards) => {
   const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
-  const cloud = await sandboxWith(webGroup({ autoscaler, management: { drift: "report" } }));
+  const cloud = await sandboxWith(webGroup({ autoscaler, schedules, management: { drift: "report" } }));
   await cloud.send({ type: "schedule.override", group: "web", min: 3, for: "1h" });
   cloud.world.simulator.setLoad(cloud.keyOf("web"), 9);
   await cloud.advance("10m");
 
   cloud.request("DELETE", `${cloud.locationPath("web")}/autoscalers/web`);
-  await cloud.advance("2h");
-
+  await cloud.advance("45m");
   expect(cloud.vms("web")).toHaveLength(9);
+
+  await cloud.advance("1h");
+  expect(cloud.vms("web")).toHaveLength(afterwards);
 });
