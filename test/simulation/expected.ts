@@ -6,7 +6,6 @@ import { serverDefault } from "../../shared/manifest/server-defaults.ts";
 import type { InstanceSpec } from "../../shared/manifest/types.ts";
 import type { InstanceConfig } from "../../shared/model/compute.ts";
 import { type Asked, demandAt, fixedSize, isInitOnly, isStateful, permits } from "./asked.ts";
-import { EDIT_LANDS_WITHIN_MS } from "./colleague.ts";
 import type { Scene } from "./invariants/watch.ts";
 import { awake, members } from "./live.ts";
 import { COLLEAGUES_TEMPLATE, FAMILY } from "./templates.ts";
@@ -159,9 +158,9 @@ export function configShortfall({ subject, vms, live }: Scene, only?: string[]):
 }
 
 /** A colleague's config that may have landed after the VM's removal is theirs. */
-function wasWrittenSince({ asked, edits }: Scene["subject"], name: string): boolean {
-  const removedAt = asked.statements.findLast(({ vm, kind }) => vm === name && kind === "remove")?.at ?? Infinity;
-  return edits.some((edit) => edit.kind === "config" && edit.vm === name && edit.at + EDIT_LANDS_WITHIN_MS > removedAt);
+function wasWrittenSince(subject: Scene["subject"], name: string): boolean {
+  const removal = subject.asked.statements.findLast(({ vm, kind }) => vm === name && kind === "remove");
+  return subject.wasConfiguredAfter(removal?.at ?? Infinity, name);
 }
 
 function lacks(vm: VmTruth, { preservedState = {} }: InstanceSpec): string | undefined {

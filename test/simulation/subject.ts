@@ -6,6 +6,7 @@ import type { Receipt } from "../../shared/model/receipt.ts";
 import type { GroupRecord } from "../../shared/model/record.ts";
 import { isActive } from "../../shared/model/rollout-state.ts";
 import { type Asked, afterCommand, NOTHING_ASKED, type Sent } from "./asked.ts";
+import { EDIT_LANDS_WITHIN_MS } from "./colleague.ts";
 import type { Edit } from "./histories/history.ts";
 
 /** It has been let go or is being handed over, or its delete has been sent. Its templates may be still to go. */
@@ -61,6 +62,11 @@ export class Subject {
 
   hasAccepted(type: IntentCommand["type"]): boolean {
     return this.timeline.some(({ by }) => by?.command.type === type);
+  }
+
+  /** A colleague's config for the VM may have landed after this time. */
+  wasConfiguredAfter(time: number, vm: string): boolean {
+    return this.edits.some((edit) => edit.kind === "config" && edit.vm === vm && edit.at + EDIT_LANDS_WITHIN_MS > time);
   }
 
   wasEditedSince(time: number, ...kinds: Edit["kind"][]): boolean {

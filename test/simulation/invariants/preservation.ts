@@ -50,6 +50,8 @@ export class PreservationWatch implements Watch {
     const call = behind && this.latestCause(entry, behind);
     if (!call || (kind !== "recreated" && kind !== "deleted")) return;
     const { live, subject, vms, violate } = this.scene;
+    // The updater was given back with nothing to do, and this work is a colleague's.
+    if (cause === "updater" && call.asked.ending === "orphan" && subject.wasConfiguredAfter(call.decidedAt, vm)) return;
     const stillAsked = slotsAsked(subject.asked, vm, kind === "deleted");
     const asked = slotsAsked(call.asked, vm, kind === "deleted").filter((slot) => stillAsked.includes(slot));
     // A VM that was made after the call has held nothing that the call could have known of.
