@@ -28,9 +28,8 @@ export function followOverride(draft: Draft, manager: Manager, turnover: Turnove
   live.displaced = displaced;
   lookAgainAt(draft, nextChangeUnderOverride(draft.record, draft.now));
   const asked = scheduledBase(draft, present, scheduledSetting(draft, present));
-  // Where nothing else sizes the group, an autoscaler that someone deletes leaves it with the VMs that it gave it.
-  if (!asked.counts && !displaced.accountedFor && isAutoscalerGone(draft)) takeSize(draft, displaced, present);
   if (asked.counts) follow(draft, displaced.counts, asked.counts);
+  else if (isAutoscalerGone(draft)) leaveAsItIs(draft, displaced, present);
   for (const [path, setting] of Object.entries(displaced.scaling)) follow(draft, setting, asked.scaling?.[path]);
 
   if (keepsItsVms(draft)) stopShort(draft, displaced, present);
@@ -63,6 +62,13 @@ function noteWhetherMet(draft: Draft, override: Override): void {
 function follow<Value>({ record }: Facts, setting: Underlying<Value>, asked: Value): void {
   const isLeftStanding = isPaused(record) || (!repairsDrift(record) && setting.confirmed === digest(asked));
   if (!isLeftStanding) Object.assign(setting, { value: asked, confirmed: digest(asked) });
+}
+
+/** With its autoscaler deleted, the group keeps the VMs that it had when that, or a window, last had a say. */
+function leaveAsItIs(draft: Draft, displaced: Displaced, present: Headcount): void {
+  const wasSizedByOthers = !displaced.accountedFor || displaced.counts.confirmed !== undefined;
+  if (wasSizedByOthers) takeSize(draft, displaced, present);
+  delete displaced.counts.confirmed;
 }
 
 /** A pause stops a stateful group on its way to another size. The rest of the way is work that waits, and not drift. */

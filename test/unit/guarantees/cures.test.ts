@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { dbGroup, sandboxWith, webGroup } from "../../support/cloud.ts";
+import { dbGroup, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { CAUGHT_UP, DRAIN } from "../../support/stateful.ts";
 
 test("a release whose after hook fails on a VM that a repair gave it is rolled back", async () => {
@@ -87,4 +87,23 @@ test.each([
 
   await cloud.advance("1h");
   expect(cloud.vms("web")).toHaveLength(afterwards);
+});
+
+test.each([
+  ["a floor", { min: 3 }, { size: 0 }, 9],
+  ["a floor over standby", { min: 3 }, { standby: "stop" }, 9],
+  ["an exact size", { size: 4 }, { size: 0 }, 4],
+])("%s that outlasts a window and the autoscaler takes no VM down as it ends", async (_, asked, sleep, running) => {
+  const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
+  const schedules = [{ name: "closed", start: "0 10 * * *", duration: "3h", ...sleep }];
+  const cloud = await sandboxWith(webGroup({ location: ZONE, autoscaler, schedules, management: { drift: "report" } }));
+  await cloud.send({ type: "schedule.override", group: "web", for: "2h", ...asked });
+  cloud.setLoad("web", 9);
+  await cloud.advance("15m");
+  cloud.request("DELETE", `${cloud.locationPath("web")}/autoscalers/web`);
+  const serving = cloud.track("web", (vms) => vms.filter(({ healthy }) => healthy).length);
+
+  await cloud.advance("3h");
+
+  expect(serving).toEqual({ min: running, max: running });
 });
