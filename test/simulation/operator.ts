@@ -70,7 +70,7 @@ export class Operator {
     // The last release accepts manifests that today's review refuses, and a review may be of a group that then goes.
     const isRemade = told.includes("could not create the group") && this.scene.subject.hasAccepted("group.delete");
     const hadLastRelease = this.scene.run.tally["invocation of the last release"] !== undefined;
-    const lacksTemplate = hadLastRelease && /instanceTemplates\/\S+ was not found/.test(told);
+    const lacksTemplate = hadLastRelease && /instanceTemplates\/missing-\S+ was not found/.test(told);
     const wasLetIn = lacksTemplate || (told.includes("(invalid)") && (isRemade || hadLastRelease));
     // A config that is being removed, or that a colleague wrote, can outlast the review.
     const hasStrayConfig =

@@ -175,9 +175,9 @@ export class Author {
 }
 
 /** The last release records a config that is put back as the manifest's, so that the next apply removes it. */
-function putsBack(deed: Deed, { asked }: Subject): boolean {
+function putsBack(deed: Deed, { asked, timeline }: Subject): boolean {
   const put = "send" in deed && deed.send.type === "instance.put" ? (deed.send.instances as Json) : {};
-  return Object.keys(put).some((name) => name in asked.removed);
+  return Object.keys(put).some((name) => name in asked.removed && timeline.some(({ spec }) => spec?.instances?.[name]));
 }
 
 /** The JSON merge patch that turns one value into the other. */
