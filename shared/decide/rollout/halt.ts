@@ -78,10 +78,9 @@ function exposesState(facts: Facts): boolean {
   const { record, manager, vms } = facts;
   if (!manager || !wantsState(record) || !mayUpdate(record) || !(isProactive(manager) || wantsProactive(facts)))
     return false;
+  const { changesAllInstancesConfig, changesVersions } = comingChanges(facts, manager);
   const hasWork =
-    pendingWork(facts).vms.length > 0 ||
-    !templateIsInPlace(facts) ||
-    comingChanges(facts, manager).changesAllInstancesConfig;
+    pendingWork(facts).vms.length > 0 || !templateIsInPlace(facts) || changesAllInstancesConfig || changesVersions;
   return hasWork && vms.some((vm) => vm.pool !== "leaving" && unpreserved(facts, vm, "update").length > 0);
 }
 
