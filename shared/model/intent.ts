@@ -95,6 +95,8 @@ interface InstanceBase {
 export interface Edits {
   since: number;
   keys: EditedKey[];
+  /** Where that was a removal: when the first of them asked for the instance again. */
+  wantedAt?: number;
 }
 
 export interface EditedKey {

@@ -1778,6 +1778,75 @@ test.each([
     ],
     { seed: 775513, flipped: ["opportunisticPausesUpdater"] },
   ],
+  [
+    "a regional group that renames its version as it becomes stateful gets its configs",
+    [
+      after(8, {
+        group: "us-central1/app",
+        apply: {
+          manager: { targetSize: 2, updatePolicy: { type: "PROACTIVE" }, versions: [{ instanceTemplate: "good-0" }] },
+        },
+      }),
+      after(1, {
+        apply: {
+          manager: { versions: [{ instanceTemplate: "good-0", name: "blue" }] },
+          instances: { "app-x9zv": { preservedState: { externalIPs: { nic0: {} } } } },
+        },
+      }),
+    ],
+    { seed: 871683 },
+  ],
+  [
+    "an apply that arrives late puts back the config under an edit that followed its removal",
+    [
+      {
+        group: "us-central1/app",
+        apply: {
+          manager: { instanceTemplate: "good-0" },
+          instances: {
+            "app-3": {
+              preservedState: {
+                disks: { data: { source: "regions/us-central1/disks/app-3-data" } },
+                internalIPs: { nic0: {} },
+              },
+            },
+          },
+          rollout: {},
+        },
+        wait: 5000,
+      },
+      {
+        faultRates: {
+          lostMessage: 0.5,
+          repeatedMessage: 0.1,
+          lateMessage: 0.4,
+          stall: 0.005,
+          aroundMutation: 0.15,
+          stalledSender: 0.3,
+          clockErrorMs: 2500,
+        },
+      },
+      { send: { type: "schedule.override", size: 3, for: "20m" }, wait: 591030 },
+      { send: { type: "instance.remove", names: ["app-3"], allowDestroy: true }, wait: 451179 },
+      { apply: {}, wait: 21134 },
+      after(12, {
+        send: {
+          type: "instance.edit",
+          instances: {
+            "app-3": {
+              preservedState: {
+                externalIPs: {
+                  nic0: { ipAddress: { literal: "10.0.0.3" }, autoDelete: "ON_PERMANENT_INSTANCE_DELETION" },
+                },
+              },
+            },
+          },
+          allowDestroy: true,
+        },
+      }),
+    ],
+    { seed: 871659 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -16,6 +16,11 @@ export function setWholeAt(instance: InstanceIntent | undefined): number {
   return instance?.edits?.since ?? instance?.at ?? 0;
 }
 
+/** As far as is known, at that publish time. */
+export function wasWantedAt(instance: InstanceIntent, at: number): boolean {
+  return isWanted(instance) && at >= (instance.edits?.wantedAt ?? at);
+}
+
 /** A whole config, under any edits that were published after it. */
 export function replacedConfig(last: InstanceIntent | undefined, spec: InstanceSpec, at: number): Config {
   const newer = last?.edits?.keys.filter((key) => key.at > at) ?? [];
@@ -36,11 +41,12 @@ export function editedConfig(last: InstanceIntent | undefined, patch: InstancePa
   const spec = last && isWanted(last) ? last.spec : {};
   const added = changes.map((change) => editedKey(change, at));
   const older = keys.filter((key) => key.at <= at).filter(notOverwrittenBy(added));
+  const wantedAt = last && !wasWantedAt(last, at) && !onlyRemoves(patch) ? at : last?.edits?.wantedAt;
   return {
     // Removing a key does not ask for the instance, so it outranks no removal.
     at: last && onlyRemoves(patch) ? last.at : Math.max(at, last?.at ?? at),
     spec: withKeyChanges(spec, [...changes, ...replay(newer, spec)]),
-    edits: withoutExpired({ since, keys: [...older, ...added, ...newer] }, at),
+    edits: withoutExpired({ since, keys: [...older, ...added, ...newer], wantedAt }, at),
   };
 }
 
@@ -63,7 +69,8 @@ function replay(keys: EditedKey[], spec: InstanceSpec): KeyChange[] {
 }
 
 /** A key's time is kept only for as long as an older command can arrive. */
-function withoutExpired({ since, keys }: Edits, at: number): Edits {
+function withoutExpired(edits: Edits, at: number): Edits {
+  const { keys } = edits;
   const expired = keys.findLast((key) => at - key.at > RECEIPT_LIFETIME_MS);
-  return expired ? { since: expired.at, keys: keys.filter((key) => key.at > expired.at) } : { since, keys };
+  return expired ? { since: expired.at, keys: keys.filter((key) => key.at > expired.at) } : edits;
 }

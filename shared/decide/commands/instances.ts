@@ -18,7 +18,7 @@ import { accept, refuse, superseded, type Times, type Verdict } from "../../mode
 import { countOf, listOf } from "../../model/wording.ts";
 import { retire, stateFields } from "../fields/named.ts";
 import { isPaused, permits } from "../group/permissions.ts";
-import { type Config, editedConfig, replacedConfig, setWholeAt } from "./instance-edits.ts";
+import { type Config, editedConfig, replacedConfig, setWholeAt, wasWantedAt } from "./instance-edits.ts";
 
 type Changed = [name: string, instance: InstanceIntent];
 
@@ -112,7 +112,7 @@ export function applyInstances(
   for (const [name, spec] of Object.entries(named)) {
     const last = own(instances, name);
     const applied = digest(spec);
-    const moves = !last || ((last.applied !== applied || !isWanted(last)) && at >= setWholeAt(last));
+    const moves = !last || ((last.applied !== applied || !wasWantedAt(last, at)) && at >= setWholeAt(last));
     const owned = last && !wasPermitted ? { ...last, spec: {} } : last;
     const latest = moves || !wasPermitted ? put(record, owned, replacedConfig(owned, spec, at)) : last;
     // An apply asks for the whole manifest, so what was drift is now work.
