@@ -6,7 +6,7 @@ import type { GroupRecord } from "../../model/record.ts";
 import { namedRestartIn } from "../../model/restarts.ts";
 import type { Rollout } from "../../model/rollout.ts";
 import { hasFailed, hasSucceeded, isActive, phaseOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
-import type { Activity, Rest } from "../../model/status.ts";
+import type { Activity, Drift, Rest } from "../../model/status.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { restOf } from "../status/rests.ts";
 
@@ -171,13 +171,21 @@ function overallOutcome({ status }: GroupRecord): Outcome {
 }
 
 /** An override goes ahead whatever else is held, so only the VMs say whether it is done. */
-function sizeOutcome({ status, calls }: GroupRecord, receipt: Receipt, overall: Outcome): Outcome {
-  const [ready] = status.conditions;
+function sizeOutcome({ status, calls, intent }: GroupRecord, receipt: Receipt, overall: Outcome): Outcome {
+  const [ready, synced] = status.conditions;
   if (overall.state === "failed" || calls.action || !ready) return overall;
   if (overall.state === "held" && status.size?.resizeRequests) return overall;
+  const isOverruled = receipt.type === "schedule.override" && wasResizedFrom(intent.override?.size, status.drift);
+  if (isOverruled && synced && overall.state !== "working") return outcome("held", synced);
   if (ready.status === "True") return outcome("done", ready);
   if (status.workActivity && status.outage?.alarm) return outcome("failed", status.outage.alarm);
   return receipt.type === "schedule.clear" && overall.state === "held" ? overall : outcome("working", ready);
+}
+
+/** Someone has changed that size, and it has been left so. */
+function wasResizedFrom(size: number | undefined, drift: Drift | undefined): boolean {
+  const standing = drift?.repairedAt === undefined ? (drift?.fields ?? []) : [];
+  return standing.some(({ path, to }) => path === "manager.targetSize" && to === size);
 }
 
 function rolloutOutcome(rollout: Rollout, receipt: Receipt, overall: Outcome): Outcome {

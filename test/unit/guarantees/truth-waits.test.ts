@@ -117,3 +117,16 @@ test("a sleeping group that is made stateful and smaller has shrunk when the app
   expect((await cloud.waitFor(receipt)).state).toBe("done");
   expect(statuses(cloud, "web")).toEqual({ TERMINATED: 2 });
 });
+
+test.each([
+  ["repair", "done", 5],
+  ["report", "held", 7],
+])("an override's wait, when a colleague resizes the group under drift: %s, is %s", async (drift, state, size) => {
+  const cloud = await sandboxWith(webGroup({ management: { drift } }));
+  const receipt = await cloud.send({ type: "schedule.override", group: "web", size: 5, for: "1h" });
+  await cloud.advance("10s");
+  cloud.edit("web", "resize?size=7");
+  await cloud.advance("10m");
+
+  expect([cloud.outcomeOf(receipt).state, cloud.vms("web").length]).toEqual([state, size]);
+});
