@@ -1,5 +1,5 @@
 import { groupId } from "../../manifest/group-id.ts";
-import { nameOf, resourcePath } from "../../manifest/links.ts";
+import { nameOf, resourcePath, sameResource } from "../../manifest/links.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { Setback } from "../../model/releases.ts";
 import { isActive, rollbackOf } from "../../model/rollout-state.ts";
@@ -47,8 +47,13 @@ function ofRevisions(record: ReadonlyRecord): (string | undefined)[] {
     stable?.template,
     mayUndo ? undoTarget(rollouts)?.template : undefined,
     ...waysBack(record),
-    ...revisions.slice(-REVISIONS_WITH_TEMPLATES).map(({ template }) => template),
+    ...[...fromBeforeAdoption(record), ...revisions.map(({ template }) => template)].slice(-REVISIONS_WITH_TEMPLATES),
   ];
+}
+
+/** An orphan's history is forgotten, so its copies stand in for the revisions before it was taken up again. */
+function fromBeforeAdoption({ copies = {}, rollouts: { revisions } }: ReadonlyRecord): string[] {
+  return Object.keys(copies).filter((path) => !revisions.some(({ template }) => sameResource(template, path)));
 }
 
 function surplusCopies(record: ReadonlyRecord, held: Held): string[] {

@@ -124,7 +124,7 @@ test("a template that another group uses, or that has lost its mark, is left, an
   expect(cloud.recordOf("web").intent.deletion.finishedAt).toBeDefined();
 });
 
-test("orphaning deletes none, and taking the group up again tidies them away", async () => {
+test("orphaning and taking the group up again delete none, and later releases push them out", async () => {
   const cloud = await shopWith(madeGroup({}, ONE_VM));
   await releaseTags(cloud, 1, 3);
 
@@ -134,7 +134,13 @@ test("orphaning deletes none, and taking the group up again tidies them away", a
 
   await applied(cloud, madeGroup({ metadata: { tag: "3" } }, ONE_VM));
   await cloud.advance("5m");
-  expect(copiesIn(cloud)).toEqual(Object.keys(cloud.templatesOf("web")));
+  const inherited = copiesIn(cloud);
+  expect(inherited).toHaveLength(4);
+
+  await releaseTags(cloud, 4, 13);
+  await cloud.advance("5m");
+  expect(copiesIn(cloud)).toHaveLength(10);
+  expect(copiesIn(cloud).filter((name) => inherited.includes(name))).toEqual([]);
 });
 
 test("a rollback target that someone deleted is made again", async () => {
