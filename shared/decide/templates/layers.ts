@@ -60,6 +60,6 @@ export function unreleasedManifest(record: ReadonlyRecord): string | undefined {
     ? `${withChange(nameOf(current.template), copyAt(record, current.template)?.changes)} was rolled back (${rollback.reason})`
     : "a rollout command set that";
   const until =
-    "the next release of values that is no hotfix, or change to spec.template, starts from the manifest again";
+    "the next release of values that is no hotfix, or change to spec.template, starts from the manifest again, so revert what is unwanted there";
   return `the group keeps to ${nameOf(target)}, which is not what spec.template describes: ${why}; ${until}`;
 }

@@ -1,9 +1,12 @@
 import { groupId } from "../../manifest/group-id.ts";
 import { isFamily } from "../../manifest/image-link.ts";
 import { nameOf, sameResource } from "../../manifest/links.ts";
+import { sameJson } from "../../model/digest.ts";
+import type { DeepReadonly } from "../../model/readonly.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
 import type { ReleaseRequest } from "../../model/releases.ts";
 import { hasFailed, isActive, PAUSED_BY_USER, rollbackOf } from "../../model/rollout-state.ts";
+import type { FieldChange } from "../../model/status.ts";
 import type { Template } from "../../model/template.ts";
 import { withChange } from "../../model/template-changes.ts";
 import { accept, refuse, type Verdict } from "../../model/verdict.ts";
@@ -93,6 +96,8 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   if (rollback && !isStable && permits(record.intent, "Update")) {
     return refuse("RolledBack", `${named} was rolled back (${rollback.message}); use drover rollout retry`);
   }
+  const revived = revivedByManifest(record, request, resolved);
+  if (revived) return refuse("RolledBack", revived);
 
   const barred = same ? undefined : cannotOvertake(record, request);
   if (barred) return refuse(barred.reason, barred.message);
@@ -118,6 +123,19 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   const does = existing ? `already has ${named}` : `rolls out ${isStable ? nameOf(template) : named}`;
   const paused = isPausedByUser(record) ? `; it is ${PAUSED_BY_USER.message}` : "";
   return accept(`revision ${started.revision} ${does}${left}${joined}${ofPipeline}${paused}`, started.revision);
+}
+
+/** A release starts from the manifest, which may still have all that a rollback took back. Says so, unless it was asked for. */
+function revivedByManifest(record: ReadonlyRecord, request: ReleaseRequest, { copy }: Resolved): string | undefined {
+  const { current } = record.rollouts;
+  const rollback = rollbackOf(current);
+  const takenBack = copyAt(record, current?.template)?.changes ?? [];
+  if (!current || !rollback || request.manifestKeys || takenBack.length === 0) return undefined;
+  const comesBack = ({ path, to }: DeepReadonly<FieldChange>): boolean =>
+    !(path in request.values) && (copy?.changes.some((one) => one.path === path && sameJson(one.to, to)) ?? false);
+  if (!takenBack.every(comesBack)) return undefined;
+  const what = `${withChange(nameOf(current.template), takenBack)} was rolled back (${rollback.message})`;
+  return `${what}, and this release would bring that back from spec.template; use drover rollout retry, or revert the manifest first`;
 }
 
 /** An apply keeps released values, so it stays paused if some of them are new in a paused revision. */

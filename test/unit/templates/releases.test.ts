@@ -294,3 +294,40 @@ test("a base's own metadata values are never told", async () => {
   expect(receipts[2].message).toContain("metadata password none");
   expect(JSON.stringify([receipts, cloud.events, cloud.logs, cloud.recordOf("web")])).not.toContain("secret-b");
 });
+
+describe("after a change to spec.template is undone", () => {
+  async function undone() {
+    const cloud = await shopWith(madeGroup());
+    await applied(cloud, madeGroup({ image: image("web-105") }));
+    await cloud.send({ type: "rollout.undo", group: "web" });
+    await cloud.settle();
+    return cloud;
+  }
+  const TAG = { metadata: { tag: "2" } };
+
+  test("a release of another value is refused until the manifest is reverted", async () => {
+    const cloud = await undone();
+
+    expect(await release(cloud, TAG)).toMatchObject({
+      reason: "RolledBack",
+      message: expect.stringContaining("web-105"),
+    });
+    expect(tallyOf(cloud, imageAndTag)).toEqual({ "web-104 -": 3 });
+
+    await applied(cloud, madeGroup());
+    await release(cloud, TAG);
+    expect(tallyOf(cloud, imageAndTag)).toEqual({ "web-104 2": 3 });
+  });
+
+  test.each([
+    ["names the image again", { ...TAG, image: image("web-105") }, "web-105 2"],
+    ["names another image", { ...TAG, image: image("web-104") }, "web-104 2"],
+    ["is a hotfix", { ...TAG, ignoreFreeze: true }, "web-104 2"],
+  ])("a release that %s goes ahead", async (_how, fields, runs) => {
+    const cloud = await undone();
+
+    await release(cloud, fields);
+
+    expect(tallyOf(cloud, imageAndTag)).toEqual({ [runs]: 3 });
+  });
+});
