@@ -126,19 +126,23 @@ function timeout(text: string): number {
 
 /** Epoch milliseconds. A time with no offset is UTC, as are all times that Drover prints. */
 export function instant(text: string): number {
+  return instantIn(text, "a date or an ISO 8601 time");
+}
+
+export function instantOrAge(text: string): InstantOrAge {
+  const ageMs = parseDuration(text);
+  return ageMs ? { ageMs } : { at: instantIn(text, "an age like 2d, or a date or an ISO 8601 time") };
+}
+
+function instantIn(text: string, expected: string): number {
   const [, day = "", time = "00:00", offset = "Z"] =
     /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/.exec(text.toUpperCase()) ?? [];
   const ms = Date.parse(`${day}T${time}${offset}`);
   // Date.parse turns 30 February into a day in March.
   if (Number.isNaN(ms) || !new Date(day).toISOString().startsWith(day)) {
-    throw new InvalidArgumentError("Give a date or an ISO 8601 time, such as 2027-11-26 or 2027-11-26T08:00:00Z.");
+    throw new InvalidArgumentError(`Give ${expected}, such as 2027-11-26 or 2027-11-26T08:00:00Z.`);
   }
   return ms;
-}
-
-export function instantOrAge(text: string): InstantOrAge {
-  const ageMs = parseDuration(text);
-  return ageMs ? { ageMs } : { at: instant(text) };
 }
 
 /** One of `choices`, in any letter case. */
