@@ -33,7 +33,7 @@ const NEEDS_ANOTHER_MANIFEST = [
 
 /** The same, where no review can foresee it: it depends on the group's size by then, on others' keys or on a template. */
 const FOUND_LATE =
-  /can grow only from 0|the least count that Compute takes|keeps Google's updater from|but the most disruptive allowed action is|read-only disk cannot|; use drover rollout retry/;
+  /can grow only from 0|the least count that Compute takes|keeps Google's updater from|but the most disruptive allowed action is|read-only disk cannot|; use drover rollout retry|a change that was rolled back/;
 
 /** Once the faults have ended, does what Drover's status asks of a person, and nothing else. */
 export class Operator {

@@ -1,12 +1,9 @@
 import { groupId } from "../../manifest/group-id.ts";
 import { isFamily } from "../../manifest/image-link.ts";
 import { nameOf, sameResource } from "../../manifest/links.ts";
-import { sameJson } from "../../model/digest.ts";
-import type { DeepReadonly } from "../../model/readonly.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
 import type { ReleaseRequest } from "../../model/releases.ts";
 import { hasFailed, isActive, PAUSED_BY_USER, rollbackOf } from "../../model/rollout-state.ts";
-import type { FieldChange } from "../../model/status.ts";
 import type { Template } from "../../model/template.ts";
 import { withChange } from "../../model/template-changes.ts";
 import { accept, refuse, type Verdict } from "../../model/verdict.ts";
@@ -28,6 +25,7 @@ import {
 import { recipeOf, releasedValues, standingTemplate } from "./recipe.ts";
 import { closeRequest } from "./request.ts";
 import { imageAt, type Resolved, resolve, type Sources } from "./resolve.ts";
+import { revivedByManifest, wasTakenBack } from "./taken-back.ts";
 
 /**
  * Turns the record's request into a rollout. One that is impossible stays in place. Undefined if there is none.
@@ -77,8 +75,8 @@ function nothingToPatch(record: ReadonlyRecord, request: ReleaseRequest, sources
     return accept(`the group already has ${which}`);
   }
   const tried = revisions.findLast(({ changes }) => changes?.some(({ path, to }) => path === "image" && to === newest));
-  const wasTakenBack = tried?.blamed || ["Failed", "Aborted", "Undone"].includes(tried?.outcome ?? "");
-  if (!tried || !(wasTakenBack || (tried.revision === current?.revision && hasFailed(current)))) return undefined;
+  if (!tried || !(wasTakenBack(tried) || (tried.revision === current?.revision && hasFailed(current))))
+    return undefined;
   return accept(
     `${which}, did not last in revision ${tried.revision}, so it is left out; release it by name to try again`,
   );
@@ -96,7 +94,7 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   if (rollback && !isStable && permits(record.intent, "Update")) {
     return refuse("RolledBack", `${named} was rolled back (${rollback.message}); use drover rollout retry`);
   }
-  const revived = revivedByManifest(record, request, resolved);
+  const revived = revivedByManifest(record, request, copy);
   if (revived) return refuse("RolledBack", revived);
 
   const barred = same ? undefined : cannotOvertake(record, request);
@@ -123,19 +121,6 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   const does = existing ? `already has ${named}` : `rolls out ${isStable ? nameOf(template) : named}`;
   const paused = isPausedByUser(record) ? `; it is ${PAUSED_BY_USER.message}` : "";
   return accept(`revision ${started.revision} ${does}${left}${joined}${ofPipeline}${paused}`, started.revision);
-}
-
-/** A release starts from the manifest, which may still have all that a rollback took back. Says so, unless it was asked for. */
-function revivedByManifest(record: ReadonlyRecord, request: ReleaseRequest, { copy }: Resolved): string | undefined {
-  const { current } = record.rollouts;
-  const rollback = rollbackOf(current);
-  const takenBack = copyAt(record, current?.template)?.changes ?? [];
-  if (!current || !rollback || request.manifestKeys || takenBack.length === 0) return undefined;
-  const comesBack = ({ path, to }: DeepReadonly<FieldChange>): boolean =>
-    !(path in request.values) && (copy?.changes.some((one) => one.path === path && sameJson(one.to, to)) ?? false);
-  if (!takenBack.every(comesBack)) return undefined;
-  const what = `${withChange(nameOf(current.template), takenBack)} was rolled back (${rollback.message})`;
-  return `${what}, and this release would bring that back from spec.template; use drover rollout retry, or revert the manifest first`;
 }
 
 /** An apply keeps released values, so it stays paused if some of them are new in a paused revision. */

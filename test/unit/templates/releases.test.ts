@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { TOPICS } from "../../../shared/model/commands.ts";
 import { group, keyOf, PROJECT, REGION, webGroup, ZONE } from "../../support/cloud.ts";
+import { addPipeline, pipeline, STAGES } from "../../support/pipelines.ts";
 import {
   applied,
   copiesIn,
@@ -317,6 +318,33 @@ describe("after a change to spec.template is undone", () => {
     await applied(cloud, madeGroup());
     await release(cloud, TAG);
     expect(tallyOf(cloud, imageAndTag)).toEqual({ "web-104 2": 3 });
+  });
+
+  test("a hotfix in between does not let it through", async () => {
+    const cloud = await undone();
+    await release(cloud, { metadata: { tag: "1" }, ignoreFreeze: true });
+
+    expect(await release(cloud, TAG)).toMatchObject({ reason: "RolledBack" });
+    expect(tallyOf(cloud, imageAndTag)).toEqual({ "web-104 1": 3 });
+  });
+
+  test("a pipeline stops at that group, and goes on once the manifest is reverted", async () => {
+    const member = (name, template) => madeGroup(template, { name, location: ZONE, labels: { env: name } });
+    const cloud = await shopWith([member("staging"), member("prod")]);
+    await applied(cloud, member("prod", { image: image("web-105") }));
+    await cloud.send({ type: "rollout.undo", group: "prod" });
+    await cloud.settle();
+    const shop = await addPipeline(cloud, pipeline(STAGES));
+
+    await shop.release("start", TAG);
+    await cloud.advance("2h");
+    expect((await shop.status()).release.message).toContain("revert it there");
+    expect(tallyOf(cloud, imageAndTag, "prod")).toEqual({ "web-104 -": 3 });
+
+    await applied(cloud, member("prod"));
+    await shop.release("resume");
+    await cloud.advance("2h");
+    expect(tallyOf(cloud, imageAndTag, "prod")).toEqual({ "web-104 2": 3 });
   });
 
   test.each([
