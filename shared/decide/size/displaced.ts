@@ -64,10 +64,11 @@ function follow<Value>({ record }: Facts, setting: Underlying<Value>, asked: Val
   if (!isLeftStanding) Object.assign(setting, { value: asked, confirmed: digest(asked) });
 }
 
-/** With its autoscaler deleted, the group keeps the VMs that it had when that, or a window, last had a say. */
+/** With its autoscaler deleted, the group keeps the VMs that it gave it, and goes down to no closed window's size. */
 function leaveAsItIs(draft: Draft, displaced: Displaced, present: Headcount): void {
-  const wasSizedByOthers = !displaced.accountedFor || displaced.counts.confirmed !== undefined;
-  if (wasSizedByOthers) takeSize(draft, displaced, present);
+  const { value, confirmed } = displaced.counts;
+  const windowHadFewer = confirmed !== undefined && value.running < present.awake;
+  if (!displaced.accountedFor || windowHadFewer) takeSize(draft, displaced, present);
   delete displaced.counts.confirmed;
 }
 

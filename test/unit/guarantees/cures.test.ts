@@ -107,3 +107,16 @@ test.each([
 
   expect(serving).toEqual({ min: running, max: running });
 });
+
+test("a size of 0 that outlasts a window and the autoscaler gives the window's VMs back", async () => {
+  const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
+  const schedules = [{ name: "peak", start: "0 10 * * *", duration: "3h", size: 6 }];
+  const cloud = await sandboxWith(webGroup({ autoscaler, schedules, management: { drift: "report" } }));
+  await cloud.send({ type: "schedule.override", group: "web", for: "2h", size: 0 });
+  await cloud.advance("15m");
+
+  cloud.request("DELETE", `${cloud.locationPath("web")}/autoscalers/web`);
+  await cloud.advance("4h");
+
+  expect(cloud.vms("web")).toHaveLength(6);
+});
