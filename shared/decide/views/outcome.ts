@@ -1,5 +1,6 @@
 import type { Cause } from "../../model/cause.ts";
 import { COMMANDS } from "../../model/commands.ts";
+import type { Override } from "../../model/intent.ts";
 import { departureOf, unfinishedChange } from "../../model/intent.ts";
 import type { Receipt } from "../../model/receipt.ts";
 import type { GroupRecord } from "../../model/record.ts";
@@ -175,17 +176,20 @@ function sizeOutcome({ status, calls, intent }: GroupRecord, receipt: Receipt, o
   const [ready, synced] = status.conditions;
   if (overall.state === "failed" || calls.action || !ready) return overall;
   if (overall.state === "held" && status.size?.resizeRequests) return overall;
-  const isOverruled = receipt.type === "schedule.override" && wasResizedFrom(intent.override?.size, status.drift);
+  const isOverruled = receipt.type === "schedule.override" && wasResizedFrom(intent.override, status.drift);
   if (isOverruled && synced && overall.state !== "working") return outcome("held", synced);
   if (ready.status === "True") return outcome("done", ready);
   if (status.workActivity && status.outage?.alarm) return outcome("failed", status.outage.alarm);
   return receipt.type === "schedule.clear" && overall.state === "held" ? overall : outcome("working", ready);
 }
 
-/** Someone has changed that size, and it has been left so. */
-function wasResizedFrom(size: number | undefined, drift: Drift | undefined): boolean {
-  const standing = drift?.repairedAt === undefined ? (drift?.fields ?? []) : [];
-  return standing.some(({ path, to }) => path === "manager.targetSize" && to === size);
+/** Someone has taken the group off the override's size or below its minimum, and it has been left so. */
+function wasResizedFrom(override: Override | undefined, drift: Drift | undefined): boolean {
+  if (!override || override.restored || !drift || drift.repairedAt !== undefined) return false;
+  const { size, min = 0 } = override;
+  return drift.fields.some(
+    ({ path, from, to }) => path === "manager.targetSize" && (to === size || Number(from) < min),
+  );
 }
 
 function rolloutOutcome(rollout: Rollout, receipt: Receipt, overall: Outcome): Outcome {

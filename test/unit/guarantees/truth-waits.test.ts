@@ -119,14 +119,26 @@ test("a sleeping group that is made stateful and smaller has shrunk when the app
 });
 
 test.each([
-  ["repair", "done", 5],
-  ["report", "held", 7],
-])("an override's wait, when a colleague resizes the group under drift: %s, is %s", async (drift, state, size) => {
+  [{ size: 5 }, 7, "repair", "done", 5],
+  [{ size: 5 }, 7, "report", "held", 7],
+  [{ min: 5 }, 2, "report", "held", 2],
+])("the wait for %j, if a colleague resizes to %i under drift: %s, is %s", async (asked, to, drift, state, size) => {
   const cloud = await sandboxWith(webGroup({ management: { drift } }));
-  const receipt = await cloud.send({ type: "schedule.override", group: "web", size: 5, for: "1h" });
+  const receipt = await cloud.send({ type: "schedule.override", group: "web", for: "1h", ...asked });
   await cloud.advance("10s");
-  cloud.edit("web", "resize?size=7");
+  cloud.edit("web", `resize?size=${to}`);
   await cloud.advance("10m");
 
   expect([cloud.outcomeOf(receipt).state, cloud.vms("web").length]).toEqual([state, size]);
+});
+
+test("an override that was met stays done when it gives a colleague's size back", async () => {
+  const cloud = await sandboxWith(webGroup({ management: { drift: "report" } }));
+  cloud.edit("web", "resize?size=7");
+  await cloud.advance("10m");
+
+  const receipt = await cloud.send({ type: "schedule.override", group: "web", size: 3, for: "1h" });
+  await cloud.advance("2h");
+
+  expect([cloud.outcomeOf(receipt).state, cloud.vms("web").length]).toEqual(["done", 7]);
 });
