@@ -56,8 +56,10 @@ export class PreservationWatch implements Watch {
     const asked = slotsAsked(call.asked, vm, kind === "deleted").filter((slot) => stillAsked.includes(slot));
     // A VM that was made after the call has held nothing that the call could have known of.
     if (asked.length === 0 || !call.look?.vms.some(({ name }) => name === vm)) return;
-    // One that is being removed still preserves, until it has been erased.
-    const config = live.configs.find(({ name, status }) => name === vm && !status?.includes("DELET"));
+    // One that is being removed still preserves, until an update erases it. A deletion is no update.
+    const isErased = (status = ""): boolean =>
+      status === "DELETING" || (kind !== "deleted" && status.includes("DELET"));
+    const config = live.configs.find(({ name, status }) => name === vm && !isErased(status));
     const states = [config?.preservedState, live.manager?.statefulPolicy?.preservedState];
     // A config that the manifest does not name answers for its own delete rules.
     const rules = call.asked.instances[vm] ? states : states.slice(1);

@@ -131,11 +131,14 @@ export class RemovalWatch implements Watch {
     return minutes.some((at) => !sameJson(scheduled(Math.min(at, time)), scheduled(from)));
   }
 
-  /** An earlier override's VMs go when its time is up, whichever one is in force by then. */
+  /** An earlier override's VMs go when its time is up or an exact size replaces it, whichever one is in force by then. */
   private hasOverrideEnded(time: number): boolean {
     const { timeline, rest, latestCommands } = this.scene.subject;
     const ends = timeline.flatMap(({ override }) => override?.until ?? []);
-    const wasCleared = latestCommands.some(({ type }) => type === "schedule.clear");
+    const wasCleared = latestCommands.some(
+      (command) =>
+        command.type === "schedule.clear" || (command.type === "schedule.override" && command.size !== undefined),
+    );
     return wasCleared || ends.some((end) => end > rest.at - CLOCKS_DIFFER_BY_MS && end <= time);
   }
 

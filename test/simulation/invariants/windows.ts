@@ -7,9 +7,9 @@ import { type Scene, Stopwatch, type Watch } from "./watch.ts";
 /** Longer than an operation, a boot, `minReady` and a hook's pause between two questions. */
 const IDLE_LIMIT_MS = 6 * MINUTE;
 
-/** Only such a command repairs a size that has drifted. An apply in a pause waits. */
-const asksForSize = ({ by, paused }: Asked): boolean =>
-  by?.command.type === "group.apply" ? !paused : (by?.command.type.startsWith("schedule.") ?? false);
+/** Only such a command repairs a size that has drifted: an apply outside a pause, or an override while it lasts. */
+const asksForSize = ({ by, paused }: Asked, isOverridden: boolean): boolean =>
+  by?.command.type === "group.apply" ? !paused : isOverridden && by?.command.type === "schedule.override";
 
 /** Where nothing fails, a window or an override is never kept waiting: until its size is reached, something is moving. */
 export class WindowWatch implements Watch {
@@ -55,7 +55,8 @@ export class WindowWatch implements Watch {
       Object.keys(asked.instances).some((name) => !vms.has(name)) ||
       awake(vms.values()).some((vm) => !vm.healthy || vm.currentAction !== "NONE");
     let openedAt = run.scheduler.now;
-    const { since = 0 } = subject.timeline.findLast(asksForSize) ?? {};
+    const isOverridden = demandAt(asked, openedAt)?.by === "override";
+    const { since = 0 } = subject.timeline.findLast((one) => asksForSize(one, isOverridden)) ?? {};
     while (openedAt > since && demandAt(asked, openedAt)) openedAt -= MINUTE;
     const isDrift =
       (asked.spec?.management?.drift === "report" || asked.paused) && subject.wasEditedSince(openedAt - 2 * MINUTE);
