@@ -70,7 +70,7 @@ export class Author {
         [2, () => ({ colleague: drawEdit(setting, subject) })],
         [subject.asked.spec?.autoscaler ? 4 : 0, () => ({ load: dice.pick([0, 1, dice.between(0, cast.scale + 3)]) })],
       ])();
-      if (!player.run.deployment.isUpgraded && putsBack(deed, subject)) continue;
+      if (!player.run.deployment.isUpgraded && (putsBack(deed, subject) || drawsOnPool(deed, subject))) continue;
       if (JSON.stringify(deed).includes(FAMILY) && dice.chance(0.7)) yield { image: this.image(cast) };
       if (!forLastRelease && dice.chance(0.01)) yield* this.manyReleases(cast);
       const longest = dice.pick([200, 20 * SECOND, MINUTE, 3 * MINUTE, 10 * MINUTE, 10 * MINUTE, 30 * MINUTE]);
@@ -178,6 +178,13 @@ export class Author {
 function putsBack(deed: Deed, { asked, timeline }: Subject): boolean {
   const put = "send" in deed && deed.send.type === "instance.put" ? (deed.send.instances as Json) : {};
   return Object.keys(put).some((name) => name in asked.removed && timeline.some(({ spec }) => spec?.instances?.[name]));
+}
+
+/** The last release keeps the VMs with which Compute refills a pool of sleepers. */
+function drawsOnPool(deed: Deed, { asked: { spec } }: Subject): boolean {
+  const sleepsInPool =
+    spec?.manager?.standbyPolicy?.mode === "SCALE_OUT_POOL" && spec.schedules?.some(({ standby }) => standby);
+  return "colleague" in deed && deed.colleague.kind === "resize" && sleepsInPool === true;
 }
 
 /** The JSON merge patch that turns one value into the other. */

@@ -19,6 +19,8 @@ export class OutcomeWatch implements Watch {
   constructor(private readonly scene: Scene) {}
 
   accepted(asked: Asked): void {
+    // The last release kept no note of whether an override was met.
+    if (asked.by?.command.type === "schedule.override" && !this.scene.run.deployment.isUpgraded) return;
     this.open.set(asked, [...this.scene.vms.values()]);
   }
 

@@ -89,7 +89,7 @@ export class RestartWatch implements Watch {
     history.booted ??= this.scene.vms.get(vm);
     if (isOrder(entry, call) && this.wasOvertaken(call, template)) history.excuses += 1;
     const from = this.scene.vms.get(vm)?.template;
-    if (from && this.restoresApproved(template)) history.spared.add(from);
+    if (from && this.restoresApproved(template, call)) history.spared.add(from);
     Object.assign(history, {
       goingDownFor: isOrder(entry, call) ? "drover" : "other",
       boundFor: this.target(template),
@@ -142,11 +142,16 @@ export class RestartWatch implements Watch {
     return template === COLLEAGUES_TEMPLATE && this.scene.subject.wasEditedSince(since, "template");
   }
 
-  /** While another template is asked for, no approved VM runs, and this template makes one. */
-  private restoresApproved(template: string): boolean {
+  /** While another template is asked for, no approved VM runs or ran when the call was decided, and this template makes one. */
+  private restoresApproved(template: string, call: Call | undefined): boolean {
     const { approved, vms, subject } = this.scene;
     const isReleasing = subject.asked.template !== template;
-    return isReleasing && approved.has(template) && !awake(vms.values()).some((vm) => approved.has(vm.template));
+    const lacksApproved = (some: Iterable<VmTruth>): boolean => !awake(some).some((vm) => approved.has(vm.template));
+    return (
+      isReleasing &&
+      approved.has(template) &&
+      [vms.values(), call?.look?.vms].some((some) => some && lacksApproved(some))
+    );
   }
 
   private historyOf(name: string): History {
