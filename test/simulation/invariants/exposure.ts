@@ -37,12 +37,14 @@ export class ExposureWatch implements Watch {
   }
 
   happened({ vm, kind, template, cause }: VmLogEntry): void {
-    const { vms, violate } = this.scene;
+    const { vms, live, violate } = this.scene;
     if (kind === "deleted" || this.exposed.get(vm) !== template) this.exposed.delete(vm);
     const isOutside =
       cause === "autohealing" || cause === "autoscaler" || (this.addedFromOutside.delete(vm) && cause === "resize");
     const isNewTemplate = kind === "created" || vms.get(vm)?.template !== template;
     if (kind === "deleted" || isOutside || !isNewTemplate) return;
+    // Compute evens out zones by making a VM beyond the size, and then deleting the one that it stands in for.
+    if (cause === "resize" && awake(vms.values()).length > (live.manager?.targetSize ?? 0)) return;
     const limit = this.limitOf(template);
     if (limit === Infinity) return;
     this.exposed.set(vm, template);
