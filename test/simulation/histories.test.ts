@@ -1847,6 +1847,34 @@ test.each([
     ],
     { seed: 871659 },
   ],
+  [
+    "an earlier update is halted for a new config while the next release is paused",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 5, updatePolicy: { type: "PROACTIVE" } },
+          instances: { "app-0": {}, "app-1": {}, "app-2": {}, "app-3": {}, "app-4": {} },
+        },
+      }),
+      { apply: { manager: { instanceTemplate: "good-1" } }, wait: 2000 },
+      {
+        apply: {
+          manager: { instanceTemplate: "good-2", description: "note" },
+          instances: {
+            "app-0": { preservedState: { disks: { data: { source: "app-0-data" } } } },
+            "app-1": { preservedState: { disks: { data: { source: "app-1-data" } } } },
+            "app-2": { preservedState: { disks: { data: { source: "app-2-data" } } } },
+            "app-3": { preservedState: { disks: { data: { source: "app-3-data" } } } },
+            "app-4": { preservedState: { disks: { data: { source: "app-4-data" } } } },
+          },
+        },
+        flags: { allowDestroy: true },
+        wait: 2000,
+      },
+      after(20, { send: { type: "rollout.pause" } }),
+    ],
+    { seed: 896236, operationSeconds: 15, flipped: ["opportunisticPausesUpdater"] },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

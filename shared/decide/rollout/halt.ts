@@ -33,7 +33,8 @@ export function withHalt(facts: Facts, steering: Steering): UrgentSteering {
     if (isHeld(rollout)) return { ...steering, urgent: "halt" };
   } else if (directHold(record)) {
     const standing = { ...steering, versions: undefined, steeredFor: "rollout.pause" } as const;
-    return hasSetOffUpdater(facts) ? halted(facts, standing) : { ...steering, versions: undefined };
+    const mustStop = hasSetOffUpdater(facts) || (isProactive(manager) && exposesState(facts));
+    return mustStop ? halted(facts, standing) : { ...steering, versions: undefined };
   } else if (exposesState(facts)) {
     return isProactive(manager) ? halted(facts, steering) : withoutUpdater(steering);
   }
