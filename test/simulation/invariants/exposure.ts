@@ -74,7 +74,9 @@ export class ExposureWatch implements Watch {
 
   /** A group that was never meant to be larger has its steps counted against that size. */
   private wasLarger(template: string, size: number): boolean {
-    return this.since(template).some((one) => (fixedSize(one) ?? Infinity) > size);
+    const isOff = ({ spec }: Asked): boolean => spec?.autoscaler?.autoscalingPolicy.mode === "OFF";
+    const meant = (one: Asked): number | undefined => (isOff(one) ? one.spec?.manager?.targetSize : fixedSize(one));
+    return this.since(template).some((one) => (meant(one) ?? Infinity) > size);
   }
 
   private isKeptFromSome(template: string): boolean {
