@@ -7,7 +7,7 @@ import { rollbackOf } from "../../model/rollout-state.ts";
 import type { FieldChange } from "../../model/status.ts";
 import { withChange } from "../../model/template-changes.ts";
 import { copyAt } from "../group/copies.ts";
-import { standingTemplate } from "./recipe.ts";
+import { underWay } from "./overtaking.ts";
 
 type Change = DeepReadonly<FieldChange>;
 
@@ -28,9 +28,9 @@ export function revivedByManifest(
     ...revisions.filter(wasTakenBack).flatMap(({ changes = [] }) => changes),
     ...(rollbackOf(current) ? changesOf(current?.template) : []),
   ];
-  const standing = changesOf(standingTemplate(record));
+  const coming = changesOf(underWay(record)?.template);
   const revived = (copy?.changes ?? []).filter(
-    (change) => !(change.path in request.values) && isAmong(takenBack, change) && !isAmong(standing, change),
+    (change) => !(change.path in request.values) && isAmong(takenBack, change) && !isAmong(coming, change),
   );
   if (revived.length === 0) return undefined;
   const what = withChange("a change that was rolled back", revived);

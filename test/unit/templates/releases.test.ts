@@ -320,6 +320,17 @@ describe("after a change to spec.template is undone", () => {
     expect(tallyOf(cloud, imageAndTag)).toEqual({ "web-104 2": 3 });
   });
 
+  test("a script is not taken for the one before it, which status shows alike", async () => {
+    const running = (version) => madeGroup({ metadata: { "startup-script": `#!/bin/sh\nrun app:${version}` } });
+    const cloud = await shopWith(running(1));
+    for (const version of [2, 3]) await applied(cloud, running(version));
+    await cloud.send({ type: "rollout.undo", group: "web" });
+    await cloud.settle();
+
+    expect(await release(cloud, TAG)).toMatchObject({ reason: "RolledBack" });
+    expect(tallyOf(cloud, (vm) => vm.metadata["startup-script"].at(-1))).toEqual({ 2: 3 });
+  });
+
   test("a hotfix in between does not let it through", async () => {
     const cloud = await undone();
     await release(cloud, { metadata: { tag: "1" }, ignoreFreeze: true });
