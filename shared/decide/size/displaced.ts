@@ -64,11 +64,11 @@ function follow<Value>({ record }: Facts, setting: Underlying<Value>, asked: Val
   if (!isLeftStanding) Object.assign(setting, { value: asked, confirmed: digest(asked) });
 }
 
-/** With its autoscaler deleted, the group keeps the VMs that it gave it, and goes down to no closed window's size. */
+/** With its autoscaler deleted, the group keeps the VMs that it gave it, and goes back to no sleep that has ended. */
 function leaveAsItIs(draft: Draft, displaced: Displaced, present: Headcount): void {
   const { value, confirmed } = displaced.counts;
-  const windowHadFewer = confirmed !== undefined && value.running < present.awake;
-  if (!displaced.accountedFor || windowHadFewer) takeSize(draft, displaced, present);
+  const sleepHasEnded = confirmed !== undefined && value.running === 0;
+  if (!displaced.accountedFor || sleepHasEnded) takeSize(draft, displaced, present);
   delete displaced.counts.confirmed;
 }
 

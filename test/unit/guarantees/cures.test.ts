@@ -108,11 +108,11 @@ test.each([
   expect(serving).toEqual({ min: running, max: running });
 });
 
-test("a size of 0 that outlasts a window and the autoscaler gives the window's VMs back", async () => {
+test.each([0, 9])("a size of %i that outlasts a window and the autoscaler ends at the window's size", async (size) => {
   const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
   const schedules = [{ name: "peak", start: "0 10 * * *", duration: "3h", size: 6 }];
   const cloud = await sandboxWith(webGroup({ autoscaler, schedules, management: { drift: "report" } }));
-  await cloud.send({ type: "schedule.override", group: "web", for: "2h", size: 0 });
+  await cloud.send({ type: "schedule.override", group: "web", for: "2h", size });
   await cloud.advance("15m");
 
   cloud.request("DELETE", `${cloud.locationPath("web")}/autoscalers/web`);
