@@ -1,7 +1,6 @@
 import type { Cause } from "../../model/cause.ts";
 import { COMMANDS } from "../../model/commands.ts";
-import type { Override } from "../../model/intent.ts";
-import { departureOf, unfinishedChange } from "../../model/intent.ts";
+import { departureOf, type Override, unfinishedChange } from "../../model/intent.ts";
 import type { Receipt } from "../../model/receipt.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { namedRestartIn } from "../../model/restarts.ts";
