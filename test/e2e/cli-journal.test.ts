@@ -184,7 +184,7 @@ test.each([
   ["log nothing", 1, "never managed nothing"],
   ["log pipeline/nothing", 1, "never managed pipeline/nothing"],
   ["log -l env=none", 1, "no group or pipeline has the labels"],
-  ["log --since tuesday", 2, "Give a date"],
+  ["log --since tuesday", 2, "Give an age like 2d, or a date"],
   ["log --since 1h --until 2h", 2, "must be before --until"],
   ["log web -l a=b", 2, "either"],
   ["pause web --team Shop", 2, "a team's name"],
