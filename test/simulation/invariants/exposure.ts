@@ -125,7 +125,11 @@ export class ExposureWatch implements Watch {
       this.wasLarger(template, 1);
     const couldAct =
       run.isCalm && !run.hasVmFaults && isInCharge(subject.asked) && !this.scene.subject.hasAccepted("rollout.pause");
-    if (this.alone.hasRunFor(PUT_RIGHT_WITHIN_MS, isAlone && couldAct, run.scheduler.now)) {
+    // A named VM that a colleague deleted uses up the budget until it is back.
+    const lacksBudget = Object.keys(subject.asked.instances).some(
+      (name) => this.scene.deletedByHand.has(name) && !this.scene.vms.has(name),
+    );
+    if (this.alone.hasRunFor(PUT_RIGHT_WITHIN_MS, isAlone && couldAct && !lacksBudget, run.scheduler.now)) {
       violate("approved VMs run first", `only ${running.map(({ name }) => name)} is left running, on ${template}`);
     }
   }
