@@ -38,3 +38,12 @@ export function describeDrift(fields: readonly FieldChange[]): string {
     3,
   );
 }
+
+/** Someone has taken the group off the override's size or below its minimum, and it has been left so. */
+export function overrideIsOverruled({ intent: { override }, status: { drift } }: ReadonlyRecord): boolean {
+  if (!override || override.restored || !drift || drift.repairedAt !== undefined) return false;
+  const { size, min = 0 } = override;
+  return drift.fields.some(
+    ({ path, from, to }) => path === "manager.targetSize" && (to === size || Number(from) < min),
+  );
+}

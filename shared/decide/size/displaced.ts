@@ -3,6 +3,7 @@ import { digest } from "../../model/digest.ts";
 import type { Override } from "../../model/intent.ts";
 import type { Counts, Displaced, Underlying } from "../../model/live-group.ts";
 import { SECOND } from "../../time/duration.ts";
+import { overrideIsOverruled } from "../group/drift.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { isPaused, repairsDrift } from "../group/permissions.ts";
 import type { Turnover } from "../instances/work.ts";
@@ -53,7 +54,8 @@ function noteWhetherMet(draft: Draft, override: Override): void {
   const { intent, status } = draft.record;
   const wasInForce = status.generation >= (intent.overrideIn ?? 0) && status.size?.owner === "override";
   const lastLookAt = override.until - LAST_LOOK_MS;
-  if (override.wasMet || (wasInForce && status.conditions[0]?.status === "True")) override.wasMet = true;
+  const wasReady = status.conditions[0]?.status === "True" && !overrideIsOverruled(draft.record);
+  if (override.wasMet || (wasInForce && wasReady)) override.wasMet = true;
   else if (draft.now >= override.until) override.wasMet = false;
   else if (draft.now < lastLookAt) lookAgainAt(draft, lastLookAt);
 }

@@ -1,12 +1,13 @@
 import type { Cause } from "../../model/cause.ts";
 import { COMMANDS } from "../../model/commands.ts";
-import { departureOf, type Override, unfinishedChange } from "../../model/intent.ts";
+import { departureOf, unfinishedChange } from "../../model/intent.ts";
 import type { Receipt } from "../../model/receipt.ts";
 import type { GroupRecord } from "../../model/record.ts";
 import { namedRestartIn } from "../../model/restarts.ts";
 import type { Rollout } from "../../model/rollout.ts";
 import { hasFailed, hasSucceeded, isActive, phaseOf, standingOf, strategyOf } from "../../model/rollout-state.ts";
-import type { Activity, Drift, Rest } from "../../model/status.ts";
+import type { Activity, Rest } from "../../model/status.ts";
+import { overrideIsOverruled } from "../group/drift.ts";
 import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { restOf } from "../status/rests.ts";
 
@@ -171,24 +172,16 @@ function overallOutcome({ status }: GroupRecord): Outcome {
 }
 
 /** An override goes ahead whatever else is held, so only the VMs say whether it is done. */
-function sizeOutcome({ status, calls, intent }: GroupRecord, receipt: Receipt, overall: Outcome): Outcome {
+function sizeOutcome(record: GroupRecord, receipt: Receipt, overall: Outcome): Outcome {
+  const { status, calls } = record;
   const [ready, synced] = status.conditions;
   if (overall.state === "failed" || calls.action || !ready) return overall;
   if (overall.state === "held" && status.size?.resizeRequests) return overall;
-  const isOverruled = receipt.type === "schedule.override" && wasResizedFrom(intent.override, status.drift);
+  const isOverruled = receipt.type === "schedule.override" && overrideIsOverruled(record);
   if (isOverruled && synced && overall.state !== "working") return outcome("held", synced);
   if (ready.status === "True") return outcome("done", ready);
   if (status.workActivity && status.outage?.alarm) return outcome("failed", status.outage.alarm);
   return receipt.type === "schedule.clear" && overall.state === "held" ? overall : outcome("working", ready);
-}
-
-/** Someone has taken the group off the override's size or below its minimum, and it has been left so. */
-function wasResizedFrom(override: Override | undefined, drift: Drift | undefined): boolean {
-  if (!override || override.restored || !drift || drift.repairedAt !== undefined) return false;
-  const { size, min = 0 } = override;
-  return drift.fields.some(
-    ({ path, from, to }) => path === "manager.targetSize" && (to === size || Number(from) < min),
-  );
 }
 
 function rolloutOutcome(rollout: Rollout, receipt: Receipt, overall: Outcome): Outcome {

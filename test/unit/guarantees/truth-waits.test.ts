@@ -142,3 +142,13 @@ test("an override that was met stays done when it gives a colleague's size back"
 
   expect([cloud.outcomeOf(receipt).state, cloud.vms("web").length]).toEqual(["done", 7]);
 });
+
+test("an override that was overruled before its VMs were ready ends as unmet", async () => {
+  const cloud = await sandboxWith(webGroup({ management: { drift: "report" } }));
+  const receipt = await cloud.send({ type: "schedule.override", group: "web", size: 5, for: "20m" });
+  await cloud.advance("10s");
+  cloud.edit("web", "resize?size=1");
+  await cloud.advance("1h");
+
+  expect(cloud.outcomeOf(receipt)).toMatchObject({ state: "failed", reason: "Expired" });
+});
