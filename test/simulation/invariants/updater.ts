@@ -34,7 +34,7 @@ export class UpdaterWatch implements Watch {
       !disrupts ||
       !lastPatch ||
       !subject.lately.every(hasRollout) ||
-      subject.wasEditedSince(subject.rest.at, "template", "config")
+      subject.wasEditedSince(subject.rest.at - EDIT_LANDS_WITHIN_MS, "template", "config")
     )
       return;
     // Drover patched a group with no VMs, just as a colleague's resize was making some.
