@@ -67,6 +67,7 @@ export class Operator {
     if (status.paused || asked.ending) return;
     if (told.includes("call the restart off")) this.send({ type: "rollout.abort" });
     this.startStoppedVms(told);
+    if (says("TimedOut")) this.restartHungVm(told);
     // The last release accepts manifests that today's review refuses, and a review may be of a group that then goes.
     const isRemade = told.includes("could not create the group") && this.scene.subject.hasAccepted("group.delete");
     const hadLastRelease = this.scene.run.tally["invocation of the last release"] !== undefined;
@@ -120,6 +121,15 @@ export class Operator {
     for (const { name, pool } of members(vms.values())) {
       if (pool !== "running" && told.includes(name)) editGroup(run, subject, { kind: "start", vm: name });
     }
+  }
+
+  /** With no health check, nothing else repairs it. */
+  private restartHungVm(told: string): void {
+    const name = /if it has hung, run drover instance restart \S+ ([-\w]+)/.exec(told)?.[1];
+    const vm = name === undefined ? undefined : this.scene.vms.get(name);
+    if (!vm || vm.healthy || this.hasBrokenVms() || this.tried.has(vm.name)) return;
+    this.tried.add(vm.name);
+    this.send({ type: "instance.restart", names: [vm.name] });
   }
 
   /** Says whether a rollout is under way. */
