@@ -6,7 +6,7 @@ import type { ReadonlyRecord } from "../../model/record.ts";
 import { isActive, type Phase, phaseOf, rollbackOf } from "../../model/rollout-state.ts";
 import { isRolloutOf } from "../group/claim.ts";
 import { namesOneTemplate } from "../group/copies.ts";
-import { mayUpdate } from "../group/permissions.ts";
+import { isPaused, mayUpdate } from "../group/permissions.ts";
 import { isPausedByUser } from "../templates/overtaking.ts";
 
 // What keeps a pipeline from a group. The group refuses a command for these, and the pipeline waits for them to clear.
@@ -39,6 +39,10 @@ export function otherWork(record: ReadonlyRecord, pipeline: PipelineKey): ({ pha
   const { phase, message } = phaseOf(current);
   const which = `revision ${current.revision} (${nameOf(current.template)})`;
   if (rollbackOf(current)) {
+    if (phase === "Asleep" && isPaused(record)) {
+      const why = `${which} goes back once the group wakes, and the group is paused`;
+      return { phase: "Paused", reason: "GroupPaused", message: why };
+    }
     const isMoving = phase === "RollingBack";
     return busy(
       `${which} is still going back: ${message}`,

@@ -282,3 +282,22 @@ test("a start is no repeat while a group is leaving that release", async () => {
   await cloud.advance("4h");
   expect(running(cloud)).toEqual({ staging: "v2", prod: "v2" });
 });
+
+test("a release that waits for a paused sleeper's rollback says to resume the group", async () => {
+  const schedules = [{ name: "nap", start: "0 13 * * *", duration: "1h", standby: "stop" }];
+  const rollout = { steps: [{ canary: 1 }, { approve: true }] };
+  const staging = dbGroup({ name: "staging", labels: { env: "staging" }, schedules, rollout });
+  const { cloud, release, status } = await pipelineWith([staging, "prod"]);
+  await cloud.send({ type: "rollout.start", group: "staging", template: "v2" });
+  await cloud.advance("90m");
+  await cloud.send({ type: "group.pause", group: "staging" });
+  await cloud.send({ type: "rollout.abort", group: "staging" });
+
+  await release("start", { template: "v3" });
+  await cloud.advance("2h");
+  expect((await status()).attention.next[0]).toBe(`drover resume ${cloud.keyOf("staging")}`);
+
+  await cloud.send({ type: "group.resume", group: "staging" });
+  await cloud.advance("1h");
+  expect(cloud.templatesOf("staging")).toEqual({ v1: 2, v3: 1 });
+});
