@@ -94,7 +94,7 @@ function start(record: GroupRecord, request: ReleaseRequest, sources: Sources, n
   if (rollback && !isStable && permits(record.intent, "Update")) {
     return refuse("RolledBack", `${named} was rolled back (${rollback.message}); use drover rollout retry`);
   }
-  const revived = revivedByManifest(record, request, copy);
+  const revived = !isStable && revivedByManifest(record, request, copy);
   if (revived) return refuse("RolledBack", revived);
 
   const barred = same ? undefined : cannotOvertake(record, request);

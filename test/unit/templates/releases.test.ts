@@ -331,6 +331,14 @@ describe("after a change to spec.template is undone", () => {
     expect(tallyOf(cloud, (vm) => vm.metadata["startup-script"].at(-1))).toEqual({ 2: 3 });
   });
 
+  test("a release that changes nothing is accepted once the image has been released by name", async () => {
+    const cloud = await undone();
+    await release(cloud, { ...TAG, image: image("web-105") });
+
+    expect(await release(cloud, TAG)).toMatchObject({ accepted: true });
+    expect(tallyOf(cloud, imageAndTag)).toEqual({ "web-105 2": 3 });
+  });
+
   test("a hotfix in between does not let it through", async () => {
     const cloud = await undone();
     await release(cloud, { metadata: { tag: "1" }, ignoreFreeze: true });
