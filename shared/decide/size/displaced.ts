@@ -69,7 +69,8 @@ function follow<Value>({ record }: Facts, setting: Underlying<Value>, asked: Val
 /** With its autoscaler deleted, the group keeps the VMs that it gave it, and goes back to no sleep that has ended. */
 function leaveAsItIs(draft: Draft, displaced: Displaced, present: Headcount): void {
   const { value, confirmed } = displaced.counts;
-  const sleepHasEnded = confirmed !== undefined && value.running === 0;
+  const wasAsleep = value.running === 0 || value.running < Math.min(value.total, present.awake);
+  const sleepHasEnded = confirmed !== undefined && wasAsleep;
   if (!displaced.accountedFor || sleepHasEnded) takeSize(draft, displaced, present);
   delete displaced.counts.confirmed;
 }

@@ -93,6 +93,7 @@ test.each([
   ["a floor", { min: 3 }, { size: 0 }, 9],
   ["a floor over standby", { min: 3 }, { standby: "stop" }, 9],
   ["an exact size", { size: 4 }, { size: 0 }, 4],
+  ["an exact size over partial standby", { size: 4 }, { standby: "stop", size: 1 }, 4],
 ])("%s that outlasts a window and the autoscaler takes no VM down as it ends", async (_, asked, sleep, running) => {
   const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
   const schedules = [{ name: "closed", start: "0 10 * * *", duration: "3h", ...sleep }];
