@@ -115,7 +115,9 @@ const AT_PORTS = {
   }),
   "forgetting-pauses": savingWrongly(({ intent }) => delete intent.pause),
   "deleting-recent-templates": savingWrongly(({ rollouts }) => {
-    rollouts.revisions = rollouts.revisions.slice(-2);
+    // A short history would leave room for the older copies, so the last but one fills it.
+    const [previous, last] = rollouts.revisions.slice(-2);
+    if (previous && last) rollouts.revisions = [...Array.from({ length: 9 }, () => previous), last];
   }),
   "forgetting-templates": savingWrongly(({ copies = {}, rollouts: { current, stable } }) => {
     for (const path of Object.keys(copies))
