@@ -6,6 +6,7 @@ import type {
   ForwardRollout,
   ReadonlyRollout,
   ReturningRollout,
+  Revision,
   Rollback,
   Rollouts,
   Strategy,
@@ -112,6 +113,10 @@ export function hasFailed(rollout: ReadonlyRollout | undefined): boolean {
   return (
     rollbackOf(rollout)?.kind === "failure" || (isActive(rollout) && rollout.controls.hold?.blamesRelease === true)
   );
+}
+
+export function wasTakenBack({ blamed, outcome }: DeepReadonly<Revision>): boolean {
+  return blamed === true || ["Failed", "Aborted", "Undone"].includes(outcome);
 }
 
 /** What the last pass found it doing. Undefined once it has ended. */

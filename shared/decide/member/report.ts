@@ -5,7 +5,15 @@ import { departureOf } from "../../model/intent.ts";
 import type { MemberStanding, Membership, Move } from "../../model/membership.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
-import { hasFailed, isActive, type Phase, phaseOf, rollbackOf, standingOf } from "../../model/rollout-state.ts";
+import {
+  hasFailed,
+  isActive,
+  type Phase,
+  phaseOf,
+  rollbackOf,
+  standingOf,
+  wasTakenBack,
+} from "../../model/rollout-state.ts";
 import { type VmStatus, workActivityOf } from "../../model/status.ts";
 import { describeChanges } from "../../model/template-changes.ts";
 import { countOf } from "../../model/wording.ts";
@@ -99,10 +107,7 @@ function whileMoving(record: ReadonlyRecord, shown: { phase: Phase } & Cause): M
 /** It stands even if someone has tried the revision again since. */
 function verdictAgainst({ rollouts: { current, revisions } }: ReadonlyRecord, move: Made): Cause | undefined {
   const given = revisions.find(
-    ({ revision, template, outcome, blamed }) =>
-      revision >= move.revision &&
-      sameResource(template, move.template) &&
-      (blamed || ["Failed", "Aborted", "Undone"].includes(outcome)),
+    (one) => one.revision >= move.revision && sameResource(one.template, move.template) && wasTakenBack(one),
   );
   const isPausedAsBad = isActive(current) && isRolloutOf(move, current) && hasFailed(current);
   return given ?? (isPausedAsBad ? current.controls.hold : undefined);

@@ -10,6 +10,7 @@ import { mayUpdate } from "../group/permissions.ts";
 import { wantsState } from "../group/traits.ts";
 import { holdsUpdaterOff, isProactive, pendingWork, updaterIsRunning, wantsProactive } from "../group/updater.ts";
 import { hasVersions, templateIsInPlace, versionsOf, type WantedVersions } from "../group/versions.ts";
+import type { Vm } from "../group/vm.ts";
 import { unpreserved } from "../instances/preservation.ts";
 import { comingChanges } from "../resources/coming.ts";
 import type { WantedManager } from "../resources/manager.ts";
@@ -79,10 +80,11 @@ function exposesState(facts: Facts): boolean {
   const { record, manager, vms } = facts;
   if (!manager || !wantsState(record) || !mayUpdate(record) || !(isProactive(manager) || wantsProactive(facts)))
     return false;
+  const isExposed = (vm: Vm): boolean => vm.pool !== "leaving" && unpreserved(facts, vm, "update").length > 0;
+  if (!vms.some(isExposed)) return false;
+  if (pendingWork(facts).vms.length > 0 || !templateIsInPlace(facts)) return true;
   const { changesAllInstancesConfig, changesVersions } = comingChanges(facts, manager);
-  const hasWork =
-    pendingWork(facts).vms.length > 0 || !templateIsInPlace(facts) || changesAllInstancesConfig || changesVersions;
-  return hasWork && vms.some((vm) => vm.pool !== "leaving" && unpreserved(facts, vm, "update").length > 0);
+  return changesAllInstancesConfig || changesVersions;
 }
 
 /** Why a rollout with no steps is paused. */

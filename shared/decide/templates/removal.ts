@@ -53,6 +53,7 @@ function ofRevisions(record: ReadonlyRecord): (string | undefined)[] {
 
 /** An orphan's history is forgotten, so its copies stand in for the revisions before it was taken up again. */
 function fromBeforeAdoption({ copies = {}, rollouts: { revisions } }: ReadonlyRecord): string[] {
+  if (revisions.length >= REVISIONS_WITH_TEMPLATES) return [];
   return Object.keys(copies).filter((path) => !revisions.some(({ template }) => sameResource(template, path)));
 }
 

@@ -3,7 +3,7 @@ import { isFamily } from "../../manifest/image-link.ts";
 import { nameOf, sameResource } from "../../manifest/links.ts";
 import type { GroupRecord, ReadonlyRecord } from "../../model/record.ts";
 import type { ReleaseRequest } from "../../model/releases.ts";
-import { hasFailed, isActive, PAUSED_BY_USER, rollbackOf } from "../../model/rollout-state.ts";
+import { hasFailed, isActive, PAUSED_BY_USER, rollbackOf, wasTakenBack } from "../../model/rollout-state.ts";
 import type { Template } from "../../model/template.ts";
 import { withChange } from "../../model/template-changes.ts";
 import { accept, refuse, type Verdict } from "../../model/verdict.ts";
@@ -25,7 +25,7 @@ import {
 import { recipeOf, releasedValues, standingTemplate } from "./recipe.ts";
 import { closeRequest } from "./request.ts";
 import { imageAt, type Resolved, resolve, type Sources } from "./resolve.ts";
-import { revivedByManifest, wasTakenBack } from "./taken-back.ts";
+import { revivedByManifest } from "./taken-back.ts";
 
 /**
  * Turns the record's request into a rollout. One that is impossible stays in place. Undefined if there is none.

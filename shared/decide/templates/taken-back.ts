@@ -2,18 +2,13 @@ import { sameJson } from "../../model/digest.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
 import type { ReadonlyRecord } from "../../model/record.ts";
 import type { ReleaseRequest, TemplateCopy } from "../../model/releases.ts";
-import type { Revision } from "../../model/rollout.ts";
-import { rollbackOf } from "../../model/rollout-state.ts";
+import { rollbackOf, wasTakenBack } from "../../model/rollout-state.ts";
 import type { FieldChange } from "../../model/status.ts";
 import { withChange } from "../../model/template-changes.ts";
 import { copyAt } from "../group/copies.ts";
 import { underWay } from "./overtaking.ts";
 
 type Change = DeepReadonly<FieldChange>;
-
-export function wasTakenBack({ blamed, outcome }: DeepReadonly<Revision>): boolean {
-  return blamed === true || ["Failed", "Aborted", "Undone"].includes(outcome);
-}
 
 /** A release starts from `spec.template`, which may still have what a rollback took back. Says so, unless it was asked for. */
 export function revivedByManifest(
