@@ -73,6 +73,11 @@ export class Subject {
     return this.edits.some(({ at, kind }) => at >= time && (kinds.length === 0 || kinds.includes(kind)));
   }
 
+  /** An edit may still have been on its way at the last rest. */
+  wasEditedLately(...kinds: Edit["kind"][]): boolean {
+    return this.wasEditedSince(this.rest.at - EDIT_LANDS_WITHIN_MS, ...kinds);
+  }
+
   /** The manifest that people work from: the last that was not refused. */
   standingSpec(): Json | undefined {
     const { command } =

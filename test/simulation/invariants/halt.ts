@@ -62,8 +62,7 @@ export class HaltWatch implements Watch {
 
   private check(vm: string, template: string, by: string): void {
     const { subject, approved, violate } = this.scene;
-    if (!this.reached || approved.has(template) || subject.wasEditedSince(subject.rest.at, "template", "resize"))
-      return;
+    if (!this.reached || approved.has(template) || subject.wasEditedLately("template", "resize")) return;
     const others = members(this.scene.vms.values()).filter(
       (one) => one.name !== vm && one.intendedTemplate === template,
     );

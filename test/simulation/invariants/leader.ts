@@ -1,7 +1,6 @@
 import type { UpdaterMove, VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
 import type { WebhookBody } from "../../../shared/model/probes.ts";
 import { type Asked, isStateful } from "../asked.ts";
-import { EDIT_LANDS_WITHIN_MS } from "../colleague.ts";
 import { hasRollout } from "./updater.ts";
 import { type Call, isDisruption, type Look, type Scene, type Watch } from "./watch.ts";
 
@@ -23,9 +22,7 @@ export class LeaderWatch implements Watch {
     const { subject, vms, lastPatch, violate } = this.scene;
     const goesByName = (asked: Asked): boolean => hasRollout(asked) && !!asked.spec?.disruption?.leader;
     if (from === to || !lastPatch || vms.get(vm)?.pool !== "running" || !subject.lately.every(goesByName)) return;
-    // A colleague's edit may still have been on its way at the last rest.
-    if (!subject.wasEditedSince(subject.rest.at - EDIT_LANDS_WITHIN_MS))
-      violate("the leader goes last", `the updater took ${vm} to ${to}`);
+    if (!subject.wasEditedLately()) violate("the leader goes last", `the updater took ${vm} to ${to}`);
   }
 
   happened(entry: VmLogEntry, call: Call | undefined): void {

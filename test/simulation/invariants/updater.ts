@@ -30,12 +30,7 @@ export class UpdaterWatch implements Watch {
   moved({ vm, from, to, action }: UpdaterMove): void {
     const { run, subject, lastPatch, vms, violate } = this.scene;
     const disrupts = (action === "RESTART" || action === "REPLACE") && vms.get(vm)?.pool === "running";
-    if (
-      !disrupts ||
-      !lastPatch ||
-      !subject.lately.every(hasRollout) ||
-      subject.wasEditedSince(subject.rest.at - EDIT_LANDS_WITHIN_MS, "template", "config")
-    )
+    if (!disrupts || !lastPatch || !subject.lately.every(hasRollout) || subject.wasEditedLately("template", "config"))
       return;
     // Drover patched a group with no VMs, just as a colleague's resize was making some.
     const wasEmpty = lastPatch.look?.vms.length === 0;

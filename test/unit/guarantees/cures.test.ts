@@ -2,6 +2,10 @@ import { expect, test } from "vitest";
 import { dbGroup, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { CAUGHT_UP, DRAIN } from "../../support/stateful.ts";
 
+const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
+const autoscaledWeb = (more) => sandboxWith(webGroup({ autoscaler, management: { drift: "report" }, ...more }));
+const deleteAutoscaler = (cloud) => cloud.request("DELETE", `${cloud.locationPath("web")}/autoscalers/web`);
+
 test("a release whose after hook fails on a VM that a repair gave it is rolled back", async () => {
   const db = (template) =>
     dbGroup({
@@ -56,8 +60,7 @@ test("a retry does not wait for ever for a rollback's VM that never gets healthy
 });
 
 test("a colleague's lower minimum that is left standing under an override raises no alarm", async () => {
-  const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
-  const cloud = await sandboxWith(webGroup({ autoscaler, management: { drift: "report" } }));
+  const cloud = await autoscaledWeb();
   await cloud.send({ type: "schedule.override", group: "web", min: 7, for: "20h" });
   await cloud.advance("10m");
   const path = `${cloud.locationPath("web")}/autoscalers?autoscaler=web`;
@@ -75,13 +78,12 @@ test.each([
   ["no window", undefined, 9],
   ["a closed window", [{ name: "closed", start: "0 10 * * *", duration: "10h", size: 0 }], 0],
 ])("a minimum removes no VM when a colleague deletes the autoscaler, with %s", async (_, schedules, afterwards) => {
-  const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
-  const cloud = await sandboxWith(webGroup({ autoscaler, schedules, management: { drift: "report" } }));
+  const cloud = await autoscaledWeb({ schedules });
   await cloud.send({ type: "schedule.override", group: "web", min: 3, for: "1h" });
   cloud.world.simulator.setLoad(cloud.keyOf("web"), 9);
   await cloud.advance("10m");
 
-  cloud.request("DELETE", `${cloud.locationPath("web")}/autoscalers/web`);
+  deleteAutoscaler(cloud);
   await cloud.advance("45m");
   expect(cloud.vms("web")).toHaveLength(9);
 
@@ -95,13 +97,12 @@ test.each([
   ["an exact size", { size: 4 }, { size: 0 }, 4],
   ["an exact size over partial standby", { size: 4 }, { standby: "stop", size: 1 }, 4],
 ])("%s that outlasts a window and the autoscaler takes no VM down as it ends", async (_, asked, sleep, running) => {
-  const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
   const schedules = [{ name: "closed", start: "0 10 * * *", duration: "3h", ...sleep }];
-  const cloud = await sandboxWith(webGroup({ location: ZONE, autoscaler, schedules, management: { drift: "report" } }));
+  const cloud = await autoscaledWeb({ location: ZONE, schedules });
   await cloud.send({ type: "schedule.override", group: "web", for: "2h", ...asked });
   cloud.setLoad("web", 9);
   await cloud.advance("15m");
-  cloud.request("DELETE", `${cloud.locationPath("web")}/autoscalers/web`);
+  deleteAutoscaler(cloud);
   const serving = cloud.track("web", (vms) => vms.filter(({ healthy }) => healthy).length);
 
   await cloud.advance("3h");
@@ -110,13 +111,12 @@ test.each([
 });
 
 test.each([0, 9])("a size of %i that outlasts a window and the autoscaler ends at the window's size", async (size) => {
-  const autoscaler = { autoscalingPolicy: { minNumReplicas: 2, maxNumReplicas: 10 } };
   const schedules = [{ name: "peak", start: "0 10 * * *", duration: "3h", size: 6 }];
-  const cloud = await sandboxWith(webGroup({ autoscaler, schedules, management: { drift: "report" } }));
+  const cloud = await autoscaledWeb({ schedules });
   await cloud.send({ type: "schedule.override", group: "web", for: "2h", size });
   await cloud.advance("15m");
 
-  cloud.request("DELETE", `${cloud.locationPath("web")}/autoscalers/web`);
+  deleteAutoscaler(cloud);
   await cloud.advance("4h");
 
   expect(cloud.vms("web")).toHaveLength(6);
