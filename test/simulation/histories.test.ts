@@ -1875,6 +1875,65 @@ test.each([
     ],
     { seed: 896236, operationSeconds: 15, flipped: ["opportunisticPausesUpdater"] },
   ],
+  [
+    "a named VM that joins at a gate keeps its grant until it is counted",
+    [
+      after(8, {
+        group: "us-central1/app",
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            targetSize: 2,
+            namedPorts: [{ name: "http", port: 8001 }],
+            autoHealingPolicies: [{ healthCheck: "ready", initialDelaySec: 180 }],
+            standbyPolicy: { mode: "SCALE_OUT_POOL", initialDelaySec: 0 },
+          },
+          instances: {
+            "app-0": { onRemove: "deleteInstance" },
+            "app-1": {
+              preservedState: {
+                metadata: { "0": "3", setting: "2" },
+                disks: { data: { source: "regions/us-central1/disks/app-1-data-spare", autoDelete: "NEVER" } },
+              },
+            },
+          },
+          rollout: {
+            steps: [{ canary: 1 }, { approve: true }],
+            checks: [{ name: "check-0", http: { port: 8008, path: "/state", body: '{"node": "${instance}"}' } }],
+            deadline: "15m",
+            onFailure: "rollback",
+          },
+          disruption: {
+            order: ["app-1"],
+            leader: {
+              check: { webhook: "https://ops.example.com/role" },
+              stepDown: { webhook: "https://ops.example.com/step-down" },
+            },
+          },
+        },
+      }),
+      { send: { type: "rollout.start", template: "good-4", ignoreFreeze: true, id: "build-1", by: "ci" }, wait: 56795 },
+      {
+        send: { type: "instance.remove", names: ["app-0"], onRemove: "removeStateLater", allowDestroy: true, by: "ci" },
+        wait: 409749,
+      },
+      after(6, {
+        send: {
+          type: "instance.edit",
+          instances: {
+            "app-2": {
+              preservedState: { metadata: { setting: "7" } },
+              minimalAction: "NONE",
+              onRemove: "deleteInstance",
+            },
+            "app-1": { preservedState: {} },
+          },
+          allowDestroy: true,
+        },
+      }),
+    ],
+    { seed: 942369, flipped: ["createInstancesRaisesTargetSize"] },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -20,6 +20,8 @@ export interface Headcount {
   going: number;
   /** Running VMs beyond `targetSize`, should making a named VM not raise that. */
   uncounted: number;
+  /** Some may be such, but cannot be told from a surge while VMs move. */
+  mayHaveUncounted: boolean;
   /** The group and its list of VMs are two reads, and either can be out of date. */
   readsAgree: boolean;
   /** They differ only by VMs that Compute has added to replace others, so the count is sure all the same. */
@@ -31,7 +33,8 @@ export function headcount(facts: Facts, manager: Manager, turnover: Turnover, na
   const { joining, going } = keepsItsVms(facts) ? { joining: 0, going: [] } : turnover;
   const size = manager.targetSize ?? 0;
   const listed = facts.vms.filter((vm) => vm.pool === "running").length;
-  const uncounted = uncountedVms(facts, manager, listed, namedSize);
+  const extra = Math.min(listed, runningMembers(manager)) - size;
+  const uncounted = uncountedVms(facts, manager, extra, namedSize);
   const awake =
     size + uncounted + joining - going.filter((vm) => vm.pool === "running").length - vmsOfRequests(facts).length;
   const doomed = new Set(going);
@@ -48,6 +51,7 @@ export function headcount(facts: Facts, manager: Manager, turnover: Turnover, na
     total,
     going: going.length,
     uncounted,
+    mayHaveUncounted: extra > uncounted && isStateful(facts),
     readsAgree: listed === size && awaited === 0,
     isSurging,
   };
@@ -84,9 +88,8 @@ function sleepersBeingReplaced({ record, vms }: Facts): number {
  * Both reads must show them, and no VM may be on its way out: that lowers `targetSize` first. Nor may they be a surge,
  * even one from before the group had state: Compute would keep that on top of each new size, without end.
  */
-function uncountedVms(facts: Facts, manager: Manager, listed: number, namedSize = 0): number {
+function uncountedVms(facts: Facts, manager: Manager, extra: number, namedSize = 0): number {
   const { vms, record } = facts;
-  const extra = Math.min(listed, runningMembers(manager)) - (manager.targetSize ?? 0);
   if (extra <= 0 || Object.values(record.live.disrupted).some(isDeparting)) return 0;
   if (!hasStatefulPolicy(manager) && !vms.some((vm) => vm.config)) {
     // One can outlast its config, and is then told from a surge only once nothing moves.

@@ -57,30 +57,27 @@ function proposeOwnSize(facts: Facts, manager: Manager, wanted: WantedSize): Dem
   const { record } = facts;
   const { counts, present, demand, borrowed, deferred } = wanted.goal;
   const { confirmed } = record.live.size;
+  const { mayShrink } = record.intent;
   if (present.uncounted > 0) {
     // Any other resize would delete them.
     const counted = resize(manager, wanted, present.uncounted, true);
-    return { demands: [], found: combine(counted, remember({ confirmed, borrowed }, record.intent.mayShrink)) };
+    return { demands: [], found: combine(counted, remember({ confirmed, borrowed }, mayShrink)) };
   }
   if (!counts || hasCounts(present, counts)) {
     // What an autoscaler does before it is off is not drift.
-    const isSteady = !isTurningOver(wanted.turnover) && !isScaling(liveScaling(facts));
+    const isSteady = !isTurningOver(wanted.turnover) && !present.mayHaveUncounted && !isScaling(liveScaling(facts));
     const size = {
       confirmed: counts && (isSteady ? digest(counts) : confirmed),
       borrowed: demand || record.live.displaced ? borrowed : undefined,
     };
-    if (!deferred) return { demands: [], found: remember(size, undefined) };
-    return {
-      demands: [],
-      found: combine(proposeDeferred(facts, manager, wanted, deferred), { memory: [{ live: { size } }] }),
-    };
+    const found = deferred
+      ? combine(proposeDeferred(facts, manager, wanted, deferred), { memory: [{ live: { size } }] })
+      : remember(size, present.mayHaveUncounted ? mayShrink : undefined);
+    return { demands: [], found };
   }
   const { demands, found } = proposeCounts(facts, manager, wanted, counts, confirmed);
   // The grant of a waiting apply is not an override's to use up.
-  return {
-    demands,
-    found: deferred ? combine(found, { memory: [{ intent: { mayShrink: record.intent.mayShrink } }] }) : found,
-  };
+  return { demands, found: deferred ? combine(found, { memory: [{ intent: { mayShrink } }] }) : found };
 }
 
 /** What is left once an override has its size. It belongs to the manifest, and no VM is drained for it. */
@@ -101,8 +98,9 @@ function proposeCounts(
   const { record } = facts;
   const { present, borrowed } = wanted.goal;
   const difference = classify(record, differingSize(manager, wanted.goal, counts), confirmed, counts);
+  const mayHaveSurplus = present.total > counts.total || present.mayHaveUncounted;
   // Drift is no command's work, so no grant may wait for it to be repaired.
-  const grant = present.total > counts.total && difference.drift.length === 0 ? record.intent.mayShrink : undefined;
+  const grant = mayHaveSurplus && difference.drift.length === 0 ? record.intent.mayShrink : undefined;
   const noted = { drift: difference.drift, ...remember({ confirmed: difference.confirmed, borrowed }, grant) };
   if (!difference.shouldFix) return { demands: [], found: noted };
   const { demands, found } = closeGap(facts, manager, wanted, counts, grant);

@@ -56,6 +56,24 @@ test("a named VM that is sick, and that the size does not count, is no surge and
   expect(cloud.vm("db", "db-2").status).toBe("TERMINATED");
 });
 
+test.each(["repair", "report"])(
+  "a named VM that joins a full group at a gate takes a place, with drift: %s",
+  async (drift) => {
+    const rollout = { steps: [{ canary: 1 }, { approve: true }] };
+    const manifest = group({ template: "v1", size: 3, manager: { statefulPolicy }, rollout, management: { drift } });
+    const cloud = await given(manifest, { switches: { createInstancesRaisesTargetSize: false } });
+    await cloud.send({ type: "rollout.start", group: "web", template: "v2" });
+    await cloud.advanceUntil(() => cloud.rolloutOf("web").phase === "AwaitingApproval");
+
+    await cloud.send({ type: "instance.put", group: "web", instances: { named: {} }, ...DESTROY });
+    await cloud.advance("30m");
+
+    expect(cloud.vms("web")).toHaveLength(3);
+    expect(cloud.vm("web", "named").status).toBe("RUNNING");
+    expect(cloud.statusOf("web").drift).toBeUndefined();
+  },
+);
+
 test("a stop that never landed costs the standby pool no VM", async () => {
   const web = group({ template: "v1", size: 3, manager: { statefulPolicy, targetStoppedSize: 2 } });
   const cloud = await given(web);
