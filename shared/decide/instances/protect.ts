@@ -62,8 +62,9 @@ function exposedTo(facts: Facts, vms: Vm[], fates: Fate[]): Exposed[] {
     };
     const items = vm.pool === "leaving" ? [] : lacking(vm);
     if (items.length === 0) return [];
+    // The pending config may bring a disk that the VM does not have yet, with a rule that would delete it.
     const unwritten = lacking({ ...vm, appliedState: stateOnUpdate(vm) });
-    const config = { name: vm.name, preservedState: withItems(facts, vm, items) };
+    const config = { name: vm.name, preservedState: withItems(facts, vm, [...items, ...unwritten]) };
     const isWritten = unwritten.length === 0 && unpreserved(facts, vm, "update").every(({ by }) => by === "policy");
     return [{ vm, items, config: isWritten ? undefined : config }];
   });

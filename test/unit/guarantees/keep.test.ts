@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { dbGroup, REGION, webGroup, ZONE } from "../../support/cloud.ts";
-import { DESTROY, DOOMED, describeBothWays, namesIn, planOf } from "../../support/stateful.ts";
+import { DESTROY, DOOMED, describeBothWays, namesIn, planOf, withInstances } from "../../support/stateful.ts";
 
 const DISKS = [
   { deviceName: "boot", boot: true, initializeParams: { sourceImage: "debian" } },
@@ -208,6 +208,42 @@ describeBothWays("Keep", (start) => {
     await cloud.send({ type: "group.delete", group: "db", ...DESTROY });
     await cloud.advanceUntil(() => !cloud.managerOf("db"), "1h");
 
+    expect(cloud.simulator.deletedDisks).toEqual([]);
+  });
+
+  test("a delete keeps a disk whose delete rule has just left the manifest", async () => {
+    const withRule = (autoDelete) => {
+      const manifest = dbGroup({ size: 1 });
+      manifest.spec.instances["db-0"].preservedState.disks.data = { source: "db-data-0", ...autoDelete };
+      return manifest;
+    };
+    const cloud = await start(withRule({ autoDelete: DOOMED }));
+    await cloud.send({ type: "group.pause", group: "db" });
+    await cloud.apply(withRule({}));
+    await cloud.send({ type: "group.delete", group: "db", ...DESTROY });
+
+    await cloud.send({ type: "group.resume", group: "db", revert: true });
+    await cloud.advance("30m");
+
+    expect(cloud.managerOf("db")).toBeUndefined();
+    expect(cloud.simulator.deletedDisks).toEqual([]);
+  });
+
+  test("a delete ends when a pending config swaps in a disk with a rule that the manifest has since changed", async () => {
+    const withDisks = (disks) => withInstances(dbGroup({ size: 1 }), { "db-0": { preservedState: { disks } } });
+    const cloud = await start(dbGroup({ size: 1 }));
+    cloud.addFault({ type: "api-error", status: 403, path: "applyUpdatesToInstances", count: 1000 });
+    await cloud.apply(withDisks({ data: { source: "spare", autoDelete: DOOMED } }), DESTROY);
+    await cloud.advance("1m");
+    await cloud.send({ type: "group.pause", group: "db" });
+    await cloud.apply(withDisks({ data: { source: "spare" }, logs: { source: "logs" } }), DESTROY);
+    await cloud.send({ type: "group.delete", group: "db", ...DESTROY });
+    cloud.clearFaults();
+
+    await cloud.send({ type: "group.resume", group: "db", revert: true });
+    await cloud.advance("30m");
+
+    expect(cloud.managerOf("db")).toBeUndefined();
     expect(cloud.simulator.deletedDisks).toEqual([]);
   });
 
