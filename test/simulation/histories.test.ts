@@ -1934,6 +1934,56 @@ test.each([
     ],
     { seed: 942369, flipped: ["createInstancesRaisesTargetSize"] },
   ],
+  [
+    "a delete takes a regional disk that the manifest swaps for a zonal one of the same name",
+    [
+      after(8, {
+        group: "us-central1/app",
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 5 },
+          instances: {
+            "app-1": {
+              preservedState: {
+                disks: {
+                  data: {
+                    source: "regions/us-central1/disks/app-1-data",
+                    autoDelete: "ON_PERMANENT_INSTANCE_DELETION",
+                  },
+                },
+              },
+            },
+          },
+          rollout: {},
+        },
+      }),
+      { faultRates: { lostMessage: 1, stall: 0.02, writeConflict: 0.05, computeError: 0.05 } },
+      { send: { type: "group.pause" } },
+      after(1, { send: { type: "rollout.start" } }),
+      { send: { type: "rollout.start" } },
+      { send: { type: "rollout.start" } },
+      after(1, { send: { type: "rollout.start" } }),
+      after(1, { send: { type: "rollout.start" } }),
+      { send: { type: "rollout.start" } },
+      { send: { type: "rollout.start" } },
+      { send: { type: "rollout.start" } },
+      { send: { type: "rollout.start", metadata: { build: "24" } } },
+      { send: { type: "rollout.start", metadata: { build: "25" } } },
+      after(1, {
+        apply: {
+          manager: { instanceTemplate: "sick-26" },
+          instances: {
+            "app-1": {
+              preservedState: {
+                disks: { data: { source: "zones/us-central1-c/disks/app-1-data", autoDelete: "NEVER" } },
+              },
+            },
+          },
+        },
+      }),
+      { send: { type: "group.delete", allowDestroy: true } },
+    ],
+    { seed: 971529 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

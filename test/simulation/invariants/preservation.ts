@@ -20,6 +20,11 @@ function isDoomed(states: (State | undefined)[], slot: string): boolean {
   return rule === "ON_PERMANENT_INSTANCE_DELETION";
 }
 
+/** A zonal disk and a regional one may have one name. */
+function isNamesake(asked: string, held = ""): boolean {
+  return nameOf(asked) === nameOf(held) && asked.includes("regions/") !== held.includes("regions/");
+}
+
 /** Deleting a VM loses nothing that the manifest deletes with it, and releases no address that a config names. */
 function slotsAsked(asked: Asked, vm: string, isDeleted: boolean): string[] {
   const policy = isInitOnly(asked, "manager.statefulPolicy") ? undefined : asked.spec?.manager?.statefulPolicy;
@@ -66,7 +71,9 @@ export class PreservationWatch implements Watch {
     const held = slotsIn(...states).filter((slot) => kind !== "deleted" || !isDoomed(rules, slot));
     // The manifest's disk is not at stake while the VM has another in its place.
     const hasAnother = ([device, { source = "" }]: [string, { source?: string }]): boolean =>
-      source !== "" && (vms.get(vm)?.disks[device] ?? nameOf(source)) !== nameOf(source);
+      source !== "" &&
+      ((vms.get(vm)?.disks[device] ?? nameOf(source)) !== nameOf(source) ||
+        isNamesake(source, config?.preservedState?.disks?.[device]?.source));
     const swapped = Object.entries(call.asked.instances[vm]?.preservedState?.disks ?? {}).filter(hasAnother);
     const lost = asked.find((slot) => !held.includes(slot) && !swapped.some(([device]) => slot === `disks.${device}`));
     if (lost) violate("state is preserved before its VM goes", `${vm} was ${kind} by ${cause} without its ${lost}`);
