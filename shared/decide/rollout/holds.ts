@@ -5,7 +5,7 @@ import { rollbackOf } from "../../model/rollout-state.ts";
 import { listOf } from "../../model/wording.ts";
 import { whileUnmade } from "../group/copies.ts";
 import type { Facts } from "../group/facts.ts";
-import { isPaused, isPausedFor, mayUpdate } from "../group/permissions.ts";
+import { isPaused, isPausedFor, permits } from "../group/permissions.ts";
 import { waitsForRequests } from "../group/resize-requests.ts";
 import { unknownHealthNote } from "../group/vm.ts";
 import { unpreserved } from "../instances/preservation.ts";
@@ -44,7 +44,9 @@ export function holdOn(facts: Facts, rollout: Stepped, { size, sleep, requested 
     const message = `the rollback waits for drover resume, as the pause holds back the change that preserves ${listOf(exposed, 3)}`;
     return held("paused", "GroupPaused", message);
   }
-  if (!mayUpdate(record)) return held("notPermitted", "NotPermitted", "spec.management.policies does not allow Update");
+  // Setting up a new group needs no Update, but a release is no part of that.
+  if (!permits(record.intent, "Update"))
+    return held("notPermitted", "NotPermitted", "spec.management.policies does not allow Update");
   if (stable && templates[stable.template] === null && (returning || !forced)) {
     const way = returning ? "start a rollout of another template" : "go on without one with promote --full";
     const gone = `there is no rollback target: template ${nameOf(stable.template)} is gone`;

@@ -133,7 +133,7 @@ function versionsNow(
   return isGone && inCharge(facts) ? undefined : versions;
 }
 
-/** A creation ends when nothing is left to do for it. */
+/** A creation ends when nothing is left to do for it. A release, which may wait for days, does not prolong it. */
 function finishedWork({ changes }: Findings): Found {
-  return changes.length === 0 ? { memory: [{ live: { creating: undefined } }] } : {};
+  return changes.every(({ resource }) => resource === "rollout") ? { memory: [{ live: { creating: undefined } }] } : {};
 }

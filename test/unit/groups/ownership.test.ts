@@ -155,6 +155,22 @@ test("without Update, a group is created whole and then left alone", async () =>
   expect(cloud.writes).toEqual([]);
 });
 
+test("without Update, a release that is applied while the group is being made is held, and ends that making", async () => {
+  const rest = { autoscaler: scaled, rollout: {}, management: { policies: ["Observe", "Create"] } };
+  const cloud = await sandboxWith([]);
+  await cloud.apply(web(rest));
+  await cloud.advance("1s");
+
+  await cloud.apply(web({ ...rest, template: "v2" }));
+  await cloud.advance("30m");
+  await cloud.apply(web({ ...rest, template: "v2", manager: { description: "new" } }));
+  await cloud.advance("30m");
+
+  expect(cloud.autoscalerOf("web")).toMatchObject(scaled);
+  expect(Object.keys(cloud.templatesOf("web"))).toEqual(["v1"]);
+  expect(cloud.managerOf("web").description).toBeUndefined();
+});
+
 test.each([
   ["--orphan", {}, { orphan: true }],
   ["no Delete policy", { policies: ["Observe", "Create", "Update"] }, { allowDestroy: true }],
