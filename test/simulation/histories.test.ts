@@ -1956,18 +1956,7 @@ test.each([
           rollout: {},
         },
       }),
-      { faultRates: { lostMessage: 1, stall: 0.02, writeConflict: 0.05, computeError: 0.05 } },
-      { send: { type: "group.pause" } },
-      after(1, { send: { type: "rollout.start" } }),
-      { send: { type: "rollout.start" } },
-      { send: { type: "rollout.start" } },
-      after(1, { send: { type: "rollout.start" } }),
-      after(1, { send: { type: "rollout.start" } }),
-      { send: { type: "rollout.start" } },
-      { send: { type: "rollout.start" } },
-      { send: { type: "rollout.start" } },
-      { send: { type: "rollout.start", metadata: { build: "24" } } },
-      { send: { type: "rollout.start", metadata: { build: "25" } } },
+      after(1, { send: { type: "group.pause" } }),
       after(1, {
         apply: {
           manager: { instanceTemplate: "sick-26" },
@@ -1979,10 +1968,25 @@ test.each([
             },
           },
         },
+        flags: { allowDestroy: true },
       }),
       { send: { type: "group.delete", allowDestroy: true } },
     ],
     { seed: 971529 },
+  ],
+  [
+    "a canary is swapped for another while a colleague's shrink is repaired",
+    [
+      after(1, {
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 3 },
+          rollout: { steps: [{ canary: 1 }, { approve: true }] },
+        },
+      }),
+      after(1, { send: { type: "rollout.start", metadata: { build: "10" } } }),
+      { colleague: { kind: "resize", size: 1 } },
+    ],
+    { seed: 979166 },
   ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });

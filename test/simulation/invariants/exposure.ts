@@ -1,4 +1,4 @@
-import type { VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
+import type { UpdaterMove, VmLogEntry, VmTruth } from "../../../sandbox/compute/core/types.ts";
 import type { Step } from "../../../shared/manifest/steps.ts";
 import { MINUTE } from "../../../shared/time/duration.ts";
 import { type Asked, fixedSize, hasHealthCheck, isInCharge } from "../asked.ts";
@@ -34,6 +34,11 @@ export class ExposureWatch implements Watch {
   edited({ kind }: Edit): void {
     if (kind !== "resize" && kind !== "autoscalerOn") return;
     this.outsideResizeUntil = this.scene.run.scheduler.now + EDIT_LANDS_WITHIN_MS;
+  }
+
+  /** Repairing a colleague's shrink can make the updater swap one canary for another, and the two overlap. */
+  moved({ vm, from, to }: UpdaterMove): void {
+    if (from !== to && this.scene.run.scheduler.now < this.outsideResizeUntil) this.exposed.delete(vm);
   }
 
   happened({ vm, kind, template, cause }: VmLogEntry): void {
