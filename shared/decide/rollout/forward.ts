@@ -106,9 +106,8 @@ function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Halt
   const { template, progress } = rollout;
   const { counts } = progress;
   if (lacksVms(rollout, counts.size)) return { kind: "noVms", ...noCanaryVms(counts.size) };
-  const fresh = vms.filter(
-    (vm) => vm.pool === "running" && [vm.template, vm.intended].some((one) => sameResource(one, template)),
-  );
+  const hasTemplate = (vm: Vm): boolean => [vm.template, vm.intended].some((one) => sameResource(one, template));
+  const fresh = vms.filter((vm) => vm.pool === "running" && hasTemplate(vm) && !servesUntilDeleted(facts, vm));
   const stale = vms.filter(
     (vm) => (vm.pool === "running" || vm.pool === "leaving") && !sameResource(vm.template, template),
   );
@@ -132,6 +131,12 @@ function whyUnsettled(facts: Facts, rollout: DeepReadonly<ForwardRollout>): Halt
   const blamesRelease = showsFaultOfRelease(facts, rollout);
   if (unknown && !blamesRelease) return { kind: "unknownHealth", reason: "NoData", message };
   return { kind: "waiting", reason: "Updating", overdueReason: "DeadlineExceeded", message, blamesRelease };
+}
+
+/** The budget may hold its deletion until the rollout has cured other VMs, so no step waits for it. */
+function servesUntilDeleted({ record }: Facts, vm: Vm): boolean {
+  const { order, stage } = own(record.live.disrupted, vm.name) ?? {};
+  return vm.ready && order === "delete" && stage === "cleared";
 }
 
 /** Compute's error names a disk or an address of the VM's config, which it would need on any template. */

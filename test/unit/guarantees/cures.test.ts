@@ -121,3 +121,29 @@ test.each([0, 9])("a size of %i that outlasts a window and the autoscaler ends a
 
   expect(cloud.vms("web")).toHaveLength(6);
 });
+
+test("a release cures a sick group though a canary that a shrink took while it was down waits for the budget", async () => {
+  const rollout = { steps: [{ canary: "50%" }, { bake: "10m" }] };
+  const disruption = { before: { webhook: DRAIN } };
+  const manager = { instanceLifecyclePolicy: { onFailedHealthCheck: "DO_NOTHING" } };
+  const web = (template, size) => webGroup({ location: ZONE, template, size, rollout, disruption, manager });
+  const cloud = await sandboxWith([]);
+  cloud.onWebhook(DRAIN, 200);
+  cloud.addTemplate("sick", { labels: { "sandbox-health": "failing" } });
+  await cloud.apply(web("sick", 8));
+  await cloud.advance("10m");
+  await cloud.apply(web("v2", 8));
+  await cloud.advanceUntil(() => cloud.rolloutOf("web").reason === "Baking");
+  const { name } = cloud.vms("web").findLast(({ template }) => template === "v2");
+
+  cloud.onWebhook(DRAIN, 202);
+  cloud.addFault({ type: "vm-health", group: "web", vm: name, healthy: false });
+  await cloud.apply(web("v2", 6));
+  await cloud.advance("20s");
+  cloud.addFault({ type: "vm-health", group: "web", vm: name, healthy: true });
+  await cloud.advance("1m");
+  cloud.onWebhook(DRAIN, 200);
+  await cloud.advance("2h");
+
+  expect(cloud.templatesOf("web")).toEqual({ v2: 6 });
+});
