@@ -60,7 +60,7 @@ interface Watched {
   watches: Watch[];
   /** The last call that Compute took from Drover: for each VM that one named, for the size, and to delete the group. */
   orders: Map<string, Call>;
-  /** For each VM that the updater has taken up or made, the call that set it going. It may delete the VM much later. */
+  /** For each VM that the updater has taken up or made, the call that set it going. It may delete the VM at any time before the next rest. */
   updates: Map<string, Call | undefined>;
   /** For each VM, the last patch when it joined the group. Its instance is made some seconds later. */
   joinedAfter: Map<string, Call | undefined>;
@@ -338,13 +338,14 @@ export class Checker extends Referee {
   }
 
   private noteRest(
-    { scene: { subject, live }, lastMutation }: Watched,
+    { scene: { subject, live }, lastMutation, updates }: Watched,
     { status, generation, calls }: GroupRecord,
   ): void {
     const isSettled = status.activity === "settled" && status.generation === generation && !calls.action;
     if (!isSettled || !live.manager?.status?.isStable || (lastMutation && this.isRunning(lastMutation.operation)))
       return;
     subject.rest = { at: status.observedAt ?? this.run.scheduler.now, index: subject.timeline.length - 1 };
+    updates.clear();
     this.run.deployment.noteRest();
   }
 

@@ -1988,6 +1988,30 @@ test.each([
     ],
     { seed: 979166 },
   ],
+  [
+    "the updater replaces a sleeper that it once recreated, and that has since lost its config",
+    [
+      after(17, {
+        apply: {
+          manager: { updatePolicy: { type: "PROACTIVE", instanceRedistributionType: "NONE" } },
+          template: { from: "good-15" },
+          instances: {
+            "app-2": { preservedState: { disks: { data: { source: "regions/us-central1/disks/app-2-data" } } } },
+          },
+        },
+        group: "us-central1/app",
+      }),
+      after(11, {
+        apply: {
+          instances: null,
+          schedules: [{ name: "window-1", start: "25 12 * * *", end: "32 12 * * *", standby: "suspend" }],
+        },
+        flags: { allowDestroy: true },
+      }),
+      { apply: { template: { image: "projects/shop-images/global/images/sick-image-16" } } },
+    ],
+    { seed: 987164 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 
