@@ -20,7 +20,7 @@ export interface Headcount {
   going: number;
   /** Running VMs beyond `targetSize`, should making a named VM not raise that. */
   uncounted: number;
-  /** Some may be such, but cannot be told from a surge while VMs move. */
+  /** A named VM that is still moving may be one, but cannot be told from a surge until it stands. */
   mayHaveUncounted: boolean;
   /** The group and its list of VMs are two reads, and either can be out of date. */
   readsAgree: boolean;
@@ -51,7 +51,7 @@ export function headcount(facts: Facts, manager: Manager, turnover: Turnover, na
     total,
     going: going.length,
     uncounted,
-    mayHaveUncounted: extra > uncounted && isStateful(facts),
+    mayHaveUncounted: extra > uncounted && facts.vms.some((vm) => vm.pool === "running" && vm.config && !vm.idle),
     readsAgree: listed === size && awaited === 0,
     isSurging,
   };

@@ -64,20 +64,26 @@ function proposeOwnSize(facts: Facts, manager: Manager, wanted: WantedSize): Dem
     return { demands: [], found: combine(counted, remember({ confirmed, borrowed }, mayShrink)) };
   }
   if (!counts || hasCounts(present, counts)) {
+    const waiting = grantAwaitingCount(present, mayShrink);
     // What an autoscaler does before it is off is not drift.
-    const isSteady = !isTurningOver(wanted.turnover) && !present.mayHaveUncounted && !isScaling(liveScaling(facts));
+    const isSteady = !isTurningOver(wanted.turnover) && !waiting && !isScaling(liveScaling(facts));
     const size = {
       confirmed: counts && (isSteady ? digest(counts) : confirmed),
       borrowed: demand || record.live.displaced ? borrowed : undefined,
     };
     const found = deferred
       ? combine(proposeDeferred(facts, manager, wanted, deferred), { memory: [{ live: { size } }] })
-      : remember(size, present.mayHaveUncounted ? mayShrink : undefined);
+      : remember(size, waiting);
     return { demands: [], found };
   }
   const { demands, found } = proposeCounts(facts, manager, wanted, counts, confirmed);
   // The grant of a waiting apply is not an override's to use up.
   return { demands, found: deferred ? combine(found, { memory: [{ intent: { mayShrink } }] }) : found };
+}
+
+/** The doubt lasts as long as a surge is stuck. So only a grant whose VMs are chosen may wait it out: it can take no other. */
+function grantAwaitingCount({ mayHaveUncounted }: Headcount, grant: Grant): Grant {
+  return mayHaveUncounted && grant?.kind === "named" ? grant : undefined;
 }
 
 /** What is left once an override has its size. It belongs to the manifest, and no VM is drained for it. */
@@ -98,9 +104,10 @@ function proposeCounts(
   const { record } = facts;
   const { present, borrowed } = wanted.goal;
   const difference = classify(record, differingSize(manager, wanted.goal, counts), confirmed, counts);
-  const mayHaveSurplus = present.total > counts.total || present.mayHaveUncounted;
+  const { mayShrink } = record.intent;
+  const needed = present.total > counts.total ? mayShrink : grantAwaitingCount(present, mayShrink);
   // Drift is no command's work, so no grant may wait for it to be repaired.
-  const grant = mayHaveSurplus && difference.drift.length === 0 ? record.intent.mayShrink : undefined;
+  const grant = difference.drift.length === 0 ? needed : undefined;
   const noted = { drift: difference.drift, ...remember({ confirmed: difference.confirmed, borrowed }, grant) };
   if (!difference.shouldFix) return { demands: [], found: noted };
   const { demands, found } = closeGap(facts, manager, wanted, counts, grant);

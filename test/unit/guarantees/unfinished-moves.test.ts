@@ -44,6 +44,32 @@ test.each([
   expect(cloud.managerOf("web").targetSize).toBe(1);
 });
 
+test.each([
+  ["report", "no VM", false],
+  ["repair", "no VM", false],
+  ["report", "a sick VM", true],
+])("beside a stuck surge, allowDestroy does not wait for a colleague's VMs: %s, %s named", async (drift, _, named) => {
+  const web = (template, manager, instances) =>
+    webGroup({ location: ZONE, size: 3, rollout: undefined, management: { drift }, template, manager, instances });
+  const surging = { updatePolicy: { type: "PROACTIVE", maxSurge: { fixed: 1 }, maxUnavailable: { fixed: 0 } } };
+  const cloud = await given(web("v1", surging));
+  await cloud.apply(web("sick", surging));
+  await cloud.advance("5m");
+  const sick = () => cloud.vms("web").filter(({ template }) => template === "sick");
+  const instances = named ? { [sick()[0].name]: { preservedState: { metadata: { role: "first" } } } } : undefined;
+  await cloud.apply(web("sick", { statefulPolicy, updatePolicy: { type: "OPPORTUNISTIC" } }, instances), DESTROY);
+  await cloud.advance("3h");
+  cloud.forget();
+
+  cloud.edit("web", "resize?size=6");
+  await cloud.advance("10m");
+  for (const { name } of sick()) cloud.addFault({ type: "vm-health", group: "web", vm: name, healthy: true });
+  await cloud.advance("1h");
+
+  expect(cloud.writes.filter(({ verb }) => verb === "deleteInstances")).toEqual([]);
+  expect(cloud.managerOf("web").targetSize).toBeGreaterThanOrEqual(6);
+});
+
 test("a named VM that is sick, and that the size does not count, is no surge and keeps no VM awake", async () => {
   const cloud = await given(dbGroup({ size: 2 }), { switches: { createInstancesRaisesTargetSize: false } });
   await cloud.apply(dbGroup({ size: 3, template: "sick" }));
