@@ -108,9 +108,9 @@ export function waiting(vms: readonly { name: string }[], reason: string): Found
 }
 
 /** Lists a change that has no grant. If it can lose something, it is refused. */
-export function ungranted(change: Change): Found {
+export function ungranted(change: Change, how = "send it"): Found {
   if (!change.loses?.length) return { changes: [change] };
-  const fix = 'to go ahead, send it with --allow-destroy ("allowDestroy": true)';
+  const fix = `to go ahead, ${how} with --allow-destroy ("allowDestroy": true)`;
   const refusal = obstacle("refusal", "NeedsAllowDestroy", `this can destroy ${listOf(change.loses, 1)}; ${fix}`);
   return { changes: [change], ...refusal };
 }

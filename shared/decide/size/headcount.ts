@@ -45,13 +45,14 @@ export function headcount(facts: Facts, manager: Manager, turnover: Turnover, na
   const awaited = sleepersBeingReplaced(facts);
   const total = awake + sleepers.length + awaited;
   const isSurging = listed > size && listed === runningMembers(manager) && awaited === 0 && !isStateful(facts);
+  const isSettlingIn = (vm: Vm): boolean => vm.pool === "running" && !!vm.config && !vm.idle && !doomed.has(vm);
   return {
     awake,
     sleepers,
     total,
     going: going.length,
     uncounted,
-    mayHaveUncounted: extra > uncounted && facts.vms.some((vm) => vm.pool === "running" && vm.config && !vm.idle),
+    mayHaveUncounted: extra > uncounted && facts.vms.some(isSettlingIn),
     readsAgree: listed === size && awaited === 0,
     isSurging,
   };

@@ -19,7 +19,7 @@ import type { SizeGoal } from "./goal.ts";
 import { type Headcount, keepsItsVms } from "./headcount.ts";
 import type { Deferred } from "./override.ts";
 import { hasCounts } from "./setting.ts";
-import { type Grant, shrink } from "./shrink.ts";
+import { type Grant, shrink, unspentGrant } from "./shrink.ts";
 import { sleepOrWake } from "./standby.ts";
 
 /** Nothing announces that a resize request has been cancelled or deleted. */
@@ -57,7 +57,7 @@ function proposeOwnSize(facts: Facts, manager: Manager, wanted: WantedSize): Dem
   const { record } = facts;
   const { counts, present, demand, borrowed, deferred } = wanted.goal;
   const { confirmed } = record.live.size;
-  const { mayShrink } = record.intent;
+  const mayShrink = unspentGrant(facts);
   if (present.uncounted > 0) {
     // Any other resize would delete them.
     const counted = resize(manager, wanted, present.uncounted, true);
@@ -104,7 +104,7 @@ function proposeCounts(
   const { record } = facts;
   const { present, borrowed } = wanted.goal;
   const difference = classify(record, differingSize(manager, wanted.goal, counts), confirmed, counts);
-  const { mayShrink } = record.intent;
+  const mayShrink = unspentGrant(facts);
   const needed = present.total > counts.total ? mayShrink : grantAwaitingCount(present, mayShrink);
   // Drift is no command's work, so no grant may wait for it to be repaired.
   const grant = difference.drift.length === 0 ? needed : undefined;
@@ -126,8 +126,7 @@ function differingSize({ targetSize = 0 }: Manager, { present, standby }: SizeGo
 function leaveToRequests(facts: Facts, { counts, present, borrowed }: SizeGoal, requested: Requested): Found {
   const { record } = facts;
   const { confirmed } = record.live.size;
-  const watching = (size: string | undefined): Found =>
-    remember({ confirmed: size, borrowed }, record.intent.mayShrink);
+  const watching = (size: string | undefined): Found => remember({ confirmed: size, borrowed }, unspentGrant(facts));
   if (!counts) return watching(confirmed);
   const surplus = present.total - counts.total;
   const wasReached = confirmed === digest(counts);

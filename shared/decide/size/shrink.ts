@@ -44,9 +44,11 @@ export function shrink(facts: Facts, manager: Manager, goal: SizeGoal, surplus: 
     vms: vms.map(({ name }) => ({ name, effect: "delete" })),
     ...deletionImpact(vms, underPolicy),
   });
+  // An instance command gives up one VM for each that it adds, so to repeat it would not help.
+  const how = grant?.kind === "count" ? "first apply the manifest with a size that has room, or" : undefined;
   const found = combine(
     leaving.length > 0 || blocked.length === 0 ? { changes: [describe(leaving)] } : undefined,
-    blocked.length > 0 ? ungranted(describe(blocked)) : undefined,
+    blocked.length > 0 ? ungranted(describe(blocked), how) : undefined,
     // From here on the grant is for these VMs alone, whatever else happens to the group's size.
     grant && goal.present.readsAgree ? { memory: [{ intent: { mayShrink: { kind: "named", names } } }] } : undefined,
   );
@@ -59,6 +61,15 @@ export function shrink(facts: Facts, manager: Manager, goal: SizeGoal, surplus: 
   const standIns = runningByApproval(facts).unapproved.length > 0 ? [...unapproved, ...spared] : others;
   const candidates = [...leaving, ...standIns].map((vm) => ({ vm, goal: "delete" }));
   return { demand: { purpose: "size", order: "delete", candidates, count: leaving.length }, leaving, found };
+}
+
+/** A name counts only while its VM is there to be given up. Kept longer, it would cost a namesake, or widen the next grant. */
+export function unspentGrant({ record, vms }: Facts): Grant {
+  const grant = record.intent.mayShrink;
+  if (grant?.kind !== "named") return grant;
+  const spare = new Set(namesOf(vms.filter((vm) => vm.pool !== "leaving" && !isSpokenFor(record, vm))));
+  const names = grant.names.filter((name) => spare.has(name));
+  return names.length > 0 ? { kind: "named", names } : undefined;
 }
 
 function grantedNames(grant: Grant, chosen: string[]): readonly string[] {
