@@ -127,13 +127,20 @@ export class PipelineChecker extends Referee {
     }
   }
 
+  /** `onFailure: stop` leaves a failed release in place, and later ones build on it. */
+  isPiledOnFailure(group: string): boolean {
+    const arrived = [...this.releases.values()].filter(({ reached }) => reached.has(group));
+    return arrived.length > 1 && arrived.some(({ ending }) => ending === "Failed");
+  }
+
   private servingVms(group: string): VmTruth[] {
     const isServing = ({ pool, currentAction }: VmTruth): boolean => pool === "running" && currentAction !== "DELETING";
     return this.run.simulator.vmsOf(group).filter(isServing);
   }
 
-  private lacks(group: string, template: string | undefined): string | undefined {
-    const other = template && this.servingVms(group).find((vm) => vm.template !== template);
+  private lacks(group: string, template: string | undefined, excused: string[] = []): string | undefined {
+    const other =
+      template && this.servingVms(group).find((vm) => vm.template !== template && !excused.includes(vm.name));
     return other ? `${other.name} runs ${other.template} and not ${template}` : undefined;
   }
 
@@ -153,7 +160,8 @@ export class PipelineChecker extends Referee {
     // A rollout that was halted may have left the group on either template.
     const isSettled =
       last?.by !== "pipeline" || last.release.wholeAt.has(group) || last.release.ending === "RolledBack";
-    release.start(group, isSettled && versions.length === 1 ? nameOf(versions[0].instanceTemplate) : undefined);
+    const template = isSettled && versions.length === 1 ? nameOf(versions[0].instanceTemplate) : undefined;
+    release.start(group, template, this.servingVms(group));
     for (const other of this.releases.values()) if (!release.chain.includes(other)) other.disturb(group);
   }
 
@@ -183,14 +191,14 @@ export class PipelineChecker extends Referee {
   }
 
   private checkWentBack(release: KnownRelease): void {
-    for (const [group, { template, isDisturbed }] of release.waysBack()) {
+    for (const [group, { template, behind, isDisturbed }] of release.waysBack()) {
       if (isDisturbed) continue;
       const carrier = this.servingVms(group).find((vm) => vm.healthy && release.chain.some((one) => one.isOn(vm)));
       const fault = carrier
         ? `${carrier.name} still has it`
         : this.isWaking(group)
           ? undefined
-          : this.lacks(group, template);
+          : this.lacks(group, template, behind);
       if (fault && !(carrier && this.isWaking(group))) {
         this.violate(
           "a failed release goes back, and nothing else does",

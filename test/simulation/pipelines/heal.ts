@@ -27,7 +27,9 @@ export async function heal(player: PipelinePlayer): Promise<number> {
     const unsettled = [...checker.groups.values()].filter(({ status }) => status.activity !== "settled");
     for (const record of open) follow(player, pipelineAttention(record)?.next, tried);
     for (const { group, status, intent } of open.length === 0 ? unsettled : []) {
-      follow(player, intent.pause?.paused ? [`drover resume ${group} --revert`] : status.attention?.next, tried);
+      const advice = intent.pause?.paused ? [`drover resume ${group} --revert`] : status.attention?.next;
+      const isPastAdvice = !follow(player, advice, tried) && status.activity === "failed";
+      if (isPastAdvice && checker.isPiledOnFailure(group)) player.send({ type: "rollout.undo", group, toRevision: 1 });
     }
     if (open.length + unsettled.length > 0) busyUntil = Math.max(busyUntil, run.scheduler.now);
     if (run.scheduler.now - faultsEndedAt < BOUND_MS) continue;
@@ -47,12 +49,13 @@ function isUnfinished({ current, waiting }: PipelineRecord): boolean {
   return waiting !== undefined || (current !== undefined && current.course.kind !== "ended");
 }
 
-/** Runs the first command that changes something, unless it has been tried twice in vain. */
-function follow(player: PipelinePlayer, advice: string[] | undefined, tried: Map<string, number>): void {
+/** Runs the first command that changes something, unless it has been tried twice in vain. Says whether there was one. */
+function follow(player: PipelinePlayer, advice: string[] | undefined, tried: Map<string, number>): boolean {
   const line = advice?.find((one) => commandIn(one) && (tried.get(one) ?? 0) < (one.includes("promote") ? 6 : 2));
-  if (!line) return;
+  if (!line) return false;
   tried.set(line, (tried.get(line) ?? 0) + 1);
   player.send(commandIn(line) ?? {});
+  return true;
 }
 
 function commandIn(line: string): Record<string, unknown> | undefined {

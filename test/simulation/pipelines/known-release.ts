@@ -5,6 +5,8 @@ import type { PlannedRelease, Stage } from "../../../shared/model/pipeline-recor
 /** What a group ran when a release started there. Once someone else has moved it, it need not go back. */
 interface WayBack {
   template?: string;
+  /** VMs that had yet to get that template. They are no part of the release's way back. */
+  behind: string[];
   isDisturbed: boolean;
 }
 
@@ -66,8 +68,9 @@ export class KnownRelease {
     this.approvals += 1;
   }
 
-  start(group: string, template: string | undefined): void {
-    if (!this.starts.has(group)) this.starts.set(group, { template, isDisturbed: false });
+  start(group: string, template: string | undefined, vms: VmTruth[]): void {
+    const behind = vms.filter((vm) => vm.template !== template).map(({ name }) => name);
+    if (!this.starts.has(group)) this.starts.set(group, { template, behind, isDisturbed: false });
   }
 
   disturb(group: string): void {
