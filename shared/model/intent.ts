@@ -58,8 +58,8 @@ export interface Sequence {
 export type ShrinkGrant =
   /** As many as the apply needs. */
   | { kind: "any" }
-  /** As many as `instance put` added. */
-  | { kind: "count"; count: number }
+  /** As many as `instance put` added, beside any that an earlier grant had chosen. */
+  | { kind: "count"; count: number; names?: string[] }
   /** Either of those, once its VMs have been chosen. */
   | { kind: "named"; names: string[] };
 

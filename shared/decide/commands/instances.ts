@@ -192,9 +192,10 @@ function widened(grant: ShrinkGrant | undefined, by: number): ShrinkGrant {
     case "any":
       return grant;
     case "count":
-      return { kind: "count", count: grant.count + by };
+      return { ...grant, count: grant.count + by };
     case "named":
-      return { kind: "count", count: grant.names.length + by };
+      // They stay names: some may be spent already, which only the next pass can tell.
+      return { kind: "count", count: by, names: grant.names };
   }
 }
 

@@ -66,10 +66,14 @@ export function shrink(facts: Facts, manager: Manager, goal: SizeGoal, surplus: 
 /** A name counts only while its VM is there to be given up. Kept longer, it would cost a namesake, or widen the next grant. */
 export function unspentGrant({ record, vms }: Facts): Grant {
   const grant = record.intent.mayShrink;
-  if (grant?.kind !== "named") return grant;
+  if (grant?.kind === "any" || !grant?.names) return grant;
   const spare = new Set(namesOf(vms.filter((vm) => vm.pool !== "leaving" && !isSpokenFor(record, vm))));
   const names = grant.names.filter((name) => spare.has(name));
-  return names.length > 0 ? { kind: "named", names } : undefined;
+  return names.length > 0 || grant.kind === "count" ? { ...grant, names } : undefined;
+}
+
+function namedIn(grant: Grant): readonly string[] {
+  return grant?.kind === "any" ? [] : (grant?.names ?? []);
 }
 
 function grantedNames(grant: Grant, chosen: string[]): readonly string[] {
@@ -78,8 +82,10 @@ function grantedNames(grant: Grant, chosen: string[]): readonly string[] {
       return [];
     case "any":
       return chosen;
-    case "count":
-      return chosen.slice(0, grant.count);
+    case "count": {
+      const named = new Set(grant.names);
+      return [...named, ...chosen.filter((name) => !named.has(name)).slice(0, grant.count)];
+    }
     case "named":
       return grant.names;
   }
@@ -88,7 +94,7 @@ function grantedNames(grant: Grant, chosen: string[]): readonly string[] {
 /** The VMs that could go, the least missed first. Of those that would lose as much, a surplus canary goes first. */
 function spareVms(facts: Facts, { present }: SizeGoal, grant: Grant, isHarmless: (vm: Vm) => boolean): Vm[] {
   const sleepers = new Set(present.sleepers);
-  const granted = new Set(grant?.kind === "named" ? grant.names : []);
+  const granted = new Set(namedIn(grant));
   const loss = (vm: Vm): number => {
     if (granted.has(vm.name)) return 0;
     if (isHarmless(vm)) return 1;

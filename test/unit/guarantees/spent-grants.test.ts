@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { defaultSwitches, flippedSwitches } from "../../../sandbox/compute/core/switches.ts";
 import { group, sandboxWith, ZONE } from "../../support/cloud.ts";
-import { DESTROY } from "../../support/stateful.ts";
+import { DESTROY, DRAIN } from "../../support/stateful.ts";
 
 // `allowDestroy` gives up one VM for each that joins a full group, whatever else happens to the size meanwhile.
 
@@ -8,14 +9,13 @@ const disks = [
   { deviceName: "boot", boot: true, initializeParams: { sourceImage: "debian" } },
   { deviceName: "data", autoDelete: true, initializeParams: { diskSizeGb: "100" } },
 ];
+const statefulPolicy = { preservedState: { disks: { data: { autoDelete: "ON_PERMANENT_INSTANCE_DELETION" } } } };
+const autoHealingPolicies = [{ healthCheck: "alive", initialDelaySec: 120 }];
 const web = (template) =>
   group({
     template,
     size: 3,
-    manager: {
-      statefulPolicy: { preservedState: { disks: { data: { autoDelete: "ON_PERMANENT_INSTANCE_DELETION" } } } },
-      autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 120 }],
-    },
+    manager: { statefulPolicy, autoHealingPolicies },
     rollout: { steps: [{ canary: 1 }, { approve: true }] },
     management: { drift: "report" },
   });
@@ -78,5 +78,39 @@ describe.each([true, false])("where a new named VM raises the size: %s", (create
 
     expect(deleted).toEqual(["chosen"]);
     expect(receipt.message).toContain("first apply the manifest with a size that has room, or with --allow-destroy");
+  });
+});
+
+describe.each([
+  ["default", defaultSwitches],
+  ["flipped", flippedSwitches],
+])("a put that arrives before Drover has seen a chosen VM go, with the %s switches", (_name, switches) => {
+  test.each([
+    ["a colleague has grown the group", true],
+    ["nobody has", false],
+  ])("costs one VM at most when %s", async (_title, grows) => {
+    const manager = { statefulPolicy, autoHealingPolicies };
+    const disruption = { before: { webhook: DRAIN } };
+    const sized = (size) =>
+      group({ template: "v1", size, location: ZONE, manager, disruption, management: { drift: "report" } });
+    const cloud = await sandboxWith([], { switches });
+    cloud.addTemplate("v1", { properties: { disks } });
+    const deleted = () =>
+      cloud.writes.filter(({ verb }) => verb === "deleteInstances").flatMap(({ body }) => body.instances);
+    await cloud.apply(sized(5));
+    await cloud.settle();
+    cloud.onWebhook(DRAIN, 409);
+    await cloud.apply(sized(2), DESTROY);
+    await cloud.advance("1m");
+    if (grows) cloud.edit("web", "resize?size=6");
+    await cloud.advance("4m");
+    cloud.onWebhook(DRAIN, 200);
+    await cloud.advanceUntil(() => deleted().length > 0);
+
+    const { accepted } = await cloud.send({ type: "instance.put", group: "web", instances: { named: {} }, ...DESTROY });
+    await cloud.advance("70m");
+
+    expect(deleted()).toHaveLength(accepted ? 4 : 3);
+    expect(accepted || grows).toBe(true);
   });
 });
