@@ -138,9 +138,10 @@ export class PipelineChecker extends Referee {
     return this.run.simulator.vmsOf(group).filter(isServing);
   }
 
-  private lacks(group: string, template: string | undefined, excused: string[] = []): string | undefined {
+  private lacks(group: string, template: string | undefined, excused?: Map<string, string>): string | undefined {
     const other =
-      template && this.servingVms(group).find((vm) => vm.template !== template && !excused.includes(vm.name));
+      template &&
+      this.servingVms(group).find((vm) => vm.template !== template && vm.template !== excused?.get(vm.name));
     return other ? `${other.name} runs ${other.template} and not ${template}` : undefined;
   }
 

@@ -38,8 +38,8 @@ test("a group goes back past two releases, when the second was built on a bad fi
   };
   const moves = [
     ...setUp(manager, { onFailure: "stop" }),
-    release({ template: "sick-5" }, 2 * MINUTE),
-    release({ metadata: { build: "15" }, replace: true }),
+    release({ template: "sick-5" }, 30 * MINUTE),
+    release({ metadata: { build: "15" } }),
   ];
 
   expect((await replay({ seed: 1, moves })).violation).toBeUndefined();

@@ -5,8 +5,8 @@ import type { PlannedRelease, Stage } from "../../../shared/model/pipeline-recor
 /** What a group ran when a release started there. Once someone else has moved it, it need not go back. */
 interface WayBack {
   template?: string;
-  /** VMs that had yet to get that template. They are no part of the release's way back. */
-  behind: string[];
+  /** VMs that had yet to get that template, and what they ran. They may run it still. */
+  behind: Map<string, string>;
   isDisturbed: boolean;
 }
 
@@ -69,7 +69,7 @@ export class KnownRelease {
   }
 
   start(group: string, template: string | undefined, vms: VmTruth[]): void {
-    const behind = vms.filter((vm) => vm.template !== template).map(({ name }) => name);
+    const behind = new Map(vms.filter((vm) => vm.template !== template).map((vm) => [vm.name, vm.template]));
     if (!this.starts.has(group)) this.starts.set(group, { template, behind, isDisturbed: false });
   }
 
