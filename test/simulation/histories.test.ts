@@ -2012,6 +2012,62 @@ test.each([
     ],
     { seed: 987164 },
   ],
+  [
+    "a VM that is updated as another is deleted does not take over its time down",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-8",
+            targetSize: 4,
+            targetStoppedSize: 1,
+            autoHealingPolicies: [{ healthCheck: "ready", initialDelaySec: 180 }],
+          },
+          instances: {
+            "app-1": {},
+            "app-2": {
+              preservedState: {
+                disks: { data: { source: "app-2-data" } },
+                internalIPs: { nic0: { ipAddress: { address: "app-2-ip" } } },
+              },
+            },
+            "app-3": {
+              preservedState: { disks: { logs: { source: "app-3-logs" }, data: { source: "app-3-data-spare" } } },
+            },
+          },
+        },
+      }),
+      { apply: { manager: { instanceTemplate: "sick-14" } }, flags: { ignoreFreeze: true, id: "build-1" }, wait: 185 },
+      { fault: { type: "vm-health", vm: 1, healthy: false }, wait: 48127 },
+      {
+        apply: {
+          instances: {
+            "app-3": {
+              preservedState: {
+                externalIPs: { nic0: { ipAddress: { address: "app-3-public" }, autoDelete: "NEVER" } },
+              },
+            },
+          },
+        },
+        flags: {},
+        wait: 14501,
+      },
+      after(100, {
+        send: {
+          type: "instance.edit",
+          instances: {
+            "app-rcl5": {
+              preservedState: { metadata: { setting: "20" }, internalIPs: { nic0: { autoDelete: null } } },
+              minimalAction: "REFRESH",
+              onRemove: "deleteInstance",
+            },
+          },
+          allowDestroy: false,
+        },
+      }),
+    ],
+    { seed: 1046848, flipped: ["repairUsesGroupTemplate"] },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -25,6 +25,7 @@ const holds = (status: Status | undefined, type: string): boolean =>
 export class StatusWatch implements Watch {
   private last: Status | undefined;
   private downSince = new Map<string, number>();
+  private memberNames = new Set<string>();
   private toldAt = -1;
 
   constructor(private readonly scene: Scene) {}
@@ -60,13 +61,15 @@ export class StatusWatch implements Watch {
     else if (this.toldAt < 0) violate("trouble is reported", `${said}, with no event`);
   }
 
-  /** A VM that takes the place of one that was down takes over its clock. One that was put to sleep keeps its place. */
+  /** A new VM that takes the place of one that was down takes over its clock. One that was put to sleep keeps its place. */
   private timeDownVms(vms: VmTruth[], now: number): void {
     const before = this.downSince;
     const names = new Set(members(this.scene.vms.values()).map(({ name }) => name));
     const replaced = [...before].flatMap(([name, since]) => (names.has(name) ? [] : since));
     const down = vms.filter((vm) => !this.isWell(vm));
-    this.downSince = new Map(down.map(({ name }) => [name, before.get(name) ?? replaced.pop() ?? now]));
+    const inherited = (name: string): number | undefined => (this.memberNames.has(name) ? undefined : replaced.pop());
+    this.downSince = new Map(down.map(({ name }) => [name, before.get(name) ?? inherited(name) ?? now]));
+    this.memberNames = names;
   }
 
   private isWell({ healthy, status }: VmTruth): boolean {
