@@ -2068,6 +2068,21 @@ test.each([
     ],
     { seed: 1046848, flipped: ["repairUsesGroupTemplate"] },
   ],
+  [
+    "a canary that a colleague's template overtook as it was made is a canary no more",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-1", targetSize: 14, updatePolicy: { replacementMethod: "RECREATE" } },
+          rollout: { steps: [{ canary: 1 }, { approve: true }] },
+        },
+      }),
+      { faultRates: { lostMessage: 1, crash: 0.02, stall: 0.02 } },
+      { apply: { manager: { instanceTemplate: "good-3" } }, wait: 11106 },
+      after(13, { colleague: { kind: "template" } }),
+    ],
+    { seed: 1048224, flipped: ["changesShowBeforeDone"] },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

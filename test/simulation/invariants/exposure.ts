@@ -111,7 +111,8 @@ export class ExposureWatch implements Watch {
       this.addedFromOutside.add(name);
     this.members.add(name);
     this.largest = Math.max(this.largest, this.scene.vms.size);
-    if (!vm) this.exposed.delete(name);
+    // A VM that is given another template while it is being made comes up on that one, with no entry in the log.
+    if (!vm || (vm.healthy && vm.template !== this.exposed.get(name))) this.exposed.delete(name);
   }
 
   eachMinute(): void {
