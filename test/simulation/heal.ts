@@ -20,6 +20,8 @@ const CONVERGENCE_BOUND_MS = 6 * HOUR;
 const QUIET_MS = 65 * MINUTE;
 /** With nothing happening to a VM, whatever calls are made. */
 const STUCK_MS = 3 * HOUR;
+/** By then several ticks have woken it. */
+const OVERDUE_MS = 5 * MINUTE;
 /** A window that opens or closes later than this is tomorrow's. */
 const WINDOWS_AHEAD_MS = 2 * HOUR;
 
@@ -71,6 +73,8 @@ function firstUnfinished(scene: Scene): [Invariant, string] | undefined {
   const unanswered = sent.find(({ command, at }) => !receipts.has(command.id) && at < scene.run.scheduler.now);
   if (unanswered) return ["no accepted command is lost", `${unanswered.command.id} has no receipt`];
   if (!record) return undefined;
+  if ((record.dueAt ?? Infinity) < scene.run.scheduler.now - OVERDUE_MS)
+    return ["each group goes quiet", `${key} stays due, however often it is woken`];
   const { activity, conditions } = record.status;
   const isAtRest = activity === "settled" || isTombstone(record);
   const problem = shortfall(scene);

@@ -48,8 +48,10 @@ async function observeAndDecide(
   const { compute, now } = ports;
   const readAt = now();
   const isFresh = (): boolean => now() - readAt <= VIEW_LIFETIME_MS;
-  const isBackingOff = readAt < (record.calls.readBackoff?.notBefore ?? 0);
-  if (isBackingOff || isTombstone(record)) return { record };
+  // A command, or the late answer to a call, can make even these due.
+  if (isTombstone(record)) return { record: { ...record, dueAt: undefined } };
+  const { notBefore = 0 } = record.calls.readBackoff ?? {};
+  if (readAt < notBefore) return { record: { ...record, dueAt: notBefore } };
   try {
     const members = !outsideChange && mayGlance(record, readAt) ? await listMembers(compute, record) : undefined;
     if (!isFresh()) return undefined;

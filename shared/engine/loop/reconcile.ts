@@ -24,6 +24,7 @@ export async function reconcile<Saved extends BaseRecord, Hint>(
   const startedAt = now();
   let stored: Stored<Saved> | undefined = first;
   for (let pass = 0; stored && pass < MAX_PASSES && now() - startedAt < LAST_PASS_WITHIN_MS; pass += 1) {
+    const wasDue = isDue(stored.record, now());
     const result = await kind.pass(ports, stored, hint);
     const saved: Stored<Saved> | undefined = result && (await commit(ports, kind, stored, result));
     if (!saved) {
@@ -32,9 +33,11 @@ export async function reconcile<Saved extends BaseRecord, Hint>(
       if (!hint && pass > 0 && !isDue(stored?.record, now())) return;
       continue;
     }
+    // Another pass would change nothing either. Left to timers, each tick would start one more endless chain of them.
+    const isStuck: boolean = wasDue && saved === stored;
     const acted: Stored<Saved> = result?.act ? await result.act(saved) : saved;
     stored = await publishEvents(ports, kind, acted);
-    if (!isDue(stored.record, now())) return;
+    if (isStuck || !isDue(stored.record, now())) return;
   }
   await setTimer(ports, kind, key, now() + SECOND);
 }

@@ -178,6 +178,18 @@ test("a timer is set for the next pass, and wakes the record only then", async (
   expect([world.bell, world.timers.length]).toEqual([[1, 2], 1]);
 });
 
+test("a record that stays due through a pass that changes nothing is left to the tick", async () => {
+  const world = toyWorld();
+  const { pass } = world.kind;
+  world.kind.pass = async (_ports, { record }) => ({ record });
+  await world.raise("a", 1);
+  expect([world.bell, world.timers]).toEqual([[], []]);
+
+  world.kind.pass = pass;
+  await world.tickAfter(MINUTE);
+  expect(world.bell).toEqual([1]);
+});
+
 test("the tick wakes each record that is due when every timer is lost", async () => {
   const { raise, records, tickAfter } = toyWorld();
   await raise("a", 3);
