@@ -178,7 +178,7 @@ function sizeOutcome(record: GroupRecord, receipt: Receipt, overall: Outcome): O
   if (overall.state === "failed" || calls.action || !ready) return overall;
   if (overall.state === "held" && status.size?.resizeRequests) return overall;
   const isOverruled = receipt.type === "schedule.override" && overrideIsOverruled(record);
-  if (isOverruled && synced && overall.state !== "working") return outcome("held", synced);
+  if (isOverruled && synced) return overall.state === "working" ? overall : outcome("held", synced);
   if (ready.status === "True") return outcome("done", ready);
   if (status.workActivity && status.outage?.alarm) return outcome("failed", status.outage.alarm);
   return receipt.type === "schedule.clear" && overall.state === "held" ? overall : outcome("working", ready);

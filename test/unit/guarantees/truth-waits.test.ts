@@ -132,6 +132,22 @@ test.each([
   expect([cloud.outcomeOf(receipt).state, cloud.vms("web").length]).toEqual([state, size]);
 });
 
+test("an override that is overruled is not done while a release bakes", async () => {
+  const options = { management: { drift: "report" }, rollout: { steps: [{ canary: 1 }, { bake: "1h" }] } };
+  const cloud = await sandboxWith(webGroup(options));
+  cloud.addTemplate("v2");
+  await cloud.apply(webGroup({ ...options, template: "v2" }));
+  await cloud.advance("10m");
+  const receipt = await cloud.send({ type: "schedule.override", group: "web", size: 8, for: "5h" });
+  await cloud.advance("10s");
+  cloud.edit("web", "resize?size=4");
+
+  await cloud.advance("10m");
+  expect([cloud.outcomeOf(receipt).state, cloud.vms("web").length]).toEqual(["working", 4]);
+  await cloud.advance("2h");
+  expect([cloud.outcomeOf(receipt).state, cloud.vms("web").length]).toEqual(["held", 4]);
+});
+
 test("an override that was met stays done when it gives a colleague's size back", async () => {
   const cloud = await sandboxWith(webGroup({ management: { drift: "report" } }));
   cloud.edit("web", "resize?size=7");
