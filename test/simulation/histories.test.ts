@@ -2083,6 +2083,62 @@ test.each([
     ],
     { seed: 1048224, flipped: ["changesShowBeforeDone"] },
   ],
+  ...[100, 3000].map((wait) => [
+    `a sleeper that a scale-out takes ${wait} ms after it was to be deleted leaves no VM in the pool`,
+    [
+      after(17, {
+        apply: {
+          manager: { instanceTemplate: "good-0", targetSize: 2, standbyPolicy: { mode: "SCALE_OUT_POOL" } },
+          schedules: [{ name: "lunch", start: "14 12 * * *", duration: "40m", standby: "stop" }],
+        },
+      }),
+      { fault: { type: "api-error", path: "deleteInstances", count: 3 } },
+      { apply: { manager: { targetSize: 1 } }, wait },
+      { colleague: { kind: "resize", size: 5 } },
+    ],
+  ]),
+  [
+    "a replaced VM that leads and has yet to answer may be the first to sleep",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-0" },
+          instances: { "app-1": {}, "app-0": {} },
+          disruption: { leader: { check: { webhook: "https://ops.example.com/role" } } },
+        },
+      }),
+      { send: { type: "instance.replace", names: ["app-0"] } },
+      { cluster: "silent", minutes: 5 },
+      { cluster: "moves" },
+      after(4, { cluster: "moves" }),
+      { apply: { schedules: [{ name: "nap", start: "14 12 * * *", duration: "5m", lead: "5m", size: 0 }] } },
+    ],
+    { seed: 1072137 },
+  ],
+  [
+    "a hung VM that takes the lead just before its replacement may be the first to sleep",
+    [
+      after(8, {
+        apply: {
+          manager: {
+            instanceTemplate: "good-0",
+            updatePolicy: { type: "PROACTIVE" },
+            autoHealingPolicies: [{ healthCheck: "alive" }],
+          },
+          instances: { "app-1": {}, "app-0": {} },
+          disruption: { leader: { check: { webhook: "https://ops.example.com/role" } } },
+        },
+      }),
+      { faultRates: { repeatedMessage: 0.1, lateMessage: 0.1, crash: 0.005, stall: 0.005, writeConflict: 0.2 } },
+      { send: { type: "instance.replace", names: ["app-0"] } },
+      { cluster: "silent", minutes: 5 },
+      { cluster: "moves", wait: 33999 },
+      { cluster: "moves", wait: 12638 },
+      { cluster: "moves" },
+      { apply: { schedules: [{ name: "nap", start: "14 12 * * *", duration: "5m", lead: "5m", size: 0 }] } },
+    ],
+    { seed: 1072137 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

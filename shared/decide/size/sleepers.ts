@@ -45,7 +45,9 @@ function drawnFromPool({ record: { status, live }, manager, vms }: Facts): strin
   if (manager?.standbyPolicy?.mode !== "SCALE_OUT_POOL" || live.asleep.length === 0) return [];
   const lastSeen = new Map(status.instances.map((vm) => [vm.name, vm.status]));
   const isRefilled = vms.some((vm) => inStandby(vm) && !lastSeen.has(vm.name));
-  const wasAsleep = ({ name }: Vm): boolean => lastSeen.get(name) !== "RUNNING" && !own(live.disrupted, name);
+  // An order to delete a sleeper does not explain why it runs.
+  const wasAsleep = ({ name }: Vm): boolean =>
+    lastSeen.get(name) !== "RUNNING" && (own(live.disrupted, name)?.order ?? "delete") === "delete";
   if (!isRefilled) return [];
   // A VM may be stopped and taken between two looks. The pool has then grown by more than is seen to have gone into it.
   const stopping = vms.filter((vm) => live.asleep.includes(vm.name) && lastSeen.get(vm.name) === "RUNNING");
@@ -73,14 +75,14 @@ function replacedSleepers(
     const disruption = own(live.disrupted, name);
     return disruption?.stage === "ordered" && disruption.order === order;
   };
-  const gone = live.asleep.filter((name) => !staying.has(name) && !wasOrderedTo(name, "delete"));
+  const gone = live.asleep.filter((name) => !staying.has(name));
   const asleep = new Set(live.asleep);
   const standby = namesOf(vms.filter(inStandby));
   const stillAsleep = standby.filter((name) => asleep.has(name) && !wasOrderedTo(name, "start")).length;
   // One whose stop had not landed held no place, and must not make a VM of the group's own pool pass for a sleeper.
   const unstopped = status.instances.filter((vm) => asleep.has(vm.name) && wasServing(vm)).length;
   const placesOfOthers = Math.max(0, placesInStandby(status.manager) - (asleep.size - unstopped));
-  const vacated = gone.slice(0, Math.max(0, placesInStandby(manager) - placesOfOthers - stillAsleep));
+  const vacated = Math.min(gone.length, Math.max(0, placesInStandby(manager) - placesOfOthers - stillAsleep));
 
   const known = new Set(namesOf(status.instances));
   const isInFullPool = ({ pool }: Vm): boolean => {
@@ -93,8 +95,10 @@ function replacedSleepers(
       (a, b) =>
         Number(known.has(b.name)) - Number(known.has(a.name)) || Number(isInFullPool(b)) - Number(isInFullPool(a)),
     );
-  const successors = namesOf(othersFirst.slice(placesOfOthers, placesOfOthers + vacated.length));
-  return { successors, awaited: vacated.slice(successors.length) };
+  const successors = namesOf(othersFirst.slice(placesOfOthers, placesOfOthers + vacated));
+  // One that was to be deleted has a successor only if a scale-out took it first, so none is waited for.
+  const kept = gone.filter((name) => !wasOrderedTo(name, "delete"));
+  return { successors, awaited: kept.slice(successors.length, vacated) };
 }
 
 function wasServing({ status, currentAction }: VmStatus): boolean {

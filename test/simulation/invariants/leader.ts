@@ -8,11 +8,14 @@ import { type Call, isDisruption, type Look, type Scene, type Watch } from "./wa
 export class LeaderWatch implements Watch {
   /** When each VM was last made or started again. */
   private readonly bootedAt = new Map<string, number>();
+  /** For each VM that Drover has taken down, the looks that have asked for its role since. */
+  private readonly askedSinceOrder = new Map<string, Look[]>();
 
   constructor(private readonly scene: Scene) {}
 
   hookCalled({ phase, instances: [vm = ""] }: WebhookBody, look: Look | undefined): void {
     const { cluster, violate } = this.scene;
+    if (phase === "leader" && look) this.askedSinceOrder.get(vm)?.push(look);
     if (phase !== "stepDown" || cluster.leaders.includes(vm) || (look && cluster.since >= look.at)) return;
     violate("the leader goes last", `${vm} was told to step down, and did not lead`);
   }
@@ -28,6 +31,7 @@ export class LeaderWatch implements Watch {
   happened(entry: VmLogEntry, call: Call | undefined): void {
     const fault = isDisruption(entry, call) && this.faultOf(entry, call);
     if (fault) this.scene.violate("the leader goes last", `${entry.vm} was ${entry.kind} ${fault}`);
+    if (isDisruption(entry, call)) this.askedSinceOrder.set(entry.vm, []);
     this.bootedAt.set(entry.vm, entry.time);
   }
 
@@ -53,8 +57,19 @@ export class LeaderWatch implements Watch {
     if (cluster.leaders.length === 0) return isUpdate ? "while nobody led" : undefined;
     if (cluster.leaders[0] !== vm.name) return undefined;
     if (leader.stepDown && isUpdate) return `as the leader, though ${others[0]?.name} could have taken over`;
+    if (!isUpdate && this.countsAsDown(vm.name, look)) return undefined;
     const skipped = others.find((other) => this.awaitsSameChange(other, vm, entry, call));
     return skipped && `as the leader, before ${skipped.name}`;
+  }
+
+  /** It does not answer, and either someone has named it for a restart or it is not yet back from one. */
+  private countsAsDown(name: string, look: Look): boolean {
+    const isUnheard = ({ unheard }: Look): boolean => unheard.has(name);
+    const isNamed = this.scene.subject.latestCommands.some(
+      (command) =>
+        (command.type === "instance.restart" || command.type === "instance.replace") && command.names.includes(name),
+    );
+    return isUnheard(look) && (isNamed || this.askedSinceOrder.get(name)?.every(isUnheard) === true);
   }
 
   /** Only where nothing sets the two VMs apart. */
