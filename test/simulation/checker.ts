@@ -12,6 +12,7 @@ import { Elections, type Upset } from "../support/elections.ts";
 import { isMutation } from "./faulty-ports.ts";
 import type { Edit } from "./histories/history.ts";
 import { leavesOfCommand } from "./histories/schema.ts";
+import { BackoffWatch } from "./invariants/backoff.ts";
 import { BudgetWatch } from "./invariants/budget.ts";
 import { DestructionWatch } from "./invariants/destruction.ts";
 import { DrainWatch } from "./invariants/drain.ts";
@@ -37,6 +38,7 @@ import type { Subject } from "./subject.ts";
 import { COLLEAGUES_TEMPLATE, stemOf } from "./templates.ts";
 
 const WATCHES = [
+  BackoffWatch,
   BudgetWatch,
   DestructionWatch,
   DrainWatch,

@@ -1,6 +1,7 @@
 export const INVARIANTS = [
   "no accepted command is lost",
   "no change is sent twice",
+  "a failing call backs off",
   "every event is published",
   "the journal has everything once",
   "a handler throws only when a port fails",

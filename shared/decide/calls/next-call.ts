@@ -1,6 +1,7 @@
 import { type Action, type Attempt, wasInvalid } from "../../model/calls.ts";
 import { digest } from "../../model/digest.ts";
 import { SECOND } from "../../time/duration.ts";
+import { hasBeenOrdered } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
 import { CALL_ORDER, combine, type Found, obstacle, type Proposal } from "../group/findings.ts";
 import { REQUEST_ID_LIFETIME_MS } from "./action.ts";
@@ -34,7 +35,11 @@ export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId:
       };
     });
   const wanted = new Set(queue.flatMap(({ forms }) => forms.map(({ key }) => key)));
-  const attempts = Object.fromEntries(Object.entries(record.calls.attempts).filter(([key]) => wanted.has(key)));
+  // A VM that could not drain itself is asked again between two tries of its order, which is wanted all the while.
+  const isBetweenTries = Object.values(record.live.disrupted).some((one) => one.undrained && !hasBeenOrdered(one));
+  const isWanted = ([key, { outcome }]: [string, Attempt]): boolean =>
+    wanted.has(key) || (isBetweenTries && outcome !== "accepted");
+  const attempts = Object.fromEntries(Object.entries(record.calls.attempts).filter(isWanted));
   const found = combine(...queue.map(({ held }) => held));
 
   const next = queue.find(({ held }) => !held);

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { sendAction } from "../../../shared/engine/groups/send.ts";
-import { sandboxWith, webGroup } from "../../support/cloud.ts";
+import { sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { pipelineWith } from "../../support/pipelines.ts";
 
-const recordOf = async (cloud, name) => (await cloud.world.store.load(cloud.keyOf(name))).record;
+const ROLE = "https://ops.example.com/role";
 
 test("a group that is let go just as Compute refuses a call is woken no more", async () => {
   const cloud = await sandboxWith(webGroup());
@@ -12,12 +12,12 @@ test("a group that is let go just as Compute refuses a call is woken no more", a
   await cloud.send({ type: "group.delete", group: "web", orphan: true });
   cloud.addFault({ type: "api-error", path: "resize" });
   await sendAction(cloud.world.ports, sending, { method: "resize", size: 4 });
-  expect((await recordOf(cloud, "web")).dueAt).toBe(cloud.now);
+  expect(cloud.recordOf("web").dueAt).toBe(cloud.now);
   cloud.forget();
 
   await cloud.advance("10m");
 
-  expect([(await recordOf(cloud, "web")).dueAt, cloud.world.counts.tasks]).toEqual([undefined, 0]);
+  expect([cloud.recordOf("web").dueAt, cloud.world.counts.tasks]).toEqual([undefined, 0]);
 });
 
 test("a group that a pipeline claims while it cannot be read waits out its backoff", async () => {
@@ -29,9 +29,32 @@ test("a group that a pipeline claims while it cannot be read waits out its backo
   await release("start", { template: "v2" });
   await cloud.advance("5s");
 
-  const { dueAt, calls } = await recordOf(cloud, "staging");
+  const { dueAt, calls } = cloud.recordOf("staging");
   expect(dueAt).toBe(calls.readBackoff.notBefore);
   cloud.clearFaults();
   await until("Succeeded");
   expect(cloud.templatesOf("staging")).toEqual({ v2: cloud.vms("staging").length });
+});
+
+test.each([
+  ["no leader", undefined],
+  ["a leader", { check: { webhook: ROLE } }],
+])("a refused order for a VM that cannot drain itself backs off, with %s", async (_, leader) => {
+  const manager = { autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 3600 }] };
+  const disruption = { before: { http: { port: 8008, path: "/drain" } }, leader };
+  const web = (size) => webGroup({ location: ZONE, size, rollout: undefined, manager, disruption });
+  const cloud = await sandboxWith(web(3), { callVm: async () => ({ status: 503 }) });
+  const [sick, leading] = cloud.vms("web").map(({ name }) => name);
+  cloud.onWebhook(ROLE, ({ instances }) => (instances[0] === leading ? 200 : 503));
+  cloud.addFault({ type: "vm-health", group: "web", vm: sick, healthy: false });
+  await cloud.advance("2m");
+  cloud.addFault({ type: "api-error", path: "deleteInstances", status: 403, reason: "forbidden", count: 5 });
+  cloud.forget();
+
+  await cloud.apply(web(2));
+  await cloud.advance("10m");
+  expect([cloud.writes.length, cloud.conditionOf("web", "Synced").reason]).toEqual([5, "CallFailed"]);
+
+  await cloud.advance("10m");
+  expect(cloud.vms("web").map(({ healthy }) => healthy)).toEqual([true, true]);
 });
