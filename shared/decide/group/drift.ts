@@ -40,10 +40,10 @@ export function describeDrift(fields: readonly FieldChange[]): string {
 }
 
 /** Someone has taken the group off the override's size or below its minimum, and it has been left so. */
-export function overrideIsOverruled({ intent: { override }, status: { drift } }: ReadonlyRecord): boolean {
+export function overrideIsOverruled({ intent: { override }, status: { drift, manager } }: ReadonlyRecord): boolean {
   if (!override || override.restored || !drift || drift.repairedAt !== undefined) return false;
   const { size, min = 0 } = override;
-  return drift.fields.some(
-    ({ path, from, to }) => path === "manager.targetSize" && (to === size || Number(from) < min),
-  );
+  // The drift keeps the size that was first found, which may have changed since.
+  const isBelow = (manager?.targetSize ?? 0) < min;
+  return drift.fields.some(({ path, to }) => path === "manager.targetSize" && (to === size || isBelow));
 }

@@ -148,6 +148,19 @@ test("an override that is overruled is not done while a release bakes", async ()
   expect([cloud.outcomeOf(receipt).state, cloud.vms("web").length]).toEqual(["held", 4]);
 });
 
+test("a minimum that a colleague undercuts and then passes is met, also if that is not heard of", async () => {
+  const cloud = await sandboxWith(webGroup({ management: { drift: "report" } }));
+  const receipt = await cloud.send({ type: "schedule.override", group: "web", min: 5, for: "5h" });
+  await cloud.advance("10s");
+  cloud.edit("web", "resize?size=2");
+  await cloud.advance("1m");
+  cloud.addFault({ type: "lost-events", sources: ["audit"] });
+  cloud.edit("web", "resize?size=7");
+  await cloud.advance("30m");
+
+  expect([cloud.outcomeOf(receipt).state, cloud.vms("web").length]).toEqual(["done", 7]);
+});
+
 test("an override that was met stays done when it gives a colleague's size back", async () => {
   const cloud = await sandboxWith(webGroup({ management: { drift: "report" } }));
   cloud.edit("web", "resize?size=7");
