@@ -2,7 +2,6 @@ import type { Manager } from "../../model/compute.ts";
 import { digest } from "../../model/digest.ts";
 import type { Order } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
-import type { DeepReadonly } from "../../model/readonly.ts";
 import type { VmStatus } from "../../model/status.ts";
 import { namesOf } from "../../model/wording.ts";
 import { MINUTE } from "../../time/duration.ts";
@@ -40,15 +39,22 @@ export function followSleepers(draft: Draft): void {
   if (awaited.length > 0) lookAgainAt(draft, now + LOOK_FOR_SUCCESSOR_EVERY_MS);
 }
 
-/** A scale-out has started these since the last look, and has put new VMs in their places. */
-function drawnFromPool({ record: { status, live }, manager, vms }: Facts): string[] {
-  if (manager?.standbyPolicy?.mode !== "SCALE_OUT_POOL" || live.asleep.length === 0) return [];
+/** Since the last look, a scale-out has put new VMs in the places of those that it took from the pool. */
+function wasRefilled({ record, manager, vms }: Facts): boolean {
+  if (manager?.standbyPolicy?.mode !== "SCALE_OUT_POOL") return false;
+  const known = new Set(namesOf(record.status.instances));
+  return vms.some((vm) => inStandby(vm) && !known.has(vm.name));
+}
+
+/** The sleepers that a scale-out has started since the last look. */
+function drawnFromPool(facts: Facts): string[] {
+  const { manager, vms } = facts;
+  const { status, live } = facts.record;
+  if (live.asleep.length === 0 || !wasRefilled(facts)) return [];
   const lastSeen = new Map(status.instances.map((vm) => [vm.name, vm.status]));
-  const isRefilled = vms.some((vm) => inStandby(vm) && !lastSeen.has(vm.name));
   // An order to delete a sleeper does not explain why it runs.
   const wasAsleep = ({ name }: Vm): boolean =>
     lastSeen.get(name) !== "RUNNING" && (own(live.disrupted, name)?.order ?? "delete") === "delete";
-  if (!isRefilled) return [];
   // A VM may be stopped and taken between two looks. The pool has then grown by more than is seen to have gone into it.
   const stopping = vms.filter((vm) => live.asleep.includes(vm.name) && lastSeen.get(vm.name) === "RUNNING");
   const unseen = placesInStandby(manager) - placesInStandby(status.manager) - stopping.filter(inStandby).length;
@@ -63,28 +69,29 @@ function drawnFromPool({ record: { status, live }, manager, vms }: Facts): strin
  * Google's updater replaces a VM in standby under a new name, and so does a scale-out that takes one. That leaves the
  * size of the pool as it was, where a deletion or a start lowers it. `awaited` are the old names that hold a place until its new VM is listed.
  */
-function replacedSleepers(
-  { record: { intent, live, status }, manager, vms }: Facts,
-  staying: Set<string>,
-): {
-  successors: string[];
-  awaited: string[];
-} {
+function replacedSleepers(facts: Facts, staying: Set<string>): { successors: string[]; awaited: string[] } {
+  const { manager, vms } = facts;
+  const { intent, live, status } = facts.record;
   if (!status.manager || live.asleep.length === 0) return { successors: [], awaited: [] };
   const wasOrderedTo = (name: string, order: Order): boolean => {
     const disruption = own(live.disrupted, name);
     return disruption?.stage === "ordered" && disruption.order === order;
   };
-  const gone = live.asleep.filter((name) => !staying.has(name));
+  // One that was to be deleted has a successor only if a scale-out took it first.
+  const isRefilled = wasRefilled(facts);
+  const gone = live.asleep.filter((name) => !staying.has(name) && (isRefilled || !wasOrderedTo(name, "delete")));
   const asleep = new Set(live.asleep);
   const standby = namesOf(vms.filter(inStandby));
   const stillAsleep = standby.filter((name) => asleep.has(name) && !wasOrderedTo(name, "start")).length;
   // One whose stop had not landed held no place, and must not make a VM of the group's own pool pass for a sleeper.
   const unstopped = status.instances.filter((vm) => asleep.has(vm.name) && wasServing(vm)).length;
-  const placesOfOthers = Math.max(0, placesInStandby(status.manager) - (asleep.size - unstopped));
-  const vacated = Math.min(gone.length, Math.max(0, placesInStandby(manager) - placesOfOthers - stillAsleep));
-
   const known = new Set(namesOf(status.instances));
+  // The last look's two reads may have disagreed, so the group's own pool is also counted by its VMs.
+  const others = standby.filter((name) => known.has(name) && !asleep.has(name));
+  const ownPool = Math.min(placesInStandby(intent.spec.manager), others.length);
+  const placesOfOthers = Math.max(ownPool, placesInStandby(status.manager) - (asleep.size - unstopped));
+  const vacated = gone.slice(0, Math.max(0, placesInStandby(manager) - placesOfOthers - stillAsleep));
+
   const isInFullPool = ({ pool }: Vm): boolean => {
     const size = pool === "stopped" ? "targetStoppedSize" : "targetSuspendedSize";
     return (manager?.[size] ?? 0) <= (intent.spec.manager?.[size] ?? 0);
@@ -95,17 +102,15 @@ function replacedSleepers(
       (a, b) =>
         Number(known.has(b.name)) - Number(known.has(a.name)) || Number(isInFullPool(b)) - Number(isInFullPool(a)),
     );
-  const successors = namesOf(othersFirst.slice(placesOfOthers, placesOfOthers + vacated));
-  // One that was to be deleted has a successor only if a scale-out took it first, so none is waited for.
-  const kept = gone.filter((name) => !wasOrderedTo(name, "delete"));
-  return { successors, awaited: kept.slice(successors.length, vacated) };
+  const successors = namesOf(othersFirst.slice(placesOfOthers, placesOfOthers + vacated.length));
+  return { successors, awaited: vacated.slice(successors.length) };
 }
 
 function wasServing({ status, currentAction }: VmStatus): boolean {
   return status === "RUNNING" && ["NONE", "VERIFYING", "REFRESHING"].includes(currentAction);
 }
 
-function placesInStandby(manager: DeepReadonly<Manager> | undefined): number {
+function placesInStandby(manager: Pick<Manager, "targetStoppedSize" | "targetSuspendedSize"> | undefined): number {
   return (manager?.targetStoppedSize ?? 0) + (manager?.targetSuspendedSize ?? 0);
 }
 

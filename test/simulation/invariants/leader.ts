@@ -8,14 +8,21 @@ import { type Call, isDisruption, type Look, type Scene, type Watch } from "./wa
 export class LeaderWatch implements Watch {
   /** When each VM was last made or started again. */
   private readonly bootedAt = new Map<string, number>();
-  /** For each VM that Drover has taken down, the looks that have asked for its role since. */
-  private readonly askedSinceOrder = new Map<string, Look[]>();
+  /** For each VM that was named for a restart or given one, the looks that have asked for its role since. */
+  private readonly askedSinceRestart = new Map<string, Look[]>();
 
   constructor(private readonly scene: Scene) {}
 
+  accepted({ by, spec }: Asked): void {
+    const { command } = by ?? {};
+    if (!spec?.disruption?.leader || (command?.type !== "instance.restart" && command?.type !== "instance.replace"))
+      return;
+    for (const name of command.names) this.askedSinceRestart.set(name, []);
+  }
+
   hookCalled({ phase, instances: [vm = ""] }: WebhookBody, look: Look | undefined): void {
     const { cluster, violate } = this.scene;
-    if (phase === "leader" && look) this.askedSinceOrder.get(vm)?.push(look);
+    if (phase === "leader" && look) this.askedSinceRestart.get(vm)?.push(look);
     if (phase !== "stepDown" || cluster.leaders.includes(vm) || (look && cluster.since >= look.at)) return;
     violate("the leader goes last", `${vm} was told to step down, and did not lead`);
   }
@@ -31,7 +38,8 @@ export class LeaderWatch implements Watch {
   happened(entry: VmLogEntry, call: Call | undefined): void {
     const fault = isDisruption(entry, call) && this.faultOf(entry, call);
     if (fault) this.scene.violate("the leader goes last", `${entry.vm} was ${entry.kind} ${fault}`);
-    if (isDisruption(entry, call)) this.askedSinceOrder.set(entry.vm, []);
+    if (isDisruption(entry, call) && call.verb === "applyUpdatesToInstances" && call.asked.spec?.disruption?.leader)
+      this.askedSinceRestart.set(entry.vm, []);
     this.bootedAt.set(entry.vm, entry.time);
   }
 
@@ -62,14 +70,10 @@ export class LeaderWatch implements Watch {
     return skipped && `as the leader, before ${skipped.name}`;
   }
 
-  /** It does not answer, and either someone has named it for a restart or it is not yet back from one. */
+  /** It has not answered since it was named for a restart, or since Drover gave it one. */
   private countsAsDown(name: string, look: Look): boolean {
-    const isUnheard = ({ unheard }: Look): boolean => unheard.has(name);
-    const isNamed = this.scene.subject.latestCommands.some(
-      (command) =>
-        (command.type === "instance.restart" || command.type === "instance.replace") && command.names.includes(name),
-    );
-    return isUnheard(look) && (isNamed || this.askedSinceOrder.get(name)?.every(isUnheard) === true);
+    const asked = this.askedSinceRestart.get(name);
+    return asked !== undefined && [...asked, look].every(({ unheard }) => unheard.has(name));
   }
 
   /** Only where nothing sets the two VMs apart. */

@@ -1,0 +1,40 @@
+import { expect, test } from "vitest";
+import { sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
+import { DESTROY } from "../../support/stateful.ts";
+
+const nap = (size) => [{ name: "nap", start: "14 12 * * *", duration: "40m", standby: "stop", size }];
+const web = (options) => webGroup({ location: ZONE, rollout: undefined, ...options });
+
+test.each(["MANUAL", "SCALE_OUT_POOL"])(
+  "a VM that a person stops does not replace a deleted sleeper: %s",
+  async (mode) => {
+    const options = { schedules: nap(2), management: { drift: "report" }, manager: { standbyPolicy: { mode } } };
+    const cloud = await sandboxWith(web({ ...options, size: 5 }));
+    await cloud.advanceTo("2027-01-04T12:30:00Z");
+    const { name } = cloud.vms("web").find(({ pool }) => pool === "running");
+
+    cloud.edit("web", "stopInstances", { instances: [`projects/shop-prod/zones/${ZONE}/instances/${name}`] });
+    await cloud.advance(500);
+    await cloud.apply(web({ ...options, size: 4 }), DESTROY);
+    await cloud.advance("1h");
+
+    expect(cloud.vm("web", name).pool).toBe("stopped");
+  },
+);
+
+test("a stale list as a sleeper is deleted does not cost the group's own pool its VM", async () => {
+  const options = { schedules: nap(0), manager: { targetStoppedSize: 1 } };
+  const cloud = await sandboxWith(web({ ...options, size: 3 }));
+  const { name } = cloud.vms("web").find(({ pool }) => pool === "stopped");
+  await cloud.advanceTo("2027-01-04T12:25:00Z");
+  cloud.addFault({ type: "stale-read" });
+
+  await cloud.apply(web({ ...options, size: 2 }), DESTROY);
+  while (cloud.managerOf("web").targetStoppedSize === 4) await cloud.advance(100);
+  // This takes the stale answer for the group, which leaves Drover the one for the list.
+  cloud.request("GET", cloud.managerPath("web"));
+  await cloud.advance("1h");
+
+  const stopped = cloud.vms("web").filter(({ pool }) => pool === "stopped");
+  expect([stopped.map((vm) => vm.name), cloud.vms("web").length]).toEqual([[name], 3]);
+});
