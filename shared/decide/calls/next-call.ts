@@ -35,12 +35,10 @@ export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId:
       };
     });
   const wanted = new Set(queue.flatMap(({ forms }) => forms.map(({ key }) => key)));
-  // A VM that could not drain itself is asked again between two tries of its order, which is wanted all the while.
-  const isBetweenTries = Object.values(record.live.disrupted).some((one) => one.undrained && !hasBeenOrdered(one));
-  const isWanted = ([key, { outcome }]: [string, Attempt]): boolean =>
-    wanted.has(key) || (isBetweenTries && outcome !== "accepted");
-  const attempts = Object.fromEntries(Object.entries(record.calls.attempts).filter(isWanted));
-  const found = combine(...queue.map(({ held }) => held));
+  const postponed = betweenTries(record, wanted);
+  const proposed = Object.entries(record.calls.attempts).filter(([key]) => wanted.has(key));
+  const attempts = Object.fromEntries([...proposed, ...postponed.attempts]);
+  const found = combine(...queue.map(({ held }) => held), postponed.found);
 
   const next = queue.find(({ held }) => !held);
   // A call that was accepted and does not show yet means that what was read may be out of date.
@@ -62,6 +60,22 @@ export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId:
     sendBy: now + SEND_WITHIN_MS,
   };
   return { chosen: { proposal, action }, attempts, found: combine(found, { lookAgainAt: [now + FIRST_LOOK_MS] }) };
+}
+
+/** A VM that could not drain itself is asked again before each try of its order. The last try counts all the while. */
+function betweenTries(
+  { calls, live }: Facts["record"],
+  proposed: Set<string>,
+): { attempts: [string, Attempt][]; found?: Found } {
+  const [name] = Object.entries(live.disrupted).find(([, one]) => one.undrained && !hasBeenOrdered(one)) ?? [];
+  if (!name) return { attempts: [] };
+  const attempts = Object.entries(calls.attempts).filter(
+    ([key, { outcome }]) => !proposed.has(key) && outcome !== "accepted",
+  );
+  const [, failed] = attempts.find(([, { outcome }]) => outcome === "failed") ?? [];
+  if (!failed) return { attempts };
+  const message = `the last call failed: ${failed.message} (${failed.reason}); ${name} is asked to drain before the next try`;
+  return { attempts, found: obstacle("failure", CALL_FAILED, message) };
 }
 
 /** Why the call must not be tried again now. */

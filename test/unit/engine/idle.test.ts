@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { sendAction } from "../../../shared/engine/groups/send.ts";
-import { sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
+import { dbGroup, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { pipelineWith } from "../../support/pipelines.ts";
 
 const ROLE = "https://ops.example.com/role";
@@ -57,4 +57,23 @@ test.each([
 
   await cloud.advance("10m");
   expect(cloud.vms("web").map(({ healthy }) => healthy)).toEqual([true, true]);
+});
+
+test("a refused order stays on show while its VM is asked again to drain", async () => {
+  const manifest = dbGroup({ disruption: { before: { http: { port: 8008, path: "/drain" } } } });
+  manifest.spec.manager.autoHealingPolicies = [];
+  const callVm = () => Promise.reject(Object.assign(new Error("refused"), { code: "ECONNREFUSED" }));
+  const cloud = await sandboxWith(manifest, { callVm });
+  cloud.addFault({ type: "api-error", path: "applyUpdates", status: 403, reason: "forbidden", count: 5 });
+
+  await cloud.send({ type: "instance.restart", group: "db", names: ["db-2"] });
+  await cloud.advance("45m");
+  expect(cloud.conditionOf("db", "Synced")).toMatchObject({
+    reason: "CallFailed",
+    message: expect.stringContaining("forbidden"),
+  });
+  expect(cloud.events.filter(({ type }) => type === "drover.group.failed")).toHaveLength(1);
+
+  await cloud.advance("1h");
+  expect([cloud.vm("db", "db-2").startCount, cloud.statusOf("db").activity]).toEqual([2, "settled"]);
 });

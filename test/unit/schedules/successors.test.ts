@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
-import { DESTROY } from "../../support/stateful.ts";
+import { DESTROY, statuses } from "../../support/stateful.ts";
 
 const nap = (size) => [{ name: "nap", start: "14 12 * * *", duration: "40m", standby: "stop", size }];
 const web = (options) => webGroup({ location: ZONE, rollout: undefined, ...options });
@@ -37,4 +37,29 @@ test("a stale list as a sleeper is deleted does not cost the group's own pool it
 
   const stopped = cloud.vms("web").filter(({ pool }) => pool === "stopped");
   expect([stopped.map((vm) => vm.name), cloud.vms("web").length]).toEqual([[name], 3]);
+});
+
+test("new VMs that are listed before their sleepers go do not pass for a pool that has yet to grow", async () => {
+  const updatePolicy = { type: "PROACTIVE", maxSurge: { fixed: 3 }, maxUnavailable: { fixed: 0 } };
+  const schedules = [{ ...nap(0)[0], standby: "suspend" }];
+  const pooled = (template, targetStoppedSize) =>
+    web({ size: 4, template, schedules, manager: { targetStoppedSize, updatePolicy } });
+  const cloud = await sandboxWith(pooled("v1", 0));
+  cloud.addTemplate("v2");
+  await cloud.advanceTo("2027-01-04T12:25:00Z");
+  const { compute } = cloud.world.ports;
+  const list = compute.listManagedInstances;
+  const until = cloud.now + 20_000;
+  let first: object[] | undefined;
+  compute.listManagedInstances = async (...asked) => {
+    const vms = await list(...asked);
+    first ??= structuredClone(vms);
+    const asBefore = (vm) => first.find(({ instance }) => instance === vm.instance);
+    return vms.map((vm) => (vm.currentAction === "DELETING" && cloud.now < until ? asBefore(vm) : vm));
+  };
+
+  await cloud.apply(pooled("v2", 2));
+  await cloud.advance("2h");
+
+  expect(statuses(cloud, "web")).toEqual({ RUNNING: 4, TERMINATED: 2 });
 });
