@@ -85,13 +85,12 @@ function replacedSleepers(facts: Facts, staying: Set<string>): { successors: str
   const stillAsleep = standby.filter((name) => asleep.has(name) && !wasOrderedTo(name, "start")).length;
   // One whose stop had not landed held no place, and must not make a VM of the group's own pool pass for a sleeper.
   const unstopped = status.instances.filter((vm) => asleep.has(vm.name) && wasServing(vm)).length;
-  const known = new Set(namesOf(status.instances));
   // The last look's two reads may have disagreed, so the group's own pool is also counted by its VMs.
-  const others = standby.filter((name) => known.has(name) && !asleep.has(name));
-  const ownPool = Math.min(placesInStandby(intent.spec.manager), others.length);
+  const ownPool = Math.min(placesInStandby(intent.spec.manager), bystanders(facts, gone).length);
   const placesOfOthers = Math.max(ownPool, placesInStandby(status.manager) - (asleep.size - unstopped));
   const vacated = gone.slice(0, Math.max(0, placesInStandby(manager) - placesOfOthers - stillAsleep));
 
+  const known = new Set(namesOf(status.instances));
   const isInFullPool = ({ pool }: Vm): boolean => {
     const size = pool === "stopped" ? "targetStoppedSize" : "targetSuspendedSize";
     return (manager?.[size] ?? 0) <= (intent.spec.manager?.[size] ?? 0);
@@ -104,6 +103,16 @@ function replacedSleepers(facts: Facts, staying: Set<string>): { successors: str
     );
   const successors = namesOf(othersFirst.slice(placesOfOthers, placesOfOthers + vacated.length));
   return { successors, awaited: vacated.slice(successors.length) };
+}
+
+/** Others' VMs in standby that replace none of these: they were listed beside them, on the same template. */
+function bystanders({ record: { live, status }, vms }: Facts, gone: string[]): VmStatus[] {
+  const [left, asleep] = [new Set(gone), new Set(live.asleep)];
+  const standby = new Set(namesOf(vms.filter(inStandby)));
+  const templates = new Set(status.instances.filter(({ name }) => left.has(name)).map(({ template }) => template));
+  return status.instances.filter(
+    ({ name, template }) => standby.has(name) && !asleep.has(name) && templates.has(template),
+  );
 }
 
 function wasServing({ status, currentAction }: VmStatus): boolean {
