@@ -107,6 +107,8 @@ export interface Disruption {
   undrained?: "broken" | "noServer";
   /** It was taken again while it waited for its `after` hook, so it is let go only through that. */
   owesAfterHook?: true;
+  /** The digest of the call that last ordered it. */
+  call?: string;
   minimalAction?: VmAction;
   /** The VM's boot when it was ordered, and then when it came back. */
   boot?: string;

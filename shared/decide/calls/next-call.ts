@@ -34,11 +34,11 @@ export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId:
         held: backoffOf(proposal, record.calls.attempts[key], now),
       };
     });
-  const wanted = new Set(queue.flatMap(({ forms }) => forms.map(({ key }) => key)));
-  const postponed = betweenTries(record, wanted);
-  const proposed = Object.entries(record.calls.attempts).filter(([key]) => wanted.has(key));
-  const attempts = Object.fromEntries([...proposed, ...postponed.attempts]);
-  const found = combine(...queue.map(({ held }) => held), postponed.found);
+  const proposed = new Set(queue.flatMap(({ forms }) => forms.map(({ key }) => key)));
+  const postponed = betweenTries(record, proposed);
+  const wanted = new Set([...proposed, ...postponed.map(({ key }) => key)]);
+  const attempts = Object.fromEntries(Object.entries(record.calls.attempts).filter(([key]) => wanted.has(key)));
+  const found = combine(...queue.map(({ held }) => held), ...postponed.map(({ found }) => found));
 
   const next = queue.find(({ held }) => !held);
   // A call that was accepted and does not show yet means that what was read may be out of date.
@@ -63,19 +63,16 @@ export function nextCall(proposals: Proposal[], { record, now }: Facts, freshId:
 }
 
 /** A VM that could not drain itself is asked again before each try of its order. The last try counts all the while. */
-function betweenTries(
-  { calls, live }: Facts["record"],
-  proposed: Set<string>,
-): { attempts: [string, Attempt][]; found?: Found } {
-  const [name] = Object.entries(live.disrupted).find(([, one]) => one.undrained && !hasBeenOrdered(one)) ?? [];
-  if (!name) return { attempts: [] };
-  const attempts = Object.entries(calls.attempts).filter(
-    ([key, { outcome }]) => !proposed.has(key) && outcome !== "accepted",
-  );
-  const [, failed] = attempts.find(([, { outcome }]) => outcome === "failed") ?? [];
-  if (!failed) return { attempts };
-  const message = `the last call failed: ${failed.message} (${failed.reason}); ${name} is asked to drain before the next try`;
-  return { attempts, found: obstacle("failure", CALL_FAILED, message) };
+function betweenTries({ calls, live }: Facts["record"], proposed: Set<string>): { key: string; found?: Found }[] {
+  return Object.entries(live.disrupted).flatMap(([name, disruption]) => {
+    const { call: key, undrained } = disruption;
+    if (!key || !undrained || hasBeenOrdered(disruption) || proposed.has(key)) return [];
+    const { outcome = "accepted", reason, message } = calls.attempts[key] ?? {};
+    const why = `the last order for ${name} failed: ${message} (${reason}); it is asked to drain before the next try`;
+    return outcome === "accepted"
+      ? []
+      : { key, found: outcome === "failed" ? obstacle("failure", CALL_FAILED, why) : undefined };
+  });
 }
 
 /** Why the call must not be tried again now. */

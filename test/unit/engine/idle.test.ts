@@ -3,6 +3,8 @@ import { sendAction } from "../../../shared/engine/groups/send.ts";
 import { dbGroup, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { pipelineWith } from "../../support/pipelines.ts";
 
+const BEFORE = { http: { port: 8008, path: "/drain" } };
+const nothingListens = () => Promise.reject(Object.assign(new Error("refused"), { code: "ECONNREFUSED" }));
 const ROLE = "https://ops.example.com/role";
 
 test("a group that is let go just as Compute refuses a call is woken no more", async () => {
@@ -41,7 +43,7 @@ test.each([
   ["a leader", { check: { webhook: ROLE } }],
 ])("a refused order for a VM that cannot drain itself backs off, with %s", async (_, leader) => {
   const manager = { autoHealingPolicies: [{ healthCheck: "alive", initialDelaySec: 3600 }] };
-  const disruption = { before: { http: { port: 8008, path: "/drain" } }, leader };
+  const disruption = { before: BEFORE, leader };
   const web = (size) => webGroup({ location: ZONE, size, rollout: undefined, manager, disruption });
   const cloud = await sandboxWith(web(3), { callVm: async () => ({ status: 503 }) });
   const [sick, leading] = cloud.vms("web").map(({ name }) => name);
@@ -60,10 +62,9 @@ test.each([
 });
 
 test("a refused order stays on show while its VM is asked again to drain", async () => {
-  const manifest = dbGroup({ disruption: { before: { http: { port: 8008, path: "/drain" } } } });
+  const manifest = dbGroup({ disruption: { before: BEFORE } });
   manifest.spec.manager.autoHealingPolicies = [];
-  const callVm = () => Promise.reject(Object.assign(new Error("refused"), { code: "ECONNREFUSED" }));
-  const cloud = await sandboxWith(manifest, { callVm });
+  const cloud = await sandboxWith(manifest, { callVm: nothingListens });
   cloud.addFault({ type: "api-error", path: "applyUpdates", status: 403, reason: "forbidden", count: 5 });
 
   await cloud.send({ type: "instance.restart", group: "db", names: ["db-2"] });
@@ -76,4 +77,24 @@ test("a refused order stays on show while its VM is asked again to drain", async
 
   await cloud.advance("1h");
   expect([cloud.vm("db", "db-2").startCount, cloud.statusOf("db").activity]).toEqual([2, "settled"]);
+});
+
+test("another call's failure is not kept on show while a VM is asked again to drain", async () => {
+  const manager = { standbyPolicy: { initialDelaySec: 10 }, autoHealingPolicies: [] };
+  const manifest = webGroup({ location: ZONE, rollout: undefined, manager, disruption: { before: BEFORE } });
+  const cloud = await sandboxWith(manifest, { callVm: nothingListens });
+  const edit = (initialDelaySec) =>
+    cloud.request("PATCH", cloud.managerPath("web"), { standbyPolicy: { initialDelaySec } });
+  cloud.addFault({ type: "api-error", path: "applyUpdates" });
+  await cloud.send({ type: "instance.restart", group: "web", names: [cloud.vms("web")[0].name] });
+  await cloud.advance("14m");
+
+  edit(20);
+  cloud.addFault({ type: "api-error", method: "PATCH", status: 403, reason: "forbidden" });
+  await cloud.advance("15s");
+  expect(cloud.conditionOf("web", "Synced").reason).toBe("CallFailed");
+  edit(10);
+  await cloud.advance("1m");
+
+  expect(cloud.conditionOf("web", "Synced").reason).toBe("WaveInProgress");
 });
