@@ -7,6 +7,7 @@ import { namesOf } from "../../model/wording.ts";
 import { MINUTE } from "../../time/duration.ts";
 import { type Draft, type Facts, lookAgainAt } from "../group/facts.ts";
 import { isPaused, repairsDrift } from "../group/permissions.ts";
+import { isProactive } from "../group/updater.ts";
 import { inStandby, type Vm } from "../group/vm.ts";
 import { wantsNone } from "./demand.ts";
 import { isSleeping, type SizeGoal } from "./goal.ts";
@@ -105,14 +106,13 @@ function replacedSleepers(facts: Facts, staying: Set<string>): { successors: str
   return { successors, awaited: vacated.slice(successors.length) };
 }
 
-/** Others' VMs in standby that replace none of these: they were listed beside them, on the same template. */
-function bystanders({ record: { live, status }, vms }: Facts, gone: string[]): VmStatus[] {
+/** Others' VMs in standby that were listed beside these. The updater may list a successor so, but on another template. */
+function bystanders({ record: { live, status }, manager, vms }: Facts, gone: string[]): VmStatus[] {
   const [left, asleep] = [new Set(gone), new Set(live.asleep)];
   const standby = new Set(namesOf(vms.filter(inStandby)));
+  const others = status.instances.filter(({ name }) => standby.has(name) && !asleep.has(name));
   const templates = new Set(status.instances.filter(({ name }) => left.has(name)).map(({ template }) => template));
-  return status.instances.filter(
-    ({ name, template }) => standby.has(name) && !asleep.has(name) && templates.has(template),
-  );
+  return isProactive(manager) ? others.filter(({ template }) => templates.has(template)) : others;
 }
 
 function wasServing({ status, currentAction }: VmStatus): boolean {
