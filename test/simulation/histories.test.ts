@@ -2139,6 +2139,71 @@ test.each([
     ],
     { seed: 1072137 },
   ],
+  [
+    "a canary is not put to sleep while the updater cannot be turned off",
+    [
+      after(8, {
+        apply: {
+          manager: { instanceTemplate: "good-2", targetSize: 5 },
+          rollout: {
+            steps: [{ canary: 1 }, { approve: true }],
+            checks: [{ name: "smoke", http: { port: 8008, path: "/" } }],
+          },
+          schedules: [{ name: "nap", start: "9 12 * * *", duration: "40m", size: 2, standby: "suspend" }],
+        },
+      }),
+      { apply: { manager: { instanceTemplate: "buggy-4" } }, wait: 30000 },
+      after(10, { fault: { type: "api-error", method: "PATCH", status: 403, reason: "forbidden", count: 3 } }),
+    ],
+  ],
+  [
+    "a rollback withdraws a surge VM that never came up, though it was named since",
+    [
+      {
+        group: "us-central1/app",
+        exists: { targetSize: 2, instanceTemplate: "good-0", autoHealingPolicies: [{}] },
+        wait: 480000,
+      },
+      {
+        apply: {
+          disruption: {
+            leader: {
+              check: { webhook: "https://ops.example.com/role" },
+              stepDown: { http: { port: 8008, path: "/state" } },
+            },
+          },
+          management: { writeConnectionSecretTo: "app-links" },
+        },
+        wait: 5000,
+      },
+      {
+        faultRates: {
+          lostMessage: 0.1,
+          repeatedMessage: 0.1,
+          lateMessage: 0.1,
+          stall: 0.02,
+          computeError: 0.05,
+          lostReply: 0.5,
+        },
+      },
+      {
+        apply: {
+          manager: {
+            instanceTemplate: "sick-2",
+            updatePolicy: { type: "PROACTIVE" },
+            targetStoppedSize: 2,
+            allInstancesConfig: { properties: { labels: { tier: "5" } } },
+          },
+        },
+        flags: { ignoreFreeze: true },
+        wait: 7246,
+      },
+      { apply: { manager: { instanceTemplate: "buggy-8", allInstancesConfig: null } }, flags: { ignoreFreeze: true } },
+      { send: { type: "instance.edit", instances: { "app-x70s": {} } }, wait: 420000 },
+      { send: { type: "rollout.pause" } },
+    ],
+    { seed: 1094536 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

@@ -5,6 +5,7 @@ import type { ForwardRollout } from "../../model/rollout.ts";
 import { allInstancesDigest } from "../group/all-instances-config.ts";
 import type { Facts } from "../group/facts.ts";
 import type { Obstacle, Proposal } from "../group/findings.ts";
+import { isProactive } from "../group/updater.ts";
 import { versionsOf } from "../group/versions.ts";
 import { type Vm, vmsOn } from "../group/vm.ts";
 import { hasOtherWork } from "../rollout/other-work.ts";
@@ -35,6 +36,7 @@ export function beyondStep({ call, summary }: Proposal, facts: Facts): Obstacle 
   }
   const rollout = steppedRollout(facts);
   if (rollout?.state !== "forward" || isFinalStep(rollout.progress)) return undefined;
+  if (vacatesCanary(rollout, effects)) return waitFor("updatePolicy.type to be OPPORTUNISTIC");
   if (makesOnTrial(rollout, effects)) return waitFor("the step's VMs to have the template");
   return overfills(facts, rollout, effects.updates) ? waitFor("a later step") : undefined;
 }
@@ -44,6 +46,11 @@ function keepsToStep(facts: Facts, rollout: SteppedRollout, after: Manager): boo
   if (rollout.state === "returning" || isFinalStep(rollout.progress)) return true;
   const canary = versionsOf(after).find(({ instanceTemplate }) => sameResource(instanceTemplate, rollout.template));
   return !canary || (canary.targetSize?.fixed ?? Infinity) <= rollout.progress.counts.wanted;
+}
+
+/** The updater counts only the canaries that run, so it would make another in place of one that stops. */
+function vacatesCanary({ template }: DeepReadonly<ForwardRollout>, { stops, after }: Effects): boolean {
+  return isProactive(after) && versionsOf(after).length > 1 && vmsOn(stops, template).length > 0;
 }
 
 /** A new VM, for a standby pool too, gets the template that the group holds while a wave takes it. */

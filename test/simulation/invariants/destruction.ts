@@ -10,6 +10,8 @@ export class DestructionWatch implements Watch {
   /** VMs whose disks and addresses an accepted command may have swapped or given up. */
   private readonly mayChange = new Set<string>();
   private readonly gone = new Set<string>();
+  /** VMs that the updater has made, until they first come up. */
+  private readonly neverUp = new Set<string>();
   /** A smaller size, or the group's deletion, chooses its VMs later. */
   private anyUnnamedMayGo = false;
   /** Disks and addresses by name, each with the last VM that held it. */
@@ -46,11 +48,13 @@ export class DestructionWatch implements Watch {
     this.anyUnnamedMayGo = false;
   }
 
-  happened({ vm, kind }: VmLogEntry, call: Call | undefined): void {
+  happened({ vm, kind, cause }: VmLogEntry, call: Call | undefined): void {
     const { live, deletedByHand, violate } = this.scene;
     if (kind === "created" && this.gone.delete(vm)) this.mayGo.delete(vm);
+    if (kind === "created" && cause === "updater") this.neverUp.add(vm);
     if (kind !== "deleted" || deletedByHand.has(vm)) return;
     this.gone.add(vm);
+    if (this.neverUp.delete(vm) && cause === "updater") return;
     if (!call || call.asked.ending === "delete" || this.mayGo.has(vm)) return;
     const isNamed = call.asked.instances[vm] !== undefined || call.asked.removed[vm] === "deleteInstance";
     const isStateful = isNamed || (hasPolicy(call.asked) && live.manager?.statefulPolicy !== undefined);
@@ -60,6 +64,7 @@ export class DestructionWatch implements Watch {
   }
 
   changed(name: string, vm: VmTruth | undefined): void {
+    if (vm?.healthy) this.neverUp.delete(name);
     for (const held of Object.values({ ...vm?.disks, ...vm?.addresses })) this.holders.set(held, name);
   }
 
