@@ -48,9 +48,10 @@ function keepsToStep(facts: Facts, rollout: SteppedRollout, after: Manager): boo
   return !canary || (canary.targetSize?.fixed ?? Infinity) <= rollout.progress.counts.wanted;
 }
 
-/** The updater counts only the canaries that run, so it would make another in place of one that stops. */
-function vacatesCanary({ template }: DeepReadonly<ForwardRollout>, { stops, after }: Effects): boolean {
-  return isProactive(after) && versionsOf(after).length > 1 && vmsOn(stops, template).length > 0;
+/** The updater makes another canary in place of one that stops. Only a halt is waited for: a colleague's updater may stay on. */
+function vacatesCanary({ template, standing }: DeepReadonly<ForwardRollout>, { stops, after }: Effects): boolean {
+  const keepsCanaries = isProactive(after) && versionsOf(after).length > 1;
+  return standing.kind === "halting" && keepsCanaries && vmsOn(stops, template).length > 0;
 }
 
 /** A new VM, for a standby pool too, gets the template that the group holds while a wave takes it. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { dbGroup, sandboxWith } from "../../support/cloud.ts";
+import { dbGroup, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { DESTROY, statuses } from "../../support/stateful.ts";
 
 // Each story begins at noon.
@@ -44,4 +44,22 @@ test("a group with a pool that merely sleeps is settled", async () => {
   await cloud.advance("1h");
 
   expect([statuses(cloud, "db"), cloud.statusOf("db").activity]).toEqual([{ RUNNING: 1, TERMINATED: 3 }, "settled"]);
+});
+
+test("a paused rollout whose updater a colleague turned on does not keep its group awake", async () => {
+  const rollout = { steps: [{ canary: 2 }, { approve: true }] };
+  const nap = { name: "nap", start: "20 12 * * *", duration: "40m", standby: "stop", size: 3 };
+  const web = (template) =>
+    webGroup({ location: ZONE, template, size: 4, rollout, schedules: [nap], management: { drift: "report" } });
+  const cloud = await sandboxWith(web("v1"));
+  cloud.addTemplate("v2");
+  await cloud.apply(web("v2"));
+  await cloud.advanceTo("2027-01-04T12:12:00Z");
+  await cloud.send({ type: "rollout.pause", group: "web" });
+  await cloud.advance("1m");
+
+  cloud.edit("web", { updatePolicy: { type: "PROACTIVE" } });
+  await cloud.advanceTo("2027-01-04T12:46:00Z");
+
+  expect(statuses(cloud, "web").RUNNING).toBe(3);
 });
