@@ -119,9 +119,10 @@ export function illHealth(facts: Facts, rollout: OnTrial): Cause | undefined {
 }
 
 function ailmentOf(canary: Canary, delaySec: number, now: number): string | undefined {
-  const { restarts, everReady, ailing, reverted } = canary;
+  const { restarts, everReady, ailing, reverted, unknownSince } = canary;
   const looping = !everReady && restarts > 0;
-  const outOfTime = ailing && unreadyMs(canary, now) >= delaySec * SECOND + GRACE_MS;
+  // It may have recovered, unseen, before its health became UNKNOWN. So the verdict waits for another reading.
+  const outOfTime = ailing && unknownSince === undefined && unreadyMs(canary, now) >= delaySec * SECOND + GRACE_MS;
   if (!outOfTime && restarts <= MAX_RESTARTS && !(looping && reverted)) return undefined;
   if (looping) {
     const hint = "If it needs longer to boot, raise autoHealingPolicies.initialDelaySec";

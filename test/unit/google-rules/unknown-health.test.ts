@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { MINUTE } from "../../../shared/time/duration.ts";
-import { dbGroup, webGroup, ZONE } from "../../support/cloud.ts";
+import { dbGroup, sandboxWith, webGroup, ZONE } from "../../support/cloud.ts";
 import { describeBothWays, trackHealthy } from "../../support/stateful.ts";
 
 const steps = [{ canary: 1 }, { bake: "10m" }];
@@ -141,4 +141,20 @@ describeBothWays("health that is UNKNOWN", (start) => {
     await cloud.advance("15m");
     expect(cloud.vms("db").map(({ metadata }) => metadata.role)).toEqual(["new", "new", "new"]);
   });
+});
+
+test("one bad reading, and then a gap that ends in UNKNOWN, is no verdict", async () => {
+  const cloud = await sandboxWith(web("v1"));
+  await cloud.apply(web("v2"));
+  await cloud.advanceUntil(() => cloud.rolloutOf("web").reason === "Baking");
+  const vm = cloud.vms("web").find(({ template }) => template === "v2").name;
+  cloud.addFault({ type: "vm-health", group: "web", vm, healthy: false });
+  await cloud.advanceUntil(() => cloud.recordOf("web").rollouts.current.canaries[vm].ailing);
+
+  cloud.addFault({ type: "vm-health", group: "web", vm, healthy: true });
+  cloud.addFault({ type: "health-signal-loss", group: "web", seconds: 900 });
+  cloud.addFault({ type: "api-error", path: "listManagedInstances", status: 403, reason: "forbidden", count: 4 });
+  await cloud.advance("2h");
+
+  expect([cloud.rolloutOf("web").phase, cloud.templatesOf("web")]).toEqual(["Succeeded", { v2: 3 }]);
 });
