@@ -2204,6 +2204,33 @@ test.each([
     ],
     { seed: 1094536 },
   ],
+  [
+    "an address that is named just after the config was sent may be lost",
+    [
+      {
+        group: "us-central1/app",
+        exists: { targetSize: 4, instanceTemplate: "good-0", autoHealingPolicies: [{}] },
+        wait: 480000,
+      },
+      {
+        apply: {
+          manager: { instanceTemplate: "good-0", updatePolicy: { type: "PROACTIVE" } },
+          instances: {
+            "app-jbh0": {
+              preservedState: {
+                disks: { data: { source: "zones/us-central1-b/disks/app-jbh0-data" } },
+                internalIPs: { nic0: {} },
+              },
+            },
+          },
+        },
+        wait: 5000,
+      },
+      { apply: { instances: { "app-jbh0": { preservedState: { internalIPs: null } } } }, wait: 13484 },
+      { send: { type: "instance.edit", instances: { "app-jbh0": { preservedState: { internalIPs: { nic0: {} } } } } } },
+    ],
+    { seed: 1125364, operationSeconds: 15 },
+  ],
 ])("%s", async (_title, moves, conditions = {}) => {
   const outcome = await replay({ seed: 1, ...conditions, moves });
 

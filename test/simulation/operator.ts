@@ -177,12 +177,15 @@ export class Operator {
     const isCapped = live?.updatePolicy?.mostDisruptiveAllowedAction !== undefined;
     // By default Google's updater would take hundreds of VMs one at a time.
     const isLarge = size >= 100;
+    // An orphan can be left with the limit that its rollout had borrowed.
+    const isBlocked = conditions.some(({ message }) => message.includes("maxUnavailable is 0 as the group has it"));
     const manager = {
       instanceTemplate: kept ?? `good-${1000 + ++this.templates}`,
       updatePolicy:
-        isCapped || isLarge
+        isCapped || isLarge || isBlocked
           ? {
               ...(isCapped && { mostDisruptiveAllowedAction: "REPLACE" }),
+              ...(isBlocked && { maxUnavailable: { fixed: 3 } }),
               ...(isLarge && { maxUnavailable: { percent: 50 } }),
             }
           : undefined,

@@ -35,19 +35,20 @@ function slotsAsked(asked: Asked, vm: string, isDeleted: boolean): string[] {
 
 /** When Drover, or the updater that it set going, replaces or deletes a VM, Compute preserves all that was asked for. */
 export class PreservationWatch implements Watch {
-  private readonly configRemovals = new Map<string, Call>();
+  private readonly configChanges = new Map<string, Call>();
 
   constructor(private readonly scene: Scene) {}
 
   called(call: Call): void {
-    if (call.verb !== "deletePerInstanceConfigs") return;
-    for (const vm of call.body.names as string[]) this.configRemovals.set(vm, call);
+    const written = (call.body.perInstanceConfigs ?? []) as { name: string }[];
+    const removed = call.verb === "deletePerInstanceConfigs" ? (call.body.names as string[]) : [];
+    for (const vm of [...written.map(({ name }) => name), ...removed]) this.configChanges.set(vm, call);
   }
 
-  /** Removing a VM's config gives a running updater work, as a patch does. */
+  /** Writing or removing a VM's config gives a running updater work, as a patch does. */
   private latestCause({ vm, cause }: VmLogEntry, call: Call): Call {
-    const removal = cause === "updater" ? this.configRemovals.get(vm) : undefined;
-    return removal && removal.decidedAt > call.decidedAt ? removal : call;
+    const change = cause === "updater" ? this.configChanges.get(vm) : undefined;
+    return change && change.decidedAt > call.decidedAt ? change : call;
   }
 
   happened(entry: VmLogEntry, behind: Call | undefined): void {
