@@ -1,5 +1,5 @@
+import type { Action } from "../../model/calls.ts";
 import type { ComputeCall } from "../../model/compute.ts";
-import { digest } from "../../model/digest.ts";
 import type { Disruption, LiveGroup, Order } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
 import type { DeepReadonly } from "../../model/readonly.ts";
@@ -73,14 +73,17 @@ function callFor(order: Order, { vm, least = "NONE", most = "REPLACE" }: Candida
 }
 
 /** From here on the VMs count as down, whether or not the call gets through. */
-export function withOrders({ record, vms, now }: Facts, { orders = [], call }: Proposal): DeepReadonly<LiveGroup> {
+export function withOrders(
+  { record, vms, now }: Facts,
+  { orders = [], call }: Proposal,
+  { digest }: Action,
+): DeepReadonly<LiveGroup> {
   const ordered = new Set(orders);
-  const key = digest(call);
   const minimalAction = "minimalAction" in call ? call.minimalAction : undefined;
   const disrupted = { ...record.live.disrupted };
   for (const { name, boot } of vms) {
     const disruption = ordered.has(name) && own(disrupted, name);
-    if (disruption) disrupted[name] = { ...inStage(disruption, "ordered", now), call: key, boot, minimalAction };
+    if (disruption) disrupted[name] = { ...inStage(disruption, "ordered", now), call: digest, boot, minimalAction };
   }
   const live = { ...record.live, disrupted };
   if (call.method !== "stopInstances" && call.method !== "suspendInstances") return live;

@@ -23,7 +23,7 @@ export function withCall(facts: Facts, { chosen, attempts }: NextCall): Facts {
   const calls = { ...record.calls, attempts, action: chosen?.action };
   if (!chosen || chosen.proposal.kind === "tidy") return { ...facts, record: { ...record, calls } };
   const awaited = chosen.action.method === "insert" ? "create" : (record.status.awaited ?? "update");
-  const live = withOrders(facts, chosen.proposal);
+  const live = withOrders(facts, chosen.proposal, chosen.action);
   return { ...facts, record: { ...record, calls, live, status: { ...record.status, awaited } } };
 }
 
