@@ -1,4 +1,5 @@
 import { nameOf, sameResource } from "../../manifest/links.ts";
+import { placesInStandby } from "../../manifest/rules/compute.ts";
 import { isWanted } from "../../model/intent.ts";
 import type { Alarm } from "../../model/outage.ts";
 import { own } from "../../model/own.ts";
@@ -65,9 +66,7 @@ export function healthUnknown(record: ReadonlyRecord): Concern | undefined {
 /** Someone stopped named VMs through the group, so that Compute does not repair them and no schedule wakes them. */
 export function vmsStopped(record: ReadonlyRecord): Concern | undefined {
   const { status, live, intent } = record;
-  const inStandby = ({ targetStoppedSize = 0, targetSuspendedSize = 0 } = {}): number =>
-    targetStoppedSize + targetSuspendedSize;
-  const unasked = inStandby(status.manager) - inStandby(intent.spec.manager) - live.asleep.length;
+  const unasked = placesInStandby(status.manager) - placesInStandby(intent.spec.manager) - live.asleep.length;
   if (unasked <= 0 || intent.deletion || workActivityOf(status) === "working") return undefined;
   const [named, asleep] = [new Set(namedInstances(record)), new Set(live.asleep)];
   const stopped = status.instances.filter(

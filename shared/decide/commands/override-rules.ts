@@ -1,6 +1,6 @@
 import { groupId, isZone } from "../../manifest/group-id.ts";
 import { MAX_GROUP_SIZE } from "../../manifest/limits.ts";
-import { isBulk } from "../../manifest/rules/compute.ts";
+import { isBulk, placesInStandby } from "../../manifest/rules/compute.ts";
 import type { ManagerSpec } from "../../manifest/types.ts";
 import type { Cause } from "../../model/cause.ts";
 import type { Override } from "../../model/intent.ts";
@@ -24,8 +24,7 @@ function ceilingRefusal(record: ReadonlyRecord, { size, min }: Override): Cause 
   const coming = isPaused(record) ? undefined : intent.spec.manager?.listManagedInstancesResults;
   const listing = coming ?? manager?.listManagedInstancesResults ?? "PAGELESS";
   const ceilings = MAX_GROUP_SIZE[isZone(groupId(record.group).location) ? "zonal" : "regional"];
-  const inPools = (manager?.targetStoppedSize ?? 0) + (manager?.targetSuspendedSize ?? 0);
-  const inStandby = Math.max(0, inPools - live.asleep.length);
+  const inStandby = Math.max(0, placesInStandby(manager) - live.asleep.length);
   const total = (size ?? min ?? 0) + inStandby;
   if (total <= ceilings[listing]) return undefined;
 

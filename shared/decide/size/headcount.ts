@@ -1,3 +1,4 @@
+import { placesInStandby } from "../../manifest/rules/compute.ts";
 import type { Manager } from "../../model/compute.ts";
 import { isDeparting } from "../disruption/stage.ts";
 import type { Facts } from "../group/facts.ts";
@@ -114,7 +115,6 @@ function sleepersAmong({ record }: Facts, standby: Vm[], shortfall: number): Vm[
   const asleep = new Set(record.live.asleep);
   const ours = standby.filter((vm) => asleep.has(vm.name));
   const others = standby.filter((vm) => !asleep.has(vm.name)).sort((a, b) => Number(!a.config) - Number(!b.config));
-  const { targetStoppedSize = 0, targetSuspendedSize = 0 } = record.intent.spec.manager ?? {};
-  const beyondPools = others.length - targetStoppedSize - targetSuspendedSize;
+  const beyondPools = others.length - placesInStandby(record.intent.spec.manager);
   return [...ours, ...others.slice(0, Math.max(0, Math.min(shortfall - ours.length, beyondPools)))];
 }

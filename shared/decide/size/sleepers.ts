@@ -1,4 +1,4 @@
-import type { Manager } from "../../model/compute.ts";
+import { placesInStandby } from "../../manifest/rules/compute.ts";
 import { digest } from "../../model/digest.ts";
 import type { Order } from "../../model/live-group.ts";
 import { own } from "../../model/own.ts";
@@ -117,10 +117,6 @@ function bystanders({ record: { live, status }, manager, vms }: Facts, gone: str
 
 function wasServing({ status, currentAction }: VmStatus): boolean {
   return status === "RUNNING" && ["NONE", "VERIFYING", "REFRESHING"].includes(currentAction);
-}
-
-function placesInStandby(manager: Pick<Manager, "targetStoppedSize" | "targetSuspendedSize"> | undefined): number {
-  return (manager?.targetStoppedSize ?? 0) + (manager?.targetSuspendedSize ?? 0);
 }
 
 /** How far the group is with a sleep that is wanted of it. Undefined if none is, or if a pause keeps it from beginning. */

@@ -120,3 +120,10 @@ function* ipv6({ instances = {} }: Spec): Findings {
     }
   }
 }
+
+/** The size of both standby pools together. */
+export function placesInStandby(
+  manager: Pick<ManagerSpec, "targetStoppedSize" | "targetSuspendedSize"> | undefined,
+): number {
+  return (manager?.targetStoppedSize ?? 0) + (manager?.targetSuspendedSize ?? 0);
+}

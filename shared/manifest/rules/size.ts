@@ -2,6 +2,7 @@ import { type GroupId, isZone } from "../group-id.ts";
 import { MAX_GROUP_SIZE } from "../limits.ts";
 import type { Path } from "../problems.ts";
 import type { Spec } from "../types.ts";
+import { placesInStandby } from "./compute.ts";
 import type { Findings } from "./finding.ts";
 import { NEEDS_REPAIRS, repairsAreOff } from "./manager.ts";
 
@@ -43,7 +44,7 @@ export function* ceilingFindings(
 }
 
 function* sizesAskedFor({ manager, autoscaler, schedules }: Spec, configs: number): Generator<[Path, number?]> {
-  const pooled = (manager?.targetStoppedSize ?? 0) + (manager?.targetSuspendedSize ?? 0);
+  const pooled = placesInStandby(manager);
   if (manager?.targetSize !== undefined) yield [TARGET_SIZE, manager.targetSize + pooled];
   else yield [configs > 0 ? ["instances"] : ["manager"], configs + pooled];
 
